@@ -1,0 +1,26 @@
+#include "base/build_id.h"
+
+#include <stdio.h>
+
+struct build_id build_id_of(struct bytes bytes)
+{
+	struct build_id id = { .size = MIN(bytes.size, BUILD_ID_MAX) };
+
+	if (id.size)
+		memcpy(id.bytes, bytes.data, id.size);
+	return id;
+}
+
+bool build_id_matches(const struct build_id *a, const struct build_id *b)
+{
+	return a->size && b->size && !memcmp(a->bytes, b->bytes, BUILD_ID_PERF_MAX);
+}
+
+struct build_id_text build_id_text(const struct build_id *id)
+{
+	struct build_id_text text = {};
+
+	for (size_t i = 0; i < id->size; i++)
+		snprintf(text.hex + 2 * i, 3, "%02x", id->bytes[i]);
+	return text;
+}

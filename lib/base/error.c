@@ -1,0 +1,77 @@
+#include "base/error.h"
+
+#include <errno.h>
+
+#include "base/buffer.h"
+
+static struct error *create(enum error_kind kind, const char *cause, const char *format,
+			    va_list args)
+{
+	struct error *error = xcalloc(1, sizeof(*error));
+	struct buffer message = {};
+
+	buffer_vprintf(&message, format, args);
+	if (cause)
+		buffer_printf(&message, ": %s", cause);
+	error->kind = kind;
+	error->message = buffer_take_string(&message);
+	return error;
+}
+
+/* The body of a constructor whose last named parameter is `format`. */
+#define CREATE(kind, cause)                                                                        \
+	({                                                                                         \
+		va_list args;                                                                      \
+		va_start(args, format);                                                            \
+		struct error *created = create(kind, cause, format, args);                         \
+		va_end(args);                                                                      \
+		created;                                                                           \
+	})
+
+struct error *error_new(const char *format, ...)
+{
+	return CREATE(ERROR_FAILURE, NULL);
+}
+
+struct error *error_errno(const char *format, ...)
+{
+	return CREATE(ERROR_FAILURE, strerror(errno));
+}
+
+struct error *error_usage(const char *format, ...)
+{
+	return CREATE(ERROR_USAGE, NULL);
+}
+
+struct error *error_done(void)
+{
+	struct error *error = error_new("done");
+
+	error->kind = ERROR_DONE;
+	return error;
+}
+
+void error_destroy(struct error *error)
+{
+	if (error)
+		free(error->message);
+	free(error);
+}
+
+struct error *error_context(struct error *error, const char *format, ...)
+{
+	if (!error)
+		return NULL;
+	struct error *wrapped = CREATE(error->kind, error->message);
+
+	error_destroy(error);
+	return wrapped;
+}
+
+struct error *error_first(struct error *first, struct error *second)
+{
+	bool second_wins = !first || (second && first->kind == ERROR_DONE);
+
+	error_destroy(second_wins ? first : second);
+	return second_wins ? second : first;
+}

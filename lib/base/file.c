@@ -1,0 +1,84 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_regular(const struct stat *status)
+{
+	if (!S_ISREG(status->st_mode))
+		errno = S_ISDIR(status->st_mode) ? EISDIR : ENODEV;
+	return S_ISREG(status->st_mode);
+}
+
+int file_open_regular(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) || !is_regular(&status))
+		return -1;
+	/* The path may have been replaced since. */
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	return fd < 0 || fstat(fd, &status) || !is_regular(&status) ? -1 : take_descriptor(&fd);
+}
+
+bool file_read_rest(int fd, struct buffer *out)
+{
+	for (;;) {
+		char *at = buffer_room(out, 4 * KIB);
+		ssize_t got = TEMP_FAILURE_RETRY(read(fd, at, out->capacity - out->size - 1));
+
+		if (got <= 0)
+			return !got;
+		out->size += got;
+	}
+}
+
+bool file_read(const char *path, struct buffer *out)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd >= 0 && file_read_rest(fd, out);
+}
+
+char *file_read_text(const char *path)
+{
+	AUTO(buffer_release) struct buffer text = {};
+
+	if (!file_read(path, &text))
+		return NULL;
+	if (text.size && text.data[text.size - 1] == '\n')
+		text.size--;
+	return buffer_take_string(&text);
+}
+
+bool file_read_integer(const char *path, long long *value)
+{
+	AUTO_FREE char *text = file_read_text(path);
+	char *end;
+
+	if (!text)
+		return false;
+	*value = strtoll(text, &end, 10);
+	if (end == text)
+		errno = EINVAL;
+	return end != text;
+}
+
+bool file_write_all(int fd, struct bytes bytes)
+{
+	for (size_t done = 0; done < bytes.size;) {
+		ssize_t wrote = write(fd, bytes.data + done, bytes.size - done);
+
+		if (wrote >= 0)
+			done += wrote;
+		else if (errno == EAGAIN) /* whoever shares the descriptor made it non-blocking */
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,21 @@
+/* Whole files. These functions leave the reason for a failure in errno. */
+#pragma once
+
+#include "base/buffer.h"
+
+/*
+ * Opens a regular file for reading, or returns -1. This is for paths that come from a recording:
+ * a FIFO, a device or a folder is never opened, since that alone can block or act.
+ */
+int file_open_regular(const char *path);
+
+/* Adds what is left of a descriptor, or all of a file, to `out`. */
+bool file_read_rest(int fd, struct buffer *out);
+bool file_read(const char *path, struct buffer *out);
+
+/* The text of a small file, as in /proc and /sys, without its last newline. NULL on failure. */
+char *file_read_text(const char *path);
+bool file_read_integer(const char *path, long long *value);
+
+/* Writes all of `bytes`, however many calls that takes. */
+bool file_write_all(int fd, struct bytes bytes);

@@ -1,0 +1,88 @@
+/*
+ * Command lines. A tool lists its options once, in a table; parsing (by getopt_long), --help and
+ * --version all come from it.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+#define PFX_VERSION "0.1"
+
+/* Takes one use of an option. `value` is NULL for a flag, and otherwise points into argv. */
+typedef struct error *option_parser(void *target, const char *value);
+
+/* A row with only `help` is a heading. A zeroed row ends the table. */
+struct option_def {
+	char letter;	   /* or 0 */
+	const char *name;  /* or NULL */
+	const char *value; /* its name in --help: NULL for a flag, "[=NAME]" if optional */
+	const char *help;  /* NULL for another spelling of the row before, left out of --help */
+	option_parser *parse;
+	void *target;
+};
+
+option_parser option_set, option_clear, option_string, option_strings, option_u32;
+
+/*
+ * Adds copies of the words between commas to a string_vec. Commas inside <> or () do not count, so
+ * that a C++ name stays whole.
+ */
+option_parser option_list;
+void option_list_release(string_vec *list);
+
+/* Rows for plain variables: a bool set or cleared, a string, a string_vec and a uint32_t. */
+#define OPTION_TYPED(type, target) _Generic(target, __typeof__(type) * : (target))
+#define OPTION_SET(letter, name, target, help)                                                     \
+	{                                                                                          \
+		letter, name, NULL, help, option_set, OPTION_TYPED(bool, target)                   \
+	}
+#define OPTION_CLEAR(letter, name, target, help)                                                   \
+	{                                                                                          \
+		letter, name, NULL, help, option_clear, OPTION_TYPED(bool, target)                 \
+	}
+#define OPTION_STRING(letter, name, value, target, help)                                           \
+	{                                                                                          \
+		letter, name, value, help, option_string, OPTION_TYPED(const char *, target)       \
+	}
+#define OPTION_STRINGS(letter, name, value, target, help)                                          \
+	{                                                                                          \
+		letter, name, value, help, option_strings, OPTION_TYPED(string_vec, target)        \
+	}
+#define OPTION_LIST(letter, name, value, target, help)                                             \
+	{                                                                                          \
+		letter, name, value, help, option_list, OPTION_TYPED(string_vec, target)           \
+	}
+#define OPTION_U32(letter, name, value, target, help)                                              \
+	{                                                                                          \
+		letter, name, value, help, option_u32, OPTION_TYPED(uint32_t, target)              \
+	}
+/* A row with a parser of the tool's own. Its errors count as wrong usage, and name the option. */
+#define OPTION_CALL(letter, name, value, parse, target, help)                                      \
+	{                                                                                          \
+		letter, name, value, help, parse, target                                           \
+	}
+#define OPTION_HEADING(text)                                                                       \
+	{                                                                                          \
+		.help = (text)                                                                     \
+	}
+
+struct command_line {
+	const char *tool;
+	const char *usage;   /* what follows the tool's name */
+	const char *summary; /* ends in a newline, as do the examples */
+	const char *examples;
+	const struct option_def *options;
+
+	/* Takes each operand, in its order among the options. */
+	option_parser *operand;
+	void *operand_target;
+	/* The first operand starts a command, so nothing after it is an option. */
+	bool operands_end_options;
+	/* Once an option has set this string, so do an operand and an unknown option: a script's.
+	 */
+	const char *const *yields_to;
+};
+
+/* Returns an ERROR_DONE after answering --help or --version. */
+MUST_CHECK struct error *options_parse(const struct command_line *line, int argc, char **argv);

@@ -1,0 +1,23 @@
+/*
+ * A tool's voice on standard error. Every line starts with the tool's name, and control characters
+ * are escaped, since messages quote names from recordings.
+ */
+#pragma once
+
+#include "base/error.h"
+
+struct report {
+	const char *tool;
+	bool quiet;	     /* -q: no notices and no progress */
+	bool progress_shown; /* the cursor is at the end of a progress line */
+};
+
+/* Something that the user should know, though the work goes on. */
+void report_notice(struct report *report, const char *format, ...) PRINTF(2);
+
+/* Rewrites one line in place, if standard error is a terminal. The next message erases it. */
+void report_progress(struct report *report, const char *format, ...) PRINTF(2);
+void report_progress_end(struct report *report);
+
+/* Prints and destroys the error, if there is one. Returns the exit status that goes with it. */
+int report_error(struct report *report, struct error *error);
