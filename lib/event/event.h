@@ -1,0 +1,49 @@
+/* An event as a recording describes it: the kernel's attributes, and the names that go with them.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/buffer.h"
+
+enum {
+	ATTR_WORDS = 32,   /* room for the fields of kernels newer than our headers */
+	ATTR_CONFIG3 = 16, /* the word that holds config3 (Linux 6.3) */
+	EVENTS_MAX = 65535,
+};
+
+#define BRANCH_COUNTERS (1U << 19) /* PERF_SAMPLE_BRANCH_COUNTERS (Linux 6.8) */
+
+/* The strings are owned, and NULL where nothing is known. */
+struct event {
+	union {
+		struct perf_event_attr attr;
+		uint64_t attr_words[ATTR_WORDS];
+	};
+	char *name;
+	char *pmu;	     /* the name of attr.type on the recording host */
+	char *group;	     /* the name of the group that this event leads */
+	uint32_t group_size; /* with the events that follow it; 0 unless it leads */
+	char *trace_system;  /* of a tracepoint: "sched" */
+	char *trace_format;  /* and the text of its format file */
+	uint32_t host;	     /* in a catalog */
+};
+
+void event_release(struct event *event);
+struct event event_copy(const struct event *event);
+
+/* Takes attributes of any size and either byte order. What does not fit is left out. */
+void event_set_attr(struct event *event, struct bytes attr, bool swap);
+
+static inline bool event_samples(const struct event *event, uint64_t sample_type)
+{
+	return event->attr.sample_type & sample_type;
+}
+
+static inline bool event_is_software(const struct event *event, enum perf_sw_ids config)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == config;
+}
+
+/* Whether a sample's `addr` is a place that has a name, as a page fault's is. */
+bool event_address_is_location(const struct event *event);

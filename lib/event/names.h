@@ -1,0 +1,38 @@
+/* The names of the kernel's generic events, for parsing them and for printing them. */
+#pragma once
+
+#include "event/event.h"
+
+struct named_event {
+	uint32_t type, config;
+	const char *constant; /* in <linux/perf_event.h> */
+	const char *name;
+	const char *alias; /* or NULL */
+};
+
+/* Ends with a row that has no name. */
+extern const struct named_event named_events[];
+
+const struct named_event *named_event_by_config(uint32_t type, uint64_t config);
+
+/* A cache event's config is a cache, an operation and a result, one byte each. */
+enum cache_part {
+	CACHE_UNIT,
+	CACHE_OPERATION,
+	CACHE_RESULT,
+	CACHE_PARTS
+};
+
+struct cache_word {
+	const char *constant;
+	const char *spellings[5];
+};
+
+/* NULL past the last value. */
+const struct cache_word *cache_word(enum cache_part part, unsigned value);
+
+/* Adds the usual name, such as "LLC-load-misses". False if there is no such event. */
+bool cache_event_name(uint64_t config, struct buffer *out);
+
+/* The name that perf gives to attributes that come without one. The caller frees it. */
+char *event_name_from_attr(const struct perf_event_attr *attr);

@@ -1,0 +1,169 @@
+/*
+ * A sample, as it passes from one stage to the next: a few fields that all samples have, and
+ * whichever parts its event recorded. It owns nothing; the parts point into its reader's buffers.
+ * The ids are those of a catalog (machine/catalog.h).
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/util.h"
+
+/* The numbers are those of pfx-stream(5). Parts are little-endian unless they say otherwise. */
+enum sample_part {
+	/* Arrays of 32-bit location ids. */
+	PART_FRAMES,	       /* the call chain, innermost first */
+	PART_ADDRESS_LOCATION, /* of PART_ADDRESS, where that is a place */
+	PART_BRANCH_LOCATIONS, /* from and to, for each of PART_BRANCHES */
+	PART_TRACE_LOCATIONS,  /* the kernel functions that PART_PAYLOAD mentions */
+
+	/* One 64-bit number each. */
+	PART_MISC, /* the record's flags, where they are more than its location's mode */
+	PART_CUT,  /* an enum stack_cut */
+	PART_ID,
+	PART_STREAM_ID,
+	PART_ADDRESS,
+	PART_WEIGHT,
+	PART_DATA_SOURCE,
+	PART_TRANSACTION,
+	PART_PHYSICAL_ADDRESS,
+	PART_CGROUP,
+	PART_DATA_PAGE_SIZE,
+	PART_CODE_PAGE_SIZE,
+
+	/* Arrays of 64-bit numbers. */
+	PART_BRANCHES,	   /* struct perf_branch_entry */
+	PART_USER_REGS,	   /* the ABI, then the registers of attr.sample_regs_user */
+	PART_INTR_REGS,	   /* likewise for attr.sample_regs_intr */
+	PART_READ,	   /* counter values, laid out by attr.read_format */
+	PART_RAW_CHAIN,	   /* the kernel's call chain, where PART_FRAMES does not reproduce it */
+	PART_UNWIND_STATE, /* the registers of the last frame, for another host to go on from */
+
+	/* Bytes, in the recorder's order. */
+	PART_PAYLOAD, /* of a tracepoint or a BPF program */
+	PART_STACK,   /* the user stack, from its pointer up */
+
+	PART_COUNT,
+	LOCATION_PARTS = PART_TRACE_LOCATIONS + 1,
+};
+
+/* Why a call chain stops short of its root. */
+enum stack_cut {
+	CUT_NONE,
+	CUT_DEPTH,     /* a limit on the number of frames */
+	CUT_DUMP_FULL, /* the stack was deeper than its dump */
+	CUT_NO_TABLES, /* code without unwind tables or a frame pointer */
+	CUT_BAD_FRAME, /* the tables led nowhere */
+	CUT_KINDS,
+};
+
+#define NO_TIME UINT64_MAX
+
+enum {
+	FRAMES_MAX = 16384
+};
+
+struct sample {
+	uint32_t event, thread;
+	uint32_t location; /* of the instruction pointer */
+	int32_t cpu;	   /* or -1 */
+	uint64_t time;	   /* or NO_TIME */
+	uint64_t period;
+	uint32_t present; /* a bit for each part; the others hold leftovers */
+	struct bytes parts[PART_COUNT];
+};
+
+/* Ids that someone else owns. */
+struct ids {
+	const uint32_t *items;
+	size_t count;
+};
+
+static inline bool sample_has(const struct sample *sample, enum sample_part part)
+{
+	return sample->present >> part & 1;
+}
+
+static inline void sample_set(struct sample *sample, enum sample_part part, struct bytes value)
+{
+	sample->present |= 1U << part;
+	sample->parts[part] = value;
+}
+
+static inline void sample_set_ids(struct sample *sample, enum sample_part part, const uint32_t *ids,
+				  size_t count)
+{
+	sample_set(sample, part, bytes_of(ids, count * sizeof(*ids)));
+}
+
+static inline void sample_drop(struct sample *sample, enum sample_part part)
+{
+	sample->present &= ~(1U << part);
+}
+
+/* Empty, or 0, for a part that is absent. */
+static inline struct bytes sample_bytes(const struct sample *sample, enum sample_part part)
+{
+	return sample_has(sample, part) ? sample->parts[part] : bytes_of(NULL, 0);
+}
+
+static inline struct ids sample_ids(const struct sample *sample, enum sample_part part)
+{
+	struct bytes bytes = sample_bytes(sample, part);
+
+	return (struct ids){ (const uint32_t *)bytes.data, bytes.size / sizeof(uint32_t) };
+}
+
+static inline uint64_t sample_number(const struct sample *sample, enum sample_part part)
+{
+	struct bytes bytes = sample_bytes(sample, part);
+
+	return bytes.size >= sizeof(uint64_t) ? load_u64(bytes.data) : 0;
+}
+
+static inline void sample_set_cut(struct sample *sample, enum stack_cut cut)
+{
+	static const uint64_t values[CUT_KINDS] = { 0, 1, 2, 3, 4 };
+
+	sample_drop(sample, PART_CUT);
+	if (cut)
+		sample_set(sample, PART_CUT, bytes_of(&values[cut], sizeof(uint64_t)));
+}
+
+/* Without one, the value that says "not available" in each of its fields. */
+static inline uint64_t sample_data_source(const struct sample *sample)
+{
+	return sample_has(sample, PART_DATA_SOURCE)
+		       ? sample_number(sample, PART_DATA_SOURCE)
+		       : PERF_MEM_S(OP, NA) | PERF_MEM_S(LVL, NA) | PERF_MEM_S(SNOOP, NA) |
+				 PERF_MEM_S(LOCK, NA) | PERF_MEM_S(TLB, NA) |
+				 PERF_MEM_S(LVLNUM, NA);
+}
+
+static inline size_t sample_branch_count(const struct sample *sample)
+{
+	return sample_bytes(sample, PART_BRANCHES).size / sizeof(struct perf_branch_entry);
+}
+
+static inline struct perf_branch_entry sample_branch(const struct sample *sample, size_t index)
+{
+	struct perf_branch_entry branch;
+
+	memcpy(&branch, sample->parts[PART_BRANCHES].data + index * sizeof(branch), sizeof(branch));
+	return branch;
+}
+
+/* PART_WEIGHT is one number, or three under PERF_SAMPLE_WEIGHT_STRUCT. */
+struct weights {
+	uint64_t weight;
+	uint16_t instruction_latency, retire_latency;
+};
+
+static inline struct weights sample_weights(const struct sample *sample, uint64_t sample_type)
+{
+	uint64_t word = sample_number(sample, PART_WEIGHT);
+
+	if (sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
+		return (struct weights){ (uint32_t)word, word >> 32, word >> 48 };
+	return (struct weights){ .weight = word };
+}

@@ -1,0 +1,139 @@
+/*
+ * perf's record format, beyond what <linux/perf_event.h> says: the records and features that the
+ * perf tool adds, and the records that pfx-record adds. pfx-stream(5) describes the latter.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/cursor.h"
+
+#define RAW_MAGIC "PERFILE2"
+#define RAW_MAGIC_SWAPPED "2ELIFREP"
+
+enum {
+	RAW_PIPE_HEADER_SIZE = 16,
+	RAW_FILE_HEADER_SIZE = 104,
+	RAW_RECORD_HEADER_SIZE = 8,
+	RAW_RECORD_MAX = 65528,
+};
+
+enum raw_type {
+	RAW_KERNEL_TYPES = PERF_RECORD_AUX_OUTPUT_HW_ID + 1, /* those that pfx knows */
+
+	RAW_ATTR = 64,
+	RAW_EXTRA = 65, /* ours; once perf's EVENT_TYPE, which perf still skips */
+	RAW_TRACING_DATA = 66,
+	RAW_BUILD_ID = 67,
+	RAW_FINISHED_ROUND = 68,
+	RAW_ID_INDEX = 69,
+	RAW_AUXTRACE = 71,
+	RAW_EVENT_UPDATE = 78,
+	RAW_FEATURE = 80,
+	RAW_COMPRESSED = 81,
+	RAW_FINISHED_INIT = 82,
+	RAW_COMPRESSED2 = 83,
+
+	RAW_SIMPLEPERF = 32768, /* from here on, `misc` holds the upper half of the size */
+	RAW_SIMPLEPERF_TRACING_DATA = 32777,
+};
+
+enum {
+	RAW_UPDATE_NAME = 2
+}; /* the kind of RAW_EVENT_UPDATE that pfx uses */
+
+#define RAW_MISC_BUILD_ID_SIZE (1 << 15)
+
+enum raw_feature {
+	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_ID,
+	FEATURE_HOSTNAME,
+	FEATURE_OSRELEASE,
+	FEATURE_VERSION,
+	FEATURE_ARCH,
+	FEATURE_NRCPUS,
+	FEATURE_CPUDESC,
+	FEATURE_CPUID,
+	FEATURE_TOTAL_MEM,
+	FEATURE_CMDLINE,
+	FEATURE_EVENT_DESC,
+	FEATURE_CPU_TOPOLOGY,
+	FEATURE_NUMA_TOPOLOGY,
+	FEATURE_BRANCH_STACK,
+	FEATURE_PMU_MAPPINGS,
+	FEATURE_GROUP_DESC,
+	FEATURE_AUXTRACE,
+	FEATURE_STAT,
+	FEATURE_CACHE,
+	FEATURE_SAMPLE_TIME,
+	FEATURE_MEM_TOPOLOGY,
+	FEATURE_CLOCKID,
+	FEATURE_DIR_FORMAT,
+	FEATURE_BPF_PROG_INFO,
+	FEATURE_BPF_BTF,
+	FEATURE_COMPRESSED,
+	FEATURE_CPU_PMU_CAPS,
+	FEATURE_CLOCK_DATA,
+	FEATURE_HYBRID_TOPOLOGY,
+	FEATURE_PMU_CAPS,
+	FEATURE_COUNT, /* in a pipe, this id ends the features */
+};
+
+/* A RAW_EXTRA record starts with this magic number and a 32-bit kind. */
+#define EXTRA_MAGIC 0x786670ffU /* "\xffpfx" */
+
+enum extra_kind {
+	EXTRA_START = 1,     /* the boot id. Promises an EXTRA_END. */
+	EXTRA_VDSO,	     /* u32 size, a piece of the image */
+	EXTRA_KERNEL_SYMBOL, /* u64 address, u64 size, u8 binding, name */
+	EXTRA_JIT_NAME,	     /* u64 time, u64 address, u64 size, u32 pid, name */
+	EXTRA_WATERMARK,     /* u64 time: no earlier record will follow */
+	EXTRA_END,	     /* why the recording is incomplete; empty if it is whole */
+};
+
+struct raw_record {
+	uint32_t type;
+	uint16_t misc;
+	bool swap;
+	struct bytes whole; /* with the header, and with any payload that lies outside its size */
+	uint64_t offset;    /* in the input, or that of the compressed record around it */
+	bool is_inflated;   /* it came out of one */
+};
+
+/* Reads the header at the start of `bytes`, and cuts `whole` to its size if that fits. */
+static inline size_t raw_record_init(struct raw_record *record, struct bytes bytes, bool swap)
+{
+	struct cursor cursor = cursor_of(bytes, swap);
+
+	record->type = cursor_u32(&cursor);
+	record->misc = cursor_u16(&cursor);
+	record->swap = swap;
+	size_t size = cursor_u16(&cursor);
+
+	record->whole = bytes_of(bytes.data, MIN(size, bytes.size));
+	return size;
+}
+
+static inline struct cursor raw_record_body(const struct raw_record *record)
+{
+	struct cursor cursor = cursor_of(record->whole, record->swap);
+
+	cursor_skip(&cursor, RAW_RECORD_HEADER_SIZE);
+	return cursor;
+}
+
+/* The kind of one of our records, with `body` left after it. 0 for any other record. */
+static inline enum extra_kind raw_extra_kind(const struct raw_record *record, struct cursor *body)
+{
+	*body = raw_record_body(record);
+	return record->type == RAW_EXTRA && cursor_u32(body) == EXTRA_MAGIC ? cursor_u32(body) : 0;
+}
+
+/* A string in a feature: its padded length, then the text. */
+static inline struct bytes raw_string(struct cursor *cursor)
+{
+	return cursor_padded(cursor, cursor_u32(cursor));
+}
+
+/* perf's name for a type, without "PERF_RECORD_". NULL if pfx does not know the type. */
+const char *raw_type_name(uint32_t type);

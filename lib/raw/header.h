@@ -1,0 +1,88 @@
+/*
+ * What a recording says about itself: its events, features and build ids. A file has them in
+ * tables, a pipe in records of their own; both end up here.
+ */
+#pragma once
+
+#include "base/build_id.h"
+#include "base/error.h"
+#include "base/intern.h"
+#include "raw/layout.h"
+
+/* A row of perf's table of build ids. */
+struct listed_build_id {
+	char *path;
+	struct build_id id;
+	bool is_kernel; /* or one of its modules */
+};
+
+struct raw_header {
+	bool swap;
+	VEC(struct event) events;
+	struct map event_by_id; /* its index plus one */
+	struct buffer features[FEATURE_COUNT];
+	uint32_t feature_bits; /* those present */
+	VEC(struct listed_build_id) build_ids;
+	struct strings build_id_paths; /* the id of a path is its index there plus one */
+
+	bool is_file;
+	uint64_t data_offset, data_size;
+
+	unsigned revision; /* counts the changes to the events and features */
+};
+
+void raw_header_release(struct raw_header *header);
+
+/* Reads the tables of perf's file format. Sets `is_cut` if those at the end are missing. */
+MUST_CHECK struct error *raw_header_read_file(struct raw_header *header, struct bytes file,
+					      bool *is_cut);
+/* Takes a record of perf's own; those that do not describe the recording are passed over. */
+MUST_CHECK struct error *raw_header_take(struct raw_header *header,
+					 const struct raw_record *record);
+
+/* Gives the events their names, groups and formats, from the features read so far. */
+void raw_header_describe_events(struct raw_header *header);
+
+static inline bool raw_header_has(const struct raw_header *header, enum raw_feature feature)
+{
+	return header->feature_bits >> feature & 1;
+}
+
+/* Empty for a feature that is absent. */
+static inline struct cursor raw_header_feature(const struct raw_header *header,
+					       enum raw_feature feature)
+{
+	return cursor_of(buffer_bytes(&header->features[feature]), header->swap);
+}
+
+/* The text of a feature that is one string, for the caller to free. NULL if absent or empty. */
+char *raw_header_string(const struct raw_header *header, enum raw_feature feature);
+
+/* The same moment on the recording's clock and on the wall clock. */
+struct clock_reference {
+	uint32_t clockid;
+	uint64_t wall, time;
+};
+
+bool raw_header_clock(const struct raw_header *header, struct clock_reference *reference);
+
+const struct listed_build_id *raw_header_build_id(const struct raw_header *header,
+						  const char *path);
+
+/* One entry of FEATURE_EVENT_DESC, after its count and the size of the attributes. */
+struct event_description {
+	struct bytes attr, name, ids;
+};
+
+struct event_description raw_next_description(struct cursor *feature, uint32_t attr_size);
+
+/* The index of the event that wrote a record, or -1 if its id was never declared. */
+static inline int raw_header_event_of(const struct raw_header *header,
+				      const struct raw_record *record)
+{
+	if (header->events.count <= 1)
+		return (int)header->events.count - 1;
+	uint64_t id = raw_record_id(&header->events.items[0], record);
+
+	return id ? (int)map_get(&header->event_by_id, id, 0) - 1 : 0;
+}

@@ -1,0 +1,58 @@
+/* Where the fields of a kernel record lie, which depends on the attributes of its event. */
+#pragma once
+
+#include "base/buffer.h"
+#include "event/event.h"
+#include "event/sample.h"
+#include "raw/format.h"
+
+/* Who made a record, where and when. Every field that was not recorded is all ones. */
+struct raw_origin {
+	int32_t pid, tid, cpu;
+	uint64_t time, id;
+};
+
+struct raw_sample {
+	int32_t pid, tid;
+	uint64_t ip;
+	struct bytes chain; /* little-endian addresses and context markers */
+	size_t stack_at;    /* where in the record the stack dump's size is; 0 without a dump */
+	/* All but its ids, and the parts that need a catalog. */
+	struct sample sample;
+};
+
+/*
+ * False if the record is too short for its event. The result points into the record or, where the
+ * byte order had to change, into `scratch`.
+ */
+bool raw_parse_sample(const struct event *event, const struct raw_record *record,
+		      struct buffer *scratch, struct raw_sample *out);
+
+/* The fields that end every record but a sample, and their size. */
+size_t raw_trailer_size(const struct event *event);
+struct raw_origin raw_parse_trailer(const struct event *event, const struct raw_record *record);
+void raw_add_trailer(const struct event *event, const struct raw_origin *origin,
+		     struct buffer *out);
+
+/* The id of the event that wrote a record, given any event of the recording. 0 if it has none. */
+uint64_t raw_record_id(const struct event *any, const struct raw_record *record);
+
+/* A sample's time, without parsing the rest. */
+static inline uint64_t raw_sample_time(const struct event *event, const struct raw_record *record)
+{
+	struct cursor body = raw_record_body(record);
+	size_t before = event_samples(event, PERF_SAMPLE_IDENTIFIER) +
+			event_samples(event, PERF_SAMPLE_IP) +
+			event_samples(event, PERF_SAMPLE_TID);
+
+	cursor_skip(&body, before * sizeof(uint64_t));
+	return event_samples(event, PERF_SAMPLE_TIME) ? cursor_u64(&body) : NO_TIME;
+}
+
+/* One counter of PART_READ. */
+struct counter_value {
+	uint64_t value, id;
+};
+
+size_t raw_counter_count(const struct event *event, struct bytes read);
+struct counter_value raw_counter(const struct event *event, struct bytes read, size_t index);

@@ -1,0 +1,254 @@
+#include "raw/reader.h"
+
+#include <unistd.h>
+
+bool raw_has_magic(struct bytes start)
+{
+	return start.size >= 8 &&
+	       (!memcmp(start.data, RAW_MAGIC, 8) || !memcmp(start.data, RAW_MAGIC_SWAPPED, 8));
+}
+
+/* The header of a folder is in "data", and the records of its threads in "data.0" and so on. */
+static struct error *open_folder(struct raw_reader *reader, const char *header_path)
+{
+	for (unsigned number = 0;; number++) {
+		AUTO_FREE char *path = xasprintf("%s.%u", header_path, number);
+
+		if (access(path, F_OK))
+			return number ? NULL
+				      : error_new("its samples are in files beside it, which are "
+						  "missing: name the folder that perf wrote");
+		struct input *input = xcalloc(1, sizeof(*input));
+
+		vec_push(&reader->parts, (struct raw_part){ .input = input, .end = UINT64_MAX });
+		TRY(input_open(input, path));
+		input->name = header_path;
+	}
+}
+
+static struct error *open_file(struct raw_reader *reader, struct input *input)
+{
+	struct raw_header *header = &reader->header;
+
+	TRY(input_spool(input));
+	TRY(raw_header_read_file(header, input->window, &reader->lacks_tables));
+	input_skip(input, MIN(header->data_offset, input->window.size));
+	if (header->data_size)
+		reader->parts.items[0].end = header->data_offset + header->data_size;
+	return raw_header_has(header, FEATURE_DIR_FORMAT) ? open_folder(reader, input->name) : NULL;
+}
+
+struct error *raw_reader_init(struct raw_reader *reader, struct input *input)
+{
+	*reader = (struct raw_reader){ .header.swap = input->window.data[0] != RAW_MAGIC[0] };
+	struct cursor start = cursor_of(input->window, reader->header.swap);
+
+	cursor_skip(&start, strlen(RAW_MAGIC));
+	uint64_t size = cursor_u64(&start);
+
+	vec_push(&reader->parts, (struct raw_part){ .input = input, .end = UINT64_MAX });
+	if (start.overrun)
+		return error_new("cut short at byte %zu, inside its header", input->window.size);
+	if (size == RAW_PIPE_HEADER_SIZE)
+		input_skip(input, size);
+	else if (size >= RAW_FILE_HEADER_SIZE && size <= 4 * KIB)
+		TRY(open_file(reader, input));
+	else
+		return error_new("damaged at byte 8: the size of its header is %lu", size);
+	reader->current = reader->parts.items;
+	return NULL;
+}
+
+void raw_reader_release(struct raw_reader *reader)
+{
+	vec_each(part, &reader->parts) {
+		decompressor_destroy(part->decompressor);
+		buffer_release(&part->inflated);
+		if (part != reader->parts.items) {
+			input_close(part->input);
+			free(part->input);
+		}
+	}
+	vec_release(&reader->parts);
+	raw_header_release(&reader->header);
+}
+
+/*
+ * Reads the record at the start of `bytes`, and sets `size` to what it needs of them. The record is
+ * whole only if they hold that much.
+ */
+static inline struct error *measure(struct raw_record *record, struct bytes bytes, bool swap,
+				    size_t *size)
+{
+	*size = RAW_RECORD_HEADER_SIZE;
+	if (UNLIKELY(bytes.size < *size))
+		return NULL;
+	*size = raw_record_init(record, bytes, swap);
+	if (UNLIKELY(record->type >= RAW_TRACING_DATA)) {
+		struct cursor body = raw_record_body(record);
+
+		if (record->type == RAW_TRACING_DATA && *size >= RAW_RECORD_HEADER_SIZE)
+			*size += cursor_u32(&body);
+		if (record->type >= RAW_SIMPLEPERF && record->type < 2 * RAW_SIMPLEPERF)
+			*size += (size_t)record->misc << 16;
+		record->whole.size = MIN(*size, bytes.size);
+	}
+	if (UNLIKELY(*size < RAW_RECORD_HEADER_SIZE || !record->type || record->type > UINT16_MAX))
+		return error_new("damaged at byte %lu: a record of type %u and size %zu",
+				 record->offset, record->type, *size);
+	if (UNLIKELY(*size > RAW_PAYLOAD_MAX))
+		return error_new("at byte %lu: a record of %zu bytes is over the limit of %zu",
+				 record->offset, *size, RAW_PAYLOAD_MAX);
+	return NULL;
+}
+
+/* The next record out of the compressed ones read so far, if there is a whole one. */
+static struct error *next_inflated(struct raw_part *part, bool swap, struct raw_record *record,
+				   bool *found)
+{
+	struct buffer *inflated = &part->inflated;
+
+	record->offset = part->compressed_offset;
+	for (;;) {
+		struct bytes left =
+			bytes_of(buffer_room(inflated, 0) - inflated->size + part->inflated_used,
+				 inflated->size - part->inflated_used);
+		size_t size;
+
+		TRY(measure(record, left, swap, &size));
+		*found = size <= left.size;
+		if (*found) {
+			part->inflated_used += size;
+			return NULL;
+		}
+		buffer_drop(inflated, part->inflated_used);
+		part->inflated_used = 0;
+		TRY(error_context(decompressor_run(part->decompressor, &part->compressed, 256 * KIB,
+						   inflated),
+				  "damaged at byte %lu", record->offset));
+		if (inflated->size == left.size && !part->compressed.size)
+			return NULL;
+	}
+}
+
+static struct error *skip_hardware_trace(struct raw_part *part, enum read_status *status)
+{
+	while (part->unread && *status == READ_OK) {
+		TRY(input_need(part->input, 1, status));
+		size_t size = MIN(part->unread, part->input->window.size);
+
+		input_skip(part->input, size);
+		part->unread -= size;
+	}
+	return NULL;
+}
+
+static struct error *check_end(const struct raw_part *part)
+{
+	const struct input *input = part->input;
+
+	if (input->offset >= part->end && !part->inflated.size)
+		return NULL;
+	if (input->window.size || part->unread || part->inflated.size || part->end != UINT64_MAX)
+		return error_new("cut short: the record at byte %lu is incomplete", input->offset);
+	return NULL;
+}
+
+static inline struct error *next_plain(struct raw_part *part, bool swap, struct raw_record *record,
+				       enum read_status *status)
+{
+	struct input *input = part->input;
+	size_t size;
+
+	*status = input->offset < part->end ? READ_OK : READ_END;
+	if (UNLIKELY(part->unread))
+		TRY(skip_hardware_trace(part, status));
+	record->offset = input->offset;
+	while (LIKELY(*status == READ_OK)) {
+		TRY(measure(record, input->window, swap, &size));
+		if (LIKELY(size <= input->window.size)) {
+			input_skip(input, size);
+			return NULL;
+		}
+		TRY(input_need(input, size, status));
+	}
+	return *status == READ_END ? check_end(part) : NULL;
+}
+
+static struct error *take_own_record(struct raw_reader *reader, const struct raw_record *record)
+{
+	struct raw_part *part = reader->current;
+	struct cursor body = raw_record_body(record);
+
+	if (record->type == RAW_AUXTRACE) {
+		part->unread = cursor_u64(&body);
+	} else if (record->type == RAW_COMPRESSED || record->type == RAW_COMPRESSED2) {
+		part->compressed = record->type == RAW_COMPRESSED
+					   ? cursor_rest(&body)
+					   : cursor_bytes(&body, cursor_u64(&body));
+		part->compressed_offset = record->offset;
+		part->decompressor = part->decompressor ?: decompressor_create();
+		if (body.overrun)
+			return error_new("damaged at byte %lu: a compressed record is too short",
+					 record->offset);
+	}
+	return error_context(raw_header_take(&reader->header, record), "at byte %lu",
+			     record->offset);
+}
+
+static inline struct error *next_in_part(struct raw_reader *reader, struct raw_record *record,
+					 enum read_status *status)
+{
+	struct raw_part *part = reader->current;
+
+	*status = READ_OK;
+	record->is_inflated = false;
+	if (part->decompressor)
+		TRY(next_inflated(part, reader->header.swap, record, &record->is_inflated));
+	if (!record->is_inflated)
+		TRY(next_plain(part, reader->header.swap, record, status));
+	reader->is_in_place = !record->is_inflated && input_is_mapped(part->input);
+	if (LIKELY(*status != READ_OK || record->type < RAW_ATTR))
+		return NULL;
+	if (record->is_inflated &&
+	    (record->type == RAW_COMPRESSED || record->type == RAW_COMPRESSED2))
+		return error_new("damaged at byte %lu: compressed twice", record->offset);
+	return take_own_record(reader, record);
+}
+
+/* Turns to the file that is furthest behind, once the current one is well ahead of it. */
+static bool choose_part(struct raw_reader *reader)
+{
+	struct raw_part *behind = NULL;
+
+	vec_each(part, &reader->parts)
+		if (!part->is_done && (!behind || part->time < behind->time))
+			behind = part;
+	if (behind &&
+	    (reader->current->is_done || reader->current->time - behind->time > 10 * NS_PER_MS))
+		reader->current = behind;
+	return behind;
+}
+
+struct error *raw_reader_next(struct raw_reader *reader, struct raw_record *record,
+			      enum read_status *status)
+{
+	while (LIKELY(reader->parts.count == 1 && !reader->current->is_done) ||
+	       choose_part(reader)) {
+		struct error *error = next_in_part(reader, record, status);
+
+		if (UNLIKELY(error) && reader->current != reader->parts.items)
+			return error_context(error, "data.%td",
+					     reader->current - reader->parts.items - 1);
+		if (LIKELY(error || *status != READ_END))
+			return error;
+		reader->current->is_done = true;
+	}
+	*status = READ_END;
+	if (reader->lacks_tables)
+		return error_new(reader->header.data_size
+					 ? "cut short: the tables from byte %lu on are incomplete"
+					 : "its recorder did not finish: recovered up to byte %lu",
+				 reader->parts.items[0].input->offset);
+	return NULL;
+}

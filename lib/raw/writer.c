@@ -1,0 +1,106 @@
+#include "raw/writer.h"
+
+static void pad(struct buffer *out, size_t start)
+{
+	buffer_fill(out, 0, -(out->size - start) % 8);
+}
+
+void raw_add_pipe_header(struct buffer *out)
+{
+	buffer_add_string(out, RAW_MAGIC);
+	buffer_add_u64(out, RAW_PIPE_HEADER_SIZE);
+}
+
+size_t raw_begin(struct buffer *out, uint32_t type, uint16_t misc)
+{
+	buffer_add(out, &(struct perf_event_header){ type, misc, 0 }, RAW_RECORD_HEADER_SIZE);
+	return out->size - RAW_RECORD_HEADER_SIZE;
+}
+
+size_t raw_begin_feature(struct buffer *out, enum raw_feature feature)
+{
+	size_t start = raw_begin(out, RAW_FEATURE, 0);
+
+	buffer_add_u64(out, feature);
+	return start;
+}
+
+size_t raw_begin_extra(struct buffer *out, enum extra_kind kind)
+{
+	size_t start = raw_begin(out, RAW_EXTRA, 0);
+
+	buffer_add_u32(out, EXTRA_MAGIC);
+	buffer_add_u32(out, kind);
+	return start;
+}
+
+static void set_size(struct buffer *out, size_t start)
+{
+	uint16_t size = out->size - start;
+
+	memcpy(out->data + start + offsetof(struct perf_event_header, size), &size, sizeof(size));
+}
+
+bool raw_end(struct buffer *out, size_t start)
+{
+	pad(out, start);
+	if (out->size - start > RAW_RECORD_MAX) {
+		out->size = start;
+		return false;
+	}
+	set_size(out, start);
+	return true;
+}
+
+void raw_add_name(struct buffer *out, size_t start, const char *name)
+{
+	buffer_add(out, name, strlen(name) + 1);
+	pad(out, start);
+}
+
+void raw_add_string(struct buffer *out, const char *text)
+{
+	buffer_add_u32(out, ALIGN_UP(strlen(text) + 1, 8));
+	raw_add_name(out, out->size, text);
+}
+
+bool raw_add_attr(struct buffer *out, const struct event *event, const uint64_t *ids, size_t count)
+{
+	size_t start = raw_begin(out, RAW_ATTR, 0);
+
+	buffer_add(out, event->attr_words, event->attr.size);
+	buffer_add(out, ids, count * sizeof(*ids));
+	return raw_end(out, start);
+}
+
+void raw_add_tracing_data(struct buffer *out, struct bytes block)
+{
+	size_t start = raw_begin(out, RAW_TRACING_DATA, 0);
+
+	buffer_add_u32(out, ALIGN_UP(block.size, 8));
+	raw_end(out, start);
+	buffer_add_bytes(out, block);
+	pad(out, start);
+}
+
+void raw_add_compressed(struct buffer *out, struct compressor *compressor, struct bytes records)
+{
+	AUTO(buffer_release) struct buffer packed = {};
+
+	for (struct cursor in = cursor_of(records, false); cursor_left(&in);) {
+		packed.size = 0;
+		compressor_add(compressor,
+			       cursor_bytes(&in, MIN(cursor_left(&in), RAW_COMPRESSED_INPUT)),
+			       false, &packed);
+		/* Padding would be taken for compressed data, so these records have none. */
+		for (struct cursor rest = cursor_of(buffer_bytes(&packed), false);
+		     cursor_left(&rest);) {
+			size_t start = raw_begin(out, RAW_COMPRESSED, 0);
+			size_t size =
+				MIN(cursor_left(&rest), RAW_RECORD_MAX - RAW_RECORD_HEADER_SIZE);
+
+			buffer_add_bytes(out, cursor_bytes(&rest, size));
+			set_size(out, start);
+		}
+	}
+}

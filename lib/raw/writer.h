@@ -1,0 +1,33 @@
+/*
+ * Writes perf's pipe format into a buffer. A record is begun, filled through buffer.h and ended:
+ *
+ *	size_t start = raw_begin(out, PERF_RECORD_COMM, 0);
+ *	buffer_add_u32(out, pid); ...
+ *	raw_end(out, start);
+ */
+#pragma once
+
+#include "base/compress.h"
+#include "event/event.h"
+#include "raw/format.h"
+
+/* What raw_add_compressed() packs at a time. perf sizes its buffer by it. */
+#define RAW_COMPRESSED_INPUT (512 * KIB)
+
+void raw_add_pipe_header(struct buffer *out);
+
+size_t raw_begin(struct buffer *out, uint32_t type, uint16_t misc);
+size_t raw_begin_feature(struct buffer *out, enum raw_feature feature);
+size_t raw_begin_extra(struct buffer *out, enum extra_kind kind);
+/* Pads the record to 8 bytes. One that has grown too large is removed, and false returned. */
+bool raw_end(struct buffer *out, size_t start);
+
+/* A name in the record that began at `start`: with a NUL, and padded to 8 bytes. */
+void raw_add_name(struct buffer *out, size_t start, const char *name);
+/* A string in a feature. */
+void raw_add_string(struct buffer *out, const char *text);
+
+/* False if there are more ids than a record holds. */
+bool raw_add_attr(struct buffer *out, const struct event *event, const uint64_t *ids, size_t count);
+void raw_add_tracing_data(struct buffer *out, struct bytes block);
+void raw_add_compressed(struct buffer *out, struct compressor *compressor, struct bytes records);
