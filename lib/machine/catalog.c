@@ -1,0 +1,226 @@
+#include "machine/catalog.h"
+
+#include <sys/utsname.h>
+
+enum {
+	USUAL_LIMIT = 1 << 18
+};
+
+void host_release(struct host *host)
+{
+	free(host->name);
+	free(host->boot_id);
+	free(host->architecture);
+	free(host->release);
+	buffer_release(&host->header_text);
+	buffer_release(&host->printk_formats);
+	buffer_release(&host->task_names);
+	buffer_release(&host->vdso);
+	*host = (struct host){};
+}
+
+bool host_is_here(const struct host *host)
+{
+	struct utsname here;
+
+	return host->name && !uname(&here) && !strcmp(host->name, here.nodename);
+}
+
+void catalog_init(struct catalog *catalog)
+{
+	*catalog = (struct catalog){ .limit = USUAL_LIMIT, .kept_modules = 1 };
+	vec_add(&catalog->hosts);
+	vec_add(&catalog->events);
+	vec_add(&catalog->threads);
+	vec_add(&catalog->modules);
+	vec_add(&catalog->symbols);
+	vec_add(&catalog->sites);
+	vec_add(&catalog->locations);
+}
+
+static void destroy_module(struct module *module)
+{
+	if (!module)
+		return;
+	free(module->name);
+	free(module->path);
+	free(module);
+}
+
+void catalog_release(struct catalog *catalog)
+{
+	vec_each(host, &catalog->hosts)
+		host_release(host);
+	vec_each(event, &catalog->events)
+		event_release(event);
+	vec_each(module, &catalog->modules)
+		destroy_module(*module);
+	vec_release(&catalog->hosts);
+	vec_release(&catalog->events);
+	vec_release(&catalog->threads);
+	vec_release(&catalog->modules);
+	vec_release(&catalog->symbols);
+	vec_release(&catalog->sites);
+	vec_release(&catalog->inlines);
+	vec_release(&catalog->locations);
+	strings_release(&catalog->strings);
+	strings_release(&catalog->module_keys);
+	map_release(&catalog->thread_ids);
+	map_release(&catalog->symbol_ids);
+	map_release(&catalog->site_ids);
+	map_release(&catalog->location_ids);
+}
+
+static uint32_t module_id(struct catalog *catalog, const struct module *module)
+{
+	const struct file_identity *file = &module->identity;
+	const uint64_t numbers[] = { module->host, module->kind, module->base,	  file->major,
+				     file->minor,  file->inode,	 file->generation };
+	AUTO(buffer_release) struct buffer key = {};
+
+	buffer_room(&key, 256);
+	buffer_add(&key, numbers, sizeof(numbers));
+	buffer_add(&key, &file->build_id, sizeof(file->build_id));
+	buffer_add(&key, module->name, strlen(module->name) + 1);
+	buffer_add_string(&key, module->path);
+	return strings_add(&catalog->module_keys, buffer_bytes(&key));
+}
+
+void catalog_reset(struct catalog *catalog)
+{
+	size_t count = catalog->modules.count;
+
+	strings_release(&catalog->strings);
+	strings_release(&catalog->module_keys);
+	map_clear(&catalog->thread_ids);
+	map_clear(&catalog->symbol_ids);
+	map_clear(&catalog->site_ids);
+	map_clear(&catalog->location_ids);
+	catalog->threads.count = catalog->modules.count = catalog->symbols.count = 1;
+	catalog->sites.count = catalog->locations.count = 1;
+	catalog->inlines.count = 0;
+	for (size_t i = 1; i < count; i++) {
+		struct module *module = catalog->modules.items[i];
+
+		if (module->users) {
+			module->id = module_id(catalog, module);
+			vec_push(&catalog->modules, module);
+		} else {
+			destroy_module(module);
+		}
+	}
+	catalog->kept_modules = catalog->modules.count;
+}
+
+uint32_t catalog_add_string(struct catalog *catalog, const char *text)
+{
+	return strings_add(&catalog->strings, bytes_of_string(text));
+}
+
+struct module *catalog_add_module(struct catalog *catalog, const struct module *module)
+{
+	uint32_t id = module_id(catalog, module);
+
+	if (id == catalog->modules.count) {
+		struct module *copy = xcalloc(1, sizeof(*copy));
+
+		*copy = *module;
+		copy->name = xstrdup(module->name);
+		copy->path = xstrdup(module->path);
+		copy->id = id;
+		copy->users = 0;
+		vec_push(&catalog->modules, copy);
+	}
+	return catalog->modules.items[id];
+}
+
+/* The id under which `ids` has a key. For a new key, `*entry` is added to `table`. */
+#define FIND_OR_ADD(table, ids, a, b, entry)                                                       \
+	({                                                                                         \
+		uint32_t id = map_get(ids, a, b);                                                  \
+		if (!id) {                                                                         \
+			id = (table)->count;                                                       \
+			map_put(ids, a, b, id);                                                    \
+			vec_push(table, *(entry));                                                 \
+		}                                                                                  \
+		id;                                                                                \
+	})
+
+static uint64_t pair(uint32_t high, uint32_t low)
+{
+	return (uint64_t)high << 32 | low;
+}
+
+uint32_t catalog_add_thread(struct catalog *catalog, const struct thread *thread)
+{
+	return FIND_OR_ADD(&catalog->threads, &catalog->thread_ids, pair(thread->pid, thread->tid),
+			   pair(thread->host, thread->name), thread);
+}
+
+uint32_t catalog_add_symbol(struct catalog *catalog, const struct symbol *symbol)
+{
+	uint64_t rest =
+		pair(symbol->name, (symbol->end - symbol->start) << 2 | (symbol->binding & 3));
+
+	return FIND_OR_ADD(&catalog->symbols, &catalog->symbol_ids, symbol->start, rest, symbol);
+}
+
+uint32_t catalog_add_site(struct catalog *catalog, const struct site *site)
+{
+	bool is_generated = site->module && site_module(catalog, site)->kind == MODULE_JIT;
+	uint64_t rest = pair(site->module << 2 | (site->flags & SITE_KINDS),
+			     is_generated ? site->symbol : 0);
+
+	return FIND_OR_ADD(&catalog->sites, &catalog->site_ids, site->offset, rest, site);
+}
+
+uint32_t catalog_add_location(struct catalog *catalog, const struct location *location)
+{
+	return FIND_OR_ADD(&catalog->locations, &catalog->location_ids, location->address,
+			   pair(location->site, location->mode), location);
+}
+
+char *module_short_name(const struct module *module)
+{
+	const char *name = basename(module->name), *suffix = strstr(name, ".ko");
+
+	if (module->kind != MODULE_KERNEL_MODULE)
+		return xstrdup(name);
+	char *result = suffix && name[0] != '[' ? xasprintf("[%.*s]", (int)(suffix - name), name)
+						: xstrdup(name);
+
+	for (char *dash = result; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return result;
+}
+
+struct tracepoint *catalog_parse_tracepoint(const struct catalog *catalog,
+					    const struct event *event)
+{
+	uint32_t flags = catalog->hosts.items[event->host].flags;
+
+	return tracepoint_create(event, flags & HOST_BIG_ENDIAN, flags & HOST_32_BIT ? 4 : 8);
+}
+
+void sample_raw_chain(const struct catalog *catalog, const struct sample *sample, u64_vec *out)
+{
+	struct bytes kept = sample_bytes(sample, PART_RAW_CHAIN);
+	struct ids frames = sample_ids(sample, PART_FRAMES);
+	int mode = -1;
+
+	out->count = 0;
+	for (size_t at = 0; at + sizeof(uint64_t) <= kept.size; at += sizeof(uint64_t))
+		vec_push(out, load_u64(kept.data + at));
+	for (size_t i = 0; !sample_has(sample, PART_RAW_CHAIN) && i < frames.count; i++) {
+		const struct location *frame = &catalog->locations.items[frames.items[i]];
+
+		if (catalog->sites.items[frame->site].flags & SITE_UNWOUND)
+			break;
+		if (frame->mode != mode)
+			vec_push(out, frame->mode == PERF_RECORD_MISC_KERNEL ? PERF_CONTEXT_KERNEL
+				      : frame->mode == PERF_RECORD_MISC_USER ? PERF_CONTEXT_USER
+									     : PERF_CONTEXT_HV);
+		mode = frame->mode;
+		vec_push(out, frame->address);
+	}
+}

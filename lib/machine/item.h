@@ -1,0 +1,69 @@
+/*
+ * What flows through a tool: samples, and everything that happens between them. An item and all
+ * that it points to last until the next one is read.
+ */
+#pragma once
+
+#include "machine/catalog.h"
+
+/* The numbers are those of pfx-stream(5). Each kind lists the fields that it uses. */
+enum note_kind {
+	NOTE_MAP = 1,	   /* pid, tid, address, size, offset, name, mapping */
+	NOTE_COMM,	   /* pid, tid, name */
+	NOTE_FORK,	   /* pid, tid; other_pid and other_tid are the parent's */
+	NOTE_EXIT,	   /* likewise */
+	NOTE_SWITCH,	   /* none */
+	NOTE_SWITCH_CPU,   /* other_pid and other_tid are the task on the other side */
+	NOTE_LOST,	   /* size is the number of records */
+	NOTE_LOST_SAMPLES, /* likewise; it may count the same ones again */
+	NOTE_THROTTLE,	   /* address and offset are the event's id and stream id */
+	NOTE_UNTHROTTLE,   /* likewise */
+	NOTE_NAMESPACES,   /* pid, tid; data holds a device and an inode for each */
+	NOTE_CGROUP,	   /* address is its id; name */
+	NOTE_KERNEL_CODE,  /* address, size, name; offset is 1 if the code is going away */
+	NOTE_JIT_NAME,	   /* pid, address, size, name */
+	NOTE_KINDS,
+};
+
+/* A record of what a machine did. It is complete in itself, but for `event` and `thread`. */
+struct note {
+	uint16_t kind, misc;
+	uint32_t event, thread; /* which one wrote it, as perf prints them */
+	int32_t cpu;
+	uint64_t time;
+
+	int32_t pid, tid, other_pid, other_tid;
+	uint64_t address, size, offset;
+	const char *name;
+	struct bytes data;
+
+	struct {
+		uint32_t protection, flags; /* as for mmap(2) */
+		uint8_t version;	    /* 1 or 2, for perf's MMAP and MMAP2 */
+		struct file_identity identity;
+		const char *listed_name; /* a kernel's or module's path in perf's table, or "" */
+	} mapping;
+};
+
+enum item_kind {
+	ITEM_SAMPLE,
+	ITEM_NOTE,
+	ITEM_HOST,	/* the catalog's entry `id` is new, or has changed */
+	ITEM_EVENT,	/* likewise */
+	ITEM_TEXT,	/* that a filter printed */
+	ITEM_WATERMARK, /* nothing earlier than `time` will follow */
+	ITEM_RESET,	/* the catalog was reset: forget every id */
+	ITEM_IDLE,	/* the input has nothing more for now: pass on what is held */
+	ITEM_END,
+};
+
+struct item {
+	enum item_kind kind;
+	union {
+		struct sample *sample; /* a stage may change it before passing it on */
+		struct note *note;
+		uint32_t id;
+		struct bytes text;
+		uint64_t time;
+	};
+};

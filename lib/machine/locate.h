@@ -1,0 +1,46 @@
+/* From an address to its location, which is the work done for every frame of every sample. */
+#pragma once
+
+#include "machine/machine.h"
+
+/* The mapping that holds an address, in a process or a kernel. NULL if there is none. */
+const struct mapping *process_mapping(const struct process *process, uint64_t address);
+
+/* Where addresses in `mode` are looked up: the process, its kernel, or NULL for neither. */
+static inline struct process *machine_context(struct machine *machine, struct process *process,
+					      unsigned mode)
+{
+	return mode == PERF_RECORD_MISC_USER	 ? process
+	       : mode == PERF_RECORD_MISC_KERNEL ? machine_kernel(machine, process->host)
+						 : NULL;
+}
+
+uint32_t machine_locate_anew(struct machine *machine, const struct process *context, unsigned mode,
+			     uint64_t address, unsigned kind);
+
+/* `context` comes from machine_context() for the same mode, and `kind` is from SITE_KINDS. */
+static inline uint32_t machine_locate(struct machine *machine, const struct process *context,
+				      unsigned mode, uint64_t address, unsigned kind)
+{
+	if (UNLIKELY(!context))
+		return machine_locate_anew(machine, context, mode, address, kind);
+	uint64_t tag = context->version << 2 | kind;
+	struct cached_location *cached =
+		&machine->cache[((address + (tag << 40)) * 0x9e3779b97f4a7c15 >> 32) /
+				((1ULL << 32) / LOCATION_CACHE_SIZE)];
+
+	if (UNLIKELY(cached->address != address || cached->entry >> LOCATION_ID_BITS != tag))
+		*cached = (struct cached_location){
+			address, tag << LOCATION_ID_BITS |
+					 machine_locate_anew(machine, context, mode, address, kind)
+		};
+	return cached->entry & ((1U << LOCATION_ID_BITS) - 1);
+}
+
+/* For an address that may be on either side: tries `mode` first, and then the other one. */
+uint32_t machine_locate_anywhere(struct machine *machine, struct process *process, unsigned mode,
+				 uint64_t address);
+
+/* The symbol for a name that the recording or a JIT compiler gave, `shift` below its address. */
+uint32_t catalog_add_code_name(struct catalog *catalog, const struct code_name *name,
+			       uint64_t shift);

@@ -1,0 +1,87 @@
+/*
+ * The sample stream, which pfx-stream(5) specifies. The layout of each record is written once, in
+ * format.c, as a function that both the reader and the writer run.
+ */
+#pragma once
+
+#include "base/cursor.h"
+#include "machine/item.h"
+
+#define STREAM_MAGIC "PFXSTRM\n"
+
+enum {
+	STREAM_VERSION = 1,
+	STREAM_HEADER_SIZE = 12, /* the magic and the version */
+
+	/* Limits. A writer resets its tables at an eighth of theirs. */
+	STREAM_RECORD_MAX = 16 << 20,
+	STREAM_DEFINITIONS_MAX = 1 << 22,
+	STREAM_DEFINITION_BYTES_MAX = 1 << 28,
+	STREAM_HOSTS_MAX = 65535,
+	STREAM_INLINES_MAX = 1024,
+};
+
+enum stream_type {
+	STREAM_HOST = 1,
+	STREAM_EVENT,
+	/* These define the next id of their table. */
+	STREAM_STRING,
+	STREAM_THREAD,
+	STREAM_MODULE,
+	STREAM_SYMBOL,
+	STREAM_SITE,
+	STREAM_LOCATION,
+
+	STREAM_SAMPLES,
+	STREAM_NOTE,
+	STREAM_TEXT,
+	STREAM_WATERMARK,
+	STREAM_RESET,
+	STREAM_END,
+
+	STREAM_TABLES = STREAM_LOCATION + 1,
+};
+
+/* NULL for a type that this version does not know. */
+const char *stream_type_name(uint32_t type);
+
+struct stream_record_head {
+	uint32_t type, size; /* of what follows */
+};
+
+/* A STREAM_SAMPLES record is a run of these, each followed by its parts. */
+struct stream_sample_head {
+	uint32_t size; /* with the head and the parts */
+	uint32_t thread, location;
+	uint16_t event;
+	int16_t cpu;
+	uint64_t time, period;
+};
+
+/* A part starts with 32 bits: its enum sample_part, and above that the size of what follows. */
+enum {
+	STREAM_PART_SHIFT = 8
+};
+
+/* Runs a layout in one direction or the other. */
+struct codec {
+	struct buffer *out; /* NULL when reading */
+	struct cursor in;
+	/* Turns a catalog's id into the stream's, or the reverse. Never given 0. */
+	uint32_t (*translate)(void *owner, enum stream_type table, uint32_t id);
+	void *owner;
+	bool is_invalid; /* a value that was read is out of range */
+};
+
+/* When reading, the strings of these are copies for the caller to free. */
+void code_host(struct codec *codec, uint32_t *id, struct host *host);
+void code_event(struct codec *codec, uint32_t *id, struct event *event);
+void code_module(struct codec *codec, struct module *module);
+
+void code_thread(struct codec *codec, struct thread *thread);
+void code_symbol(struct codec *codec, struct symbol *symbol);
+/* When reading, `inlines` has room for STREAM_INLINES_MAX. */
+void code_site(struct codec *codec, struct site *site, struct inline_frame *inlines);
+void code_location(struct codec *codec, struct location *location);
+/* When reading, the note points into the record. */
+void code_note(struct codec *codec, struct note *note);

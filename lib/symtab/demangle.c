@@ -1,0 +1,79 @@
+#include "symtab/demangle.h"
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+#include <pthread.h>
+#include <setjmp.h>
+
+enum {
+	/* libiberty works on the stack, and so by default refuses names over this length. */
+	SHORT_NAME = 1024,
+	STACK_PER_BYTE = 1024,
+	MANGLED_MAX = 256 * KIB,
+	DEMANGLED_MAX = MIB, /* back references can make a short name grow without bound */
+};
+
+struct job {
+	const char *name;
+	int options;
+	struct buffer *out;
+	size_t start;
+	jmp_buf too_long;
+};
+
+static void add_piece(const char *piece, size_t size, void *context)
+{
+	struct job *job = context;
+
+	if (job->out->size - job->start > DEMANGLED_MAX)
+		longjmp(job->too_long, 1);
+	buffer_add(job->out, piece, size);
+}
+
+/* Returns the job if it succeeds. */
+static void *run(void *context)
+{
+	struct job *job = context;
+
+	if (setjmp(job->too_long))
+		return NULL;
+	/* Rust's older names are valid C++ too, so Rust goes first. It keeps its own depth limit.
+	 */
+	if (rust_demangle_callback(job->name, job->options, add_piece, job))
+		return job;
+	job->out->size = job->start;
+	return cplus_demangle_v3_callback(job->name, job->options | DMGL_NO_RECURSE_LIMIT,
+					  add_piece, job)
+		       ? job
+		       : NULL;
+}
+
+static void *run_on_large_stack(struct job *job, size_t length)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+	void *result = NULL;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, 4 * MIB + length * STACK_PER_BYTE);
+	if (!pthread_create(&thread, &attributes, run, job))
+		pthread_join(thread, &result);
+	pthread_attr_destroy(&attributes);
+	return result;
+}
+
+void demangle(const char *name, enum name_style style, struct buffer *out)
+{
+	size_t length = strlen(name);
+
+	if (name[0] == '_' && style != NAMES_MANGLED && length <= MANGLED_MAX) {
+		struct job job = { name,
+				   style == NAMES_WITH_SIGNATURES ? DMGL_PARAMS | DMGL_ANSI : 0,
+				   out, out->size };
+
+		if (length <= SHORT_NAME ? run(&job) : run_on_large_stack(&job, length))
+			return;
+		out->size = job.start;
+	}
+	buffer_add(out, name, MIN(length, DEMANGLED_MAX));
+}

@@ -1,0 +1,185 @@
+#include "symtab/elf.h"
+
+#include <errno.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+
+#include "base/file.h"
+
+static void find_build_id(struct elf_file *file, Elf_Data *notes)
+{
+	size_t name, value;
+	GElf_Nhdr note;
+
+	for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &name, &value));)
+		if (note.n_type == NT_GNU_BUILD_ID &&
+		    bytes_equal(bytes_of((char *)notes->d_buf + name, note.n_namesz),
+				bytes_of(ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU))))
+			file->build_id =
+				build_id_of(bytes_of((char *)notes->d_buf + value, note.n_descsz));
+}
+
+static void read_sections(struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	file->has_code = true;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (!gelf_getshdr(section, &header))
+			continue;
+		if (header.sh_type == SHT_NOTE && !file->build_id.size)
+			find_build_id(file, elf_getdata(section, NULL));
+		if (header.sh_type == SHT_NOBITS && (header.sh_flags & SHF_EXECINSTR))
+			file->has_code = false;
+	}
+}
+
+/*
+ * A debug file keeps its segments' addresses and sizes, but not their offsets. Linkers put each
+ * segment at the first offset that agrees with its address, so they can be worked out again.
+ */
+static uint64_t original_offset(const struct elf_file *file, const GElf_Phdr *segment)
+{
+	uint64_t end = file->segments.count
+			       ? vec_last(&file->segments).offset + vec_last(&file->segments).size
+			       : 0;
+
+	return end + (segment->p_vaddr - end) % MAX(segment->p_align, 1);
+}
+
+static void read_segments(struct elf_file *file)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		if (segment.p_type == PT_NOTE && !file->build_id.size)
+			find_build_id(file,
+				      elf_getdata_rawchunk(file->elf, (int64_t)segment.p_offset,
+							   segment.p_filesz,
+							   segment.p_align == 8 ? ELF_T_NHDR8
+										: ELF_T_NHDR));
+		if (segment.p_type == PT_LOAD)
+			vec_push(&file->segments,
+				 (struct elf_segment){ file->has_code
+							       ? segment.p_offset
+							       : original_offset(file, &segment),
+						       segment.p_vaddr, segment.p_memsz });
+	}
+}
+
+static struct elf_file *create(const char *path)
+{
+	struct elf_file *file = xcalloc(1, sizeof(*file));
+
+	elf_version(EV_CURRENT);
+	file->path = xstrdup(path);
+	return file;
+}
+
+static struct elf_file *describe(struct elf_file *file)
+{
+	/* ELF_C_FDREAD costs nothing for a mapped file, and tells libelf to forget the descriptor.
+	 */
+	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF ||
+	    !gelf_getehdr(file->elf, &file->header) ||
+	    (!file->image.size && elf_cntl(file->elf, ELF_C_FDREAD))) {
+		elf_file_close(file);
+		errno = ENOEXEC;
+		return NULL;
+	}
+	read_sections(file);
+	read_segments(file);
+	return file;
+}
+
+struct elf_file *elf_file_open(const char *path)
+{
+	AUTO_CLOSE int fd = file_open_regular(path);
+	long generation = 0;
+
+	if (fd < 0)
+		return NULL;
+	struct elf_file *file = create(path);
+
+	fstat(fd, &file->status);
+	if (!ioctl(fd, FS_IOC_GETVERSION, &generation))
+		file->generation = generation;
+	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	return describe(file);
+}
+
+struct elf_file *elf_file_from_bytes(const char *name, struct bytes image)
+{
+	struct elf_file *file = create(name);
+
+	buffer_add_bytes(&file->image, image);
+	file->elf = image.size ? elf_memory(file->image.data, image.size) : NULL;
+	return describe(file);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	free(file->path);
+	vec_release(&file->segments);
+	buffer_release(&file->image);
+	free(file);
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	GElf_Shdr unwanted;
+	size_t names;
+
+	header = header ?: &unwanted;
+	if (elf_getshdrstrndx(file->elf, &names))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+		    !strcmp(elf_strptr(file->elf, names, header->sh_name) ?: "", name))
+			return section;
+	return NULL;
+}
+
+struct bytes elf_file_section_bytes(const struct elf_file *file, const char *name)
+{
+	const Elf_Data *data = elf_rawdata(elf_file_section(file, name, NULL), NULL);
+
+	return data && data->d_buf ? bytes_of(data->d_buf, data->d_size) : bytes_of(NULL, 0);
+}
+
+struct bytes elf_file_bytes(const struct elf_file *file)
+{
+	size_t size = 0;
+	const char *data = elf_rawfile(file->elf, &size);
+
+	return bytes_of(data, size);
+}
+
+bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+	/* Last first, since a segment's size includes zeros that take no room in the file. */
+	for (size_t i = file->segments.count; i--;) {
+		const struct elf_segment *segment = &file->segments.items[i];
+
+		if (offset - segment->offset < segment->size) {
+			*address = offset - segment->offset + segment->address;
+			return true;
+		}
+	}
+	*address = offset;
+	return file->header.e_type == ET_REL;
+}
+
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+	vec_each(segment, &file->segments) {
+		if (address - segment->address < segment->size) {
+			*offset = address - segment->address + segment->offset;
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,49 @@
+/*
+ * An ELF file, through libelf: its identity, sections and segments. An open file is mapped, and
+ * holds no descriptor, so that thousands can be open at once.
+ */
+#pragma once
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "base/build_id.h"
+
+struct elf_segment {
+	uint64_t offset, address, size;
+};
+
+struct elf_file {
+	Elf *elf;
+	GElf_Ehdr header;
+	char *path;
+	struct stat status;
+	uint32_t generation; /* of the inode; 0 if the file system has none */
+	struct build_id build_id;
+	bool has_code; /* as opposed to a file of debug information alone */
+	VEC(struct elf_segment) segments;
+	struct buffer image; /* what `elf` reads, if not a file */
+};
+
+/* NULL with errno set, to ENOEXEC if the file is no ELF. Only regular files are opened. */
+struct elf_file *elf_file_open(const char *path);
+/* The same for a copy of some bytes. */
+struct elf_file *elf_file_from_bytes(const char *name, struct bytes image);
+void elf_file_close(struct elf_file *file);
+DEFINE_GUARD(struct elf_file, elf_file_close)
+
+/* The section of that name, if it has contents. `header` may be NULL. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+/* Its bytes as they are in the file; none if it is absent. */
+struct bytes elf_file_section_bytes(const struct elf_file *file, const char *name);
+struct bytes elf_file_bytes(const struct elf_file *file);
+
+static inline bool elf_file_is_big_endian(const struct elf_file *file)
+{
+	return file->header.e_ident[EI_DATA] == ELFDATA2MSB;
+}
+
+/* Between a place in the file, as mappings give it, and the address that the linker gave it. */
+bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);

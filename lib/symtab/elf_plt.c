@@ -1,0 +1,137 @@
+/*
+ * A stub is named by what it does: it jumps through a slot, and a relocation says what goes in the
+ * slot. That holds for every linker's layout, which counting entries does not.
+ */
+#include "symtab/elf_symbols.h"
+
+#include "base/cursor.h"
+#include "base/map.h"
+
+struct stubs {
+	const struct elf_file *file;
+	struct symbol_table *table;
+	struct map target_by_slot;
+	VEC(struct table_symbol) found;
+};
+
+/* A relocation without a symbol is an IFUNC's, and its addend is the function that chooses. */
+static const char *target_name(const struct stubs *stubs, const GElf_Rela *relocation,
+			       Elf_Scn *symbols)
+{
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	if (!GELF_R_SYM(relocation->r_info)) {
+		struct aliases aliases = symbol_table_find(stubs->table, relocation->r_addend);
+		const struct table_symbol *best = aliases.symbols;
+
+		for (size_t i = 0; i < aliases.count; i++)
+			if (strlen(aliases.symbols[i].name) < strlen(best->name))
+				best = &aliases.symbols[i];
+		return best ? best->name : NULL;
+	}
+	if (!gelf_getshdr(symbols, &header) ||
+	    !gelf_getsym(elf_getdata(symbols, NULL), GELF_R_SYM(relocation->r_info), &symbol))
+		return NULL;
+	return elf_strptr(stubs->file->elf, header.sh_link, symbol.st_name);
+}
+
+static bool fills_slot(const struct elf_file *file, const GElf_Rela *relocation)
+{
+	uint64_t type = GELF_R_TYPE(relocation->r_info);
+
+	if (file->header.e_machine == EM_X86_64)
+		return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ||
+		       type == R_X86_64_IRELATIVE;
+	return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT ||
+	       type == R_AARCH64_IRELATIVE;
+}
+
+static void read_relocations(struct stubs *stubs, const char *name)
+{
+	GElf_Shdr header = {};
+	Elf_Data *data = elf_getdata(elf_file_section(stubs->file, name, &header), NULL);
+	Elf_Scn *symbols = elf_getscn(stubs->file->elf, header.sh_link);
+	GElf_Rela relocation;
+
+	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
+		const char *target = fills_slot(stubs->file, &relocation)
+					     ? target_name(stubs, &relocation, symbols)
+					     : NULL;
+
+		if (target && *target)
+			map_put_pointer(&stubs->target_by_slot, relocation.r_offset, 0, target);
+	}
+}
+
+/* The slot that the instructions at `code` jump through, or 0. */
+static uint64_t x86_slot(struct cursor code, uint64_t address)
+{
+	enum {
+		JUMP_INDIRECT = 0x25ff,
+		SIZE = 6
+	};
+
+	return cursor_u16(&code) == JUMP_INDIRECT ? address + SIZE + (int32_t)cursor_u32(&code) : 0;
+}
+
+static uint64_t arm64_slot(struct cursor code, uint64_t address)
+{
+	uint32_t adrp = cursor_u32(&code), ldr = cursor_u32(&code);
+
+	if (address % 4 || (adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211)
+		return 0; /* not "adrp x16, PAGE; ldr x17, [x16, OFFSET]" */
+	int64_t pages = (int32_t)((adrp >> 5 << 2 | (adrp >> 29 & 3)) << 11) >> 11;
+
+	return (address & ~0xfffULL) + pages * 0x1000 + (ldr >> 10 & 0xfffULL) * 8;
+}
+
+static void read_section(struct stubs *stubs, const char *name)
+{
+	struct cursor code = cursor_of(elf_file_section_bytes(stubs->file, name), false);
+	bool is_x86 = stubs->file->header.e_machine == EM_X86_64;
+	size_t first = stubs->found.count;
+	GElf_Shdr header;
+
+	if (!elf_file_section(stubs->file, name, &header))
+		return;
+	uint64_t end = header.sh_addr + header.sh_size, lead = UINT64_MAX;
+
+	for (uint64_t address = header.sh_addr; cursor_left(&code); address++, code.at++) {
+		uint64_t slot = is_x86 ? x86_slot(code, address) : arm64_slot(code, address);
+		const char *target = slot ? map_get_pointer(&stubs->target_by_slot, slot, 0) : NULL;
+
+		if (!target)
+			continue;
+		/* How far into a stub its jump is. Stubs are aligned to 8 bytes at least. */
+		if (lead == UINT64_MAX)
+			lead = (address - header.sh_addr) % (header.sh_entsize == 8 ? 8 : 16);
+		vec_push(&stubs->found,
+			 (struct table_symbol){ address - lead, MIN(address - lead + 24, end),
+						target, STB_GLOBAL, true, true, true });
+	}
+	uint64_t named = first < stubs->found.count ? stubs->found.items[first].start : end;
+
+	if (named > header.sh_addr) /* the code that binds them lazily */
+		vec_push(&stubs->found, (struct table_symbol){ header.sh_addr, named, name,
+							       STB_GLOBAL, .is_code = true });
+}
+
+void elf_add_plt_symbols(const struct elf_file *file, struct symbol_table *table)
+{
+	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".plt.bnd",
+						".iplt" };
+	struct stubs stubs = { file, table };
+
+	if (file->header.e_machine != EM_X86_64 && file->header.e_machine != EM_AARCH64)
+		return;
+	read_relocations(&stubs, ".rela.plt");
+	read_relocations(&stubs, ".rela.dyn");
+	for (size_t i = 0; i < COUNT_OF(sections); i++)
+		read_section(&stubs, sections[i]);
+	vec_each(stub, &stubs.found)
+		vec_push(&table->symbols, *stub);
+	symbol_table_finish(table);
+	map_release(&stubs.target_by_slot);
+	vec_release(&stubs.found);
+}

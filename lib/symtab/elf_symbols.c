@@ -1,0 +1,114 @@
+#include "symtab/elf_symbols.h"
+
+#include <dwarf.h>
+
+#include "base/cursor.h"
+
+/* What a symbol needs to know of its section. */
+struct home {
+	uint64_t end; /* 0 if its symbols are of no use */
+	bool takes_labels, is_code;
+};
+
+typedef VEC(struct home) homes;
+
+static void survey_sections(const struct elf_file *file, homes *out)
+{
+	size_t names = 0;
+	GElf_Shdr header;
+
+	elf_getshdrstrndx(file->elf, &names);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) ||
+		    (header.sh_flags & SHF_TLS))
+			continue;
+		const char *name = elf_strptr(file->elf, names, header.sh_name) ?: "";
+
+		/* In a kernel module every section starts at 0, and only .text does in memory. */
+		if (file->header.e_type != ET_REL || !strcmp(name, ".text"))
+			*vec_slot(out, elf_ndxscn(section)) = (struct home){
+				header.sh_addr + header.sh_size,
+				strstr(name, "text") || strstr(name, "data"),
+				header.sh_flags & SHF_EXECINSTR,
+			};
+	}
+}
+
+static bool is_wanted(const GElf_Sym *symbol, const char *name, const struct home *home)
+{
+	int type = GELF_ST_TYPE(symbol->st_info), visibility = GELF_ST_VISIBILITY(symbol->st_other);
+
+	if (!*name || !home->end)
+		return false;
+	if (type != STT_NOTYPE)
+		return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT;
+	/* A leading $ marks where ARM code and data alternate. */
+	return home->takes_labels && visibility != STV_HIDDEN && visibility != STV_INTERNAL &&
+	       name[0] != '$';
+}
+
+bool elf_add_symbols(const struct elf_file *file, uint32_t section_type, struct symbol_table *table)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header = {};
+
+	while ((section = elf_nextscn(file->elf, section)))
+		if (gelf_getshdr(section, &header) && header.sh_type == section_type)
+			break;
+	Elf_Data *symbols = section ? elf_getdata(section, NULL) : NULL;
+	Elf_Data *names = elf_getdata(elf_getscn(file->elf, header.sh_link), NULL);
+
+	if (!symbols || !names || !names->d_buf || !names->d_size ||
+	    ((char *)names->d_buf)[names->d_size - 1])
+		return false;
+	AUTO_VEC homes sections = {};
+	GElf_Sym symbol;
+
+	survey_sections(file, &sections);
+	vec_reserve(&table->symbols, table->symbols.count + symbols->d_size / sizeof(symbol));
+	for (int i = 1; gelf_getsym(symbols, i, &symbol); i++) {
+		if (symbol.st_name >= names->d_size || symbol.st_shndx >= sections.count)
+			continue;
+		const char *name = (char *)names->d_buf + symbol.st_name;
+		const struct home *home = &sections.items[symbol.st_shndx];
+
+		if (file->header.e_machine == EM_ARM && home->is_code)
+			symbol.st_value &= ~1ULL; /* the mark of Thumb code */
+		if (is_wanted(&symbol, name, home))
+			vec_push(&table->symbols,
+				 (struct table_symbol){
+					 .start = symbol.st_value,
+					 .end = symbol.st_size ? symbol.st_value + symbol.st_size
+							       : home->end,
+					 .name = name,
+					 .binding = GELF_ST_BIND(symbol.st_info),
+					 .is_unsized = !symbol.st_size,
+					 .is_code = home->is_code,
+				 });
+	}
+	return true;
+}
+
+void elf_bound_unsized_symbols(const struct elf_file *file, struct symbol_table *table)
+{
+	/* The only layout of .eh_frame_hdr that linkers write. */
+	static const uint8_t layout[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+					  DW_EH_PE_datarel | DW_EH_PE_sdata4 };
+	struct cursor index = cursor_of(elf_file_section_bytes(file, ".eh_frame_hdr"),
+					elf_file_is_big_endian(file));
+	AUTO_VEC VEC(struct { uint64_t start; }) functions = {};
+	GElf_Shdr header;
+
+	if (!elf_file_section(file, ".eh_frame_hdr", &header) ||
+	    !bytes_equal(cursor_bytes(&index, sizeof(layout)), bytes_of(layout, sizeof(layout))))
+		return;
+	for (cursor_skip(&index, 8); cursor_left(&index) >= 8; cursor_skip(&index, 4))
+		vec_add(&functions)->start = header.sh_addr + (int32_t)cursor_u32(&index);
+	vec_each(symbol, &table->symbols) {
+		size_t next = symbol->is_unsized ? vec_upper_bound(&functions, start, symbol->start)
+						 : functions.count;
+
+		if (next < functions.count)
+			symbol->end = MIN(symbol->end, functions.items[next].start);
+	}
+}

@@ -1,0 +1,18 @@
+/* The symbols of an ELF file, at their linked addresses. Names point into the open file. */
+#pragma once
+
+#include "symtab/elf.h"
+#include "symtab/table.h"
+
+/* Adds those of the SHT_SYMTAB or the SHT_DYNSYM. False if the file has no such section. */
+bool elf_add_symbols(const struct elf_file *file, uint32_t section_type,
+		     struct symbol_table *table);
+
+/*
+ * For a stripped file: ends each unsized symbol where the unwind tables say that another function
+ * starts, so that it does not lend its name to neighbours that have lost theirs.
+ */
+void elf_bound_unsized_symbols(const struct elf_file *file, struct symbol_table *table);
+
+/* Adds the stubs through which the file calls other files, to a finished table. */
+void elf_add_plt_symbols(const struct elf_file *file, struct symbol_table *table);

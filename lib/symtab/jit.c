@@ -1,0 +1,193 @@
+#include "symtab/jit.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "symtab/lines.h"
+
+enum {
+	DUMP_MAGIC = 0x4a695444,
+	DUMP_HEADER_SIZE = 40,
+	DUMP_PREFIX_SIZE = 16,
+	DUMP_ARCH_TIMES = 1, /* a flag: times come from the processor's counter */
+	DUMP_LOAD = 0,
+	DUMP_MOVE = 1,
+	NAME_MAX_SIZE = 32 * KIB,
+};
+
+void jit_file_release(struct jit_file *file)
+{
+	buffer_release(&file->unread);
+	arena_release(&file->names);
+	map_release(&file->name_by_index);
+}
+
+static void parse_map(struct cursor *text, jit_name_taker *take, void *context)
+{
+	uint64_t start, size;
+
+	for (struct cursor line; next_line(text, &line);) {
+		if (!take_hex(&line, &start) || !take_hex(&line, &size))
+			continue;
+		AUTO_FREE char *name =
+			bytes_dup(cursor_bytes(&line, MIN(cursor_left(&line), NAME_MAX_SIZE)));
+
+		take(context, &(struct code_name){ start, start + size, .name = name });
+	}
+}
+
+static void parse_dump_header(struct jit_file *file, struct cursor header)
+{
+	header.swap = file->swap = load_u32(header.at) != DUMP_MAGIC;
+	file->is_damaged = cursor_u32(&header) != DUMP_MAGIC;
+	cursor_u32(&header); /* the version */
+	file->unwanted = cursor_u32(&header);
+	cursor_skip(&header, 20);
+	file->has_times = !(cursor_u64(&header) & DUMP_ARCH_TIMES);
+	file->has_header = true;
+}
+
+/* False if the record's start has not all arrived. */
+static bool parse_dump_record(struct jit_file *file, struct cursor in, jit_name_taker *take,
+			      void *context)
+{
+	size_t available = cursor_left(&in);
+
+	in.swap = file->swap;
+	uint32_t type = cursor_u32(&in), size = cursor_u32(&in);
+	struct code_name entry = { .time = cursor_u64(&in) };
+
+	if (available < MIN(MAX(size, DUMP_PREFIX_SIZE), NAME_MAX_SIZE))
+		return false;
+	file->is_damaged = size < DUMP_PREFIX_SIZE;
+	file->unwanted = size;
+	if (file->is_damaged || (type != DUMP_LOAD && type != DUMP_MOVE))
+		return true;
+	in.end = in.at + MIN(size, NAME_MAX_SIZE) - DUMP_PREFIX_SIZE;
+	cursor_skip(&in, type == DUMP_MOVE ? 24 : 16); /* pid, tid, vma and any old address */
+	entry.start = cursor_u64(&in);
+	entry.end = entry.start + cursor_u64(&in);
+	uint64_t index = cursor_u64(&in);
+
+	if (type == DUMP_LOAD)
+		map_put_pointer(&file->name_by_index, index, 0,
+				arena_copy(&file->names, cursor_padded(&in, cursor_left(&in))));
+	entry.name = map_get_pointer(&file->name_by_index, index, 0);
+	entry.time = file->has_times ? entry.time : 0;
+	if (entry.name && *entry.name && !in.overrun)
+		take(context, &entry);
+	return true;
+}
+
+static void parse_dump(struct jit_file *file, struct cursor *in, jit_name_taker *take,
+		       void *context)
+{
+	while (!file->is_damaged) {
+		file->unwanted -= cursor_bytes(in, MIN(file->unwanted, cursor_left(in))).size;
+		if (!file->has_header && cursor_left(in) >= DUMP_HEADER_SIZE)
+			parse_dump_header(file, *in);
+		else if (!file->has_header || !parse_dump_record(file, *in, take, context))
+			return;
+	}
+}
+
+void jit_file_parse(struct jit_file *file, struct bytes bytes, jit_name_taker *take, void *context)
+{
+	if (file->is_damaged)
+		return;
+	buffer_add_bytes(&file->unread, bytes);
+	struct cursor in = cursor_of(buffer_bytes(&file->unread), false);
+
+	if (file->is_dump)
+		parse_dump(file, &in, take, context);
+	else
+		parse_map(&in, take, context);
+	buffer_drop(&file->unread, file->unread.size - cursor_left(&in));
+	file->is_damaged |= file->unread.size > MIB; /* no line is that long */
+}
+
+void jit_file_read(struct jit_file *file, int fd, jit_name_taker *take, void *context)
+{
+	char bytes[64 * KIB];
+	struct stat status;
+	ssize_t got;
+
+	/* Java writes its map anew each time that it is asked for one. */
+	if (!file->is_dump && !fstat(fd, &status) && (uint64_t)status.st_size < file->position)
+		file->position = file->unread.size = 0;
+	while (!file->is_damaged &&
+	       (got = pread(fd, bytes, sizeof(bytes), (off_t)file->position)) > 0) {
+		file->position += got;
+		jit_file_parse(file, bytes_of(bytes, got), take, context);
+	}
+}
+
+bool is_jitdump_path(const char *path)
+{
+	return starts_with(basename(path), "jit-") && ends_with(path, ".dump");
+}
+
+bool is_anonymous_path(const char *path)
+{
+	return !strcmp(path, "//anon") || !strcmp(path, "[heap]") || starts_with(path, "[stack") ||
+	       starts_with(path, "[anon:") || starts_with(path, "/dev/zero") ||
+	       starts_with(path, "/anon_hugepage") || starts_with(path, "/SYSV");
+}
+
+/* The last number on a line of /proc/PID/status. */
+static long last_number(const char *status, const char *label, long otherwise)
+{
+	const char *line = strstr(status, label);
+	const char *tab = line ? memrchr(line + 1, '\t', strcspn(line + 1, "\n")) : NULL;
+
+	return tab ? strtol(tab, NULL, 10) : otherwise;
+}
+
+/* In seconds on the wall clock, rounded down. 0 if unknown. */
+static time_t start_time(pid_t pid)
+{
+	enum {
+		FIELDS_AFTER_NAME = 20
+	};
+	AUTO_FREE char *path = xasprintf("/proc/%d/stat", pid);
+	AUTO_FREE char *text = file_read_text(path);
+	const char *at = text ? strrchr(text, ')') : NULL;
+
+	for (int field = 0; at && field < FIELDS_AFTER_NAME; field++)
+		at = strchr(at + 1, ' ');
+	return at ? (time_t)(boot_time() / NS_PER_SECOND) - 1 +
+			       strtol(at, NULL, 10) / sysconf(_SC_CLK_TCK)
+		  : 0;
+}
+
+int jit_file_open(pid_t pid, bool may_live, uid_t owner, const char *dump_path)
+{
+	AUTO_FREE char *status_path = xasprintf("/proc/%d/status", pid);
+	AUTO_FREE char *status = may_live ? file_read_text(status_path) : NULL;
+	AUTO(buffer_release) struct buffer path = {};
+	struct stat file;
+
+	buffer_printf(&path, "/proc/%d/root/", pid);
+	/* A zombie has an owner, but no root. */
+	bool has_root = status && !access(buffer_string(&path), X_OK);
+
+	path.size = has_root ? path.size - 1 : 0;
+	if (dump_path)
+		buffer_add_string(&path, dump_path);
+	else
+		buffer_printf(&path, "/tmp/perf-%ld.map",
+			      has_root ? last_number(status, "\nNSpid:", pid) : pid);
+	AUTO_CLOSE int fd = file_open_regular(buffer_string(&path));
+
+	if (fd < 0 || fstat(fd, &file))
+		return -1;
+	if (file.st_uid && file.st_uid != (status ? last_number(status, "\nUid:", 0) : owner))
+		errno = EPERM;
+	else if (status && file.st_mtime < start_time(pid))
+		errno = ESTALE;
+	else
+		return take_descriptor(&fd);
+	return -1;
+}

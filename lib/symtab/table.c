@@ -1,0 +1,62 @@
+#include "symtab/table.h"
+
+#include "base/sort.h"
+
+void symbol_table_release(struct symbol_table *table)
+{
+	vec_release(&table->symbols);
+	arena_release(&table->names);
+}
+
+void symbol_table_finish(struct symbol_table *table)
+{
+	struct table_symbol *symbols = table->symbols.items;
+
+	vec_sort_by_key(&table->symbols);
+	/* Of unsized aliases only the last keeps any bytes, so it is the one that perf shows too.
+	 */
+	for (size_t i = 1; i < table->symbols.count; i++)
+		if (symbols[i - 1].is_unsized)
+			symbols[i - 1].end = MIN(symbols[i - 1].end, symbols[i].start);
+}
+
+struct aliases symbol_table_find(const struct symbol_table *table, uint64_t address)
+{
+	enum {
+		NESTING = 16
+	}; /* how many smaller symbols may lie inside the one that holds it */
+	const struct table_symbol *symbols = table->symbols.items;
+	size_t end = vec_upper_bound(&table->symbols, start, address);
+
+	for (int tries = 0; end && tries < NESTING; tries++) {
+		size_t first = end;
+		bool holds = false;
+
+		while (first && symbols[first - 1].start == symbols[end - 1].start)
+			holds |= address < symbols[--first].end;
+		if (holds)
+			return (struct aliases){ symbols + first, end - first };
+		end = first;
+	}
+	return (struct aliases){};
+}
+
+struct aliases symbol_table_find_code(const struct symbol_table *table, uint64_t address,
+				      bool is_return)
+{
+	struct aliases aliases = symbol_table_find(table, address - is_return);
+
+	/* The kernel has a name for the padding before each function. */
+	if (is_return && (!aliases.count || starts_with(aliases.symbols->name, "__pfx_")))
+		return symbol_table_find(table, address);
+	return aliases;
+}
+
+const struct table_symbol *symbol_table_find_name(const struct symbol_table *table,
+						  const char *name)
+{
+	vec_each(symbol, &table->symbols)
+		if (!strcmp(symbol->name, name))
+			return symbol;
+	return NULL;
+}

@@ -1,0 +1,42 @@
+/* A sorted table of symbols, as read from an ELF file or from kallsyms. */
+#pragma once
+
+#include "base/arena.h"
+
+struct table_symbol {
+	uint64_t start, end;
+	const char *name; /* as the linker has it */
+	uint8_t binding;  /* STB_LOCAL, STB_GLOBAL or STB_WEAK */
+	bool is_unsized;  /* it has no size of its own, and `end` only bounds it */
+	bool is_plt;	  /* a stub that jumps to `name` */
+	bool is_code;
+};
+
+struct symbol_table {
+	VEC(struct table_symbol) symbols;
+	struct arena names; /* for those that no open file holds */
+};
+
+void symbol_table_release(struct symbol_table *table);
+
+/* Sorts the table, and ends each unsized symbol where the next one starts. */
+void symbol_table_finish(struct symbol_table *table);
+
+/* The symbols that start at one address and may hold another. They are in the order added. */
+struct aliases {
+	const struct table_symbol *symbols;
+	size_t count;
+};
+
+/* At least one of the result holds the address, unless it is empty. */
+struct aliases symbol_table_find(const struct symbol_table *table, uint64_t address);
+
+/*
+ * The same for a place in a call chain. A return address belongs to the call before it, unless
+ * there is no code there: an interrupt or a signal can "return" to the start of a function.
+ */
+struct aliases symbol_table_find_code(const struct symbol_table *table, uint64_t address,
+				      bool is_return);
+
+const struct table_symbol *symbol_table_find_name(const struct symbol_table *table,
+						  const char *name);
