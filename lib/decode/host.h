@@ -1,0 +1,19 @@
+/* From a recording's header to the host and the events of a catalog. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "machine/catalog.h"
+#include "raw/header.h"
+
+/* A raw stream is of one host, and its events have their indexes plus one. */
+enum {
+	RAW_HOST = 1
+};
+
+/* Fills in what the header says by now. `file` is the recording's own. */
+void describe_recording(struct raw_header *header, const struct stat *file,
+			struct catalog *catalog);
+
+/* A time on the wall clock that is certainly not before `time`, or 0 if none is known. */
+uint64_t host_wall_time_bound(const struct host *host, uint64_t time);

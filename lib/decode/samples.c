@@ -1,0 +1,193 @@
+#include "decode/samples.h"
+
+#include "decode/host.h"
+#include "machine/locate.h"
+
+enum {
+	USER = PERF_RECORD_MISC_USER,
+	KERNEL = PERF_RECORD_MISC_KERNEL
+};
+
+static void forget_formats(struct sample_decoder *decoder)
+{
+	vec_each(format, &decoder->code_formats)
+		tracepoint_destroy(*format);
+	vec_release(&decoder->code_formats);
+}
+
+void sample_decoder_release(struct sample_decoder *decoder)
+{
+	forget_formats(decoder);
+	buffer_release(&decoder->scratch);
+	vec_release(&decoder->addresses);
+	for (int part = 0; part < LOCATION_PARTS; part++)
+		vec_release(&decoder->locations[part]);
+}
+
+void sample_decoder_learn_events(struct sample_decoder *decoder)
+{
+	const struct catalog *catalog = &decoder->machine->catalog;
+
+	forget_formats(decoder);
+	vec_each(event, &catalog->events)
+		vec_push(&decoder->code_formats, tracepoint_may_have_code(event)
+							 ? catalog_parse_tracepoint(catalog, event)
+							 : NULL);
+}
+
+static u32_vec *begin_part(struct sample_decoder *decoder, enum sample_part part, size_t room)
+{
+	u32_vec *ids = &decoder->locations[part];
+
+	ids->count = 0;
+	vec_reserve(ids, room);
+	return ids;
+}
+
+static void end_part(struct sample_decoder *decoder, enum sample_part part)
+{
+	sample_set_ids(&decoder->raw.sample, part, decoder->locations[part].items,
+		       decoder->locations[part].count);
+}
+
+static unsigned mode_of_marker(uint64_t marker)
+{
+	return marker == PERF_CONTEXT_USER     ? USER
+	       : marker == PERF_CONTEXT_KERNEL ? KERNEL
+	       : marker == PERF_CONTEXT_HV     ? PERF_RECORD_MISC_HYPERVISOR
+					       : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+}
+
+/* Returns whether the frames say all that the chain does, so that it can be made from them again.
+ */
+static bool add_chain(struct machine *machine, struct process *process, struct bytes chain,
+		      u32_vec *frames)
+{
+	const struct process *context = process;
+	uint32_t *out = frames->items;
+	unsigned mode = USER, kind = 0;
+	bool is_plain = !chain.size || load_u64(chain.data) >= PERF_CONTEXT_MAX;
+
+	for (size_t at = 0; at < chain.size; at += sizeof(uint64_t)) {
+		uint64_t address = load_u64(chain.data + at);
+
+		if (LIKELY(address < PERF_CONTEXT_MAX)) {
+			*out++ = machine_locate(machine, context, mode, address, kind);
+			kind = SITE_RETURN;
+			continue;
+		}
+		is_plain &= !at || (kind && mode != mode_of_marker(address));
+		mode = mode_of_marker(address);
+		if (!mode) /* a guest's chain, or rubbish: perf shows none of it */
+			return false;
+		context = machine_context(machine, process, mode);
+		kind = 0; /* the first address after a marker is where that side was stopped */
+	}
+	frames->count = out - frames->items;
+	return is_plain && (kind || !chain.size);
+}
+
+/* With --call-graph lbr, the user's part of the chain is in the branch stack. */
+static void replace_user_frames(struct sample_decoder *decoder, struct process *process,
+				u32_vec *frames)
+{
+	struct machine *machine = decoder->machine;
+	const struct sample *sample = &decoder->raw.sample;
+	size_t kernel_frames = 0;
+
+	while (kernel_frames < frames->count &&
+	       machine->catalog.locations.items[frames->items[kernel_frames]].mode != USER)
+		kernel_frames++;
+	if (kernel_frames == frames->count || !sample_branch_count(sample))
+		return;
+	frames->count = kernel_frames;
+	vec_push(frames, machine_locate(machine, process, USER, sample_branch(sample, 0).to, 0));
+	for (size_t i = 0; i < sample_branch_count(sample); i++)
+		vec_push(frames,
+			 machine_locate(machine, process, USER, sample_branch(sample, i).from, 0));
+}
+
+static void locate_frames(struct sample_decoder *decoder, const struct event *event,
+			  struct process *process)
+{
+	struct bytes chain = decoder->raw.chain;
+	struct sample *sample = &decoder->raw.sample;
+	u32_vec *frames = begin_part(decoder, PART_FRAMES, chain.size / sizeof(uint64_t) + 1);
+	bool is_plain = add_chain(decoder->machine, process, chain, frames);
+
+	if (UNLIKELY(frames->count == (event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH)))
+		sample_set_cut(sample, CUT_DEPTH);
+	if (UNLIKELY(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)) {
+		replace_user_frames(decoder, process, frames);
+		is_plain = false;
+	}
+	if (!is_plain)
+		sample_set(sample, PART_RAW_CHAIN, chain);
+	end_part(decoder, PART_FRAMES);
+}
+
+static void locate_addresses(struct sample_decoder *decoder, enum sample_part part,
+			     struct process *process, unsigned mode)
+{
+	u32_vec *ids = begin_part(decoder, part, 1);
+
+	vec_each(address, &decoder->addresses)
+		vec_push(ids, machine_locate_anywhere(decoder->machine, process, mode, *address));
+	decoder->addresses.count = 0;
+	end_part(decoder, part);
+}
+
+static void locate_other_parts(struct sample_decoder *decoder, const struct event *event,
+			       struct process *process, unsigned mode)
+{
+	const struct sample *sample = &decoder->raw.sample;
+	const struct tracepoint *format = decoder->code_formats.items[sample->event];
+
+	if (sample_has(sample, PART_ADDRESS) && event_address_is_location(event)) {
+		vec_push(&decoder->addresses, sample_number(sample, PART_ADDRESS));
+		locate_addresses(decoder, PART_ADDRESS_LOCATION, process, mode);
+	}
+	if (sample_has(sample, PART_BRANCHES)) {
+		for (size_t i = 0; i < sample_branch_count(sample); i++) {
+			vec_push(&decoder->addresses, sample_branch(sample, i).from);
+			vec_push(&decoder->addresses, sample_branch(sample, i).to);
+		}
+		locate_addresses(decoder, PART_BRANCH_LOCATIONS, process, mode);
+	}
+	if (format && format->has_code) {
+		tracepoint_add_code(format, sample_bytes(sample, PART_PAYLOAD),
+				    &decoder->addresses);
+		locate_addresses(decoder, PART_TRACE_LOCATIONS, process, KERNEL);
+	}
+}
+
+struct sample *decode_sample(struct sample_decoder *decoder, uint32_t event_id,
+			     const struct raw_record *record)
+{
+	struct machine *machine = decoder->machine;
+	const struct event *event = &machine->catalog.events.items[event_id];
+	struct raw_sample *raw = &decoder->raw;
+	struct sample *sample = &raw->sample;
+	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	if (UNLIKELY(!raw_parse_sample(event, record, &decoder->scratch, raw)))
+		return NULL;
+	struct task *task = machine_task(machine, RAW_HOST, raw->pid, raw->tid);
+	struct process *process = task->process;
+
+	if (UNLIKELY(process->has_stale_mappings) && mode == USER)
+		machine_saw_user_code(machine, process);
+	sample->event = event_id;
+	sample->thread = machine_thread(machine, task);
+	sample->location =
+		machine_locate(machine, machine_context(machine, process, mode), mode, raw->ip, 0);
+	if (record->misc != mode) {
+		decoder->misc = record->misc;
+		sample_set(sample, PART_MISC, bytes_of(&decoder->misc, sizeof(decoder->misc)));
+	}
+	if (event_samples(event, PERF_SAMPLE_CALLCHAIN))
+		locate_frames(decoder, event, process);
+	if (event_samples(event, PERF_SAMPLE_ADDR | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_RAW))
+		locate_other_parts(decoder, event, process, mode);
+	return sample;
+}

@@ -1,0 +1,168 @@
+#include "tool/source.h"
+
+#include <unistd.h>
+
+#include "base/output.h"
+
+struct error *source_open(struct source *source, const char *path, struct report *report)
+{
+	struct stat status;
+
+	*source = (struct source){ .report = report };
+	machine_init(&source->machine);
+	if (!is_standard_stream(path) && !stat(path, &status) && S_ISDIR(status.st_mode))
+		source->folder_file = xasprintf("%s/data", path);
+	struct error *error = input_open(&source->input, source->folder_file ?: path);
+
+	if (error && source->folder_file)
+		return error_context(error, "%s is a folder, but not one that perf wrote", path);
+	if (!error && isatty(source->input.fd))
+		return error_usage("no input: name a recording, or pipe one in (see --help)");
+	return error;
+}
+
+void source_close(struct source *source)
+{
+	if (source->format == SOURCE_RAW)
+		decoder_release(&source->decoder);
+	else if (source->format == SOURCE_SAMPLES)
+		stream_reader_release(&source->reader);
+	machine_release(&source->machine);
+	input_close(&source->input);
+	free(source->folder_file);
+}
+
+static bool is_text(struct bytes start)
+{
+	for (size_t i = 0; i < start.size; i++)
+		if (start.data[i] < ' ' && !memchr("\t\n\r\033", start.data[i], 4))
+			return false;
+	return true;
+}
+
+static struct error *refuse(struct bytes start, bool was_compressed)
+{
+	static const struct {
+		const char *magic, *description;
+	} kinds[] = {
+		{ "\177ELF", "an ELF file: record it with pfx-record first" },
+		{ "\037\213", "compressed with gzip: pipe it through zcat" },
+		{ "\3757zXZ", "compressed with xz: pipe it through xzcat" },
+		{ "BZh", "compressed with bzip2: pipe it through bzcat" },
+		{ "PK\003\004", "a zip archive: unpack it" },
+		{ "\050\265\057\375", "compressed with zstd twice: pipe it through zstdcat" },
+		{ "PERFFILE", "from a perf older than 3.0, which pfx does not read" },
+		{ "\027\010Dtracing", "a recording by trace-cmd, which pfx does not read" },
+		{ "\377\376", "UTF-16 text: a Windows shell's > does that to binary data" },
+	};
+	const char *description =
+		is_text(start)
+			? "text: pfx reads what perf record wrote, not what perf script printed"
+			: "of an unknown kind";
+
+	if (!start.size)
+		return error_new("not a recording: it is empty");
+	if (start.size < 8 && (!memcmp(start.data, RAW_MAGIC, start.size) ||
+			       !memcmp(start.data, STREAM_MAGIC, start.size)))
+		return error_new("cut short at byte %zu, inside its header", start.size);
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (start.size >= strlen(kinds[i].magic) &&
+		    !memcmp(start.data, kinds[i].magic, strlen(kinds[i].magic)))
+			description = kinds[i].description;
+	return error_new("not a recording: it seems to be %s%s",
+			 was_compressed ? "(under zstd) " : "", description);
+}
+
+static struct error *identify(struct source *source)
+{
+	struct input *input = &source->input;
+	enum read_status status;
+
+	TRY(input_need(input, RAW_PIPE_HEADER_SIZE, &status));
+	if (status != READ_IDLE && !input->decompressor && is_zstd(input->window)) {
+		input_decompress(input);
+		TRY(input_need(input, RAW_PIPE_HEADER_SIZE, &status));
+	}
+	if (status == READ_IDLE && !stream_has_magic(input->window))
+		return NULL;
+	if (raw_has_magic(input->window)) {
+		source->format = SOURCE_RAW;
+		return decoder_init(&source->decoder, input, &source->machine, source->report);
+	}
+	if (!stream_has_magic(input->window))
+		return refuse(bytes_of(input->window.data, MIN(input->window.size, 256)),
+			      input->decompressor);
+	source->format = SOURCE_SAMPLES;
+	source->machine.ignores_mappings = source->has_no_use_for_mappings;
+	stream_reader_init(&source->reader, input, &source->machine);
+	return NULL;
+}
+
+struct error *source_identify(struct source *source)
+{
+	return source->format ? NULL : error_context(identify(source), "%s", source->input.name);
+}
+
+static void count_losses(struct losses *losses, const struct note *note)
+{
+	if (note->kind == NOTE_LOST)
+		losses->records += note->size;
+	else if (note->kind == NOTE_LOST_SAMPLES)
+		losses->samples += note->size;
+	else if (note->kind == NOTE_THROTTLE)
+		losses->throttles++;
+}
+
+static void report_losses(const struct source *source)
+{
+	/* The two kinds of record may count the same samples. */
+	uint64_t lost = MAX(source->losses.records, source->losses.samples);
+
+	if (lost)
+		report_notice(source->report,
+			      "%s: %lu samples were lost while recording: "
+			      "record with a larger -m or a lower rate",
+			      source->input.name, lost);
+	if (source->losses.throttles)
+		report_notice(
+			source->report,
+			"%s: the kernel throttled sampling %lu times, so samples are missing: "
+			"record at a lower rate",
+			source->input.name, source->losses.throttles);
+}
+
+/* Everything about an item that is not a sample, and about the end. */
+static struct error *review(struct source *source, const struct item *item, struct error *error)
+{
+	if (!error && item->kind == ITEM_NOTE)
+		count_losses(&source->losses, item->note);
+	if (!error && item->kind != ITEM_END)
+		return NULL;
+	if (source->format == SOURCE_RAW || source->is_last_stage)
+		report_losses(source);
+	error = error_first(input_check_size(&source->input), error);
+	return error_context(error, "%s", source->input.name);
+}
+
+struct error *source_next(struct source *source, struct item *item)
+{
+	if (UNLIKELY(!source->format)) {
+		TRY(source_identify(source));
+		item->kind = ITEM_IDLE;
+		if (!source->format)
+			return NULL;
+	}
+	if (UNLIKELY(catalog_is_full(&source->machine.catalog)) &&
+	    (source->format == SOURCE_SAMPLES || !decoder_holds_ids(&source->decoder))) {
+		machine_reset(&source->machine);
+		if (source->format == SOURCE_SAMPLES)
+			stream_reader_forget_ids(&source->reader);
+		item->kind = ITEM_RESET;
+		return NULL;
+	}
+	struct error *error = source->format == SOURCE_RAW
+				      ? decoder_next(&source->decoder, item)
+				      : stream_reader_next(&source->reader, item);
+
+	return LIKELY(!error && item->kind == ITEM_SAMPLE) ? NULL : review(source, item, error);
+}

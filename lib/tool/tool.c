@@ -1,0 +1,113 @@
+#include "tool/tool.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+void tool_init(struct tool *tool, const char *name)
+{
+	*tool = (struct tool){ .report.tool = name };
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	survive_shrinking_files();
+}
+
+int tool_finish(struct tool *tool, struct error *error)
+{
+	vec_release(&tool->inputs);
+	return report_error(&tool->report, error);
+}
+
+static void do_nothing(int number)
+{
+}
+
+/* Ctrl-C reaches the whole pipeline. It stops the recorder, and the rest then see their input end.
+ */
+static void outlive_first_interrupt(void)
+{
+	struct sigaction before;
+
+	if (!sigaction(SIGINT, NULL, &before) && before.sa_handler == SIG_DFL)
+		sigaction(SIGINT,
+			  &(struct sigaction){ .sa_handler = do_nothing,
+					       .sa_flags = SA_RESETHAND | SA_RESTART },
+			  NULL);
+}
+
+static const char *input_path(const struct tool *tool, size_t index)
+{
+	return tool->inputs.count ? tool->inputs.items[index] : NULL;
+}
+
+struct error *tool_open_input(struct tool *tool, size_t index, struct source *source)
+{
+	TRY(source_open(source, input_path(tool, index), &tool->report));
+	if (!S_ISREG(source->input.status.st_mode))
+		outlive_first_interrupt();
+	return NULL;
+}
+
+struct error *tool_open_only_input(struct tool *tool, struct source *source)
+{
+	struct error *error = tool_open_input(tool, 0, source);
+
+	if (tool->inputs.count <= 1)
+		return error;
+	return error_first(error_usage("it reads one input: merge several with pfx-decode"), error);
+}
+
+static bool find_file(const char *path, int standard, struct stat *status)
+{
+	return !(is_standard_stream(path) ? fstat(standard, status) : stat(path, status)) &&
+	       S_ISREG(status->st_mode);
+}
+
+struct error *tool_open_output(struct tool *tool, struct output *output, unsigned flags)
+{
+	struct stat written, read;
+
+	for (size_t i = 0; i < MAX(tool->inputs.count, 1); i++)
+		if (find_file(tool->output_path, STDOUT_FILENO, &written) &&
+		    find_file(input_path(tool, i), STDIN_FILENO, &read) &&
+		    written.st_dev == read.st_dev && written.st_ino == read.st_ino)
+			return error_usage("cannot write %s: it is an input",
+					   tool->output_path ?: "standard output");
+	return output_open(output, tool->output_path, flags);
+}
+
+struct error *tool_open_stream(struct tool *tool, struct stream_output *stream)
+{
+	TRY(tool_open_output(tool, &stream->output,
+			     OUTPUT_BINARY | OUTPUT_PRIVATE |
+				     (tool->compresses ? OUTPUT_COMPRESS : 0)));
+	stream_writer_init(&stream->writer, &stream->output);
+	return NULL;
+}
+
+struct error *tool_close_stream(struct tool *tool, struct stream_output *stream,
+				struct error *error)
+{
+	AUTO_FREE char *failure =
+		error ? xasprintf("%s: %s", tool->report.tool, error->message) : NULL;
+
+	stream_writer_end(&stream->writer, failure);
+	stream_writer_release(&stream->writer);
+	return error_first(error, output_close(&stream->output));
+}
+
+void tool_show_progress(struct tool *tool, struct progress *progress, struct source *source)
+{
+	double share = input_progress(&source->input);
+
+	if (share < 0)
+		return;
+	uint64_t now = monotonic_now();
+
+	if (!progress->due)
+		progress->due = now + NS_PER_SECOND;
+	if (now < progress->due)
+		return;
+	progress->due = now + NS_PER_SECOND / 5;
+	if (!is_standard_stream(tool->output_path) || !isatty(STDOUT_FILENO))
+		report_progress(&tool->report, "%s: %.0f%%", source->input.name, 100 * share);
+}

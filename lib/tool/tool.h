@@ -1,0 +1,82 @@
+/*
+ * What the four readers have in common: their shared options, their behaviour under signals, and
+ * the loop that moves items from a source through a stage.
+ */
+#pragma once
+
+#include "base/options.h"
+#include "stream/writer.h"
+#include "tool/source.h"
+
+struct tool {
+	struct report report;
+	string_vec inputs; /* none means standard input */
+	const char *output_path;
+	bool compresses;
+};
+
+/* Rows for a tool's table of options. */
+#define TOOL_OPTIONS(tool)                                                                         \
+	OPTION_STRINGS('i', "input", "FILE", &(tool)->inputs, "read FILE, not standard input"),    \
+		OPTION_STRING('o', "output", "FILE", &(tool)->output_path,                         \
+			      "write FILE, not standard output"),                                  \
+		OPTION_SET('q', "quiet", &(tool)->report.quiet, "print errors, but no notices")
+#define TOOL_COMPRESS_OPTION(tool)                                                                 \
+	OPTION_SET('z', "compress", &(tool)->compresses, "compress the stream with zstd")
+
+void tool_init(struct tool *tool, const char *name);
+/* Prints the error, if any, and returns the exit status. */
+int tool_finish(struct tool *tool, struct error *error);
+
+/* Opens one of the inputs. Close the source even if this fails. */
+MUST_CHECK struct error *tool_open_input(struct tool *tool, size_t index, struct source *source);
+/* The same for a tool that reads only one. */
+MUST_CHECK struct error *tool_open_only_input(struct tool *tool, struct source *source);
+
+/* Takes enum output_flags. Refuses to write to one of the inputs. */
+MUST_CHECK struct error *tool_open_output(struct tool *tool, struct output *output, unsigned flags);
+
+/* A sample stream on its way out. It must not move. */
+struct stream_output {
+	struct output output;
+	struct stream_writer writer;
+};
+
+MUST_CHECK struct error *tool_open_stream(struct tool *tool, struct stream_output *stream);
+/* Records `error` in the stream, so that later stages fail too, and returns it. */
+MUST_CHECK struct error *tool_close_stream(struct tool *tool, struct stream_output *stream,
+					   struct error *error);
+
+/* Shows how far a file has been read, once that has taken a second. */
+struct progress {
+	uint64_t items, due;
+};
+
+void tool_show_progress(struct tool *tool, struct progress *progress, struct source *source);
+
+static inline void tool_count_item(struct tool *tool, struct progress *progress,
+				   struct source *source)
+{
+	if (UNLIKELY(progress->items++ % 1024 == 0))
+		tool_show_progress(tool, progress, source);
+}
+
+/* Takes every item but ITEM_END. */
+typedef struct error *item_taker(void *stage, struct item *item);
+
+/* Runs to the end of the input, or the first error. Inline, so that the stage is inlined too. */
+MUST_CHECK static inline struct error *tool_pump(struct tool *tool, struct source *source,
+						 item_taker *take, void *stage)
+{
+	struct progress progress = {};
+
+	for (struct item item;;) {
+		TRY(source_next(source, &item));
+		if (UNLIKELY(item.kind == ITEM_END))
+			return NULL;
+		TRY(take(stage, &item));
+		if (UNLIKELY(item.kind == ITEM_IDLE))
+			input_wait(&source->input);
+		tool_count_item(tool, &progress, source);
+	}
+}
