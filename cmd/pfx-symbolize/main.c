@@ -1,0 +1,90 @@
+#include "symbolizer.h"
+#include "tool/tool.h"
+
+static const char summary[] =
+	"Adds to each address its module, symbol and, if asked, inlined functions and source line.\n"
+	"Unwinds stack dumps. Reads a recording or a sample stream, and writes a sample stream.\n";
+
+static const char examples[] =
+	"  pfx-symbolize perf.data | pfx-fmt\n"
+	"  pfx-record --call-graph dwarf ./app | pfx-symbolize --srcline | pfx-fmt\n"
+	"  pfx-symbolize --debug-dir builds/ from-prod.pfx | pfx-fmt --format folded\n";
+
+struct arguments {
+	struct search_options search;
+	struct symbolizer_options symbolizer;
+};
+
+static void arguments_release(struct arguments *arguments)
+{
+	search_options_release(&arguments->search);
+}
+
+static struct error *want_inlines(void *target, const char *value)
+{
+	*(enum inline_choice *)target = INLINE_ALWAYS;
+	return NULL;
+}
+
+static struct error *want_no_inlines(void *target, const char *value)
+{
+	*(enum inline_choice *)target = INLINE_NEVER;
+	return NULL;
+}
+
+static struct error *parse(struct tool *tool, struct arguments *arguments, int argc, char **argv)
+{
+	struct symbolizer_options *wanted = &arguments->symbolizer;
+	const struct option_def options[] = {
+		OPTION_HEADING("What to add"),
+		OPTION_CALL(0, "inline", NULL, want_inlines, &wanted->inlines,
+			    "inlined functions (the default for unwound stacks)"),
+		OPTION_CALL(0, "no-inline", NULL, want_no_inlines, &wanted->inlines,
+			    "no inlined functions"),
+		OPTION_SET(0, "srcline", &wanted->lines, "source files and lines"),
+		OPTION_U32(0, "max-stack", "N", &wanted->max_stack,
+			   "cut call chains after N frames"),
+		OPTION_SET(0, "keep-stacks", &wanted->keeps_stacks,
+			   "pass stack dumps on, though they can hold secrets"),
+		OPTION_HEADING("Names, and where to look for them"),
+		SEARCH_OPTIONS(&arguments->search),
+		OPTION_HEADING("Input and output"),
+		TOOL_OPTIONS(tool),
+		TOOL_COMPRESS_OPTION(tool),
+		{},
+	};
+
+	TRY(options_parse(&(struct command_line){ tool->report.tool, "[OPTION]... [FILE]", summary,
+						  examples, options, option_strings,
+						  &tool->inputs },
+			  argc, argv));
+	return search_options_check(&arguments->search);
+}
+
+static struct error *run(struct tool *tool, const struct arguments *arguments)
+{
+	AUTO(source_close) struct source source;
+	struct stream_output stream;
+
+	TRY(tool_open_only_input(tool, &source));
+	TRY(tool_open_stream(tool, &stream));
+	AUTO(symbolizer_release) struct symbolizer symbolizer;
+
+	symbolizer_init(&symbolizer, &source.machine, &stream.writer, &arguments->symbolizer,
+			&arguments->search, &tool->report);
+	struct error *error = tool_pump(tool, &source, symbolizer_take, &symbolizer);
+
+	error = tool_close_stream(tool, &stream, error);
+	if (!error_is_done(error))
+		shortfall_report(&symbolizer.shortfall, &tool->report);
+	return error;
+}
+
+int main(int argc, char **argv)
+{
+	AUTO(arguments_release) struct arguments arguments = { .symbolizer.max_stack = FRAMES_MAX };
+	struct tool tool;
+
+	tool_init(&tool, "pfx-symbolize");
+	return tool_finish(&tool, parse(&tool, &arguments, argc, argv) ?: run(&tool, &arguments));
+}

@@ -1,0 +1,171 @@
+#include "symbolizer.h"
+
+enum {
+	STATE_NEW,
+	STATE_DONE,
+	STATE_GENERATED, /* its name depends on the time */
+	STATE_UNNAMED,	 /* plus its module's counter */
+};
+
+void symbolizer_init(struct symbolizer *symbolizer, struct machine *machine,
+		     struct stream_writer *writer, const struct symbolizer_options *options,
+		     const struct search_options *search, struct report *report)
+{
+	*symbolizer = (struct symbolizer){ *options, machine, writer,
+					   .unwinder.resolver = &symbolizer->resolver };
+	resolver_init(&symbolizer->resolver, machine, search, report);
+}
+
+void symbolizer_release(struct symbolizer *symbolizer)
+{
+	unwinder_release(&symbolizer->unwinder);
+	resolver_release(&symbolizer->resolver);
+	shortfall_release(&symbolizer->shortfall);
+	vec_release(&symbolizer->states);
+	vec_release(&symbolizer->is_described);
+	for (int part = 0; part < LOCATION_PARTS; part++)
+		vec_release(&symbolizer->replaced[part]);
+}
+
+static unsigned wanted_for(const struct symbolizer_options *options, const struct site *site)
+{
+	bool inlines = options->inlines == INLINE_ALWAYS ||
+		       (options->inlines == INLINE_IF_UNWOUND && (site->flags & SITE_UNWOUND));
+
+	return SITE_NAMED | (options->lines ? SITE_LINED : 0) | (inlines ? SITE_INLINED : 0);
+}
+
+static uint32_t counter_for(struct symbolizer *symbolizer, const struct module *module)
+{
+	return shortfall_counter(&symbolizer->shortfall, module,
+				 resolver_gap(&symbolizer->resolver, module->id));
+}
+
+static uint32_t describe(struct symbolizer *symbolizer, const struct sample *sample,
+			 uint32_t location)
+{
+	struct catalog *catalog = &symbolizer->machine->catalog;
+	uint32_t id = catalog->locations.items[location].site;
+	struct site *site = &catalog->sites.items[id];
+	const struct module *module = site_module(catalog, site);
+
+	if (!*vec_slot(&symbolizer->is_described, id))
+		resolver_describe(&symbolizer->resolver, site,
+				  wanted_for(&symbolizer->options, site),
+				  machine_process_of(symbolizer->machine, sample->thread));
+	symbolizer->is_described.items[id] = true;
+	if (site->symbol || !module || module->kind == MODULE_DATA)
+		return STATE_DONE;
+	return module->kind == MODULE_JIT ? STATE_GENERATED
+					  : STATE_UNNAMED + counter_for(symbolizer, module);
+}
+
+static uint32_t name_generated(struct symbolizer *symbolizer, const struct sample *sample,
+			       uint32_t id)
+{
+	struct catalog *catalog = &symbolizer->machine->catalog;
+	struct location location = catalog->locations.items[id];
+	struct site site = catalog->sites.items[location.site];
+
+	resolver_name_generated(&symbolizer->resolver, &site, sample->time);
+	if (!site.symbol) {
+		shortfall_count_unnamed(&symbolizer->shortfall,
+					counter_for(symbolizer, site_module(catalog, &site)));
+		return id;
+	}
+	location.site = catalog_add_site(catalog, &site);
+	return catalog_add_location(catalog, &location);
+}
+
+static inline bool is_done(const struct symbolizer *symbolizer, uint32_t location)
+{
+	return location < symbolizer->states.count &&
+	       symbolizer->states.items[location] == STATE_DONE;
+}
+
+/* Returns the location to use in place of this one. */
+static uint32_t visit(struct symbolizer *symbolizer, const struct sample *sample, uint32_t location,
+		      bool is_code)
+{
+	uint32_t state =
+		*vec_slot(&symbolizer->states, location) ?: describe(symbolizer, sample, location);
+
+	symbolizer->states.items[location] = state;
+	if (state > STATE_UNNAMED && is_code)
+		shortfall_count_unnamed(&symbolizer->shortfall, state - STATE_UNNAMED);
+	return state == STATE_GENERATED && is_code ? name_generated(symbolizer, sample, location)
+						   : location;
+}
+
+static void visit_part(struct symbolizer *symbolizer, struct sample *sample, enum sample_part part)
+{
+	struct ids ids = sample_ids(sample, part);
+	u32_vec *copy = &symbolizer->replaced[part];
+
+	for (size_t i = 0; i < ids.count; i++) {
+		if (LIKELY(is_done(symbolizer, ids.items[i])))
+			continue;
+		uint32_t id =
+			visit(symbolizer, sample, ids.items[i], part != PART_ADDRESS_LOCATION);
+
+		if (id == ids.items[i])
+			continue;
+		if (ids.items != copy->items) {
+			vec_reserve(copy, ids.count);
+			ids.items = memcpy(copy->items, ids.items, ids.count * sizeof(id));
+			sample_set_ids(sample, part, ids.items, ids.count);
+		}
+		copy->items[i] = id;
+	}
+}
+
+static void complete_chain(struct symbolizer *symbolizer, const struct event *event,
+			   struct sample *sample)
+{
+	const struct catalog *catalog = &symbolizer->machine->catalog;
+
+	if (event_samples(event, PERF_SAMPLE_STACK_USER) &&
+	    (sample_has(sample, PART_STACK) || !sample_ids(sample, PART_FRAMES).count))
+		unwind_sample(&symbolizer->unwinder, sample);
+	struct ids frames = sample_ids(sample, PART_FRAMES);
+
+	if (UNLIKELY(frames.count > symbolizer->options.max_stack)) {
+		sample_set_ids(sample, PART_FRAMES, frames.items, symbolizer->options.max_stack);
+		sample_set_cut(sample, CUT_DEPTH);
+		sample_drop(sample, PART_UNWIND_STATE);
+	}
+	shortfall_count_chain(&symbolizer->shortfall, sample_event(catalog, sample), sample);
+}
+
+static void symbolize(struct symbolizer *symbolizer, struct sample *sample)
+{
+	symbolizer->shortfall.samples++;
+	if (UNLIKELY(!is_done(symbolizer, sample->location)))
+		sample->location = visit(symbolizer, sample, sample->location, true);
+	if (!sample->present)
+		return;
+	if (sample_has(sample, PART_FRAMES))
+		complete_chain(symbolizer, sample_event(&symbolizer->machine->catalog, sample),
+			       sample);
+	if (!symbolizer->options.keeps_stacks) {
+		sample_drop(sample, PART_STACK);
+		sample_drop(sample, PART_UNWIND_STATE);
+	}
+	for (int part = 0; part < LOCATION_PARTS; part++)
+		if (sample_has(sample, part))
+			visit_part(symbolizer, sample, part);
+}
+
+struct error *symbolizer_take(void *stage, struct item *item)
+{
+	struct symbolizer *symbolizer = stage;
+
+	if (LIKELY(item->kind == ITEM_SAMPLE))
+		symbolize(symbolizer, item->sample);
+	else
+		resolver_take(&symbolizer->resolver, item);
+	if (UNLIKELY(item->kind == ITEM_RESET))
+		symbolizer->states.count = symbolizer->is_described.count =
+			symbolizer->unwinder.rules.count = 0;
+	return stream_writer_put(symbolizer->writer, &symbolizer->machine->catalog, item);
+}

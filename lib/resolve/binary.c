@@ -1,0 +1,237 @@
+#include "resolve/binary.h"
+
+#include <lzma.h>
+
+#include "base/cursor.h"
+#include "resolve/debug_info.h"
+#include "resolve/unwind_table.h"
+#include "symtab/elf_symbols.h"
+
+struct binary *binary_create(struct finder *finder, const char *path, const struct build_id *id)
+{
+	struct binary *binary = xcalloc(1, sizeof(*binary));
+
+	*binary = (struct binary){ xstrdup(path), *id, finder };
+	return binary;
+}
+
+void binary_destroy(struct binary *binary)
+{
+	unwind_table_destroy(binary->unwind_table);
+	debug_info_destroy(binary->debug_info);
+	symbol_table_release(&binary->symbols);
+	vec_each(file, &binary->files)
+		elf_file_close(*file);
+	vec_release(&binary->files);
+	free(binary->path);
+	free(binary);
+}
+
+static bool fill_role(struct elf_file **role, struct elf_file *file, bool is_fit)
+{
+	if (*role || !is_fit)
+		return false;
+	*role = file;
+	return true;
+}
+
+void binary_add_file(struct binary *binary, struct elf_file *file)
+{
+	bool has_dwarf = elf_file_section(file, ".debug_info", NULL) ||
+			 elf_file_section(file, ".zdebug_info", NULL);
+	bool is_useful = fill_role(&binary->with_code, file, file->has_code);
+
+	is_useful |=
+		fill_role(&binary->with_symbols, file, elf_file_section(file, ".symtab", NULL));
+	is_useful |= fill_role(&binary->with_dwarf, file, has_dwarf);
+	if (file->build_id.size) /* which may be longer than what was recorded */
+		binary->build_id = file->build_id;
+	if (is_useful)
+		vec_push(&binary->files, file);
+	else
+		elf_file_close(file);
+}
+
+static bool is_complete(const struct binary *binary)
+{
+	return binary->with_code && binary->with_symbols && binary->with_dwarf;
+}
+
+bool binary_offer(void *context, const char *path)
+{
+	struct binary *binary = context;
+	struct elf_file *file = elf_file_open(path);
+
+	if (file && build_id_matches(&file->build_id, &binary->build_id))
+		binary_add_file(binary, file);
+	else
+		elf_file_close(file);
+	return is_complete(binary);
+}
+
+struct debug_link {
+	struct binary *binary;
+	uint32_t checksum;
+};
+
+static bool offer_linked_file(void *context, const char *path)
+{
+	struct debug_link *link = context;
+
+	if (link->binary->build_id.size)
+		return binary_offer(link->binary, path);
+	AUTO_WITH(elf_file_close) struct elf_file *file = elf_file_open(path);
+	struct bytes all = file ? elf_file_bytes(file) : bytes_of(NULL, 0);
+
+	if (file && lzma_crc32(all.data, all.size, 0) == link->checksum)
+		binary_add_file(link->binary, TAKE(file));
+	return is_complete(link->binary);
+}
+
+static bool try_beside(struct debug_link *link, const char *path, const char *name)
+{
+	const struct finder *finder = link->binary->finder;
+	int length = (int)(basename(path) - path);
+
+	return finder_try(finder, offer_linked_file, link, "%.*s%s", length, path, name) ||
+	       finder_try(finder, offer_linked_file, link, "%.*s.debug/%s", length, path, name) ||
+	       finder_try(finder, offer_linked_file, link, "/usr/lib/debug%.*s%s", length, path,
+			  name);
+}
+
+static void follow_debug_link(struct binary *binary)
+{
+	const struct elf_file *code = binary->with_code;
+	struct cursor section = cursor_of(elf_file_section_bytes(code, ".gnu_debuglink"),
+					  elf_file_is_big_endian(code));
+	const char *name = cursor_string(&section);
+
+	cursor_skip(&section, -(strlen(name) + 1) % 4);
+	struct debug_link link = { binary, cursor_u32(&section) };
+
+	if (section.overrun || try_beside(&link, code->path, name) ||
+	    (strcmp(code->path, binary->path) != 0 && try_beside(&link, binary->path, name)))
+		return;
+	vec_each(folder, &binary->finder->options->debug_folders)
+		finder_try(binary->finder, offer_linked_file, &link, "%s/%s", *folder, name);
+}
+
+static void search_locally(struct binary *binary)
+{
+	if (binary->searched_locally || is_complete(binary))
+		return;
+	binary->searched_locally = true;
+	if (!finder_try_build_id(binary->finder, &binary->build_id, binary_offer, binary) &&
+	    !finder_try(binary->finder, binary_offer, binary, "/usr/lib/debug%s.debug",
+			binary->path) &&
+	    binary->with_code)
+		follow_debug_link(binary);
+}
+
+/* Looks on this machine, and then asks debuginfod, until some file fills the role. */
+static const struct elf_file *need(struct binary *binary, struct elf_file **role)
+{
+	bool is_code = role == &binary->with_code;
+	bool *has_asked = is_code ? &binary->asked_for_code : &binary->asked_for_debug_file;
+
+	if (!*role)
+		search_locally(binary);
+	if (!*role && !*has_asked) {
+		*has_asked = true;
+		finder_try_download(binary->finder,
+				    is_code ? DOWNLOAD_EXECUTABLE : DOWNLOAD_DEBUG_FILE,
+				    &binary->build_id, binary->path, binary_offer, binary);
+	}
+	return *role;
+}
+
+const struct elf_file *binary_code(struct binary *binary)
+{
+	return need(binary, &binary->with_code);
+}
+
+const struct elf_file *binary_layout(struct binary *binary)
+{
+	return binary_code(binary) ?: need(binary, &binary->with_symbols) ?: binary->with_dwarf;
+}
+
+/* MiniDebugInfo: the symbols that .dynsym lacks, in a small ELF file compressed with xz. */
+static void add_embedded_symbols(struct binary *binary)
+{
+	enum {
+		STEP = MIB,
+		UNPACKED_MAX = 256 * MIB
+	};
+	struct bytes packed = elf_file_section_bytes(binary->with_code, ".gnu_debugdata");
+	lzma_stream stream = { .next_in = packed.data, .avail_in = packed.size };
+	AUTO(buffer_release) struct buffer image = {};
+	lzma_ret result =
+		packed.size ? lzma_stream_decoder(&stream, UNPACKED_MAX, 0) : LZMA_DATA_ERROR;
+
+	while (result == LZMA_OK && image.size < UNPACKED_MAX) {
+		stream.next_out = (uint8_t *)buffer_room(&image, STEP);
+		stream.avail_out = STEP;
+		result = lzma_code(&stream, LZMA_FINISH);
+		image.size = stream.total_out;
+	}
+	lzma_end(&stream);
+	struct elf_file *file = result == LZMA_STREAM_END
+					? elf_file_from_bytes(binary->path, buffer_bytes(&image))
+					: NULL;
+
+	if (file) {
+		vec_push(&binary->files, file);
+		elf_add_symbols(file, SHT_SYMTAB, &binary->symbols);
+	}
+}
+
+const struct symbol_table *binary_symbols(struct binary *binary)
+{
+	if (binary->has_read_symbols)
+		return &binary->symbols;
+	binary->has_read_symbols = true;
+
+	const struct elf_file *full = need(binary, &binary->with_symbols),
+			      *code = binary->with_code;
+	bool is_stripped = !full || !elf_add_symbols(full, SHT_SYMTAB, &binary->symbols);
+
+	if (is_stripped && code) {
+		add_embedded_symbols(binary);
+		elf_add_symbols(code, SHT_DYNSYM, &binary->symbols);
+		elf_bound_unsized_symbols(code, &binary->symbols);
+	} else if (full) {
+		elf_add_symbols(full, SHT_DYNSYM, &binary->symbols);
+	}
+	symbol_table_finish(&binary->symbols);
+	if (code)
+		elf_add_plt_symbols(code, &binary->symbols);
+	return &binary->symbols;
+}
+
+struct debug_info *binary_debug_info(struct binary *binary)
+{
+	if (!binary->has_read_debug_info && need(binary, &binary->with_dwarf))
+		binary->debug_info = debug_info_create(binary->with_dwarf, binary->finder);
+	binary->has_read_debug_info = true;
+	return binary->debug_info;
+}
+
+static Dwarf *open_debug_frames(void *context)
+{
+	struct binary *binary = context;
+	const struct elf_file *file = need(binary, &binary->with_dwarf);
+
+	/* Opening DWARF is costly, and most files have no use for it here. */
+	if (!file || (!elf_file_section(file, ".debug_frame", NULL) &&
+		      !elf_file_section(file, ".zdebug_frame", NULL)))
+		return NULL;
+	return binary_debug_info(binary) ? debug_info_dwarf(binary->debug_info) : NULL;
+}
+
+struct unwind_table *binary_unwind_table(struct binary *binary)
+{
+	if (!binary->unwind_table && binary_code(binary))
+		binary->unwind_table =
+			unwind_table_create(binary->with_code, open_debug_frames, binary);
+	return binary->unwind_table;
+}

@@ -1,0 +1,391 @@
+#include "resolve/debug_info.h"
+
+#include <dwarf.h>
+
+#include "base/cursor.h"
+#include "base/sort.h"
+#include "resolve/dwarf_file.h"
+#include "resolve/line_table.h"
+
+enum {
+	NESTING_MAX = 512
+}; /* of DIEs; it bounds the recursion on a damaged file */
+
+/* Addresses that belong to an entry of some table. */
+struct range {
+	uint64_t start, end;
+	uint32_t owner;
+};
+
+typedef VEC(struct range) ranges;
+
+/* An inlined call. Those inside it follow it, up to `end`. */
+struct call {
+	Dwarf_Die die;
+	uint32_t first_range, end_range, end;
+};
+
+struct function {
+	Dwarf_Die die;
+	uint32_t first_call, end_call;
+	bool is_indexed;
+};
+
+struct unit {
+	Dwarf_Die die;
+	enum {
+		NOT_INDEXED,
+		TOP_LEVEL_INDEXED,
+		ALL_INDEXED
+	} depth;
+	VEC(struct function) functions;
+	ranges function_ranges;
+	VEC(struct call) calls;
+	ranges call_ranges;
+	struct line_table *lines;
+};
+
+struct debug_info {
+	struct report *report;
+	struct dwarf_file main, shared; /* dwz moves what files have in common to a shared one */
+	struct line_sections line_sections;
+	VEC(struct unit) units;
+	ranges unit_ranges;
+	bool has_complained;
+};
+
+static void complain(struct debug_info *info, struct error *error)
+{
+	if (!info->has_complained)
+		report_notice(info->report, "cannot read the debug information of %s: %s",
+			      info->main.file->path, error->message);
+	info->has_complained = true;
+	error_destroy(error);
+}
+
+struct shared_search {
+	struct build_id id;
+	struct elf_file *file;
+};
+
+static bool offer_shared_file(void *context, const char *path)
+{
+	struct shared_search *search = context;
+	AUTO_WITH(elf_file_close) struct elf_file *file = elf_file_open(path);
+
+	if (file && build_id_matches(&file->build_id, &search->id))
+		search->file = TAKE(file);
+	return search->file;
+}
+
+/* libdw would find this file by itself, but takes whichever has the name. */
+static struct error *open_shared_file(struct debug_info *info, struct finder *finder)
+{
+	const struct elf_file *file = info->main.file;
+	struct cursor link = cursor_of(elf_file_section_bytes(file, ".gnu_debugaltlink"), false);
+
+	if (!cursor_left(&link))
+		return NULL;
+	const char *name = cursor_string(&link);
+	struct shared_search search = { build_id_of(cursor_rest(&link)) };
+	AUTO_FREE char *real = realpath(file->path, NULL);
+	int folder_length = real && name[0] != '/' ? (int)(basename(real) - real) : 0;
+
+	if (!finder_try(finder, offer_shared_file, &search, "%.*s%s", folder_length, real ?: "",
+			name) &&
+	    !finder_try_build_id(finder, &search.id, offer_shared_file, &search) &&
+	    !finder_try_download(finder, DOWNLOAD_DEBUG_FILE, &search.id, name, offer_shared_file,
+				 &search))
+		return error_new(
+			"the file that dwz made for it, %s, is missing or of another build", name);
+	TRY(error_context(dwarf_file_open(&info->shared, search.file), "%s", name));
+	dwarf_setalt(info->main.dwarf, info->shared.dwarf);
+	return NULL;
+}
+
+static uint64_t first_code_address(Elf *elf)
+{
+	uint64_t first = UINT64_MAX;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
+			first = MIN(first, header.sh_addr);
+	return first;
+}
+
+/* Adds the live ranges of a DIE. A linker moves those of discarded code to 0 or thereabouts. */
+static bool add_ranges(const struct debug_info *info, Dwarf_Die *die, uint32_t owner, ranges *out)
+{
+	size_t before = out->count;
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		if (start >= info->line_sections.first_code && start < end)
+			vec_push(out, (struct range){ start, end, owner });
+	return out->count > before;
+}
+
+static void index_units(struct debug_info *info)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+	int result;
+
+	/* Asking for the split DIE here would open every .dwo file. */
+	while (!(result = dwarf_get_units(info->main.dwarf, unit, &unit, NULL, NULL, &die, NULL)))
+		if (add_ranges(info, &die, info->units.count, &info->unit_ranges))
+			vec_add(&info->units)->die = die;
+	if (result < 0)
+		complain(info, error_new("%s", dwarf_errmsg(-1)));
+	vec_sort_by_key(&info->unit_ranges);
+}
+
+struct debug_info *debug_info_create(struct elf_file *file, struct finder *finder)
+{
+	struct debug_info *info = xcalloc(1, sizeof(*info));
+	struct error *error = dwarf_file_open(&info->main, file) ?: open_shared_file(info, finder);
+
+	info->report = finder->report;
+	if (error) {
+		complain(info, error);
+		debug_info_destroy(info);
+		return NULL;
+	}
+	info->line_sections = (struct line_sections){ dwarf_file_section(&info->main, "line"),
+						      dwarf_file_section(&info->main, "line_str"),
+						      dwarf_file_section(&info->main, "str"),
+						      elf_file_is_big_endian(file),
+						      first_code_address(file->elf) };
+	index_units(info);
+	return info;
+}
+
+void debug_info_destroy(struct debug_info *info)
+{
+	if (!info)
+		return;
+	vec_each(unit, &info->units) {
+		vec_release(&unit->functions);
+		vec_release(&unit->function_ranges);
+		vec_release(&unit->calls);
+		vec_release(&unit->call_ranges);
+		if (unit->lines)
+			line_table_release(unit->lines);
+		free(unit->lines);
+	}
+	vec_release(&info->units);
+	vec_release(&info->unit_ranges);
+	dwarf_file_close(&info->main);
+	dwarf_file_close(&info->shared);
+	elf_file_close(info->shared.file);
+	free(info);
+}
+
+Dwarf *debug_info_dwarf(const struct debug_info *info)
+{
+	return info->main.dwarf;
+}
+
+/* Ranges overlap where the linker folded functions. As with symbols, the first one listed counts.
+ */
+static const struct range *find_range(const ranges *sorted, uint64_t address)
+{
+	enum {
+		OVERLAPS = 8
+	};
+	size_t after = vec_upper_bound(sorted, start, address);
+
+	for (size_t i = after; i-- && after - i <= OVERLAPS;) {
+		if (address >= sorted->items[i].end)
+			continue;
+		while (i && sorted->items[i - 1].start == sorted->items[i].start &&
+		       address < sorted->items[i - 1].end)
+			i--;
+		return &sorted->items[i];
+	}
+	return NULL;
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute value;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, attribute, &value));
+}
+
+static uint64_t number_of(Dwarf_Die *die, unsigned attribute, uint64_t otherwise)
+{
+	Dwarf_Attribute value;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr(die, attribute, &value), &number) ? otherwise : number;
+}
+
+/* Functions are nearly always in the unit or a namespace. Lambdas and methods may lie deeper. */
+static void add_functions(const struct debug_info *info, struct unit *unit, Dwarf_Die *parent,
+			  int nesting)
+{
+	Dwarf_Die die;
+
+	if (nesting > NESTING_MAX || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_subprogram &&
+		    (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges)) &&
+		    add_ranges(info, &die, unit->functions.count, &unit->function_ranges))
+			vec_add(&unit->functions)->die = die;
+		if (tag == DW_TAG_namespace || tag == DW_TAG_module ||
+		    (unit->depth == ALL_INDEXED &&
+		     (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
+		      tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
+		      tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type)))
+			add_functions(info, unit, &die, nesting + 1);
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+/* With split DWARF the unit is a skeleton, and its DIEs are in a .dwo file. */
+static bool open_unit(struct debug_info *info, struct unit *unit, Dwarf_Die *root)
+{
+	const char *split =
+		text_of(&unit->die, DW_AT_dwo_name) ?: text_of(&unit->die, DW_AT_GNU_dwo_name);
+
+	*root = unit->die;
+	if (!split)
+		return true;
+	AUTO_FREE char *path =
+		split[0] == '/'
+			? xstrdup(split)
+			: xasprintf("%s/%s", text_of(&unit->die, DW_AT_comp_dir) ?: ".", split);
+	struct stat status;
+
+	if (!stat(path, &status) && S_ISREG(status.st_mode) &&
+	    !dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, root, NULL, NULL, NULL) && root->addr)
+		return true;
+	complain(info, error_new("%s is missing or of another build, and this libdw reads no .dwp",
+				 path));
+	return false;
+}
+
+static struct function *find_function(struct debug_info *info, struct unit *unit, uint64_t address)
+{
+	const struct range *range;
+	Dwarf_Die root;
+
+	while (!(range = find_range(&unit->function_ranges, address)) &&
+	       unit->depth != ALL_INDEXED) {
+		unit->depth++;
+		unit->function_ranges.count = unit->functions.count = 0;
+		if (open_unit(info, unit, &root))
+			add_functions(info, unit, &root, 0);
+		vec_sort_by_key(&unit->function_ranges);
+	}
+	return range ? &unit->functions.items[range->owner] : NULL;
+}
+
+static void add_calls(const struct debug_info *info, struct unit *unit, Dwarf_Die *parent,
+		      int nesting)
+{
+	Dwarf_Die die;
+
+	if (nesting > NESTING_MAX || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+		size_t index = unit->calls.count, first_range = unit->call_ranges.count;
+
+		if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+		    tag == DW_TAG_catch_block) {
+			add_calls(info, unit, &die, nesting + 1);
+		} else if (tag == DW_TAG_inlined_subroutine &&
+			   add_ranges(info, &die, index, &unit->call_ranges)) {
+			vec_push(&unit->calls,
+				 (struct call){ die, first_range, unit->call_ranges.count });
+			add_calls(info, unit, &die, nesting + 1);
+			unit->calls.items[index].end = unit->calls.count;
+		}
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+static bool call_holds(const struct unit *unit, const struct call *call, uint64_t address)
+{
+	for (size_t i = call->first_range; i < call->end_range; i++)
+		if (address >= unit->call_ranges.items[i].start &&
+		    address < unit->call_ranges.items[i].end)
+			return true;
+	return false;
+}
+
+static struct line_table *lines_of(struct debug_info *info, struct unit *unit)
+{
+	if (!unit->lines) {
+		unit->lines = xcalloc(1, sizeof(*unit->lines));
+		line_table_init(unit->lines, &info->line_sections,
+				number_of(&unit->die, DW_AT_stmt_list, UINT64_MAX),
+				text_of(&unit->die, DW_AT_comp_dir));
+	}
+	return unit->lines;
+}
+
+/* Adds a frame for each inlined call at the address, outermost first, after that of its caller. */
+static void add_inlined_frames(struct debug_info *info, struct unit *unit, uint64_t address,
+			       bool lines, source_frames *out)
+{
+	struct function *function = find_function(info, unit, address);
+
+	if (!function)
+		return;
+	if (!function->is_indexed) {
+		function->first_call = unit->calls.count;
+		add_calls(info, unit, &function->die, 0);
+		function->end_call = unit->calls.count;
+		function->is_indexed = true;
+	}
+	for (size_t i = function->first_call, end = function->end_call; i < end;) {
+		struct call *call = &unit->calls.items[i];
+		Dwarf_Die *die = &call->die;
+
+		if (!call_holds(unit, call, address)) {
+			i = call->end;
+			continue;
+		}
+		if (lines) {
+			vec_last(out).path = line_table_path(
+				lines_of(info, unit), number_of(die, DW_AT_call_file, UINT64_MAX));
+			vec_last(out).line = number_of(die, DW_AT_call_line, 0);
+		}
+		vec_add(out)->name = text_of(die, DW_AT_linkage_name)
+					     ?: text_of(die, DW_AT_MIPS_linkage_name)
+					     ?: text_of(die, DW_AT_name);
+		end = call->end;
+		i++;
+	}
+}
+
+void debug_info_find(struct debug_info *info, uint64_t address, bool inlines, bool lines,
+		     source_frames *out)
+{
+	const struct range *range = find_range(&info->unit_ranges, address);
+	struct unit *unit = range ? &info->units.items[range->owner] : NULL;
+
+	out->count = 0;
+	vec_add(out);
+	if (unit && inlines)
+		add_inlined_frames(info, unit, address, lines, out);
+	const struct line_row *row =
+		unit && lines ? line_table_find(lines_of(info, unit), &info->line_sections, address)
+			      : NULL;
+
+	if (row) {
+		vec_last(out).path = line_table_path(unit->lines, row->file);
+		vec_last(out).line = row->line;
+	}
+	for (size_t i = 0, j = out->count - 1; i < j; i++, j--) {
+		struct source_frame outer = out->items[i];
+
+		out->items[i] = out->items[j];
+		out->items[j] = outer;
+	}
+}

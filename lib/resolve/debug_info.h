@@ -1,0 +1,34 @@
+/*
+ * Source lines and inlined functions, from DWARF. It is indexed in three steps, each when an
+ * address first needs it: the ranges of all units, the functions of one unit, and the inlined calls
+ * of one function. libdw's own look-ups walk a whole unit every time.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "resolve/finder.h"
+
+struct debug_info;
+
+/* NULL, after a notice, if the DWARF cannot be read. The arguments outlive the result. */
+struct debug_info *debug_info_create(struct elf_file *file, struct finder *finder);
+void debug_info_destroy(struct debug_info *info);
+
+Dwarf *debug_info_dwarf(const struct debug_info *info);
+
+/* A function and a line within it. The strings last as long as the debug_info, and may be NULL. */
+struct source_frame {
+	const char *name; /* mangled; none for the last frame, which the symbol table names */
+	const char *path;
+	uint32_t line;
+};
+
+typedef VEC(struct source_frame) source_frames;
+
+/*
+ * Replaces `out` with the inlined functions at an address, innermost first, and last the function
+ * that holds them. Without `inlines` that is the only one, and has the innermost line.
+ */
+void debug_info_find(struct debug_info *info, uint64_t address, bool inlines, bool lines,
+		     source_frames *out);

@@ -1,0 +1,133 @@
+#include "resolve/finder.h"
+
+#include <fts.h>
+#include <unistd.h>
+
+static struct error *check_path(const char *option, const char *path)
+{
+	return path && access(path, R_OK) ? error_errno("%s: cannot read %s", option, path) : NULL;
+}
+
+struct error *search_options_check(const struct search_options *options)
+{
+	vec_each(folder, &options->debug_folders)
+		TRY(check_path("--debug-dir", *folder));
+	TRY(check_path("--symfs", options->symfs));
+	TRY(check_path("--kallsyms", options->kallsyms));
+	return check_path("--vmlinux", options->vmlinux);
+}
+
+void search_options_release(struct search_options *options)
+{
+	vec_release(&options->debug_folders);
+}
+
+void finder_init(struct finder *finder, const struct search_options *options, struct report *report)
+{
+	*finder = (struct finder){ options, report, downloader_create(report) };
+}
+
+void finder_release(struct finder *finder)
+{
+	downloader_destroy(finder->downloader);
+	strings_release(&finder->indexed_paths);
+	map_release(&finder->index);
+}
+
+bool finder_try(const struct finder *finder, path_taker *take, void *context, const char *format,
+		...)
+{
+	AUTO(buffer_release) struct buffer path = {};
+	const char *root = finder->options->symfs;
+	va_list args;
+
+	if (root)
+		buffer_printf(&path, "%s/", root);
+	size_t root_length = path.size;
+
+	va_start(args, format);
+	buffer_vprintf(&path, format, args);
+	va_end(args);
+	return (root && take(context, buffer_string(&path))) ||
+	       take(context, buffer_string(&path) + root_length);
+}
+
+bool finder_try_cache(const struct build_id *id, const char *name, path_taker *take, void *context)
+{
+	struct build_id_text text = build_id_text(id);
+	const char *folder = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+
+	if (!id->size || (!folder && !home))
+		return false;
+	AUTO_FREE char *path = xasprintf("%s%s/.build-id/%.2s/%s/%s", folder ?: home,
+					 folder ? "" : "/.debug", text.hex, text.hex + 2, name);
+
+	return take(context, path);
+}
+
+static uint64_t index_key(const struct build_id *id)
+{
+	return hash_bytes(bytes_of(id->bytes, BUILD_ID_PERF_MAX));
+}
+
+static void index_file(struct finder *finder, const char *path)
+{
+	AUTO_WITH(elf_file_close) struct elf_file *file = elf_file_open(path);
+	uint64_t count = 0;
+
+	if (!file || !file->build_id.size)
+		return;
+	while (map_get(&finder->index, index_key(&file->build_id), count))
+		count++;
+	map_put(&finder->index, index_key(&file->build_id), count,
+		strings_add(&finder->indexed_paths, bytes_of_string(path)));
+}
+
+static void index_folder(struct finder *finder, const char *folder)
+{
+	/* Links to files are followed, since build systems leave trees of them; no others are. */
+	FTS *walk = fts_open((char *[]){ (char *)folder, NULL },
+			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+
+	if (!walk)
+		return;
+	for (FTSENT *entry; (entry = fts_read(walk));)
+		if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
+			index_file(finder, entry->fts_path);
+	fts_close(walk);
+}
+
+static bool try_debug_folders(struct finder *finder, const struct build_id *id, path_taker *take,
+			      void *context)
+{
+	for (size_t i = 0; !finder->has_index && i < finder->options->debug_folders.count; i++)
+		index_folder(finder, finder->options->debug_folders.items[i]);
+	finder->has_index = true;
+	for (uint64_t count = 0, path; (path = map_get(&finder->index, index_key(id), count));
+	     count++)
+		if (take(context, strings_get(&finder->indexed_paths, path)))
+			return true;
+	return false;
+}
+
+bool finder_try_build_id(struct finder *finder, const struct build_id *id, path_taker *take,
+			 void *context)
+{
+	struct build_id_text text = build_id_text(id);
+
+	return id->size &&
+	       (finder_try(finder, take, context, "/usr/lib/debug/.build-id/%.2s/%s.debug",
+			   text.hex, text.hex + 2) ||
+		finder_try_cache(id, "elf", take, context) ||
+		finder_try_cache(id, "debug", take, context) ||
+		finder_try_cache(id, "vdso", take, context) ||
+		try_debug_folders(finder, id, take, context));
+}
+
+bool finder_try_download(struct finder *finder, enum download what, const struct build_id *id,
+			 const char *name, path_taker *take, void *context)
+{
+	AUTO_FREE char *path = downloader_fetch(finder->downloader, what, id, name);
+
+	return path && take(context, path);
+}

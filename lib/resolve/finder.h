@@ -1,0 +1,63 @@
+/* The places where files are kept by their build id, and the options that add to them. */
+#pragma once
+
+#include "base/intern.h"
+#include "base/options.h"
+#include "resolve/debuginfod.h"
+#include "symtab/demangle.h"
+#include "symtab/elf.h"
+
+struct search_options {
+	const char *symfs, *kallsyms, *vmlinux;
+	string_vec debug_folders;
+	bool signatures, no_demangle;
+};
+
+/* Rows for a tool's table of options. */
+#define SEARCH_OPTIONS(options)                                                                    \
+	OPTION_STRING(0, "symfs", "DIR", &(options)->symfs,                                        \
+		      "also look for each recorded path under DIR"),                               \
+		OPTION_STRINGS(0, "debug-dir", "DIR", &(options)->debug_folders,                   \
+			       "look for build ids anywhere under DIR; repeatable"),               \
+		OPTION_STRING(0, "kallsyms", "FILE", &(options)->kallsyms,                         \
+			      "a copy of the recorded kernel's /proc/kallsyms"),                   \
+		OPTION_STRING(0, "vmlinux", "FILE", &(options)->vmlinux,                           \
+			      "the recorded kernel's image"),                                      \
+		OPTION_SET(0, "signatures", &(options)->signatures,                                \
+			   "keep parameter lists in names"),                                       \
+		OPTION_SET(0, "no-demangle", &(options)->no_demangle,                              \
+			   "leave C++ and Rust names mangled")
+
+/* An error if one of the paths does not exist. */
+MUST_CHECK struct error *search_options_check(const struct search_options *options);
+void search_options_release(struct search_options *options);
+
+struct finder {
+	const struct search_options *options;
+	struct report *report;
+	struct downloader *downloader;
+
+	bool has_index;
+	struct strings indexed_paths;
+	struct map index; /* by the hash of a build id, and a count: a path's id */
+};
+
+void finder_init(struct finder *finder, const struct search_options *options,
+		 struct report *report);
+void finder_release(struct finder *finder);
+
+/* Is offered a path that may not exist. Returns true to end the search. */
+typedef bool path_taker(void *context, const char *path);
+
+/* Each of these returns true if the search was ended. */
+
+/* Offers a path that is made by printf: under --symfs, and then as it is. */
+bool finder_try(const struct finder *finder, path_taker *take, void *context, const char *format,
+		...) PRINTF(4);
+/* Offers a file of perf's build-id cache: "elf", "debug", "vdso" or "kallsyms". */
+bool finder_try_cache(const struct build_id *id, const char *name, path_taker *take, void *context);
+/* Offers the system's debug files, perf's cache and what --debug-dir holds. */
+bool finder_try_build_id(struct finder *finder, const struct build_id *id, path_taker *take,
+			 void *context);
+bool finder_try_download(struct finder *finder, enum download what, const struct build_id *id,
+			 const char *name, path_taker *take, void *context);

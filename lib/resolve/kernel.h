@@ -1,0 +1,38 @@
+/* Finds the kallsyms of a recorded kernel: the user's copy, the running kernel's, or perf's. */
+#pragma once
+
+#include <pthread.h>
+
+#include "machine/catalog.h"
+#include "resolve/finder.h"
+#include "symtab/kallsyms.h"
+
+struct kallsyms_file {
+	char *path;
+	struct symbol_table table;
+	pthread_t loader;
+	bool is_loading;
+	atomic_bool stop, is_loaded;
+};
+
+struct kernel_symbols {
+	const struct finder *finder;
+	VEC(struct kallsyms_file *) files;
+};
+
+void kernel_symbols_release(struct kernel_symbols *kernels);
+
+/* Starts to read what a kernel image will need, in another thread. */
+void kernel_symbols_prefetch(struct kernel_symbols *kernels, const struct host *host,
+			     const struct module *image);
+
+/* A table, and what to add to an offset in the module to get an address in the table. */
+struct kernel_table {
+	const struct symbol_table *table; /* or NULL */
+	uint64_t shift;
+	bool is_hidden; /* it is the running kernel, but this user may not see its addresses */
+};
+
+/* `module` is the image itself, or one of its modules. */
+struct kernel_table kernel_symbols_find(struct kernel_symbols *kernels, const struct host *host,
+					const struct module *image, const struct module *module);

@@ -1,0 +1,277 @@
+#include "resolve/line_table.h"
+
+#include <dwarf.h>
+
+#include "base/cursor.h"
+#include "base/sort.h"
+
+struct header {
+	const struct line_sections *sections;
+	struct cursor in;
+	size_t offset_size;
+};
+
+static uint64_t take_unsigned(struct cursor *in)
+{
+	return cursor_leb128(in, false);
+}
+
+static const char *string_at(struct bytes section, uint64_t offset)
+{
+	struct cursor in = cursor_of(section, false);
+
+	cursor_skip(&in, offset);
+	return cursor_string(&in);
+}
+
+/* Reads one value of a version 5 entry, into `text` or as the result. */
+static uint64_t take_value(struct header *header, uint64_t form, const char **text)
+{
+	struct cursor *in = &header->in;
+
+	switch (form) {
+	case DW_FORM_string:
+		*text = cursor_string(in);
+		return 0;
+	case DW_FORM_strp:
+	case DW_FORM_line_strp:
+		*text = string_at(form == DW_FORM_strp ? header->sections->str
+						       : header->sections->line_str,
+				  cursor_uint(in, header->offset_size));
+		return 0;
+	case DW_FORM_udata:
+		return take_unsigned(in);
+	case DW_FORM_data1:
+		return cursor_u8(in);
+	case DW_FORM_data2:
+		return cursor_u16(in);
+	case DW_FORM_data4:
+		return cursor_u32(in);
+	case DW_FORM_data8:
+		return cursor_u64(in);
+	default: /* a checksum, a block, or something after which nothing can be read */
+		cursor_skip(in, form == DW_FORM_data16	? 16
+				: form == DW_FORM_block ? take_unsigned(in)
+							: UINT64_MAX);
+		return 0;
+	}
+}
+
+static void take_entries(struct line_table *table, struct header *header, bool are_files)
+{
+	size_t column_count = cursor_u8(&header->in);
+	const struct cursor columns = header->in;
+
+	for (size_t i = 0; i < 2 * column_count; i++)
+		take_unsigned(&header->in);
+	for (uint64_t left = take_unsigned(&header->in); left && column_count; left--) {
+		struct cursor column = columns;
+		struct line_file entry = { .name = "" };
+
+		for (size_t i = 0; i < column_count; i++) {
+			uint64_t content = take_unsigned(&column);
+			const char *text = "";
+			uint64_t number = take_value(header, take_unsigned(&column), &text);
+
+			if (content == DW_LNCT_path)
+				entry.name = text;
+			else if (content == DW_LNCT_directory_index)
+				entry.folder = number;
+		}
+		if (header->in.overrun)
+			return;
+		if (are_files)
+			vec_push(&table->files, entry);
+		else
+			vec_push(&table->folders, entry.name);
+	}
+}
+
+/* Before version 5, entry 0 of each list is the unit's own, and is not written. */
+static void take_old_entries(struct line_table *table, struct cursor *in)
+{
+	const char *name;
+
+	vec_push(&table->folders, table->unit_folder);
+	while (*(name = cursor_string(in)))
+		vec_push(&table->folders, name);
+	vec_push(&table->files, (struct line_file){ .name = "" });
+	while (*(name = cursor_string(in))) {
+		vec_push(&table->files, (struct line_file){ name, take_unsigned(in) });
+		take_unsigned(in); /* its time */
+		take_unsigned(in); /* and size */
+	}
+}
+
+void line_table_init(struct line_table *table, const struct line_sections *sections,
+		     uint64_t offset, const char *unit_folder)
+{
+	struct cursor unit = cursor_of(sections->line, sections->swap);
+	struct header header = { sections, .offset_size = 4 };
+	struct line_encoding *encoding = &table->encoding;
+
+	*table = (struct line_table){ .unit_folder = unit_folder ?: "" };
+	cursor_skip(&unit, offset);
+	uint64_t size = cursor_u32(&unit);
+
+	if (size == DWARF3_LENGTH_64_BIT) {
+		size = cursor_u64(&unit);
+		header.offset_size = 8;
+	}
+	unit = cursor_of(cursor_bytes(&unit, size), sections->swap);
+	unsigned version = cursor_u16(&unit);
+
+	if (version < 2 || version > 5)
+		return;
+	cursor_skip(&unit, version == 5 ? 2 : 0); /* the sizes of an address and of a segment */
+	header.in =
+		cursor_of(cursor_bytes(&unit, cursor_uint(&unit, header.offset_size)), unit.swap);
+	encoding->instruction_size = cursor_u8(&header.in);
+	cursor_skip(&header.in, version >= 4 ? 2 : 1); /* operations per instruction; is_stmt */
+	encoding->base = (int8_t)cursor_u8(&header.in);
+	encoding->range = cursor_u8(&header.in);
+	encoding->first_special = cursor_u8(&header.in);
+	encoding->operand_counts = cursor_bytes(&header.in, encoding->first_special - 1ULL);
+	if (header.in.overrun || !encoding->range)
+		return;
+	table->program = cursor_rest(&unit);
+	if (version < 5) {
+		take_old_entries(table, &header.in);
+	} else {
+		take_entries(table, &header, false);
+		take_entries(table, &header, true);
+	}
+}
+
+void line_table_release(struct line_table *table)
+{
+	vec_release(&table->folders);
+	vec_release(&table->files);
+	vec_release(&table->sequences);
+	vec_release(&table->rows);
+	arena_release(&table->paths);
+}
+
+const char *line_table_path(struct line_table *table, uint64_t number)
+{
+	struct line_file *file = number < table->files.count ? &table->files.items[number] : NULL;
+
+	if (!file || !*file->name)
+		return NULL;
+	if (file->path || file->name[0] == '/')
+		return file->path ?: file->name;
+	const char *folder =
+		file->folder < table->folders.count ? table->folders.items[file->folder] : "";
+	const char *root = file->folder && folder[0] != '/' ? table->unit_folder : "";
+	AUTO_FREE char *path = xasprintf("%s%s%s%s%s", root, *root ? "/" : "", folder,
+					 *folder ? "/" : "", file->name);
+
+	return file->path = arena_copy(&table->paths, bytes_of_string(path));
+}
+
+/* The registers of DWARF's line machine that pfx has a use for. */
+struct machine_state {
+	struct line_row row;
+	size_t first_row; /* of the current sequence */
+};
+
+static void add_row(struct line_table *table, const struct machine_state *state)
+{
+	/* Of several rows at one address, the last is the one that holds. */
+	if (table->rows.count > state->first_row &&
+	    vec_last(&table->rows).address == state->row.address)
+		table->rows.count--;
+	vec_push(&table->rows, state->row);
+}
+
+static void end_sequence(struct line_table *table, struct machine_state *state, uint64_t first_code)
+{
+	size_t count = table->rows.count - state->first_row;
+	uint64_t start = count ? table->rows.items[state->first_row].address : 0;
+
+	if (count && start >= first_code && start < state->row.address)
+		vec_push(&table->sequences, (struct line_sequence){ start, state->row.address,
+								    state->first_row, count });
+	else
+		table->rows.count = state->first_row;
+	*state = (struct machine_state){ { .file = 1, .line = 1 }, table->rows.count };
+}
+
+static void run_extended(struct line_table *table, struct machine_state *state, struct cursor *in,
+			 uint64_t first_code)
+{
+	struct cursor operation = cursor_of(cursor_bytes(in, take_unsigned(in)), in->swap);
+	uint8_t opcode = cursor_u8(&operation);
+
+	if (opcode == DW_LNE_end_sequence)
+		end_sequence(table, state, first_code);
+	else if (opcode == DW_LNE_set_address)
+		state->row.address = cursor_left(&operation) == 4 ? cursor_u32(&operation)
+								  : cursor_u64(&operation);
+}
+
+static void run_program(struct line_table *table, const struct line_sections *sections)
+{
+	const struct line_encoding encoding = table->encoding;
+	struct cursor in = cursor_of(table->program, sections->swap);
+	struct machine_state state = { { .file = 1, .line = 1 } };
+	uint64_t step = encoding.instruction_size;
+
+	while (cursor_left(&in)) {
+		uint8_t opcode = cursor_u8(&in);
+
+		if (opcode >= encoding.first_special) {
+			opcode -= encoding.first_special;
+			state.row.address += opcode / encoding.range * step;
+			state.row.line += encoding.base + opcode % encoding.range;
+			add_row(table, &state);
+			continue;
+		}
+		switch (opcode) {
+		case 0:
+			run_extended(table, &state, &in, sections->first_code);
+			break;
+		case DW_LNS_copy:
+			add_row(table, &state);
+			break;
+		case DW_LNS_advance_pc:
+			state.row.address += take_unsigned(&in) * step;
+			break;
+		case DW_LNS_advance_line:
+			state.row.line += cursor_leb128(&in, true);
+			break;
+		case DW_LNS_set_file:
+			state.row.file = take_unsigned(&in);
+			break;
+		case DW_LNS_const_add_pc:
+			state.row.address +=
+				(UINT8_MAX - encoding.first_special) / encoding.range * step;
+			break;
+		case DW_LNS_fixed_advance_pc:
+			state.row.address += cursor_u16(&in);
+			break;
+		default:
+			for (int left = encoding.operand_counts.data[opcode - 1]; left; left--)
+				take_unsigned(&in);
+		}
+	}
+	table->program.size = 0;
+	vec_sort_by_key(&table->sequences);
+}
+
+const struct line_row *line_table_find(struct line_table *table,
+				       const struct line_sections *sections, uint64_t address)
+{
+	if (table->program.size)
+		run_program(table, sections);
+	size_t after = vec_upper_bound(&table->sequences, start, address);
+
+	if (!after || address >= table->sequences.items[after - 1].end)
+		return NULL;
+	const struct line_sequence *sequence = &table->sequences.items[after - 1];
+	__typeof__(table->rows) rows = { table->rows.items + sequence->first_row,
+					 sequence->row_count };
+
+	after = vec_upper_bound(&rows, address, address);
+	return after ? &rows.items[after - 1] : NULL;
+}

@@ -1,0 +1,211 @@
+#include "resolve/unwind_rule.h"
+
+#include <dwarf.h>
+
+enum {
+	X86_FP = 6,
+	X86_SP = 7,
+	X86_PC = 16,
+	ARM_FP = 29,
+	ARM_LR = 30,
+	ARM_SP = 31,
+	ARM_PC = 32
+};
+
+const struct unwind_target unwind_x86_64 = {
+	EM_X86_64,
+	X86_PC,
+	X86_SP,
+	X86_FP,
+	X86_PC,
+	17,
+	UINT64_MAX,
+	/* ax, bx, cx, dx, si, di, bp, sp, ip; then r8 to r15 */
+	{ 1, 4, 3, 2, 5, 6, 7, 8, 17, [16] = 9, 10, 11, 12, 13, 14, 15, 16 },
+};
+
+const struct unwind_target unwind_arm64 = {
+	EM_AARCH64,
+	ARM_PC,
+	ARM_SP,
+	ARM_FP,
+	ARM_LR,
+	32,
+	(1ULL << 48) - 1,
+	{ 1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16, 17,
+	  18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33 },
+};
+
+const struct unwind_rule *frame_pointer_rule(const struct unwind_target *target)
+{
+	static const struct unwind_value x86_saved[] = { { -16, X86_FP, true },
+							 { -8, X86_PC, true } };
+	static const struct unwind_value arm_saved[] = { { -16, ARM_FP, true },
+							 { -8, ARM_LR, true } };
+	static const struct unwind_rule x86 = { RULE_GUESS, 2, { 16, X86_FP }, x86_saved };
+	static const struct unwind_rule arm = { RULE_GUESS, 2, { 16, ARM_FP }, arm_saved };
+
+	return target == &unwind_x86_64 ? &x86 : &arm;
+}
+
+const struct unwind_rule *frameless_rule(const struct unwind_target *target, unsigned pushed)
+{
+	static const struct unwind_value return_address = { -8, X86_PC, true };
+	static const struct unwind_rule x86[] = {
+		{ RULE_STEP, 1, { 8, X86_SP }, &return_address },
+		{ RULE_STEP, 1, { 16, X86_SP }, &return_address },
+		{ RULE_STEP, 1, { 24, X86_SP }, &return_address },
+	};
+	static const struct unwind_rule arm = { RULE_STEP, 0, { 0, ARM_SP } };
+
+	return target == &unwind_x86_64 ? &x86[MIN(pushed, COUNT_OF(x86) - 1)] : &arm;
+}
+
+/* What a step reads from. */
+struct frame {
+	const struct unwind_registers *registers;
+	const struct stack_dump *stack;
+	uint64_t cfa;
+	enum stack_cut cut;
+};
+
+static inline uint64_t read_register(struct frame *frame, uint64_t number)
+{
+	if (LIKELY(number < UNWIND_REGISTERS && frame->registers->known >> number & 1))
+		return frame->registers->values[number];
+	frame->cut = frame->cut ?: CUT_BAD_FRAME;
+	return 0;
+}
+
+static inline uint64_t read_memory(struct frame *frame, uint64_t address)
+{
+	uint64_t offset = address - frame->stack->address;
+
+	if (LIKELY(offset < frame->stack->bytes.size && offset + 8 <= frame->stack->bytes.size))
+		return load_u64(frame->stack->bytes.data + offset);
+	frame->cut = frame->cut ?: offset < 64 * MIB ? CUT_DUMP_FULL : CUT_BAD_FRAME;
+	return 0;
+}
+
+static uint64_t combine(struct frame *frame, uint8_t operation, uint64_t a, uint64_t b)
+{
+	switch (operation) {
+	case DW_OP_plus:
+		return a + b;
+	case DW_OP_minus:
+		return a - b;
+	case DW_OP_mul:
+		return a * b;
+	case DW_OP_and:
+		return a & b;
+	case DW_OP_or:
+		return a | b;
+	case DW_OP_shl:
+		return a << (b & 63);
+	case DW_OP_shr:
+		return a >> (b & 63);
+	case DW_OP_ge:
+		return (int64_t)a >= (int64_t)b;
+	case DW_OP_lt:
+		return (int64_t)a < (int64_t)b;
+	case DW_OP_drop:
+		return a;
+	default:
+		frame->cut = CUT_BAD_FRAME;
+		return 0;
+	}
+}
+
+/* Gives the value of an operation that takes nothing from the stack. False for any other. */
+static bool produce(struct frame *frame, const Dwarf_Op *op, uint64_t *value)
+{
+	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
+		*value = op->atom - DW_OP_lit0;
+	else if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
+		*value = op->number;
+	else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
+		*value = read_register(frame, op->atom - DW_OP_breg0) + op->number;
+	else if (op->atom == DW_OP_bregx || op->atom == DW_OP_regx)
+		*value = read_register(frame, op->number) +
+			 (op->atom == DW_OP_bregx ? op->number2 : 0);
+	else if (op->atom == DW_OP_call_frame_cfa)
+		*value = frame->cfa;
+	else
+		return false;
+	return true;
+}
+
+/* Has the operations that compilers and the C library use for PLTs, realigned stacks and signals.
+ */
+static uint64_t evaluate(struct frame *frame, const struct unwind_value *value)
+{
+	uint64_t stack[UINT8_MAX + 1] = {}, *top = stack;
+
+	for (const Dwarf_Op *op = value->operations;
+	     op < value->operations + value->operation_count; op++) {
+		if (produce(frame, op, top + 1)) {
+			top++;
+		} else if (op->atom == DW_OP_deref) {
+			*top = read_memory(frame, *top);
+		} else if (op->atom == DW_OP_plus_uconst) {
+			*top += op->number;
+		} else if (top > stack + 1) {
+			top--;
+			*top = combine(frame, op->atom, top[0], top[1]);
+		} else {
+			frame->cut = CUT_BAD_FRAME;
+		}
+	}
+	return *top;
+}
+
+enum stack_cut unwind_step(const struct unwind_target *target, const struct unwind_rule *rule,
+			   const struct stack_dump *stack, struct unwind_registers *registers)
+{
+	struct frame frame = { registers, stack };
+	uint64_t restored[UNWIND_REGISTERS], known = registers->known | 1ULL << target->sp;
+	uint64_t sp = registers->values[target->sp], caller_sp;
+	uint64_t pc = registers->values[target->return_address];
+	bool has_pc = target->return_address != target->pc && known >> target->return_address & 1;
+
+	caller_sp = frame.cfa =
+		UNLIKELY(rule->cfa.operations)
+			? evaluate(&frame, &rule->cfa)
+			: read_register(&frame, rule->cfa.target) + rule->cfa.offset;
+	if (UNLIKELY(frame.cut))
+		return frame.cut;
+	for (size_t i = 0; i < rule->saved_count; i++) {
+		const struct unwind_value *saved = &rule->saved[i];
+		uint64_t value = UNLIKELY(saved->operations) ? evaluate(&frame, saved)
+							     : frame.cfa + saved->offset;
+
+		/* In an epilogue, a register whose slot is below the stack is restored already. */
+		if (UNLIKELY(value < sp) && saved->is_loaded &&
+		    saved->target != target->return_address)
+			restored[i] = read_register(&frame, saved->target);
+		else
+			restored[i] = saved->is_loaded ? read_memory(&frame, value) : value;
+		if (saved->target == target->return_address) {
+			if (frame.cut)
+				return frame.cut;
+			pc = restored[i];
+			has_pc = true;
+		} else if (saved->target == target->sp) {
+			caller_sp = restored[i];
+		}
+		known = (known & ~(1ULL << saved->target)) | (uint64_t)!frame.cut << saved->target;
+		frame.cut = CUT_NONE;
+	}
+	pc &= target->address_mask;
+	/* Only a signal may change stacks. Any other step must make headway. */
+	if (!has_pc ||
+	    (rule->kind != RULE_SIGNAL &&
+	     (caller_sp < sp || (caller_sp == sp && pc == registers->values[target->pc]))))
+		return CUT_BAD_FRAME;
+	for (size_t i = 0; i < rule->saved_count; i++)
+		registers->values[rule->saved[i].target] = restored[i];
+	registers->values[target->sp] = caller_sp;
+	registers->values[target->pc] = pc;
+	registers->known = known;
+	return CUT_NONE;
+}

@@ -1,0 +1,66 @@
+/* How to get from a frame's registers to its caller's, and the arithmetic of doing so. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "event/sample.h"
+
+enum {
+	UNWIND_REGISTERS = 33
+};
+
+/* Registers are in DWARF's numbering. */
+struct unwind_target {
+	uint16_t machine; /* ELF's */
+	uint8_t pc, sp, fp;
+	uint8_t return_address; /* the column that holds it */
+	uint8_t register_count;
+	uint64_t address_mask;	 /* removes a signature from a return address */
+	int8_t from_sampled[64]; /* for each of the kernel's numbers: DWARF's plus one, or 0 */
+};
+
+extern const struct unwind_target unwind_x86_64, unwind_arm64;
+
+struct unwind_registers {
+	uint64_t known; /* a bit for each */
+	uint64_t values[UNWIND_REGISTERS];
+};
+
+/* A copy of a stack, and the address that it starts at. */
+struct stack_dump {
+	struct bytes bytes;
+	uint64_t address;
+};
+
+/* Either a base plus an offset or, if there are operations, a DWARF expression. */
+struct unwind_value {
+	int32_t offset;
+	uint8_t target; /* the register that it restores; for the CFA, the one that is its base */
+	bool is_loaded; /* it is an address, and the register was saved there */
+	uint8_t operation_count;
+	const Dwarf_Op *operations;
+};
+
+struct unwind_rule {
+	enum rule_kind {
+		RULE_STEP,
+		RULE_SIGNAL,  /* a step to an interrupted instruction, not to a return address */
+		RULE_ROOT,    /* there is no caller */
+		RULE_GUESS,   /* no table covers this code: a step by the frame pointer */
+		RULE_MISSING, /* the code is not at hand */
+	} kind;
+	uint8_t saved_count;
+	struct unwind_value cfa;	  /* the stack pointer before the call */
+	const struct unwind_value *saved; /* based on the CFA */
+};
+
+/* For code without tables: in a frame that has a frame pointer, or has pushed this many words. */
+const struct unwind_rule *frame_pointer_rule(const struct unwind_target *target);
+const struct unwind_rule *frameless_rule(const struct unwind_target *target, unsigned pushed);
+
+/*
+ * Replaces the registers with the caller's, whose pc is 0 if there is none. On failure they stay as
+ * they are, and CUT_DUMP_FULL means that the step needed memory beyond the dump.
+ */
+enum stack_cut unwind_step(const struct unwind_target *target, const struct unwind_rule *rule,
+			   const struct stack_dump *stack, struct unwind_registers *registers);

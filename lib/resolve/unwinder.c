@@ -1,0 +1,188 @@
+#include "resolve/unwinder.h"
+
+#include "event/registers.h"
+#include "machine/locate.h"
+#include "resolve/unwind_table.h"
+
+void unwinder_release(struct unwinder *unwinder)
+{
+	vec_release(&unwinder->rules);
+	vec_release(&unwinder->frames);
+}
+
+/* One walk up a stack. */
+struct walk {
+	const struct unwind_target *target;
+	struct process *process;
+	struct stack_dump stack;
+	struct unwind_registers *registers;
+};
+
+static const struct unwind_target *target_of(const struct host *host, const struct event *event)
+{
+	/* Only arm64 has a register above the 24 of x86. */
+	enum architecture architecture = host->architecture ? architecture_of(host->architecture)
+					 : event->attr.sample_regs_user >> 24 ? ARCH_ARM64
+									      : ARCH_X86;
+
+	if (host->flags & HOST_BIG_ENDIAN)
+		return NULL;
+	return architecture == ARCH_X86	    ? &unwind_x86_64
+	       : architecture == ARCH_ARM64 ? &unwind_arm64
+					    : NULL;
+}
+
+static bool read_registers(struct walk *walk, struct cursor sampled, uint64_t mask)
+{
+	struct unwind_registers *registers = walk->registers;
+
+	*registers = (struct unwind_registers){};
+	for (; mask; mask &= mask - 1) {
+		int number = walk->target->from_sampled[__builtin_ctzll(mask)] - 1;
+		uint64_t value = cursor_u64(&sampled);
+
+		if (number >= 0) {
+			registers->values[number] = value;
+			registers->known |= 1ULL << number;
+		}
+	}
+	walk->stack.address = registers->values[walk->target->sp];
+	return !sampled.overrun && (registers->known >> walk->target->sp & 1) &&
+	       (registers->known >> walk->target->pc & 1);
+}
+
+static const struct unwind_rule *find_rule(struct unwinder *unwinder, const struct walk *walk,
+					   uint32_t location)
+{
+	const struct catalog *catalog = &unwinder->resolver->machine->catalog;
+	const struct site *site = catalog_site_of(catalog, location);
+	const struct module *module = site_module(catalog, site);
+
+	if (module && module->kind == MODULE_JIT)
+		return frame_pointer_rule(walk->target);
+	struct binary *binary =
+		module ? resolver_binary(unwinder->resolver, module, walk->process) : NULL;
+	struct unwind_table *table = binary ? binary_unwind_table(binary) : NULL;
+
+	return table ? unwind_table_rule(table, walk->target, site->offset) : &missing_rule;
+}
+
+static inline const struct unwind_rule *rule_at(struct unwinder *unwinder, const struct walk *walk,
+						uint32_t location)
+{
+	const struct unwind_rule **slot = vec_slot(&unwinder->rules, location);
+
+	return *slot ?: (*slot = find_rule(unwinder, walk, location));
+}
+
+static inline uint32_t locate(struct unwinder *unwinder, const struct walk *walk, uint64_t address)
+{
+	return machine_locate(unwinder->resolver->machine, walk->process, PERF_RECORD_MISC_USER,
+			      address, SITE_UNWOUND);
+}
+
+/* A step by the frame pointer is believed only if it arrives in code. */
+static enum stack_cut guess_step(struct walk *walk, const struct unwind_rule *rule)
+{
+	struct unwind_registers caller = *walk->registers;
+	enum stack_cut cut = unwind_step(walk->target, rule, &walk->stack, &caller);
+
+	if (cut)
+		return cut == CUT_DUMP_FULL ? cut : CUT_NO_TABLES;
+	const struct mapping *mapping =
+		process_mapping(walk->process, caller.values[walk->target->pc]);
+
+	if (!mapping || mapping->module->kind == MODULE_DATA)
+		return CUT_NO_TABLES;
+	*walk->registers = caller;
+	return CUT_NONE;
+}
+
+/* Adds the callers of the last frame, which the registers belong to. */
+static enum stack_cut add_callers(struct unwinder *unwinder, struct walk *walk)
+{
+	const struct catalog *catalog = &unwinder->resolver->machine->catalog;
+	const uint64_t *values = walk->registers->values;
+
+	for (bool was_guessed = false; unwinder->frames.count < FRAMES_MAX;) {
+		const struct unwind_rule *rule =
+			rule_at(unwinder, walk, vec_last(&unwinder->frames));
+
+		if (rule->kind == RULE_MISSING)
+			return CUT_NO_TABLES;
+		/* A chain of frame pointers ends in 0. */
+		if (rule->kind == RULE_ROOT ||
+		    (rule->kind == RULE_GUESS && was_guessed && !values[walk->target->fp]))
+			return CUT_NONE;
+		was_guessed = rule->kind == RULE_GUESS;
+		enum stack_cut cut = was_guessed ? guess_step(walk, rule)
+						 : unwind_step(walk->target, rule, &walk->stack,
+							       walk->registers);
+		uint64_t pc = values[walk->target->pc];
+
+		if (cut || !pc)
+			return cut;
+		uint32_t caller = locate(unwinder, walk, pc - (rule->kind != RULE_SIGNAL));
+
+		vec_push(&unwinder->frames, caller);
+		if (UNLIKELY(!catalog_site_of(catalog, caller)->module))
+			return CUT_BAD_FRAME;
+	}
+	return CUT_DEPTH;
+}
+
+/* The kernel copies less than was asked for only where the stack ends, or the record is full. */
+static bool is_dump_full(const struct event *event, const struct stack_dump *stack)
+{
+	return stack->bytes.size >= MIN(event->attr.sample_stack_user, 60 * KIB);
+}
+
+bool unwind_sample(struct unwinder *unwinder, struct sample *sample)
+{
+	struct machine *machine = unwinder->resolver->machine;
+	const struct catalog *catalog = &machine->catalog;
+	const struct event *event = sample_event(catalog, sample);
+	struct ids frames = sample_ids(sample, PART_FRAMES);
+	struct bytes state = sample_bytes(sample, PART_UNWIND_STATE);
+	struct cursor sampled = cursor_of(sample_bytes(sample, PART_USER_REGS), false);
+	uint64_t abi = cursor_u64(&sampled);
+	bool has_user_frames =
+		frames.count && catalog->locations.items[frames.items[frames.count - 1]].mode ==
+					PERF_RECORD_MISC_USER;
+	struct walk walk = { target_of(sample_host(catalog, sample), event),
+			     machine_process_of(machine, sample->thread),
+			     { sample_bytes(sample, PART_STACK) },
+			     &unwinder->stopped_at };
+
+	if (!sample_has(sample, PART_FRAMES) || abi == PERF_SAMPLE_REGS_ABI_NONE ||
+	    (has_user_frames && state.size != sizeof(*walk.registers)) ||
+	    (frames.count && !walk.stack.bytes.size)) /* in exec or exit, with no stack to be had */
+		return false;
+	bool can_start =
+		walk.target && read_registers(&walk, sampled, event->attr.sample_regs_user);
+
+	unwinder->frames.count = 0;
+	for (size_t i = 0; i < frames.count; i++)
+		vec_push(&unwinder->frames, frames.items[i]);
+	if (has_user_frames)
+		memcpy(walk.registers, state.data, state.size);
+	else if (can_start)
+		vec_push(&unwinder->frames,
+			 locate(unwinder, &walk, walk.registers->values[walk.target->pc]));
+	else if (!frames.count)
+		vec_push(&unwinder->frames, sample->location);
+	enum stack_cut cut = can_start && abi == PERF_SAMPLE_REGS_ABI_64
+				     ? add_callers(unwinder, &walk)
+				     : CUT_NO_TABLES;
+
+	sample_set_ids(sample, PART_FRAMES, unwinder->frames.items,
+		       MIN(unwinder->frames.count, FRAMES_MAX));
+	sample_set_cut(sample, cut == CUT_DUMP_FULL && !is_dump_full(event, &walk.stack)
+				       ? CUT_BAD_FRAME
+				       : cut);
+	sample_drop(sample, PART_UNWIND_STATE);
+	if (cut == CUT_NO_TABLES && can_start)
+		sample_set(sample, PART_UNWIND_STATE,
+			   bytes_of(walk.registers, sizeof(*walk.registers)));
+	return true;
+}
