@@ -13,7 +13,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat -Wformat-security -Wmissing-prototyp
 HARDENING ?= -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
 LINKING ?= -pie
 ALL_CPPFLAGS = -D_GNU_SOURCE -iquote lib -iquote $(BUILD)/gen -I cmd/pfx-filter/include \
-	-isystem $(SYSROOT)/usr/include/traceevent $(CPPFLAGS)
+	-isystem $(SYSROOT)/usr/include/traceevent -isystem $(SYSROOT)/usr/include/tracefs $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu17 -pthread -fPIE $(WARNINGS) $(HARDENING) -ffile-prefix-map=$(CURDIR)=. $(CFLAGS)
 ALL_LDFLAGS = $(LINKING) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 
@@ -21,7 +21,7 @@ ALL_LDFLAGS = $(LINKING) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 LIBS_common := -ltraceevent -lzstd
 LIBS_resolve := -ldw -lelf -liberty -llzma -ldeflate
 LIBS_record := -lbpf -lelf -lpfm -ltracefs -liberty
-LIBS_filter := $(LIBS_resolve)
+LIBS_filter := $(LIBS_resolve) -lZydis
 LIBS_symbolize := $(LIBS_resolve)
 LIBS_fmt := -lprotobuf-c -ldeflate -lunistring
 
@@ -39,7 +39,7 @@ $(LIB): $(call objects,lib/*/*.c)
 	rm -f $@ && $(AR) rcs $@ $^
 
 .SECONDEXPANSION:
-$(BUILD)/bin/pfx-%: $$(call objects,cmd/pfx-$$*/*.c cmd/pfx-$$*/*/*.c) $(LIB)
+$(BUILD)/bin/pfx-%: $$(call objects,cmd/pfx-$$*/*.c cmd/pfx-$$*/events/*.c cmd/pfx-$$*/probes/*.c) $(LIB)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(LIB) $(LIBS_$*) $(LIBS_common) $(LDLIBS)
 
@@ -51,3 +51,4 @@ $(BUILD)/obj/cmd/pfx-fmt/pprof.o: $(PROTO).h
 $(BUILD)/obj/cmd/pfx-fmt/flamegraph.o: cmd/pfx-fmt/flamegraph.css cmd/pfx-fmt/flamegraph.js
 .SECONDARY:
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+$(BUILD)/obj/cmd/pfx-fmt/script.o: $(wildcard cmd/pfx-fmt/runners/*.p[ly])

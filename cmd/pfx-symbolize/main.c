@@ -74,6 +74,7 @@ static struct error *run(struct tool *tool, const struct arguments *arguments)
 			&arguments->search, &tool->report);
 	struct error *error = tool_pump(tool, &source, symbolizer_take, &symbolizer);
 
+	symbolizer_catch_up(&symbolizer);
 	error = tool_close_stream(tool, &stream, error);
 	if (!error_is_done(error))
 		shortfall_report(&symbolizer.shortfall, &tool->report);

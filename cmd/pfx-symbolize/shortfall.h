@@ -35,6 +35,14 @@ static inline void shortfall_count_unnamed(struct shortfall *shortfall, uint32_t
 	module->last_sample = shortfall->samples;
 }
 
+/* Counts some earlier sample. */
+static inline void shortfall_count_earlier(struct shortfall *shortfall, uint32_t counter)
+{
+	struct unnamed_module *module = &shortfall->modules.items[counter - 1];
+
+	module->samples += module->samples < shortfall->samples;
+}
+
 void shortfall_count_chain(struct shortfall *shortfall, const struct event *event,
 			   const struct sample *sample);
 

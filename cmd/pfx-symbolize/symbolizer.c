@@ -7,6 +7,10 @@ enum {
 	STATE_UNNAMED,	 /* plus its module's counter */
 };
 
+enum {
+	HELD_MAX = 32 * MIB
+};
+
 void symbolizer_init(struct symbolizer *symbolizer, struct machine *machine,
 		     struct stream_writer *writer, const struct symbolizer_options *options,
 		     const struct search_options *search, struct report *report)
@@ -22,6 +26,7 @@ void symbolizer_release(struct symbolizer *symbolizer)
 	resolver_release(&symbolizer->resolver);
 	shortfall_release(&symbolizer->shortfall);
 	vec_release(&symbolizer->states);
+	vec_release(&symbolizer->postponed);
 	vec_release(&symbolizer->is_described);
 	for (int part = 0; part < LOCATION_PARTS; part++)
 		vec_release(&symbolizer->replaced[part]);
@@ -41,23 +46,66 @@ static uint32_t counter_for(struct symbolizer *symbolizer, const struct module *
 				 resolver_gap(&symbolizer->resolver, module->id));
 }
 
-static uint32_t describe(struct symbolizer *symbolizer, const struct sample *sample,
-			 uint32_t location)
+static void describe_site(struct symbolizer *symbolizer, uint32_t id, const struct process *process)
 {
-	struct catalog *catalog = &symbolizer->machine->catalog;
-	uint32_t id = catalog->locations.items[location].site;
-	struct site *site = &catalog->sites.items[id];
-	const struct module *module = site_module(catalog, site);
+	struct site *site = &symbolizer->machine->catalog.sites.items[id];
 
 	if (!*vec_slot(&symbolizer->is_described, id))
 		resolver_describe(&symbolizer->resolver, site,
-				  wanted_for(&symbolizer->options, site),
-				  machine_process_of(symbolizer->machine, sample->thread));
+				  wanted_for(&symbolizer->options, site), process);
 	symbolizer->is_described.items[id] = true;
+}
+
+/*
+ * The kernel takes longer to list its symbols than this takes for a million samples, and the first
+ * sample is usually in the kernel. So the work goes on, and the output is held, until they are in.
+ */
+static bool postpone(struct symbolizer *symbolizer, uint32_t location, const struct module *module)
+{
+	if (module->kind != MODULE_KERNEL ||
+	    !kernel_symbols_are_loading(&symbolizer->resolver.kernels))
+		return false;
+	if (!symbolizer->writer->is_holding)
+		buffer_reserve_large(&symbolizer->writer->queue, HELD_MAX + MIB);
+	symbolizer->writer->is_holding = true;
+	vec_push(&symbolizer->postponed, location);
+	return true;
+}
+
+static uint32_t describe(struct symbolizer *symbolizer, const struct sample *sample,
+			 uint32_t location)
+{
+	const struct catalog *catalog = &symbolizer->machine->catalog;
+	const struct site *site = catalog_site_of(catalog, location);
+	const struct module *module = site_module(catalog, site);
+
+	if (module && !site->symbol && postpone(symbolizer, location, module))
+		return STATE_DONE;
+	describe_site(symbolizer, catalog->locations.items[location].site,
+		      machine_process_of(symbolizer->machine, sample->thread));
 	if (site->symbol || !module || module->kind == MODULE_DATA)
 		return STATE_DONE;
 	return module->kind == MODULE_JIT ? STATE_GENERATED
 					  : STATE_UNNAMED + counter_for(symbolizer, module);
+}
+
+void symbolizer_catch_up(struct symbolizer *symbolizer)
+{
+	const struct catalog *catalog = &symbolizer->machine->catalog;
+
+	vec_each(location, &symbolizer->postponed) {
+		const struct site *site = catalog_site_of(catalog, *location);
+		const struct module *module = site_module(catalog, site);
+
+		describe_site(symbolizer, catalog->locations.items[*location].site,
+			      machine_kernel(symbolizer->machine, module->host));
+		symbolizer->states.items[*location] = STATE_NEW;
+		if (!site->symbol) /* how many samples had it is not known, but there was one */
+			shortfall_count_earlier(&symbolizer->shortfall,
+						counter_for(symbolizer, module));
+	}
+	symbolizer->postponed.count = 0;
+	symbolizer->writer->is_holding = false;
 }
 
 static uint32_t name_generated(struct symbolizer *symbolizer, const struct sample *sample,
@@ -156,16 +204,31 @@ static void symbolize(struct symbolizer *symbolizer, struct sample *sample)
 			visit_part(symbolizer, sample, part);
 }
 
+static void take_other(struct symbolizer *symbolizer, const struct item *item)
+{
+	if (item->kind == ITEM_NOTE)
+		resolver_prefetch(&symbolizer->resolver, item->note);
+	else if (item->kind != ITEM_WATERMARK)
+		symbolizer_catch_up(symbolizer);
+	if (item->kind == ITEM_RESET) {
+		resolver_reset(&symbolizer->resolver);
+		symbolizer->states.count = symbolizer->is_described.count =
+			symbolizer->unwinder.rules.count = 0;
+	}
+}
+
 struct error *symbolizer_take(void *stage, struct item *item)
 {
 	struct symbolizer *symbolizer = stage;
+	struct stream_writer *writer = symbolizer->writer;
 
 	if (LIKELY(item->kind == ITEM_SAMPLE))
 		symbolize(symbolizer, item->sample);
 	else
-		resolver_take(&symbolizer->resolver, item);
-	if (UNLIKELY(item->kind == ITEM_RESET))
-		symbolizer->states.count = symbolizer->is_described.count =
-			symbolizer->unwinder.rules.count = 0;
-	return stream_writer_put(symbolizer->writer, &symbolizer->machine->catalog, item);
+		take_other(symbolizer, item);
+	if (UNLIKELY(writer->is_holding) &&
+	    (writer->queue.size > HELD_MAX ||
+	     !kernel_symbols_are_loading(&symbolizer->resolver.kernels)))
+		symbolizer_catch_up(symbolizer);
+	return stream_writer_put(writer, &symbolizer->machine->catalog, item);
 }

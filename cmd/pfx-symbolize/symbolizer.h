@@ -28,6 +28,7 @@ struct symbolizer {
 	/* By location: 0, or what visit() made of it. */
 	u32_vec states;
 	VEC(bool) is_described; /* by site */
+	u32_vec postponed;	/* locations that wait for the kernel's symbols */
 	u32_vec replaced[LOCATION_PARTS];
 };
 
@@ -39,3 +40,6 @@ void symbolizer_release(struct symbolizer *symbolizer);
 
 /* An item_taker. */
 MUST_CHECK struct error *symbolizer_take(void *stage, struct item *item);
+
+/* Finishes what has been postponed. To be called before the stream is closed. */
+void symbolizer_catch_up(struct symbolizer *symbolizer);

@@ -1,11 +1,20 @@
 #include "base/buffer.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
 
 void buffer_release(struct buffer *buffer)
 {
 	free(buffer->data);
 	*buffer = (struct buffer){};
+}
+
+void buffer_reserve_large(struct buffer *buffer, size_t more)
+{
+	const size_t huge_page = 2 * MIB;
+	char *start = buffer_room(buffer, more + huge_page);
+
+	madvise(start + -(uintptr_t)start % huge_page, more, MADV_HUGEPAGE);
 }
 
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list args)

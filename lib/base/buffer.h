@@ -24,6 +24,9 @@ static inline char *buffer_room(struct buffer *buffer, size_t more)
 	return buffer->data + buffer->size;
 }
 
+/* Makes room for megabytes that will be filled once, at the cost of few page faults. */
+void buffer_reserve_large(struct buffer *buffer, size_t more);
+
 /* Adds `size` bytes for the caller to fill. */
 static inline void *buffer_extend(struct buffer *buffer, size_t size)
 {
@@ -76,8 +79,7 @@ static inline void buffer_add_u64(struct buffer *buffer, uint64_t value)
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF(2);
-void buffer_vprintf(struct buffer *buffer, const char *format, va_list args)
-	__attribute__((format(printf, 2, 0)));
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list args) PRINTF_LIST(2);
 
 /* Replaces the contents. */
 static inline void buffer_set(struct buffer *buffer, struct bytes bytes)

@@ -43,6 +43,19 @@ struct error *error_usage(const char *format, ...)
 	return CREATE(ERROR_USAGE, NULL);
 }
 
+struct error *error_at(const char *text, const char *place, const char *format, ...)
+{
+	struct error *error = CREATE(ERROR_USAGE, NULL);
+	AUTO_FREE char *message = error->message;
+	int first_line = (int)strcspn(message, "\n"), column = 0;
+
+	for (const char *at = text; at < place; at++)
+		column += (*at & 0xc0) != 0x80; /* not the later bytes of a character */
+	error->message = xasprintf("%.*s\n  %s\n  %*s^%s", first_line, message, text, column, "",
+				   message + first_line);
+	return error;
+}
+
 struct error *error_done(void)
 {
 	struct error *error = error_new("done");

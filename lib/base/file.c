@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -66,6 +67,42 @@ bool file_read_integer(const char *path, long long *value)
 	if (end == text)
 		errno = EINVAL;
 	return end != text;
+}
+
+void file_glob(glob_t *paths, const char *format, ...)
+{
+	AUTO(buffer_release) struct buffer pattern = {};
+	va_list args;
+
+	va_start(args, format);
+	buffer_vprintf(&pattern, format, args);
+	va_end(args);
+	glob(buffer_string(&pattern), 0, NULL, paths);
+}
+
+char *find_program(const char *name)
+{
+	if (strchr(name, '/'))
+		return xstrdup(name);
+	AUTO_FREE char *folders = xstrdup(getenv("PATH") ?: "/usr/bin:/bin");
+	struct stat status;
+
+	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+		AUTO_FREE char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
+
+		if (!stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK))
+			return TAKE(path);
+	}
+	return NULL;
+}
+
+int file_in_memory(const char *name, struct bytes contents)
+{
+	AUTO_CLOSE int fd = memfd_create(name, MFD_CLOEXEC);
+
+	return fd >= 0 && file_write_all(fd, contents) && !lseek(fd, 0, SEEK_SET)
+		       ? take_descriptor(&fd)
+		       : -1;
 }
 
 bool file_write_all(int fd, struct bytes bytes)

@@ -1,6 +1,8 @@
 /* Whole files. These functions leave the reason for a failure in errno. */
 #pragma once
 
+#include <glob.h>
+
 #include "base/buffer.h"
 
 /*
@@ -16,6 +18,15 @@ bool file_read(const char *path, struct buffer *out);
 /* The text of a small file, as in /proc and /sys, without its last newline. NULL on failure. */
 char *file_read_text(const char *path);
 bool file_read_integer(const char *path, long long *value);
+
+/* The paths that match a pattern, which is made by printf, in order. A zeroed list is empty. */
+void file_glob(glob_t *paths, const char *format, ...) PRINTF(2);
+
+/* The program that a shell would run for a name, for the caller to free. NULL if there is none. */
+char *find_program(const char *name);
+
+/* A file in memory that holds these bytes, or -1. It is closed on exec. */
+int file_in_memory(const char *name, struct bytes contents);
 
 /* Writes all of `bytes`, however many calls that takes. */
 bool file_write_all(int fd, struct bytes bytes);

@@ -71,6 +71,16 @@ struct error *option_u32(void *target, const char *value)
 	return NULL;
 }
 
+struct error *option_ids(void *ids, const char *value)
+{
+	AUTO(option_list_release) string_vec words = {};
+
+	TRY(option_list(&words, value));
+	vec_each(word, &words)
+		TRY(option_u32(vec_add((u32_vec *)ids), *word));
+	return NULL;
+}
+
 static bool is_row(const struct option_def *row)
 {
 	return row->parse || row->help;
@@ -158,7 +168,7 @@ struct error *options_parse(const struct command_line *line, int argc, char **ar
 	AUTO(buffer_release) struct buffer letters = {};
 	AUTO_VEC VEC(struct option) names = {};
 
-	buffer_add_string(&letters, line->operands_end_options ? "+:h" : "-:h");
+	buffer_add_string(&letters, "-:h");
 	for (const struct option_def *row = line->options; is_row(row); row++) {
 		int colons = !!row->value + has_optional_value(row); /* and getopt's has_arg */
 		int code = FIRST_ROW + (int)(row - line->options);
@@ -179,7 +189,8 @@ struct error *options_parse(const struct command_line *line, int argc, char **ar
 	     word = optind) {
 		const struct option_def *row = find_row(line, code);
 
-		if (line->yields_to && *line->yields_to && !row && code != ':') {
+		if (line->yields && !row && code != ':' &&
+		    line->yields(line->operand_target, code == OPERAND)) {
 			optind = word;
 			break;
 		}

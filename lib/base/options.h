@@ -30,6 +30,8 @@ option_parser option_set, option_clear, option_string, option_strings, option_u3
  */
 option_parser option_list;
 void option_list_release(string_vec *list);
+/* Adds the numbers between commas to a u32_vec. */
+option_parser option_ids;
 
 /* Rows for plain variables: a bool set or cleared, a string, a string_vec and a uint32_t. */
 #define OPTION_TYPED(type, target) _Generic(target, __typeof__(type) * : (target))
@@ -77,11 +79,11 @@ struct command_line {
 	/* Takes each operand, in its order among the options. */
 	option_parser *operand;
 	void *operand_target;
-	/* The first operand starts a command, so nothing after it is an option. */
-	bool operands_end_options;
-	/* Once an option has set this string, so do an operand and an unknown option: a script's.
+	/*
+	 * If set, is asked about each operand and unknown option, with the same target. Once it
+	 * says yes, that word and all after it are operands: those of a command or a script.
 	 */
-	const char *const *yields_to;
+	bool (*yields)(const void *target, bool is_operand);
 };
 
 /* Returns an ERROR_DONE after answering --help or --version. */

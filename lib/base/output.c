@@ -16,6 +16,12 @@ bool is_standard_stream(const char *path)
 	return !path || !strcmp(path, "-");
 }
 
+/* For fewer switches between the stages. It fails harmlessly on anything but a pipe. */
+static void widen_pipe(int fd)
+{
+	fcntl(fd, F_SETPIPE_SZ, MIB);
+}
+
 static struct error *create_file(struct output *output, bool is_private)
 {
 	struct stat status;
@@ -54,17 +60,20 @@ struct error *output_open(struct output *output, const char *path, unsigned flag
 		output->fd = -1;
 		return error;
 	}
-	fcntl(output->fd, F_SETPIPE_SZ, MIB); /* if it is a pipe: fewer switches between stages */
+	widen_pipe(output->fd);
 	if (flags & OUTPUT_COMPRESS)
 		output->compressor = compressor_create(COMPRESSION_LEVEL);
 	return NULL;
 }
 
-static struct error *write_buffer(struct output *output, bool last)
+void output_adopt(struct output *output, int fd, const char *name)
 {
-	struct bytes bytes = buffer_bytes(&output->buffer);
+	*output = (struct output){ .fd = fd, .name = name };
+	widen_pipe(fd);
+}
 
-	output->buffer.size = 0;
+static struct error *write_bytes(struct output *output, struct bytes bytes, bool last)
+{
 	if (output->failed)
 		return NULL;
 	if (output->compressor && (bytes.size || last)) {
@@ -76,6 +85,19 @@ static struct error *write_buffer(struct output *output, bool last)
 		return NULL;
 	output->failed = true;
 	return errno == EPIPE ? error_done() : error_errno("cannot write %s", output->name);
+}
+
+static struct error *write_buffer(struct output *output, bool last)
+{
+	struct bytes bytes = buffer_bytes(&output->buffer);
+
+	output->buffer.size = 0;
+	return write_bytes(output, bytes, last);
+}
+
+struct error *output_flush_with(struct output *output, struct bytes bytes)
+{
+	return write_buffer(output, false) ?: write_bytes(output, bytes, false);
 }
 
 struct error *output_flush(struct output *output)

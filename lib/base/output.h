@@ -26,10 +26,15 @@ struct output {
 
 /* A `path` of NULL or "-" is standard output. The output is closed even if this fails. */
 MUST_CHECK struct error *output_open(struct output *output, const char *path, unsigned flags);
+/* The same for a descriptor that is open already, which the output takes over. */
+void output_adopt(struct output *output, int fd, const char *name);
 /* Flushes, and checks that the file system took it all. */
 MUST_CHECK struct error *output_close(struct output *output);
 
 MUST_CHECK struct error *output_flush(struct output *output);
+
+/* Flushes, and then writes these bytes without copying them. */
+MUST_CHECK struct error *output_flush_with(struct output *output, struct bytes bytes);
 
 /* Flushes once there is enough for a cheap write, and while it is still in the processor's cache.
  */

@@ -152,3 +152,18 @@ bool text_parse_u64(const char *text, uint64_t *value)
 	*value = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
 	return !*end && !errno;
 }
+
+bool text_parse_seconds(const char *text, uint64_t *nanoseconds)
+{
+	size_t whole = strspn(text, "0123456789");
+	const char *decimals = text + whole + (text[whole] == '.');
+	size_t count = strspn(decimals, "0123456789");
+	uint64_t fraction = 0;
+
+	if (whole + count == 0 || count > 9 || decimals[count])
+		return false;
+	for (size_t i = 0; i < 9; i++)
+		fraction = fraction * 10 + (i < count ? decimals[i] - '0' : 0);
+	return !__builtin_mul_overflow(strtoull(text, NULL, 10), NS_PER_SECOND, nanoseconds) &&
+	       !__builtin_add_overflow(*nanoseconds, fraction, nanoseconds);
+}

@@ -23,3 +23,5 @@ void text_add_lines(struct buffer *out, struct bytes text);
 
 /* A whole string as a number: decimal, or hexadecimal after 0x. No sign, space or overflow. */
 bool text_parse_u64(const char *text, uint64_t *value);
+/* A whole string as seconds, with up to nine decimals, without the rounding of a double. */
+bool text_parse_seconds(const char *text, uint64_t *nanoseconds);

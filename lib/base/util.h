@@ -25,6 +25,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(long) == 8,
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define PRINTF_LIST(format_at) __attribute__((format(printf, format_at, 0)))
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)

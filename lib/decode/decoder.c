@@ -91,12 +91,7 @@ static bool take_extra(struct decoder *decoder, const struct raw_record *record)
 		return true;
 	case EXTRA_END:
 		decoder->awaits_end_mark = false;
-		const char *failure = cursor_string(&body);
-
-		if (*failure)
-			stop(decoder, error_new("at byte %lu: the recorder failed (%s)",
-						record->offset, failure));
-		return *failure;
+		break;
 	default:
 		break;
 	}
@@ -251,8 +246,7 @@ static inline bool next_record(struct decoder *decoder, struct item *item)
 
 	if (UNLIKELY(record.type != PERF_RECORD_SAMPLE)) {
 		*item = (struct item){ ITEM_NOTE, .note = &decoder->note };
-		if (note_kind_of(&record) &&
-		    decode_note(&decoder->reader.header, event, &record, decoder->machine,
+		if (decode_note(&decoder->reader.header, event, &record, decoder->machine,
 				&decoder->scratch, &decoder->note))
 			return true;
 	} else if (UNLIKELY(mode >= PERF_RECORD_MISC_GUEST_KERNEL)) {

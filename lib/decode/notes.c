@@ -191,27 +191,34 @@ static void identify_file(const struct raw_header *header, const struct host *ho
 	identity->mapped_by = host_wall_time_bound(host, note->time);
 }
 
-bool decode_note(const struct raw_header *header, uint32_t event, const struct raw_record *record,
-		 struct machine *machine, struct buffer *scratch, struct note *note)
+bool parse_note(const struct event *event, const struct raw_record *record, struct buffer *scratch,
+		struct note *note, struct raw_origin *origin)
 {
-	const struct event *described = &header->events.items[event];
-	struct raw_origin origin = raw_parse_trailer(described, record);
 	struct cursor body = raw_record_body(record);
 
+	*origin = raw_parse_trailer(event, record);
 	*note = (struct note){ .kind = note_kind_of(record),
 			       .misc = record->misc,
-			       .event = event + 1,
-			       .pid = origin.pid,
-			       .tid = origin.tid,
+			       .pid = origin->pid,
+			       .tid = origin->tid,
 			       .name = "" };
 	uint64_t time = take_body(record, &body, scratch, note);
 
-	if (body.overrun)
+	if (!event->attr.sample_id_all || note->kind == NOTE_JIT_NAME)
+		*origin = (struct raw_origin){ note->pid, note->tid, 0, time };
+	note->cpu = origin->cpu;
+	note->time = origin->time;
+	return note->kind && !body.overrun;
+}
+
+bool decode_note(const struct raw_header *header, uint32_t event, const struct raw_record *record,
+		 struct machine *machine, struct buffer *scratch, struct note *note)
+{
+	struct raw_origin origin;
+
+	if (!parse_note(&header->events.items[event], record, scratch, note, &origin))
 		return false;
-	if (!described->attr.sample_id_all || note->kind == NOTE_JIT_NAME)
-		origin = (struct raw_origin){ note->pid, note->tid, 0, time };
-	note->cpu = origin.cpu;
-	note->time = origin.time;
+	note->event = event + 1;
 	if (note->kind == NOTE_MAP)
 		identify_file(header, &machine->catalog.hosts.items[RAW_HOST], note);
 	machine_apply(machine, RAW_HOST, note);

@@ -131,6 +131,8 @@ struct module *catalog_add_module(struct catalog *catalog, const struct module *
 		copy->users = 0;
 		vec_push(&catalog->modules, copy);
 	}
+	if (module->found_id.size)
+		catalog->modules.items[id]->found_id = module->found_id;
 	return catalog->modules.items[id];
 }
 

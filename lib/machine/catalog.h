@@ -81,6 +81,8 @@ struct module {
 	struct file_identity identity;
 	uint64_t base; /* of the kernel or its module; for MODULE_JIT, the pid */
 
+	struct build_id found_id; /* of the file that proved to be it, if the recording had none */
+
 	uint32_t id;
 	uint32_t users; /* mappings, which keep it alive through a reset */
 };
@@ -218,6 +220,11 @@ static inline struct source_line site_innermost_line(const struct catalog *catal
 static inline bool module_is_kernel(const struct module *module)
 {
 	return module->kind >= MODULE_KERNEL;
+}
+
+static inline const struct build_id *module_build_id(const struct module *module)
+{
+	return module->identity.build_id.size ? &module->identity.build_id : &module->found_id;
 }
 
 /* The name without its folder; a kernel module's is "[name]". For the caller to free. */

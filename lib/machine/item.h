@@ -52,7 +52,7 @@ enum item_kind {
 	ITEM_EVENT,	/* likewise */
 	ITEM_TEXT,	/* that a filter printed */
 	ITEM_WATERMARK, /* nothing earlier than `time` will follow */
-	ITEM_RESET,	/* the catalog was reset: forget every id */
+	ITEM_RESET,	/* the catalog will be reset before the next item: forget every id */
 	ITEM_IDLE,	/* the input has nothing more for now: pass on what is held */
 	ITEM_END,
 };

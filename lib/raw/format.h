@@ -88,7 +88,7 @@ enum extra_kind {
 	EXTRA_KERNEL_SYMBOL, /* u64 address, u64 size, u8 binding, name */
 	EXTRA_JIT_NAME,	     /* u64 time, u64 address, u64 size, u32 pid, name */
 	EXTRA_WATERMARK,     /* u64 time: no earlier record will follow */
-	EXTRA_END,	     /* why the recording is incomplete; empty if it is whole */
+	EXTRA_END,	     /* nothing: the recording is whole */
 };
 
 struct raw_record {
@@ -112,6 +112,15 @@ static inline size_t raw_record_init(struct raw_record *record, struct bytes byt
 
 	record->whole = bytes_of(bytes.data, MIN(size, bytes.size));
 	return size;
+}
+
+/* Takes the first of a run of records in this machine's byte order. False at their end. */
+static inline bool raw_take_record(struct bytes *records, struct raw_record *record)
+{
+	if (raw_record_init(record, *records, false) < RAW_RECORD_HEADER_SIZE)
+		return false;
+	*records = bytes_of(records->data + record->whole.size, records->size - record->whole.size);
+	return true;
 }
 
 static inline struct cursor raw_record_body(const struct raw_record *record)

@@ -64,6 +64,19 @@ void raw_add_string(struct buffer *out, const char *text)
 	raw_add_name(out, out->size, text);
 }
 
+void raw_set_build_id(uint8_t *record, const struct build_id *id)
+{
+	uint8_t *field = record + RAW_RECORD_HEADER_SIZE + offsetof(struct raw_mapping, major);
+	uint32_t size = MIN(id->size, BUILD_ID_PERF_MAX);
+	struct perf_event_header header;
+
+	memcpy(&header, record, sizeof(header));
+	header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+	memcpy(record, &header, sizeof(header));
+	memcpy(field, &size, sizeof(size));
+	memcpy(field + sizeof(size), id->bytes, BUILD_ID_PERF_MAX);
+}
+
 bool raw_add_attr(struct buffer *out, const struct event *event, const uint64_t *ids, size_t count)
 {
 	size_t start = raw_begin(out, RAW_ATTR, 0);

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/build_id.h"
 #include "base/compress.h"
 #include "event/event.h"
 #include "raw/format.h"
@@ -26,6 +27,18 @@ bool raw_end(struct buffer *out, size_t start);
 void raw_add_name(struct buffer *out, size_t start, const char *name);
 /* A string in a feature. */
 void raw_add_string(struct buffer *out, const char *text);
+
+/* What follows the header of a PERF_RECORD_MMAP2, up to its name. */
+struct raw_mapping {
+	int32_t pid, tid;
+	uint64_t address, size, offset;
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	uint32_t protection, flags;
+};
+
+/* Gives such a record a build id, which takes the place of its device and inode. */
+void raw_set_build_id(uint8_t *record, const struct build_id *id);
 
 /* False if there are more ids than a record holds. */
 bool raw_add_attr(struct buffer *out, const struct event *event, const uint64_t *ids, size_t count);

@@ -87,6 +87,14 @@ void kernel_symbols_prefetch(struct kernel_symbols *kernels, const struct host *
 		start_loading(kernels, path);
 }
 
+bool kernel_symbols_are_loading(const struct kernel_symbols *kernels)
+{
+	vec_each(file, &kernels->files)
+		if (!(*file)->is_loaded)
+			return true;
+	return false;
+}
+
 /* A module may have been unloaded since, and another put in its place. */
 static bool is_still_loaded(const struct module *module)
 {

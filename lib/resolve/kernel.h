@@ -26,6 +26,9 @@ void kernel_symbols_release(struct kernel_symbols *kernels);
 void kernel_symbols_prefetch(struct kernel_symbols *kernels, const struct host *host,
 			     const struct module *image);
 
+/* Whether kernel_symbols_find() might have to wait for that. */
+bool kernel_symbols_are_loading(const struct kernel_symbols *kernels);
+
 /* A table, and what to add to an offset in the module to get an address in the table. */
 struct kernel_table {
 	const struct symbol_table *table; /* or NULL */

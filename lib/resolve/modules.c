@@ -51,16 +51,18 @@ static bool samples_kernel(const struct catalog *catalog, uint32_t host)
 	return false;
 }
 
-void resolver_take(struct resolver *resolver, const struct item *item)
+void resolver_reset(struct resolver *resolver)
+{
+	forget(resolver, resolver->resets++);
+}
+
+void resolver_prefetch(struct resolver *resolver, const struct note *note)
 {
 	const struct catalog *catalog = &resolver->machine->catalog;
 
-	if (item->kind == ITEM_RESET)
-		forget(resolver, resolver->resets++);
-	if (item->kind != ITEM_NOTE || item->note->kind != NOTE_MAP ||
-	    !starts_with(item->note->name, KERNEL_MAPPING_NAME))
+	if (note->kind != NOTE_MAP || !starts_with(note->name, KERNEL_MAPPING_NAME))
 		return;
-	uint32_t id = catalog->threads.items[item->note->thread].host;
+	uint32_t id = catalog->threads.items[note->thread].host;
 	const struct module *image = machine_kernel(resolver->machine, id)->kernel_image.module;
 
 	/* pfx-record, which gives a boot id, brings the kernel's names along. */
@@ -74,6 +76,7 @@ struct search {
 	const struct module *module;
 	const struct host *host;
 	struct module_files *files;
+	struct file_identity identity;
 	bool is_trusted; /* the user named the place, so a file needs no identity */
 	bool was_replaced;
 };
@@ -109,7 +112,7 @@ static bool adopt(struct search *search, struct elf_file *file)
 static bool offer(void *context, const char *path)
 {
 	struct search *search = context;
-	const struct file_identity *recorded = &search->module->identity;
+	const struct file_identity *recorded = &search->identity;
 	AUTO_WITH(elf_file_close) struct elf_file *file = elf_file_open(path);
 
 	if (!file)
@@ -178,7 +181,7 @@ static bool search_path(struct search *search, const char *path)
 
 static bool search_vdso(struct search *search)
 {
-	const struct build_id *recorded = &search->module->identity.build_id;
+	const struct build_id *recorded = &search->identity.build_id;
 	struct bytes carried = buffer_bytes(&search->host->vdso);
 	AUTO_WITH(elf_file_close)
 	struct elf_file *file =
@@ -202,7 +205,7 @@ static bool search_vmlinux(struct search *search)
 
 	if (finder->options->vmlinux && offer_path(search, true, "%s", finder->options->vmlinux))
 		return true;
-	if (!search->module->identity.build_id.size)
+	if (!search->identity.build_id.size)
 		return false;
 	for (size_t i = 0; search->host->release && i < COUNT_OF(places); i++)
 		if (finder_try(finder, offer, search, "%s%s%s", places[i][0], search->host->release,
@@ -213,7 +216,7 @@ static bool search_vmlinux(struct search *search)
 
 static bool search_build_id(struct search *search)
 {
-	const struct build_id *id = &search->module->identity.build_id;
+	const struct build_id *id = &search->identity.build_id;
 	struct binary *binary =
 		id->size && !search->was_replaced ? binary_for(search, id, NULL) : NULL;
 
@@ -227,12 +230,14 @@ struct binary *resolver_binary(struct resolver *resolver, const struct module *m
 {
 	struct module_files *files = vec_slot(&resolver->modules, module->id);
 	struct search search = { resolver, module,
-				 &resolver->machine->catalog.hosts.items[module->host], files };
+				 &resolver->machine->catalog.hosts.items[module->host], files,
+				 module->identity };
 	bool is_new = !files->has_binary_been_sought, is_found = files->binary;
 
 	if (is_found ||
 	    (!is_new && (module->kind != MODULE_FILE || files->sought_in == process->pid)))
 		return files->binary;
+	search.identity.build_id = *module_build_id(module);
 	files->has_binary_been_sought = true;
 	files->sought_in = process->pid;
 	if (is_new && !module_is_kernel(module))
@@ -246,8 +251,12 @@ struct binary *resolver_binary(struct resolver *resolver, const struct module *m
 		is_found = search_vmlinux(&search);
 	else if (module->kind == MODULE_KERNEL_MODULE)
 		is_found = search_path(&search, module->path);
-	if (is_found || (is_new && search_build_id(&search)))
-		files->gap = GAP_STRIPPED;
+	if (!is_found && !(is_new && search_build_id(&search)))
+		return NULL;
+	files->gap = GAP_STRIPPED;
+	if (!module->identity.build_id.size && !search.is_trusted && !resolver->has_assumed)
+		resolver->machine->catalog.modules.items[module->id]->found_id =
+			files->binary->build_id;
 	return files->binary;
 }
 

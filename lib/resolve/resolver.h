@@ -40,8 +40,11 @@ void resolver_init(struct resolver *resolver, struct machine *machine,
 		   const struct search_options *options, struct report *report);
 void resolver_release(struct resolver *resolver);
 
-/* To be shown every item that is not a sample. */
-void resolver_take(struct resolver *resolver, const struct item *item);
+/* To be called for each ITEM_RESET. */
+void resolver_reset(struct resolver *resolver);
+
+/* If the note maps a kernel whose symbols will be needed, starts to read them. */
+void resolver_prefetch(struct resolver *resolver, const struct note *note);
 
 /*
  * `process` is one that has the module mapped. While it lives, files that were deleted or are in

@@ -102,13 +102,18 @@ static void code_optional_text(struct codec *codec, char **owned)
 		free(TAKE(*owned));
 }
 
+static void code_build_id(struct codec *codec, struct build_id *id)
+{
+	struct bytes bytes = build_id_bytes(id);
+
+	code_bytes(codec, &bytes);
+	if (!codec->out)
+		*id = build_id_of(bytes);
+}
+
 static void code_identity(struct codec *codec, struct file_identity *identity)
 {
-	struct bytes build_id = build_id_bytes(&identity->build_id);
-
-	code_bytes(codec, &build_id);
-	if (!codec->out)
-		identity->build_id = build_id_of(build_id);
+	code_build_id(codec, &identity->build_id);
 	NUMBER(identity->major);
 	NUMBER(identity->minor);
 	NUMBER(identity->inode);
@@ -169,6 +174,7 @@ void code_module(struct codec *codec, struct module *module)
 	code_owned_text(codec, &module->path);
 	NUMBER(module->base);
 	code_identity(codec, &module->identity);
+	code_build_id(codec, &module->found_id);
 }
 
 void code_symbol(struct codec *codec, struct symbol *symbol)

@@ -18,46 +18,56 @@ void stream_writer_release(struct stream_writer *writer)
 		for (int table = 0; table < STREAM_TABLES; table++)
 			vec_release(&origin->ids[table]);
 	vec_release(&writer->origins);
-	buffer_release(&writer->batch);
+	vec_release(&writer->locations);
+	buffer_release(&writer->queue);
 	for (size_t i = 0; i < COUNT_OF(writer->scratch); i++)
 		buffer_release(&writer->scratch[i]);
 }
 
-/* Goes ahead of the samples that are still in the batch, which is right for a definition. */
-static void add_record(struct stream_writer *writer, enum stream_type type, struct bytes body)
+static void add_record(struct buffer *out, enum stream_type type, struct bytes body)
 {
-	buffer_add(&writer->output->buffer, &(struct stream_record_head){ type, body.size },
+	buffer_add(out, &(struct stream_record_head){ type, body.size },
 		   sizeof(struct stream_record_head));
-	buffer_add_bytes(&writer->output->buffer, body);
+	buffer_add_bytes(out, body);
 }
 
 static void close_batch(struct stream_writer *writer)
 {
-	if (writer->batch.size)
-		add_record(writer, STREAM_SAMPLES, buffer_bytes(&writer->batch));
-	writer->batch.size = 0;
+	if (!writer->batch)
+		return;
+	size_t start = writer->batch - 1;
+	struct stream_record_head head = { STREAM_SAMPLES,
+					   writer->queue.size - start - sizeof(head) };
+
+	memcpy(writer->queue.data + start, &head, sizeof(head));
+	writer->batch = 0;
 }
 
-static void add_record_in_order(struct stream_writer *writer, enum stream_type type,
-				struct bytes body)
+static void enqueue(struct stream_writer *writer, enum stream_type type, struct bytes body)
 {
 	close_batch(writer);
-	add_record(writer, type, body);
+	add_record(&writer->queue, type, body);
 }
 
-static uint32_t define(struct stream_writer *writer, enum stream_type table, uint32_t id);
+static uint32_t first_use(struct stream_writer *writer, enum stream_type table, uint32_t id);
 
-static inline uint32_t stream_id(struct stream_writer *writer, enum stream_type table, uint32_t id)
+static inline uint32_t stream_id(struct stream_writer *writer, const struct stream_origin *origin,
+				 enum stream_type table, uint32_t id)
 {
-	const u32_vec *ids = &writer->origin->ids[table];
+	const u32_vec *ids = &origin->ids[table];
 
 	return LIKELY(id < ids->count && ids->items[id]) ? ids->items[id]
-							 : define(writer, table, id);
+							 : first_use(writer, table, id);
+}
+
+static struct stream_origin *origin_of(const struct stream_writer *writer)
+{
+	return &writer->origins.items[writer->origin];
 }
 
 static uint32_t translate(void *writer, enum stream_type table, uint32_t id)
 {
-	return stream_id(writer, table, id);
+	return stream_id(writer, origin_of(writer), table, id);
 }
 
 static struct codec begin(struct stream_writer *writer, enum stream_type type)
@@ -68,17 +78,13 @@ static struct codec begin(struct stream_writer *writer, enum stream_type type)
 	return (struct codec){ .out = scratch, .translate = translate, .owner = writer };
 }
 
-/* Writes an entry of the catalog. A host or an event that was written before keeps its id. */
-static uint32_t define(struct stream_writer *writer, enum stream_type table, uint32_t id)
+/* Writes an entry of the catalog, which has its id in the stream. */
+static void define(struct stream_writer *writer, enum stream_type table, uint32_t id)
 {
-	const struct catalog *catalog = writer->origin->catalog;
+	const struct catalog *catalog = origin_of(writer)->catalog;
+	uint32_t number = origin_of(writer)->ids[table].items[id];
 	struct codec codec = begin(writer, table);
 
-	if (!id)
-		return 0;
-	uint32_t number = *vec_slot(&writer->origin->ids[table], id) ?: ++writer->counts[table];
-
-	writer->origin->ids[table].items[id] = number;
 	if (table == STREAM_HOST)
 		code_host(&codec, &number, &catalog->hosts.items[id]);
 	else if (table == STREAM_EVENT)
@@ -98,10 +104,34 @@ static uint32_t define(struct stream_writer *writer, enum stream_type table, uin
 			  catalog->sites.items[id].inline_count
 				  ? catalog->inlines.items + catalog->sites.items[id].first_inline
 				  : NULL);
-	add_record(writer, table, buffer_bytes(codec.out));
+	add_record(&writer->output->buffer, table, buffer_bytes(codec.out));
 	writer->definitions++;
 	writer->definition_bytes += codec.out->size;
+}
+
+static uint32_t first_use(struct stream_writer *writer, enum stream_type table, uint32_t id)
+{
+	if (!id)
+		return 0;
+	uint32_t number = *vec_slot(&origin_of(writer)->ids[table], id) = ++writer->counts[table];
+
+	if (table == STREAM_LOCATION)
+		vec_push(&writer->locations, (struct queued_location){ writer->origin, id });
+	else
+		define(writer, table, id);
 	return number;
+}
+
+static void define_locations(struct stream_writer *writer)
+{
+	size_t current = writer->origin;
+
+	vec_each(location, &writer->locations) {
+		writer->origin = location->origin;
+		define(writer, STREAM_LOCATION, location->id);
+	}
+	writer->locations.count = 0;
+	writer->origin = current;
 }
 
 static void forget_ids(struct stream_origin *origin)
@@ -110,68 +140,90 @@ static void forget_ids(struct stream_origin *origin)
 		origin->ids[table].count = 0;
 }
 
-static void reset(struct stream_writer *writer)
+struct error *stream_writer_flush(struct stream_writer *writer)
 {
-	add_record_in_order(writer, STREAM_RESET, bytes_of(NULL, 0));
-	vec_each(origin, &writer->origins)
-		forget_ids(origin);
-	for (int table = STREAM_STRING; table < STREAM_TABLES; table++)
-		writer->counts[table] = 0;
-	writer->definitions = writer->definition_bytes = 0;
+	define_locations(writer);
+	close_batch(writer);
+	if (writer->definitions > writer->definitions_limit ||
+	    writer->definition_bytes > STREAM_DEFINITION_BYTES_MAX / 8) {
+		enqueue(writer, STREAM_RESET, bytes_of(NULL, 0));
+		vec_each(origin, &writer->origins)
+			forget_ids(origin);
+		for (int table = STREAM_STRING; table < STREAM_TABLES; table++)
+			writer->counts[table] = 0;
+		writer->definitions = writer->definition_bytes = 0;
+	}
+	struct bytes queued = buffer_bytes(&writer->queue);
+
+	writer->queue.size = 0;
+	return output_flush_with(writer->output, queued);
 }
 
-static void add_part(struct stream_writer *writer, const struct sample *sample,
-		     enum sample_part part)
+static inline void add_part(struct stream_writer *writer, const struct stream_origin *origin,
+			    const struct sample *sample, enum sample_part part)
 {
 	struct bytes bytes = sample->parts[part];
 
-	buffer_add_u32(&writer->batch, bytes.size << STREAM_PART_SHIFT | part);
+	buffer_add_u32(&writer->queue, bytes.size << STREAM_PART_SHIFT | part);
 	if (part >= LOCATION_PARTS) {
-		buffer_add_bytes(&writer->batch, bytes);
+		buffer_add_bytes(&writer->queue, bytes);
 		return;
 	}
 	struct ids ids = sample_ids(sample, part);
-	char *out = buffer_extend(&writer->batch, bytes.size);
+	char *out = buffer_extend(&writer->queue, bytes.size);
 
 	for (size_t i = 0; i < ids.count; i++) {
-		uint32_t id = stream_id(writer, STREAM_LOCATION, ids.items[i]);
+		uint32_t id = stream_id(writer, origin, STREAM_LOCATION, ids.items[i]);
 
 		memcpy(out + i * sizeof(id), &id, sizeof(id));
 	}
 }
 
-static struct error *put_sample(struct stream_writer *writer, const struct sample *sample)
+static inline void put_sample(struct stream_writer *writer, const struct sample *sample)
 {
+	const struct stream_origin *origin = origin_of(writer);
 	struct stream_sample_head head = {
-		.thread = stream_id(writer, STREAM_THREAD, sample->thread),
-		.location = stream_id(writer, STREAM_LOCATION, sample->location),
-		.event = stream_id(writer, STREAM_EVENT, sample->event),
+		.thread = stream_id(writer, origin, STREAM_THREAD, sample->thread),
+		.location = stream_id(writer, origin, STREAM_LOCATION, sample->location),
+		.event = stream_id(writer, origin, STREAM_EVENT, sample->event),
 		.cpu = (int16_t)sample->cpu,
 		.time = sample->time,
 		.period = sample->period,
 	};
-	size_t start = writer->batch.size;
 
-	buffer_extend(&writer->batch, sizeof(head));
+	if (UNLIKELY(!writer->batch || writer->queue.size - writer->batch > BATCH_SIZE)) {
+		close_batch(writer);
+		writer->batch = writer->queue.size + 1;
+		buffer_extend(&writer->queue, sizeof(struct stream_record_head));
+	}
+	size_t start = writer->queue.size;
+
+	buffer_extend(&writer->queue, sizeof(head));
 	for (uint32_t left = sample->present; left; left &= left - 1)
-		add_part(writer, sample, __builtin_ctz(left));
-	head.size = writer->batch.size - start;
-	memcpy(writer->batch.data + start, &head, sizeof(head));
-	if (LIKELY(writer->batch.size < BATCH_SIZE))
-		return NULL;
-	close_batch(writer);
-	return output_flush(writer->output);
+		add_part(writer, origin, sample, __builtin_ctz(left));
+	head.size = writer->queue.size - start;
+	memcpy(writer->queue.data + start, &head, sizeof(head));
 }
 
 static void choose_origin(struct stream_writer *writer, const struct catalog *catalog)
 {
-	vec_each(origin, &writer->origins) {
-		writer->origin = origin;
-		if (origin->catalog == catalog)
+	for (writer->origin = 0; writer->origin < writer->origins.count; writer->origin++)
+		if (origin_of(writer)->catalog == catalog)
 			return;
-	}
-	writer->origin = vec_add(&writer->origins);
-	writer->origin->catalog = catalog;
+	vec_add(&writer->origins)->catalog = catalog;
+}
+
+/* A host or an event that was written before keeps its id. */
+static struct error *put_description(struct stream_writer *writer, enum stream_type table,
+				     uint32_t id)
+{
+	if (writer->queue.size)
+		TRY(stream_writer_flush(writer));
+	if (*vec_slot(&origin_of(writer)->ids[table], id))
+		define(writer, table, id);
+	else if (first_use(writer, table, id) > EVENTS_MAX)
+		return error_new("the inputs have more than the limit of %d events", EVENTS_MAX);
+	return NULL;
 }
 
 static struct error *put_other(struct stream_writer *writer, const struct item *item)
@@ -181,50 +233,51 @@ static struct error *put_other(struct stream_writer *writer, const struct item *
 	switch (item->kind) {
 	case ITEM_NOTE:
 		code_note(&codec, item->note);
-		add_record_in_order(writer, STREAM_NOTE, buffer_bytes(codec.out));
-		break;
+		enqueue(writer, STREAM_NOTE, buffer_bytes(codec.out));
+		return NULL;
 	case ITEM_HOST:
 	case ITEM_EVENT:
-		close_batch(writer);
-		define(writer, item->kind == ITEM_HOST ? STREAM_HOST : STREAM_EVENT, item->id);
-		if (writer->counts[STREAM_EVENT] > EVENTS_MAX)
-			return error_new("the inputs have more than the limit of %d events",
-					 EVENTS_MAX);
-		break;
+		return put_description(writer, item->kind == ITEM_HOST ? STREAM_HOST : STREAM_EVENT,
+				       item->id);
 	case ITEM_TEXT:
 		for (struct cursor text = cursor_of(item->text, false); cursor_left(&text);)
-			add_record_in_order(writer, STREAM_TEXT,
-					    cursor_bytes(&text, MIN(cursor_left(&text), MIB)));
-		break;
+			enqueue(writer, STREAM_TEXT,
+				cursor_bytes(&text, MIN(cursor_left(&text), MIB)));
+		return NULL;
 	case ITEM_WATERMARK:
-		add_record_in_order(writer, STREAM_WATERMARK,
-				    bytes_of(&item->time, sizeof(item->time)));
-		break;
+		enqueue(writer, STREAM_WATERMARK, bytes_of(&item->time, sizeof(item->time)));
+		return NULL;
 	case ITEM_RESET:
-		forget_ids(writer->origin);
-		break;
-	case ITEM_IDLE:
-		close_batch(writer);
-		return output_flush(writer->output);
+		define_locations(writer);
+		forget_ids(origin_of(writer));
+		return NULL;
 	default:
-		break;
+		return stream_writer_flush(writer);
 	}
-	return output_drain(writer->output);
 }
 
 struct error *stream_writer_put(struct stream_writer *writer, const struct catalog *catalog,
 				const struct item *item)
 {
-	if (UNLIKELY(!writer->origin || writer->origin->catalog != catalog))
+	if (UNLIKELY(!writer->origins.count || origin_of(writer)->catalog != catalog))
 		choose_origin(writer, catalog);
-	if (UNLIKELY(writer->definitions > writer->definitions_limit ||
-		     writer->definition_bytes > STREAM_DEFINITION_BYTES_MAX / 8))
-		reset(writer);
-	return LIKELY(item->kind == ITEM_SAMPLE) ? put_sample(writer, item->sample)
-						 : put_other(writer, item);
+	if (LIKELY(item->kind == ITEM_SAMPLE))
+		put_sample(writer, item->sample);
+	else
+		TRY(put_other(writer, item));
+	return UNLIKELY(writer->queue.size >= BATCH_SIZE) && !writer->is_holding
+		       ? stream_writer_flush(writer)
+		       : NULL;
 }
 
-void stream_writer_end(struct stream_writer *writer, const char *failure)
+void stream_writer_put_private(struct stream_writer *writer, struct bytes body)
 {
-	add_record_in_order(writer, STREAM_END, bytes_of_string(failure ?: ""));
+	enqueue(writer, STREAM_PRIVATE, body);
+}
+
+struct error *stream_writer_end(struct stream_writer *writer, const char *failure)
+{
+	TRY(stream_writer_flush(writer));
+	add_record(&writer->output->buffer, STREAM_END, bytes_of_string(failure ?: ""));
+	return NULL;
 }

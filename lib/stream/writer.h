@@ -16,14 +16,30 @@ struct stream_origin {
 struct stream_writer {
 	struct output *output;
 	VEC(struct stream_origin) origins;
-	struct stream_origin *origin; /* of the item being written */
+	size_t origin; /* of the item being written */
 
 	uint32_t counts[STREAM_TABLES];
 	size_t definitions, definition_bytes; /* since the last reset */
 	size_t definitions_limit;
-	struct buffer batch;
 	struct buffer
-		scratch[STREAM_TABLES + 1]; /* a record can wait while those it needs are written */
+		scratch[STREAM_TABLES + 1]; /* a record waits while those it needs are written */
+
+	/*
+	 * Samples and notes wait in a queue, and go out after the definitions that they use. Their
+	 * locations have ids already, but are not looked at until then.
+	 */
+	struct buffer queue;
+	size_t batch; /* where the queue's last record starts, plus one, if it is a batch */
+	VEC(struct queued_location {
+		uint32_t origin;
+		uint32_t id;
+	}) locations;
+
+	/*
+	 * While this is set nothing is written, so the stage may still change the sites of samples
+	 * that it has put. It clears it before any item but a sample, a note or a watermark.
+	 */
+	bool is_holding;
 };
 
 /* The output outlives the writer. */
@@ -34,5 +50,11 @@ void stream_writer_release(struct stream_writer *writer);
 MUST_CHECK struct error *stream_writer_put(struct stream_writer *writer,
 					   const struct catalog *catalog, const struct item *item);
 
+/* Adds a record that is for one particular reader, and that all others skip. */
+void stream_writer_put_private(struct stream_writer *writer, struct bytes body);
+
+/* Writes out all that has been put. The catalogs can then be released. */
+MUST_CHECK struct error *stream_writer_flush(struct stream_writer *writer);
+
 /* Ends the stream. `failure` says why it is incomplete, and is NULL if it is whole. */
-void stream_writer_end(struct stream_writer *writer, const char *failure);
+MUST_CHECK struct error *stream_writer_end(struct stream_writer *writer, const char *failure);

@@ -84,6 +84,8 @@ bool elf_add_symbols(const struct elf_file *file, uint32_t section_type, struct 
 					 .binding = GELF_ST_BIND(symbol.st_info),
 					 .is_unsized = !symbol.st_size,
 					 .is_code = home->is_code,
+					 .is_indirect =
+						 GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
 				 });
 	}
 	return true;

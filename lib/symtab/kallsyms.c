@@ -75,13 +75,6 @@ bool kallsyms_load(struct symbol_table *table, const char *path, const atomic_bo
 	return !got;
 }
 
-const struct table_symbol *kallsyms_find(const struct symbol_table *table, uint64_t address)
-{
-	struct aliases aliases = symbol_table_find(table, address);
-
-	return aliases.count ? &aliases.symbols[aliases.count - 1] : NULL;
-}
-
 struct build_id running_kernel_build_id(const char *module)
 {
 	AUTO_FREE char *path = module ? xasprintf("/sys/module/%s/notes/.note.gnu.build-id", module)

@@ -18,8 +18,6 @@ void kallsyms_parse(struct symbol_table *table, struct bytes text);
  */
 bool kallsyms_load(struct symbol_table *table, const char *path, const atomic_bool *stop);
 
-const struct table_symbol *kallsyms_find(const struct symbol_table *table, uint64_t address);
-
 /* Of the running kernel or, given its name, of a loaded module. Empty if unknown. */
 struct build_id running_kernel_build_id(const char *module);
 

@@ -10,6 +10,7 @@ struct table_symbol {
 	bool is_unsized;  /* it has no size of its own, and `end` only bounds it */
 	bool is_plt;	  /* a stub that jumps to `name` */
 	bool is_code;
+	bool is_indirect; /* an IFUNC: the code that picks which function is meant */
 };
 
 struct symbol_table {

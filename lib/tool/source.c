@@ -144,6 +144,21 @@ static struct error *review(struct source *source, const struct item *item, stru
 	return error_context(error, "%s", source->input.name);
 }
 
+/* A full catalog is reset one item after the stages have been told, so that they can finish with
+ * it. */
+static bool announces_reset(struct source *source)
+{
+	if (source->format == SOURCE_RAW && decoder_holds_ids(&source->decoder))
+		return false;
+	source->has_announced_reset = !source->has_announced_reset;
+	if (source->has_announced_reset)
+		return true;
+	machine_reset(&source->machine);
+	if (source->format == SOURCE_SAMPLES)
+		stream_reader_forget_ids(&source->reader);
+	return false;
+}
+
 struct error *source_next(struct source *source, struct item *item)
 {
 	if (UNLIKELY(!source->format)) {
@@ -152,11 +167,7 @@ struct error *source_next(struct source *source, struct item *item)
 		if (!source->format)
 			return NULL;
 	}
-	if (UNLIKELY(catalog_is_full(&source->machine.catalog)) &&
-	    (source->format == SOURCE_SAMPLES || !decoder_holds_ids(&source->decoder))) {
-		machine_reset(&source->machine);
-		if (source->format == SOURCE_SAMPLES)
-			stream_reader_forget_ids(&source->reader);
+	if (UNLIKELY(catalog_is_full(&source->machine.catalog)) && announces_reset(source)) {
 		item->kind = ITEM_RESET;
 		return NULL;
 	}

@@ -19,6 +19,8 @@ struct source {
 	struct report *report;
 	char *folder_file;
 
+	bool has_announced_reset;
+
 	enum source_format format;
 	union {
 		struct decoder decoder;

@@ -90,7 +90,7 @@ struct error *tool_close_stream(struct tool *tool, struct stream_output *stream,
 	AUTO_FREE char *failure =
 		error ? xasprintf("%s: %s", tool->report.tool, error->message) : NULL;
 
-	stream_writer_end(&stream->writer, failure);
+	error = error_first(error, stream_writer_end(&stream->writer, failure));
 	stream_writer_release(&stream->writer);
 	return error_first(error, output_close(&stream->output));
 }
