@@ -1,0 +1,133 @@
+#include "fields.h"
+
+#include <linux/perf_event.h>
+
+#include "base/buffer.h"
+
+const struct field_info field_infos[FIELD_COUNT] = {
+	[FIELD_COMM] = { "comm" },
+	[FIELD_PID] = { "pid", PERF_SAMPLE_TID, "the default fields" },
+	[FIELD_TID] = { "tid", PERF_SAMPLE_TID, "the default fields" },
+	[FIELD_CPU] = { "cpu", PERF_SAMPLE_CPU, "--sample-cpu" },
+	[FIELD_TIME] = { "time", PERF_SAMPLE_TIME, "-T" },
+	[FIELD_TOD] = { "tod" },
+	[FIELD_PERIOD] = { "period" },
+	[FIELD_EVENT] = { "event" },
+	[FIELD_TRACE] = { "trace" },
+	[FIELD_IP] = { "ip", PERF_SAMPLE_IP, "the default fields" },
+	[FIELD_SYM] = { "sym" },
+	[FIELD_SYMOFF] = { "symoff" },
+	[FIELD_DSO] = { "dso" },
+	[FIELD_DSOFF] = { "dsoff" },
+	[FIELD_SRCLINE] = { "srcline" },
+	[FIELD_ADDR] = { "addr", PERF_SAMPLE_ADDR, "-d" },
+	[FIELD_DATA_SRC] = { "data_src", PERF_SAMPLE_DATA_SRC, "-d" },
+	[FIELD_WEIGHT] = { "weight", PERF_SAMPLE_WEIGHT_TYPE, "-W" },
+	[FIELD_INS_LAT] = { "ins_lat", PERF_SAMPLE_WEIGHT_STRUCT, "-W" },
+	[FIELD_RETIRE_LAT] = { "retire_lat", PERF_SAMPLE_WEIGHT_STRUCT, "-W" },
+	[FIELD_PHYS_ADDR] = { "phys_addr", PERF_SAMPLE_PHYS_ADDR, "--phys-data" },
+	[FIELD_DATA_PAGE_SIZE] = { "data_page_size", PERF_SAMPLE_DATA_PAGE_SIZE,
+				   "--data-page-size" },
+	[FIELD_CODE_PAGE_SIZE] = { "code_page_size", PERF_SAMPLE_CODE_PAGE_SIZE,
+				   "--code-page-size" },
+	[FIELD_IREGS] = { "iregs", PERF_SAMPLE_REGS_INTR, "--intr-regs" },
+	[FIELD_UREGS] = { "uregs", PERF_SAMPLE_REGS_USER, "--user-regs" },
+	[FIELD_BRSTACK] = { "brstack" },
+	[FIELD_BRSTACKSYM] = { "brstacksym" },
+	[FIELD_BRSTACKOFF] = { "brstackoff" },
+	[FIELD_CGROUP] = { "cgroup", PERF_SAMPLE_CGROUP, "--all-cgroups" },
+	[FIELD_MISC] = { "misc" },
+	[FIELD_BPF_OUTPUT] = { "bpf-output" },
+	[FIELD_HOST] = { "host" },
+	[FIELD_CALLCHAIN] = { "callchain" },
+	[FIELD_BUILD_ID] = { "build_id" },
+	[FIELD_TRACE_MEMBER] = { "trace.NAME" },
+};
+
+static struct error *refuse_field(const char *name)
+{
+	static const char *const perf_only[] = {
+		"callindent",	  "insn",	   "insnlen",	  "disasm", "brstackinsn",
+		"brstackinsnlen", "brstackdisasm", "brcntr",	  "synth",  "metric",
+		"srccode",	  "ipc",	   "machine_pid", "vcpu",   "flags",
+	};
+	AUTO(buffer_release) struct buffer known = {};
+
+	for (size_t i = 0; i < COUNT_OF(perf_only); i++)
+		if (!strcmp(name, perf_only[i]))
+			return error_usage("'%s' is a field of perf script that pfx does not have",
+					   name);
+	for (int field = 0; field < FIELD_COUNT; field++)
+		buffer_printf(&known, "%s%s", field ? ", " : "", field_infos[field].name);
+	return error_usage("unknown field '%s': the fields are %s", name, buffer_string(&known));
+}
+
+static struct error *find_field(const char *name, enum field *field)
+{
+	*field = FIELD_TRACE_MEMBER;
+	if (starts_with(name, "trace.") && *trace_member_name(name))
+		return NULL;
+	for (*field = 0; *field < FIELD_TRACE_MEMBER; ++*field)
+		if (!strcmp(name, field_infos[*field].name))
+			return NULL;
+	return refuse_field(name);
+}
+
+static struct error *find_type(const char *name, int *type)
+{
+	static const char *const types[PERF_TYPE_MAX] = {
+		[PERF_TYPE_HARDWARE] = "hw",	  [PERF_TYPE_SOFTWARE] = "sw",
+		[PERF_TYPE_TRACEPOINT] = "trace", [PERF_TYPE_RAW] = "raw",
+		[PERF_TYPE_BREAKPOINT] = "break",
+	};
+
+	for (*type = 0; *type < PERF_TYPE_MAX; ++*type)
+		if (types[*type] && !strcmp(name, types[*type]))
+			return NULL;
+	return error_usage("unknown type of event '%s': the types are hw, sw, trace, raw and break",
+			   name);
+}
+
+struct error *fields_parse(void *target, const char *list)
+{
+	field_words *words = target;
+	AUTO_FREE char *copy = xstrdup(list);
+	char *rest = copy;
+	int type = ANY_TYPE;
+
+	if (strchr(rest, ':'))
+		TRY(find_type(strsep(&rest, ":"), &type));
+	else if (!rest[strspn(rest, ", ")])
+		return error_usage("the list of fields is empty");
+	rest += strspn(rest, ", ");
+	bool has_signs = *rest == '+' || *rest == '-';
+
+	if (!has_signs)
+		vec_push(words, (struct field_word){ WORD_CLEAR, type });
+	for (char *name; (name = strtok_r(rest, ", ", &rest));) {
+		struct field_word word = { *name == '-' ? WORD_REMOVE : WORD_ADD, type };
+
+		if (has_signs != (*name == '+' || *name == '-'))
+			return error_usage("'%s': give every field a + or a -, or none", name);
+		TRY(find_field(name + has_signs, &word.field));
+		word.name = xstrdup(name + has_signs);
+		vec_push(words, word);
+	}
+	return NULL;
+}
+
+void fields_release(field_words *words)
+{
+	vec_each(word, words)
+		free(word->name);
+	vec_release(words);
+}
+
+field_set fields_apply(const field_words *words, field_set set)
+{
+	vec_each(word, words)
+		set = word->action == WORD_CLEAR ? 0
+		      : word->action == WORD_ADD ? set | FIELD_BIT(word->field)
+						 : set & ~FIELD_BIT(word->field);
+	return set;
+}

@@ -1,0 +1,89 @@
+/* The fields that -F names, and the syntax of its lists. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+enum field {
+	FIELD_COMM,
+	FIELD_PID,
+	FIELD_TID,
+	FIELD_CPU,
+	FIELD_TIME,
+	FIELD_TOD,
+	FIELD_PERIOD,
+	FIELD_EVENT,
+	FIELD_TRACE,
+	FIELD_IP,
+	FIELD_SYM,
+	FIELD_SYMOFF,
+	FIELD_DSO,
+	FIELD_DSOFF,
+	FIELD_SRCLINE,
+	FIELD_ADDR,
+	FIELD_DATA_SRC,
+	FIELD_WEIGHT,
+	FIELD_INS_LAT,
+	FIELD_RETIRE_LAT,
+	FIELD_PHYS_ADDR,
+	FIELD_DATA_PAGE_SIZE,
+	FIELD_CODE_PAGE_SIZE,
+	FIELD_IREGS,
+	FIELD_UREGS,
+	FIELD_BRSTACK,
+	FIELD_BRSTACKSYM,
+	FIELD_BRSTACKOFF,
+	FIELD_CGROUP,
+	FIELD_MISC,
+	FIELD_BPF_OUTPUT,
+	/* Those that perf does not have. */
+	FIELD_HOST,
+	FIELD_CALLCHAIN,
+	FIELD_BUILD_ID,
+	FIELD_TRACE_MEMBER, /* trace.NAME */
+	FIELD_COUNT,
+};
+
+typedef uint64_t field_set;
+
+#define FIELD_BIT(field) ((field_set)1 << (field))
+#define F(name) FIELD_BIT(FIELD_##name)
+
+struct field_info {
+	const char *name;
+	uint64_t sample_type;	 /* what an event must record for it; 0 for nothing */
+	const char *recorded_by; /* the option of pfx-record or perf record that does */
+};
+
+extern const struct field_info field_infos[FIELD_COUNT];
+
+enum {
+	ANY_TYPE = -1
+};
+
+/* The words of all -F options, in order. */
+struct field_word {
+	enum {
+		WORD_CLEAR,
+		WORD_ADD,
+		WORD_REMOVE
+	} action; /* a list without signs starts afresh */
+	int type; /* of the events that it is for: a PERF_TYPE_, or ANY_TYPE */
+	enum field field;
+	char *name; /* as typed */
+};
+
+typedef VEC(struct field_word) field_words;
+
+/* An option_parser that adds to a field_words. */
+struct error *fields_parse(void *words, const char *list);
+void fields_release(field_words *words);
+
+/* Applies the words to a set, whatever their types. */
+field_set fields_apply(const field_words *words, field_set set);
+
+/* The part of "trace.NAME" after the dot. */
+static inline const char *trace_member_name(const char *name)
+{
+	return name + strlen("trace.");
+}

@@ -1,0 +1,210 @@
+/* --format flamegraph: one SVG file that needs nothing else, and shows its graph without scripts.
+ */
+#include "base/embed.h"
+#include "escape.h"
+#include "named_stacks.h"
+
+EMBED_TEXT(flamegraph_style, "cmd/pfx-fmt/flamegraph.css");
+EMBED_TEXT(flamegraph_script, "cmd/pfx-fmt/flamegraph.js");
+
+enum {
+	ROW_HEIGHT = 18,
+	TOP = 64,
+	BOTTOM = 34,
+	BOXES_MAX = 12000, /* a browser opens this many at once; the narrowest of any more are left
+			      out */
+};
+
+#define NARROWEST 0.00002 /* of the whole width: a pixel, once zoomed in forty times */
+#define NARROWEST_LABELLED 0.015
+
+struct box {
+	double x, width; /* as shares of the whole */
+	uint64_t weight;
+	uint32_t depth, name; /* at depth 0, the name is an event's id */
+	uint32_t event;
+};
+
+struct graph {
+	const struct named_stacks *named;
+	VEC(struct box) boxes;
+	u64_vec totals; /* by event */
+	size_t events;	/* that have any weight */
+};
+
+static struct error *start(void *state)
+{
+	struct named_stacks *named = state;
+
+	named->has_kinds = true;
+	return stacks_start(&named->stacks, &stack_names);
+}
+
+/* A box that is still growing. */
+struct open_box {
+	uint32_t name;
+	double x;
+	uint64_t start;
+};
+
+/* Sorted stacks that share their first names share those boxes. Each event gets an equal width. */
+static void lay_out(struct graph *graph)
+{
+	AUTO_VEC VEC(struct open_box) open = {};
+	const __auto_type stacks = &graph->named->sorted;
+	uint64_t done = 0;
+	double x = 0;
+
+	for (size_t i = 0; i <= stacks->count; i++) {
+		struct ids names = i < stacks->count ? stacks->items[i].names : (struct ids){};
+		size_t shared = 0;
+
+		while (shared < MIN(open.count, names.count) &&
+		       open.items[shared].name == names.items[shared])
+			shared++;
+		for (; open.count > shared; open.count--) {
+			const struct open_box *box = &vec_last(&open);
+
+			if (x - box->x >= NARROWEST)
+				vec_push(&graph->boxes,
+					 (struct box){ box->x, x - box->x, done - box->start,
+						       open.count - 1, box->name,
+						       open.items[0].name });
+		}
+		for (size_t depth = shared; depth < names.count; depth++)
+			vec_push(&open, (struct open_box){ names.items[depth], x, done });
+		if (names.count && stacks->items[i].weight) {
+			done += stacks->items[i].weight;
+			x += (double)stacks->items[i].weight /
+			     (double)graph->totals.items[names.items[0]] / (double)graph->events;
+		}
+	}
+}
+
+static int widest_first(const void *a, const void *b)
+{
+	const struct box *x = a, *y = b;
+
+	return COMPARE(y->width, x->width) ?: COMPARE(x->depth, y->depth) ?: COMPARE(x->x, y->x);
+}
+
+static void add_box(const struct graph *graph, const struct box *box, size_t rows,
+		    struct buffer *out)
+{
+	static const char *const classes[] = { "label", "user", "kernel", "inlined", "jit" };
+	const struct stacks *stacks = &graph->named->stacks;
+	enum frame_kind kind = KIND_LABEL;
+	struct bytes name = box->depth ? named_stacks_name(graph->named, box->name, &kind)
+			    : named_stacks_show_events(graph->named)
+				    ? strings_bytes(&stacks->event_names, box->name)
+				    : bytes_of_string("all");
+	const char *unit = !(stacks->fields & F(PERIOD))	? "samples"
+			   : stacks->is_clock.items[box->event] ? "ns"
+								: "events";
+
+	buffer_printf(
+		out,
+		"<svg class=\"%s s%u\" x=\"%.4f%%\" y=\"%zu\" width=\"%.4f%%\" height=\"%d\"><title>",
+		classes[kind], (unsigned)(hash_bytes(name) % 4), 100 * box->x,
+		(rows - 1 - box->depth) * ROW_HEIGHT, 100 * box->width, ROW_HEIGHT);
+	add_escaped(out, SYNTAX_XML, name);
+	buffer_printf(out, " (%lu %s, %.2f%%)</title><rect width=\"100%%\" height=\"%d\"/>",
+		      box->weight, unit,
+		      100 * (double)box->weight / (double)graph->totals.items[box->event],
+		      ROW_HEIGHT);
+	if (box->width >= NARROWEST_LABELLED) {
+		buffer_add_string(out, "<text x=\"4\" y=\"13\">");
+		add_escaped(out, SYNTAX_XML, name);
+		buffer_add_string(out, "</text>");
+	}
+	buffer_add_string(out, "</svg>\n");
+}
+
+static void add_heading(const struct graph *graph, size_t height, const char *failure,
+			struct buffer *out)
+{
+	static const char *const kinds[][2] = { { "user", "user" },
+						{ "inlined", "inlined" },
+						{ "kernel", "kernel" },
+						{ "jit", "JIT" } };
+	const struct strings *events = &graph->named->stacks.event_names;
+
+	buffer_printf(out,
+		      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"1200\" height=\"%zu\">\n"
+		      "<style><![CDATA[\n%s]]></style>\n"
+		      "<rect id=\"page\" width=\"100%%\" height=\"100%%\"/>\n"
+		      "<text id=\"heading\" x=\"1%%\" y=\"26\">Flame graph",
+		      height, flamegraph_style);
+	if (events->list.count == 1) {
+		buffer_add_string(out, " of ");
+		add_escaped(out, SYNTAX_XML, strings_bytes(events, 1));
+	}
+	buffer_printf(out, "%s</text>\n<svg x=\"1%%\" y=\"38\">",
+		      !graph->events ? ": no samples"
+		      : failure	     ? " (from an incomplete recording)"
+				     : "");
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		buffer_printf(
+			out,
+			"<g class=\"%s s1\"><rect x=\"%zu\" width=\"12\" height=\"12\" rx=\"2\"/></g>"
+			"<text x=\"%zu\" y=\"11\">%s</text>",
+			kinds[i][0], 80 * i, 80 * i + 17, kinds[i][1]);
+	buffer_printf(
+		out,
+		"</svg>\n<text id=\"search\" class=\"button\" x=\"99%%\" y=\"26\">Search</text>\n"
+		"<text id=\"reset\" class=\"button hidden\" x=\"92%%\" y=\"26\">Reset zoom</text>\n"
+		"<text id=\"matched\" x=\"99%%\" y=\"49\"></text>\n"
+		"<text id=\"details\" x=\"1%%\" y=\"%zu\"></text>\n",
+		height - 12);
+}
+
+static struct error *draw(struct graph *graph, const char *failure, struct output *output)
+{
+	size_t rows = 0;
+
+	vec_sort(&graph->boxes, widest_first);
+	graph->boxes.count = MIN(graph->boxes.count, BOXES_MAX);
+	vec_each(box, &graph->boxes)
+		rows = MAX(rows, box->depth + 1);
+	add_heading(graph, TOP + rows * ROW_HEIGHT + BOTTOM, failure, &output->buffer);
+	buffer_printf(&output->buffer, "<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"98%%\">\n",
+		      TOP);
+	vec_each(box, &graph->boxes) {
+		add_box(graph, box, rows, &output->buffer);
+		TRY(output_drain(output));
+	}
+	buffer_printf(&output->buffer, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
+		      flamegraph_script);
+	return NULL;
+}
+
+static struct error *finish(void *state, const char *failure)
+{
+	struct named_stacks *named = state;
+	struct graph graph = { named };
+
+	named_stacks_sort(named);
+	vec_each(stack, &named->sorted) {
+		uint64_t *total = vec_slot(&graph.totals, stack->names.items[0]);
+
+		graph.events += !*total && stack->weight;
+		*total += stack->weight;
+	}
+	lay_out(&graph);
+	struct error *error = draw(&graph, failure, &named->stacks.printer->output);
+
+	vec_release(&graph.boxes);
+	vec_release(&graph.totals);
+	return error;
+}
+
+const struct format flamegraph_format = {
+	"flamegraph",
+	sizeof(struct named_stacks),
+	.start = start,
+	.sample = stacks_add,
+	.other = stacks_take_other,
+	.finish = finish,
+	.release = named_stacks_release,
+};

@@ -1,0 +1,343 @@
+"""Reads pfx's sample stream, which pfx-stream(5) specifies.
+
+    import pfx
+    for sample in pfx.samples("perf.data"):
+        print(sample.time, sample.comm, sample.sym, [frame.sym for frame in sample.callchain])
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import struct
+from typing import IO, Any, Callable, Iterator, NamedTuple
+
+MAGIC = b"PFXSTRM\n"
+VERSION = 1
+RECORD_MAX = 16 << 20
+
+HOST, EVENT, STRING, THREAD, MODULE, SYMBOL, SITE, LOCATION = range(1, 9)
+SAMPLES, NOTE, TEXT, WATERMARK, RESET, END = range(9, 15)
+
+# The parts of a sample that this module or the runner reads.
+FRAMES, ADDRESS_LOCATION, BRANCH_LOCATIONS, TRACE_LOCATIONS = range(4)
+MISC, CUT, ID, STREAM_ID, ADDRESS, WEIGHT, DATA_SOURCE, TRANSACTION, PHYSICAL_ADDRESS = range(4, 13)
+BRANCHES, USER_REGS, INTR_REGS, READ = range(16, 20)
+PAYLOAD = 22
+
+SAMPLE_HEAD = struct.Struct("<IIIHhQQ")  # size, thread, location, event, cpu, time, period
+NO_TIME = 2**64 - 1
+_WORD = struct.Struct("<I").unpack_from
+_FIELD = re.compile(r"field:\s*(.*?)\s*(\w+)(\[.*\])?;\s*offset:(\d+);\s*size:(\d+);(?:\s*signed:(1))?")
+_ITEM_SIZES = {"64": 8, "long": 8, "32": 4, "int": 4, "16": 2, "short": 2}
+
+
+class StreamError(Exception):
+    """The stream is damaged, cut short or no sample stream. All before that has been delivered."""
+
+
+class Frame(NamedTuple):
+    """A function at an address. What is unknown is None."""
+
+    ip: int
+    sym: str | None
+    symoff: int | None
+    dso: str | None
+    dsoff: int | None
+    build_id: str | None
+    inlined: bool
+    file: str | None
+    line: int | None
+
+
+class Sample(NamedTuple):
+    """One sample, with the names of pfx-fmt's jsonl. The time is in nanoseconds."""
+
+    host: str
+    time: int | None
+    event: str
+    comm: str
+    pid: int
+    tid: int
+    cpu: int | None
+    period: int
+    ip: int
+    sym: str | None
+    symoff: int | None
+    dso: str | None
+    callchain: tuple[Frame, ...]
+    trace: dict[str, Any] | None
+
+
+class Host(NamedTuple):
+    name: str
+    is_big_endian: bool
+
+
+class Thread(NamedTuple):
+    comm: str
+    pid: int
+    tid: int
+
+
+class Module(NamedTuple):
+    name: str
+    build_id: str
+
+
+class Symbol(NamedTuple):
+    name: str
+    start: int
+    end: int
+    binding: int
+
+
+class Site(NamedTuple):
+    module: Module | None
+    symbol: Symbol | None
+    offset: int
+    functions: tuple[tuple[str | None, str | None, int], ...]  # name, file and line; innermost first
+
+
+class Location(NamedTuple):
+    address: int
+    site: Site
+    mode: int
+
+
+class Field(NamedTuple):
+    """One field of a tracepoint."""
+
+    name: str
+    type: str
+    offset: int
+    size: int
+    is_signed: bool
+    is_array: bool
+    order: Any  # "little" or "big"
+
+    def bytes_in(self, payload: bytes) -> bytes:
+        start, size = self.offset, self.size or len(payload)
+        if "_loc " in self.type:
+            place = int.from_bytes(payload[start:start + 4], self.order)
+            start = (place & 0xFFFF) + (start + 4 if "__rel_loc" in self.type else 0)
+            size = place >> 16
+        return payload[start:start + size]
+
+    def value_in(self, payload: bytes) -> int | str | list[int]:
+        data = self.bytes_in(payload)
+        if not self.is_array:
+            return int.from_bytes(data, self.order, signed=self.is_signed)
+        if "char" in self.type and "unsigned" not in self.type:
+            return text_of(data.partition(b"\0")[0])
+        step = next((size for word, size in _ITEM_SIZES.items() if word in self.type), 1)
+        starts = range(0, len(data) - step + 1, step)
+        return [int.from_bytes(data[at:at + step], self.order, signed=self.is_signed) for at in starts]
+
+
+class Event(NamedTuple):
+    name: str
+    host: Host
+    attr: bytes
+    system: str  # of a tracepoint, and its own name
+    tracepoint: str
+    fields: tuple[Field, ...]
+
+
+def text_of(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+class Cursor:
+    """Takes the values of a record one after another."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data, self.at = data, 0
+
+    def numbers(self, layout: str) -> tuple[int, ...]:
+        values = struct.unpack_from(layout, self.data, self.at)
+        self.at += struct.calcsize(layout)
+        return values
+
+    def text(self) -> str:
+        start, self.at = self.at, self.data.index(0, self.at) + 1
+        return text_of(self.data[start:self.at - 1])
+
+    def blob(self) -> bytes:
+        (size,) = self.numbers("<I")
+        self.at += size
+        return self.data[self.at - size:self.at]
+
+
+def parts_of(batch: bytes, start: int, end: int) -> dict[int, bytes]:
+    """The parts of the sample that lies from start to end, by their numbers."""
+    parts = {}
+    at = start + SAMPLE_HEAD.size
+    while at < end:
+        (word,) = _WORD(batch, at)
+        start, at = at + 4, at + 4 + (word >> 8)
+        parts[word & 0xFF] = batch[start:at]
+    return parts
+
+
+def ids_of(part: bytes) -> tuple[int, ...]:
+    return struct.unpack(f"<{len(part) // 4}I", part)
+
+
+class Reader:
+    """Keeps the tables of a stream, whose entry 0 stands for none, and hands on its other records."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
+        self.hosts: dict[int, Host] = {}
+        self.events: dict[int, Event] = {}
+        self._reset()
+
+    def _reset(self) -> None:
+        self.strings: list[str | None] = [None]
+        self.threads = [Thread("", -1, -1)]
+        self.modules: list[Module | None] = [None]
+        self.symbols: list[Symbol | None] = [None]
+        self.sites = [Site(None, None, 0, ((None, None, 0),))]
+        self.locations = [Location(0, self.sites[0], 0)]
+
+    def _add_host(self, body: Cursor) -> None:
+        number, flags, *_ = body.numbers("<IIqqQ")
+        self.hosts[number] = Host(body.text(), bool(flags & 1))
+
+    def _add_event(self, body: Cursor) -> None:
+        number, host = body.numbers("<II")
+        name, attr = body.text(), body.blob()
+        body.text(), body.numbers("<I"), body.text()  # its PMU and its group
+        system, form = body.text(), body.text()
+        order = "big" if self.hosts[host].is_big_endian else "little"
+        fields = tuple(
+            Field(field, kind, int(offset), int(size), bool(signed), bool(bounds) or "[" in kind or "_loc " in kind, order)
+            for kind, field, bounds, offset, size, signed in _FIELD.findall(form)
+        )
+        tracepoint = form.partition("\n")[0].partition(" ")[2]
+        self.events[number] = Event(name, self.hosts[host], attr, system, tracepoint, fields)
+
+    def _add_string(self, body: Cursor) -> None:
+        self.strings.append(text_of(body.data))
+
+    def _add_thread(self, body: Cursor) -> None:
+        _, pid, tid, name = body.numbers("<IiiI")
+        self.threads.append(Thread(self.strings[name] or "", pid, tid))
+
+    def _add_module(self, body: Cursor) -> None:
+        body.numbers("<IB")
+        name, _, _, recorded_id, _, found_id = (
+            body.text(), body.text(), body.numbers("<Q"), body.blob(), body.numbers("<IIQQQ"), body.blob()
+        )
+        self.modules.append(Module(name, (recorded_id or found_id).hex()))
+
+    def _add_symbol(self, body: Cursor) -> None:
+        name, start, end, binding = body.numbers("<IQQB")
+        self.symbols.append(Symbol(self.strings[name] or "", start, end, binding))
+
+    def _add_site(self, body: Cursor) -> None:
+        module, number, offset, _, _, file, line, count = body.numbers("<IIQQBIIH")
+        symbol = self.symbols[number]
+        inlined = [body.numbers("<III") for _ in range(count)]
+        functions = [(self.strings[name], self.strings[path], row) for name, path, row in inlined]
+        functions.append((symbol.name if symbol else None, self.strings[file], line))
+        self.sites.append(Site(self.modules[module], symbol, offset, tuple(functions)))
+
+    def _add_location(self, body: Cursor) -> None:
+        address, site, mode = body.numbers("<QIB")
+        self.locations.append(Location(address, self.sites[site], mode))
+
+    def records(self) -> Iterator[tuple[int, bytes]]:
+        """Gives the type and the body of each record, apart from those that only define something."""
+        definers: dict[int, Callable[[Cursor], None]] = {
+            HOST: self._add_host, EVENT: self._add_event, STRING: self._add_string, THREAD: self._add_thread,
+            MODULE: self._add_module, SYMBOL: self._add_symbol, SITE: self._add_site, LOCATION: self._add_location,
+        }
+        if self.file.read(12) != MAGIC + struct.pack("<I", VERSION):
+            raise StreamError(f"not a sample stream of version {VERSION}")
+        while len(head := self.file.read(8)) == 8:
+            kind, size = struct.unpack("<II", head)
+            if size > RECORD_MAX:
+                raise StreamError(f"a record of {size} bytes is over the limit")
+            body = self.file.read(size)
+            if len(body) < size and kind != SAMPLES:
+                break
+            if kind == END and body:
+                raise StreamError(f"an earlier stage failed ({text_of(body)})")
+            if kind == END:
+                return
+            if kind == RESET:
+                self._reset()
+            if kind in definers:
+                definers[kind](Cursor(body))
+            if kind == EVENT or kind not in definers:
+                yield kind, body
+        raise StreamError("cut short: the stream has no end record")
+
+
+def _frames_of(location: Location) -> tuple[Frame, ...]:
+    module, symbol, offset, functions = location.site
+    return tuple(
+        Frame(
+            location.address, name, offset - symbol.start if symbol else None,
+            module.name if module else None, offset if module else None, module and module.build_id or None,
+            depth < len(functions), file, line if file else None,
+        )
+        for depth, (name, file, line) in enumerate(functions, 1)
+    )
+
+
+def _samples_in(batch: bytes, reader: Reader, frames: list[tuple[Frame, ...]]) -> Iterator[Sample]:
+    frames.extend(map(_frames_of, reader.locations[len(frames):]))
+    at = 0
+    while at + SAMPLE_HEAD.size <= len(batch):
+        size, thread, location, number, cpu, time, period = SAMPLE_HEAD.unpack_from(batch, at)
+        if size < SAMPLE_HEAD.size:
+            raise StreamError("damaged: a sample is too short")
+        if at + size > len(batch):
+            return
+        parts, event, place = parts_of(batch, at, at + size), reader.events[number], frames[location][-1]
+        chain = tuple(frame for each in ids_of(parts.get(FRAMES, b"")) for frame in frames[each])
+        trace = None
+        if event.fields and PAYLOAD in parts:
+            trace = {f.name: f.value_in(parts[PAYLOAD]) for f in event.fields if not f.name.startswith("common_")}
+        yield Sample(
+            event.host.name, None if time == NO_TIME else time, event.name, *reader.threads[thread],
+            None if cpu < 0 else cpu, period, place.ip, place.sym, place.symoff, place.dso, chain, trace,
+        )
+        at += size
+
+
+def _read(file: IO[bytes]) -> Iterator[Sample]:
+    reader = Reader(file)
+    frames: list[tuple[Frame, ...]] = []  # by location
+    try:
+        for kind, body in reader.records():
+            if kind == SAMPLES:
+                yield from _samples_in(body, reader, frames)
+            elif kind == RESET:
+                frames.clear()
+    except (struct.error, LookupError, ValueError) as error:
+        raise StreamError(f"damaged: {error}") from error
+
+
+def samples(file: str | os.PathLike[str] | IO[bytes]) -> Iterator[Sample]:
+    """The samples of an open, uncompressed sample stream, or of any recording at a path.
+
+    A path that holds anything but such a stream is read through pfx-symbolize.
+    """
+    if not isinstance(file, (str, os.PathLike)):
+        yield from _read(file)
+        return
+    if os.path.isfile(file):
+        with open(file, "rb") as opened:
+            if opened.read(len(MAGIC)) == MAGIC:
+                opened.seek(0)
+                yield from _read(opened)
+                return
+    import subprocess  # it takes longer to load than all of this module
+
+    with subprocess.Popen(["pfx-symbolize", "-i", file], stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        yield from _read(process.stdout)

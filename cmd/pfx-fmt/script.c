@@ -1,0 +1,167 @@
+/*
+ * -s SCRIPT: runs the user's own interpreter on a small runner, which reads the sample stream from
+ * a pipe and calls the script's handlers. The runners are in runners/, and are built in.
+ */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/embed.h"
+#include "base/file.h"
+#include "base/spawn.h"
+#include "script_facts.h"
+#include "stream/writer.h"
+#include "tool/perf_folder.h"
+
+EMBED_TEXT(python_runner, "cmd/pfx-fmt/runners/runner.py");
+EMBED_TEXT(python_reader, "cmd/pfx-fmt/runners/pfx.py");
+EMBED_TEXT(perl_runner, "cmd/pfx-fmt/runners/runner.pl");
+
+/* The runner gets the stream as descriptor 3, itself as 4, and any module of its own as 5. */
+static const struct language {
+	const char *name, *suffix;
+	const char *variable, *interpreter;
+	const char *runner, *module;
+} languages[] = {
+	{ "python", ".py", "PYTHON", "python3", python_runner, python_reader },
+	{ "perl", ".pl", "PERL", "perl", perl_runner, "" },
+};
+
+struct script {
+	struct printer *printer;
+	pid_t pid;
+	struct output pipe;
+	struct stream_writer writer;
+	struct script_facts facts;
+};
+
+static bool starts_as(const char *path, const struct language *language)
+{
+	AUTO_FREE char *text = file_read_text(path);
+
+	return text && starts_with(text, "#!") &&
+	       memmem(text, strcspn(text, "\n"), language->name, strlen(language->name));
+}
+
+/* A script is "[LANGUAGE:]PATH", or the name of one of perf's own. */
+static struct error *find_script(const char *name, const struct language **found, char **path)
+{
+	for (const struct language *language = languages;
+	     language < languages + COUNT_OF(languages); language++) {
+		size_t length = strlen(language->name);
+		bool is_named = !strncasecmp(name, language->name, length) && name[length] == ':';
+		const char *file = name + (is_named ? length + 1 : 0);
+		AUTO_FREE char *perfs =
+			xasprintf("%s/scripts/%s/%s%s", perf_folder(), language->name, file,
+				  ends_with(file, language->suffix) ? "" : language->suffix);
+
+		*found = language;
+		if (!access(file, R_OK) &&
+		    (is_named || ends_with(file, language->suffix) || starts_as(file, language)))
+			*path = xstrdup(file);
+		else if (access(file, F_OK) && !strchr(file, '/') && !access(perfs, R_OK))
+			*path = TAKE(perfs);
+		if (*path)
+			return NULL;
+	}
+	if (access(name, R_OK))
+		return error_errno("cannot read the script %s", name);
+	return error_usage(
+		"cannot tell the language of %s: end its name in .py or .pl, or put python: or perl: before it",
+		name);
+}
+
+static struct error *start(void *state)
+{
+	struct script *script = state;
+	const struct print_options *options = script->printer->options;
+	const struct language *language = NULL;
+	AUTO_VEC string_vec words = {};
+	AUTO_FREE char *path = NULL;
+	int ends[2];
+
+	TRY(find_script(options->script, &language, &path));
+	AUTO_CLOSE int runner = file_in_memory("runner", bytes_of_string(language->runner));
+	AUTO_CLOSE int module = file_in_memory("module", bytes_of_string(language->module));
+
+	if (runner < 0 || module < 0 || pipe2(ends, O_CLOEXEC))
+		return error_errno("cannot run %s", path);
+	AUTO_CLOSE int theirs = ends[0];
+	AUTO_CLOSE int ours = ends[1];
+	const struct passed_descriptor passed[] = { { script->printer->output.fd, STDOUT_FILENO },
+						    { theirs, 3 },
+						    { runner, 4 },
+						    { module, 5 } };
+
+	vec_push(&words, getenv(language->variable) ?: language->interpreter);
+	vec_push(&words, "/proc/self/fd/4");
+	vec_push(&words, path);
+	vec_each(argument, &options->script_arguments)
+		vec_push(&words, *argument);
+	vec_push(&words, NULL);
+	setenv("PERF_EXEC_PATH", perf_folder(), false); /* scripts find perf's modules by it */
+	TRY(spawn(words.items, passed, COUNT_OF(passed), &script->pid));
+	output_adopt(&script->pipe, take_descriptor(&ours), "to the script");
+	stream_writer_init(&script->writer, &script->pipe);
+	script->facts = (struct script_facts){ script->printer, &script->writer };
+	return NULL;
+}
+
+static struct error *pass_sample(void *state, const struct sample *sample)
+{
+	struct script *script = state;
+	struct printer *printer = script->printer;
+	struct sample passed = *sample;
+
+	printer_check_site(printer, catalog_site_of(printer->catalog, sample->location),
+			   sample_has(sample, PART_PAYLOAD) ? 0 : SITE_NAMED);
+	script_facts_add_sample(&script->facts, sample);
+	if (printer_has_chain(printer, sample))
+		passed.parts[PART_FRAMES].size =
+			printer_frames(printer, sample).count * sizeof(uint32_t);
+	else
+		sample_drop(&passed, PART_FRAMES);
+	sample_drop(&passed, PART_STACK);
+	return stream_writer_put(&script->writer, printer->catalog,
+				 &(struct item){ ITEM_SAMPLE, .sample = &passed });
+}
+
+static struct error *pass_other(void *state, const struct item *item)
+{
+	struct script *script = state;
+
+	TRY(stream_writer_put(&script->writer, script->printer->catalog, item));
+	if (item->kind == ITEM_EVENT)
+		script_facts_add_event(&script->facts, item->id);
+	return NULL;
+}
+
+/* A script that has ended early is no error in itself: its status decides. */
+static struct error *finish(void *state, const char *failure)
+{
+	struct script *script = state;
+	const char *name = script->printer->options->script;
+
+	error_destroy(stream_writer_end(&script->writer, NULL));
+	error_destroy(output_close(&script->pipe));
+	stream_writer_release(&script->writer);
+	script_facts_release(&script->facts);
+	int status = spawn_wait(script->pid);
+
+	if (WIFSIGNALED(status) && WTERMSIG(status) != SIGPIPE)
+		return error_new("the script %s was ended by a signal: %s", name,
+				 strsignal(WTERMSIG(status)));
+	return WIFEXITED(status) && status
+		       ? error_new("the script %s failed with status %d", name, WEXITSTATUS(status))
+		       : NULL;
+}
+
+const struct format script_format = {
+	"script",
+	sizeof(struct script),
+	.start = start,
+	.sample = pass_sample,
+	.other = pass_other,
+	.finish = finish,
+};

@@ -1,0 +1,436 @@
+/* --format text: what perf script prints. */
+#include <ctype.h>
+
+#include "machine/note_text.h"
+#include "text_fields.h"
+#include "text_places.h"
+#include "trace_text.h"
+#include "trace_values.h"
+#include "values.h"
+
+/* How the lines of some events look. Events with the same fields share one, and its caches. */
+struct layout {
+	field_set fields, requested;
+	bool has_chains;
+	struct cache threads;
+	struct text_places places;
+};
+
+struct event_text {
+	struct layout *layout; /* once it has been needed */
+	struct buffer label;
+};
+
+struct text {
+	struct printer *printer;
+	VEC(struct layout *) layouts;
+	VEC(struct event_text) events;
+	struct trace_text trace;
+	size_t name_width, source_width;
+	VEC(bool) has_header; /* by host */
+};
+
+static struct error *start(void *state)
+{
+	struct text *text = state;
+
+	text->trace.printer = text->printer;
+	return NULL;
+}
+
+static void release(void *state)
+{
+	struct text *text = state;
+
+	vec_each(layout, &text->layouts) {
+		cache_release(&(*layout)->threads);
+		text_places_release(&(*layout)->places);
+		free(*layout);
+	}
+	vec_each(event, &text->events)
+		buffer_release(&event->label);
+	vec_release(&text->layouts);
+	vec_release(&text->events);
+	vec_release(&text->has_header);
+	trace_text_release(&text->trace);
+}
+
+static struct error *choose_layout(struct text *text, uint32_t id, struct layout **result)
+{
+	const struct event *event = &text->printer->catalog->events.items[id];
+	struct layout wanted = {};
+
+	TRY(text_fields_of(text->printer, event, &wanted.fields, &wanted.requested));
+	wanted.has_chains = (wanted.fields & F(IP)) &&
+			    event_samples(event, PERF_SAMPLE_CALLCHAIN) &&
+			    !text->printer->options->hides_chains;
+	vec_each(known, &text->layouts) {
+		if ((*known)->fields == wanted.fields && (*known)->requested == wanted.requested &&
+		    (*known)->has_chains == wanted.has_chains) {
+			*result = *known;
+			return NULL;
+		}
+	}
+	text_places_init(&wanted.places, text->printer, wanted.fields, wanted.requested);
+	*result = memcpy(xcalloc(1, sizeof(wanted)), &wanted, sizeof(wanted));
+	vec_push(&text->layouts, *result);
+	return NULL;
+}
+
+static void add_right_aligned(struct buffer *out, const char *name, size_t width)
+{
+	buffer_fill(out, ' ', width - MIN(strlen(name), width));
+	add_name(out, name);
+}
+
+static const struct piece *spell_thread(const struct catalog *catalog, struct layout *layout,
+					uint32_t id)
+{
+	const struct thread *thread = &catalog->threads.items[id];
+	struct buffer *out = cache_begin(&layout->threads);
+	field_set ids = layout->fields & (F(PID) | F(TID));
+
+	if (layout->fields & F(HOST)) {
+		add_name(out, catalog->hosts.items[thread->host].name);
+		buffer_add_char(out, ' ');
+	}
+	if (layout->fields & F(COMM)) {
+		add_right_aligned(out, catalog_string(catalog, thread->name),
+				  layout->has_chains ? 0 : 16);
+		buffer_add_char(out, ' ');
+	}
+	if (ids == (F(PID) | F(TID)))
+		buffer_printf(out, "%7d/%-7d ", thread->pid, thread->tid);
+	else if (ids)
+		buffer_printf(out, "%7d ", ids == F(PID) ? thread->pid : thread->tid);
+	return cache_end(&layout->threads, id, false);
+}
+
+static inline void add_thread_and_cpu(struct printer *printer, struct layout *layout,
+				      uint32_t thread, int32_t cpu)
+{
+	struct buffer *out = &printer->output.buffer;
+
+	cache_copy(&layout->threads,
+		   cache_find(&layout->threads, thread)
+			   ?: spell_thread(printer->catalog, layout, thread),
+		   out);
+	if (!(layout->fields & F(CPU)))
+		return;
+	buffer_add_char(out, '[');
+	if (cpu < 0)
+		buffer_printf(out, "%03d", cpu);
+	else
+		text_add_zero_padded(out, cpu, 3);
+	buffer_add_string(out, "] ");
+}
+
+static void add_misc_column(struct buffer *out, uint16_t misc, enum note_kind kind)
+{
+	enum {
+		WIDTH = 6
+	};
+	size_t start = out->size;
+
+	add_misc(out, misc, kind);
+	buffer_fill(out, ' ', WIDTH - MIN(out->size - start, WIDTH - 1));
+}
+
+static inline void add_times(struct printer *printer, field_set fields, uint32_t event,
+			     uint64_t time)
+{
+	struct buffer *out = &printer->output.buffer;
+	const struct catalog *catalog = printer->catalog;
+
+	if (UNLIKELY(fields & F(TOD))) {
+		add_time_of_day(out, &catalog->hosts.items[catalog->events.items[event].host], time,
+				printer->options->nanoseconds);
+		buffer_add_char(out, ' ');
+	}
+	if (fields & F(TIME)) {
+		add_seconds(out, printer_time(printer, time), 5, printer->options->nanoseconds);
+		buffer_add_string(out, ": ");
+	}
+}
+
+static inline void add_label(struct text *text, struct event_text *event,
+			     const struct sample *sample, struct buffer *out)
+{
+	field_set fields = event->layout->fields;
+
+	if (UNLIKELY(!event->label.size) && (fields & F(EVENT))) {
+		add_right_aligned(&event->label, sample_event(text->printer->catalog, sample)->name,
+				  text->name_width);
+		buffer_add_string(&event->label, ": ");
+	}
+	if (fields & F(PERIOD)) {
+		text_add_unsigned(out, sample->period, 10);
+		buffer_add_char(out, ' ');
+	}
+	buffer_add_bytes(out, buffer_bytes(&event->label));
+}
+
+static void add_trace_members(struct printer *printer, const struct sample *sample,
+			      struct buffer *out)
+{
+	const struct tracepoint *tracepoint = printer_tracepoint(printer, sample->event);
+	AUTO(buffer_release) struct buffer value = {};
+
+	vec_each(word, &printer->options->fields) {
+		const struct trace_field *field =
+			tracepoint && word->action == WORD_ADD && word->field == FIELD_TRACE_MEMBER
+				? tracepoint_field(tracepoint, trace_member_name(word->name))
+				: NULL;
+
+		value.size = 0;
+		if (!field || trace_value(printer, sample, field, &value) == VALUE_NONE)
+			continue;
+		buffer_printf(out, "%s=", trace_member_name(word->name));
+		text_add_escaped(out, buffer_bytes(&value));
+		buffer_add_char(out, ' ');
+	}
+}
+
+static void add_data_address(struct printer *printer, field_set fields, const struct sample *sample,
+			     struct buffer *out)
+{
+	struct ids place = sample_ids(sample, PART_ADDRESS_LOCATION);
+
+	text_add_hex(out, sample_number(sample, PART_ADDRESS), 16);
+	if (!place.count)
+		return;
+	struct frame frame = printer_frame(printer, place.items[0]);
+
+	if (fields & F(SYM)) {
+		buffer_add_char(out, ' ');
+		add_symbol(out, printer, &frame, fields);
+	}
+	if (fields & F(DSO))
+		add_module(out, printer, frame.site, fields);
+}
+
+/* The column is as wide as the widest value so far. */
+static void add_data_source_column(struct text *text, uint64_t source, struct buffer *out)
+{
+	enum {
+		WIDTH_MAX = 99
+	};
+	size_t start = out->size;
+
+	text_add_hex(out, source, 16);
+	buffer_add_char(out, ' ');
+	add_data_source(out, source);
+	out->size = MIN(out->size, start + WIDTH_MAX);
+	text->source_width = MAX(text->source_width, out->size - start);
+	buffer_fill(out, ' ', start + text->source_width - out->size);
+}
+
+#define BEFORE_PLACE (F(ADDR) | F(DATA_SRC) | F(WEIGHT) | F(INS_LAT) | F(RETIRE_LAT) | F(CGROUP))
+
+static void add_before_place(struct text *text, field_set fields, const struct sample *sample,
+			     struct buffer *out)
+{
+	struct printer *printer = text->printer;
+	const struct event *event = sample_event(printer->catalog, sample);
+	struct weights weights = sample_weights(sample, event->attr.sample_type);
+
+	if (fields & F(ADDR))
+		add_data_address(printer, fields, sample, out);
+	if (fields & F(DATA_SRC))
+		add_data_source_column(text, sample_data_source(sample), out);
+	if (fields & F(WEIGHT))
+		text_add_unsigned(out, weights.weight, 16);
+	if (fields & F(INS_LAT))
+		text_add_unsigned(out, weights.instruction_latency, 16);
+	if (fields & F(RETIRE_LAT))
+		text_add_unsigned(out, weights.retire_latency, 16);
+	if (fields & F(CGROUP)) {
+		buffer_add_char(out, ' ');
+		add_name(out, machine_cgroup(printer->machine, event->host,
+					     sample_number(sample, PART_CGROUP))
+				      ?: "unknown");
+	}
+}
+
+static void add_bpf_output(struct buffer *out, struct bytes data, const char *newline)
+{
+	enum {
+		ROW = 8
+	};
+	size_t length = 0, zeros = 0;
+
+	buffer_add_string(out, newline);
+	for (size_t row = 0; row < data.size; row += ROW) {
+		buffer_printf(out, "%17s %04zx:", row ? "" : "BPF output:", row);
+		for (size_t i = row; i < row + ROW; i++)
+			buffer_printf(out, i < data.size ? " %02x" : "   ",
+				      i < data.size ? data.data[i] : 0);
+		buffer_add_string(out, "  ");
+		for (size_t i = row; i < row + ROW; i++)
+			buffer_add_char(out, (char)(i >= data.size	    ? ' '
+						    : isprint(data.data[i]) ? data.data[i]
+									    : '.'));
+		buffer_add_string(out, newline);
+	}
+	while (length < data.size && isprint(data.data[length]))
+		length++;
+	while (length + zeros < data.size && !data.data[length + zeros])
+		zeros++;
+	if (zeros && length + zeros == data.size)
+		buffer_printf(out, "%17s \"%s\"%s", "BPF string:", data.data, newline);
+}
+
+#define AFTER_PLACE                                                                                \
+	(F(IREGS) | F(UREGS) | F(BRSTACK) | F(BRSTACKSYM) | F(BRSTACKOFF) | F(PHYS_ADDR) |         \
+	 F(DATA_PAGE_SIZE) | F(CODE_PAGE_SIZE))
+
+static void add_after_place(struct printer *printer, field_set fields, const struct sample *sample,
+			    struct buffer *out)
+{
+	field_set branch_styles = fields & (F(BRSTACK) | F(BRSTACKSYM) | F(BRSTACKOFF));
+
+	if (fields & F(IREGS))
+		add_registers(out, printer, sample, PART_INTR_REGS);
+	if (fields & F(UREGS))
+		add_registers(out, printer, sample, PART_USER_REGS);
+	if (branch_styles)
+		add_branches(out, printer, sample, __builtin_ctzll(branch_styles), fields);
+	if ((fields & F(BPF_OUTPUT)) &&
+	    event_is_software(sample_event(printer->catalog, sample), PERF_COUNT_SW_BPF_OUTPUT))
+		add_bpf_output(out, sample_bytes(sample, PART_PAYLOAD),
+			       printer->options->one_line ? " " : "\n");
+	if (fields & F(PHYS_ADDR))
+		text_add_hex(out, sample_number(sample, PART_PHYSICAL_ADDRESS), 16);
+	if (fields & F(DATA_PAGE_SIZE)) {
+		buffer_add_char(out, ' ');
+		add_page_size(out, sample_number(sample, PART_DATA_PAGE_SIZE));
+	}
+	if (fields & F(CODE_PAGE_SIZE)) {
+		buffer_add_char(out, ' ');
+		add_page_size(out, sample_number(sample, PART_CODE_PAGE_SIZE));
+	}
+}
+
+static struct error *print_sample(void *state, const struct sample *sample)
+{
+	struct text *text = state;
+	struct printer *printer = text->printer;
+	struct event_text *event = vec_slot(&text->events, sample->event);
+	struct buffer *out = &printer->output.buffer;
+
+	if (UNLIKELY(!event->layout))
+		TRY(choose_layout(text, sample->event, &event->layout));
+	field_set fields = event->layout->fields;
+
+	if (UNLIKELY(!fields))
+		return NULL;
+	add_thread_and_cpu(printer, event->layout, sample->thread, sample->cpu);
+	if (UNLIKELY(fields & F(MISC)))
+		add_misc_column(out, sample_misc(printer->catalog, sample), 0);
+	add_times(printer, fields, sample->event, sample->time);
+	add_label(text, event, sample, out);
+	if (UNLIKELY(fields & F(TRACE_MEMBER)))
+		add_trace_members(printer, sample, out);
+	if ((fields & F(TRACE)) && sample_has(sample, PART_PAYLOAD))
+		trace_text_add(&text->trace, sample, !printer->options->one_line, out);
+	if (UNLIKELY(fields & BEFORE_PLACE))
+		add_before_place(text, fields, sample, out);
+	if (fields & F(IP))
+		text_places_add(&event->layout->places, sample, out);
+	if (UNLIKELY((fields & AFTER_PLACE) ||
+		     ((fields & F(BPF_OUTPUT)) && sample_has(sample, PART_PAYLOAD))))
+		add_after_place(printer, fields, sample, out);
+	buffer_add_char(out, '\n');
+	return NULL;
+}
+
+static bool note_is_shown(const struct print_options *options, const struct note *note)
+{
+	switch (note->kind) {
+	case NOTE_COMM:
+	case NOTE_FORK:
+	case NOTE_EXIT:
+		return options->shows[SHOW_TASKS];
+	case NOTE_MAP:
+		return options->shows[SHOW_MAPS];
+	case NOTE_SWITCH:
+	case NOTE_SWITCH_CPU:
+		return options->shows[SHOW_SWITCHES];
+	case NOTE_LOST:
+		return options->shows[SHOW_LOSSES];
+	case NOTE_NAMESPACES:
+		return options->shows[SHOW_NAMESPACES];
+	case NOTE_CGROUP:
+		return options->shows[SHOW_CGROUPS];
+	default:
+		return false;
+	}
+}
+
+static struct error *print_note(struct text *text, const struct note *note)
+{
+	struct printer *printer = text->printer;
+	struct event_text *event = vec_slot(&text->events, note->event);
+
+	if (!event->layout)
+		TRY(choose_layout(text, note->event, &event->layout));
+	add_thread_and_cpu(printer, event->layout, note->thread, note->cpu);
+	if (event->layout->fields & F(MISC))
+		add_misc_column(&printer->output.buffer, note->misc, note->kind);
+	add_times(printer, event->layout->fields, note->event, note->time);
+	note_add_text(note, &printer->output.buffer);
+	return NULL;
+}
+
+/* An event can change the fields of the others of its type, and the width of all names. */
+static void learn_event(struct text *text, uint32_t id)
+{
+	trace_text_forget(&text->trace, id);
+	text->name_width =
+		MAX(text->name_width, strlen(text->printer->catalog->events.items[id].name));
+	vec_each(event, &text->events) {
+		event->layout = NULL;
+		event->label.size = 0;
+	}
+}
+
+static struct error *take_other(void *state, const struct item *item)
+{
+	struct text *text = state;
+	struct printer *printer = text->printer;
+
+	switch (item->kind) {
+	case ITEM_NOTE:
+		return note_is_shown(printer->options, item->note) ? print_note(text, item->note)
+								   : NULL;
+	case ITEM_HOST:
+		if (printer->options->header && !*vec_slot(&text->has_header, item->id))
+			text_add_lines(
+				&printer->output.buffer,
+				buffer_bytes(&printer->catalog->hosts.items[item->id].header_text));
+		*vec_slot(&text->has_header, item->id) = true;
+		break;
+	case ITEM_EVENT:
+		learn_event(text, item->id);
+		break;
+	case ITEM_RESET:
+		vec_each(layout, &text->layouts) {
+			cache_clear(&(*layout)->threads);
+			text_places_clear(&(*layout)->places);
+		}
+		break;
+	default:
+		break;
+	}
+	return NULL;
+}
+
+const struct format text_format = {
+	"text",
+	sizeof(struct text),
+	.prints_text_items = true,
+	.start = start,
+	.sample = print_sample,
+	.other = take_other,
+	.release = release,
+};

@@ -1,0 +1,112 @@
+#include "trace_text.h"
+
+#include <ctype.h>
+#include <traceevent/event-parse.h>
+
+#include "base/text.h"
+
+void trace_text_forget(struct trace_text *text, uint32_t event)
+{
+	struct trace_printing *printing = vec_slot(&text->events, event);
+
+	trace_steps_destroy(printing->steps);
+	trace_library_destroy(printing->library);
+	*printing = (struct trace_printing){};
+}
+
+void trace_text_release(struct trace_text *text)
+{
+	for (size_t event = 0; event < text->events.count; event++)
+		trace_text_forget(text, event);
+	vec_release(&text->events);
+}
+
+const char *trace_function(struct printer *printer, const struct sample *sample, uint64_t address,
+			   uint64_t *start)
+{
+	struct ids mentioned = sample_ids(sample, PART_TRACE_LOCATIONS);
+
+	for (size_t i = 0; i < mentioned.count; i++) {
+		struct frame frame = printer_frame(printer, mentioned.items[i]);
+
+		if (frame.location->address != address ||
+		    frame.location->mode != PERF_RECORD_MISC_KERNEL)
+			continue;
+		printer_check_site(printer, frame.site, SITE_NAMED);
+		if (frame.name)
+			*start = address - (frame.site->offset -
+					    site_symbol(printer->catalog, frame.site)->start);
+		return frame.name;
+	}
+	return NULL;
+}
+
+static const char *find_function(void *context, uint64_t address, uint64_t *start)
+{
+	struct trace_text *text = context;
+
+	return trace_function(text->printer, text->sample, address, start);
+}
+
+static void prepare(struct trace_text *text, struct trace_printing *printing)
+{
+	printing->is_prepared = true;
+	printing->tracepoint = printer_tracepoint(text->printer, text->sample->event);
+	if (!printing->tracepoint)
+		return;
+	printing->steps = trace_steps_create(printing->tracepoint);
+	if (!printing->steps)
+		printing->library = trace_library_create(
+			printing->tracepoint, sample_host(text->printer->catalog, text->sample));
+}
+
+/* Whether a line break in the text can be other than part of a name. */
+static bool may_have_lines(const struct tracepoint *tracepoint, struct bytes payload)
+{
+	struct bytes value;
+
+	if (tracepoint->can_print && !strchr(tracepoint->parsed->print_fmt.format, '\\'))
+		return false;
+	vec_each(field, &tracepoint->fields)
+		if (field->kind == TRACE_STRING &&
+		    (strstr(field->name, "comm") || strstr(field->name, "name")) &&
+		    trace_bytes(field, payload, &value) &&
+		    (memchr(value.data, '\n', value.size) || memchr(value.data, '\t', value.size)))
+			return false;
+	return true;
+}
+
+/* A frame's line starts with a tab, and a sample's has a time, such as "12.345678: ". */
+static bool could_forge_line(struct bytes text)
+{
+	const uint8_t *newline = memchr(text.data, '\n', text.size);
+
+	for (const uint8_t *at = newline; at && at + 1 < text.data + text.size; at++)
+		if ((at[0] == '\n' && at[1] == '\t') ||
+		    (isdigit(at[0]) && at[1] == ':' && memchr(newline, '.', at - newline)))
+			return true;
+	return false;
+}
+
+void trace_text_add(struct trace_text *text, const struct sample *sample, bool keeps_lines,
+		    struct buffer *out)
+{
+	struct trace_printing *printing = vec_slot(&text->events, sample->event);
+	struct bytes payload = sample_bytes(sample, PART_PAYLOAD);
+
+	text->sample = sample;
+	if (UNLIKELY(!printing->is_prepared))
+		prepare(text, printing);
+	if (printing->steps) {
+		trace_steps_run(printing->steps, payload, find_function, text, out);
+	} else if (printing->library) {
+		struct bytes printed =
+			trace_library_run(printing->library, payload, find_function, text);
+
+		if (keeps_lines && may_have_lines(printing->tracepoint, payload) &&
+		    !could_forge_line(printed))
+			text_add_lines(out, printed);
+		else
+			text_add_escaped(out, printed);
+	}
+}

@@ -1,0 +1,34 @@
+/* A tracepoint's payload as text, by the quickest way that its format allows. */
+#pragma once
+
+#include "printer.h"
+#include "trace_library.h"
+
+struct trace_printing {
+	bool is_prepared;
+	const struct tracepoint *tracepoint;
+	struct trace_steps *steps;
+	struct trace_library *library;
+};
+
+/* A zeroed one needs only its printer. */
+struct trace_text {
+	struct printer *printer;
+	VEC(struct trace_printing) events;
+	const struct sample *sample; /* being printed */
+};
+
+void trace_text_release(struct trace_text *text);
+/* To be called for each ITEM_EVENT. */
+void trace_text_forget(struct trace_text *text, uint32_t event);
+
+/*
+ * Adds the text, with control characters escaped. With `keeps_lines`, the line breaks and tabs of a
+ * format or of a dumped buffer stay, as in perf, unless what follows could pass for a sample.
+ */
+void trace_text_add(struct trace_text *text, const struct sample *sample, bool keeps_lines,
+		    struct buffer *out);
+
+/* The function that a sample's payload mentions at an address, or NULL. */
+const char *trace_function(struct printer *printer, const struct sample *sample, uint64_t address,
+			   uint64_t *start);

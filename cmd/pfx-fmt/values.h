@@ -1,0 +1,51 @@
+/* The values that text and tables spell alike, as perf script does. */
+#pragma once
+
+#include "base/text.h"
+#include "printer.h"
+
+static inline void add_name(struct buffer *out, const char *name)
+{
+	text_add_escaped(out, bytes_of_string(name ?: "[unknown]"));
+}
+
+static inline void add_address(struct buffer *out, uint64_t address)
+{
+	buffer_add_string(out, "0x");
+	text_add_hex(out, address, 0);
+}
+
+/* Seconds, with nine decimals or six, and with the whole part `width` columns wide. */
+static inline void add_seconds(struct buffer *out, uint64_t time, unsigned width, bool nanoseconds)
+{
+	uint32_t fraction = time % NS_PER_SECOND;
+
+	text_add_unsigned(out, time / NS_PER_SECOND, width);
+	buffer_add_char(out, '.');
+	text_add_zero_padded(out, nanoseconds ? fraction : fraction / 1000, nanoseconds ? 9 : 6);
+}
+
+/* The local date and time. The host has HOST_WALL_CLOCK. */
+void add_time_of_day(struct buffer *out, const struct host *host, uint64_t time, bool nanoseconds);
+
+/* A frame's name, with "+0xOFFSET" if `fields` has symoff. */
+void add_symbol(struct buffer *out, const struct printer *printer, const struct frame *frame,
+		field_set fields);
+/* " (MODULE)", with "+0xOFFSET" if `fields` has dsoff. */
+void add_module(struct buffer *out, const struct printer *printer, const struct site *site,
+		field_set fields);
+/* "FILE:LINE" or, failing that, "MODULE[ADDRESS]". The site has a module. */
+void add_source_line(struct buffer *out, const struct printer *printer, const struct frame *frame);
+
+/* The letters for a record's flags. `kind` is a note's, or 0 for a sample. */
+void add_misc(struct buffer *out, uint16_t misc, enum note_kind kind);
+void add_page_size(struct buffer *out, uint64_t size);
+/* "|OP LOAD|LVL L1 hit|..." */
+void add_data_source(struct buffer *out, uint64_t source);
+
+/* These two have a space before and after each item. */
+void add_registers(struct buffer *out, const struct printer *printer, const struct sample *sample,
+		   enum sample_part part);
+/* `style` is FIELD_BRSTACK, FIELD_BRSTACKSYM or FIELD_BRSTACKOFF. */
+void add_branches(struct buffer *out, struct printer *printer, const struct sample *sample,
+		  enum field style, field_set fields);
