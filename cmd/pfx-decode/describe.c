@@ -1,0 +1,244 @@
+#include "describe.h"
+
+#include "base/text.h"
+#include "dump.h"
+#include "event/attr_text.h"
+
+struct description {
+	const struct describe_options *options;
+	struct source *source;
+	struct output *output;
+	struct buffer scratch;
+
+	struct map records; /* a count, by type */
+	u64_vec samples;    /* by event */
+	struct strings build_id_lines;
+	bool has_what_it_needs;
+	struct error *error; /* of the output, met where it could not be returned */
+};
+
+static void count_record(struct description *description, uint32_t type)
+{
+	map_put(&description->records, type, 0, map_get(&description->records, type, 0) + 1);
+}
+
+static void drain(struct description *description)
+{
+	description->error = error_first(description->error, output_drain(description->output));
+}
+
+static void observe_raw(void *context, const struct raw_header *header,
+			const struct raw_record *record)
+{
+	struct description *description = context;
+
+	count_record(description, record->type);
+	if (description->options->dump)
+		dump_raw_record(header, record, &description->scratch,
+				&description->output->buffer);
+	drain(description);
+}
+
+static void observe_stream(void *context, uint64_t offset, struct stream_record_head head,
+			   struct bytes body)
+{
+	struct description *description = context;
+
+	count_record(description, MIN(head.type, UINT16_MAX));
+	if (description->options->dump)
+		dump_stream_record(&description->source->reader, offset, head, body,
+				   &description->output->buffer);
+	drain(description);
+}
+
+static void add_build_id(struct description *description, const struct build_id *id,
+			 const char *path)
+{
+	struct buffer *line = &description->scratch;
+
+	line->size = 0;
+	buffer_printf(line, "%-40s ", build_id_text(id).hex);
+	text_add_escaped(line, bytes_of_string(path));
+	if (id->size)
+		strings_add(&description->build_id_lines, buffer_bytes(line));
+}
+
+static void add_listed_build_ids(struct description *description)
+{
+	if (description->source->format == SOURCE_RAW)
+		vec_each(listed, &description->source->decoder.reader.header.build_ids)
+			add_build_id(description, &listed->id, listed->path);
+}
+
+static void add_mapped_build_id(struct description *description, const struct note *note)
+{
+	add_build_id(description, &note->mapping.identity.build_id,
+		     *note->mapping.listed_name			    ? note->mapping.listed_name
+		     : starts_with(note->name, KERNEL_MAPPING_NAME) ? KERNEL_MAPPING_NAME
+								    : note->name);
+}
+
+static struct error *take(void *context, struct item *item)
+{
+	struct description *description = context;
+	const struct describe_options *options = description->options;
+	struct source *source = description->source;
+	bool reads_all = options->statistics || options->build_ids || options->dump;
+
+	if (description->error)
+		return TAKE(description->error);
+	if (item->kind == ITEM_SAMPLE) {
+		++*vec_slot(&description->samples, item->sample->event);
+		if (options->dump && source->format == SOURCE_SAMPLES)
+			dump_sample(&source->machine.catalog, item->sample,
+				    &description->output->buffer);
+	}
+	if (item->kind == ITEM_NOTE && item->note->kind == NOTE_MAP && options->build_ids)
+		add_mapped_build_id(description, item->note);
+	/* A live stream has described itself by the time that its first round is over. */
+	description->has_what_it_needs =
+		!reads_all && (item->kind == ITEM_SAMPLE || item->kind == ITEM_WATERMARK);
+	if (description->has_what_it_needs)
+		return error_done();
+	return item->kind == ITEM_IDLE ? output_flush(description->output)
+				       : output_drain(description->output);
+}
+
+static void add_trace_fields(const struct catalog *catalog, const struct event *event,
+			     struct buffer *out)
+{
+	struct tracepoint *tracepoint = catalog_parse_tracepoint(catalog, event);
+	const char *before = " trace_fields: ";
+
+	for (size_t i = 0; tracepoint && i < tracepoint->fields.count; i++) {
+		if (tracepoint->fields.items[i].is_common)
+			continue;
+		buffer_add_string(out, before);
+		text_add_escaped(out, bytes_of_string(tracepoint->fields.items[i].name));
+		before = ",";
+	}
+	if (*before != ',')
+		buffer_add_string(out, event->attr.type == PERF_TYPE_TRACEPOINT
+					       ? " (no trace field)"
+					       : " (not a tracepoint)");
+	tracepoint_destroy(tracepoint);
+}
+
+static void add_event(const struct catalog *catalog, const struct event *event,
+		      const struct describe_options *options, struct buffer *out)
+{
+	if (options->verbose) {
+		event_add_verbose_line(event, out);
+		out->size--;
+	} else {
+		text_add_escaped(out, bytes_of_string(event->name));
+	}
+	if (options->frequency && !options->verbose)
+		buffer_printf(out, ": sample_%s=%llu", event->attr.freq ? "freq" : "period",
+			      event->attr.sample_period);
+	if (options->trace_fields) {
+		buffer_add_char(out, options->verbose || options->frequency ? ',' : ':');
+		add_trace_fields(catalog, event, out);
+	}
+	buffer_add_char(out, '\n');
+}
+
+static void add_events(const struct catalog *catalog, const struct describe_options *options,
+		       struct buffer *out)
+{
+	bool has_tracepoints = false, has_groups = false;
+
+	for (size_t id = 1, members = 0; id < catalog->events.count; id++) {
+		struct event *event = &catalog->events.items[id];
+
+		event->group_size = MIN(event->group_size, catalog->events.count - id);
+		has_tracepoints |= event->attr.type == PERF_TYPE_TRACEPOINT;
+		has_groups |= event->group_size > 1;
+		if (!options->groups)
+			add_event(catalog, event, options, out);
+		else if (!members)
+			event_add_group_line(event, out);
+		members = (members ?: MAX(event->group_size, 1)) - 1;
+	}
+	/* Word for word, for the sake of whatever reads perf evlist's output. */
+	if (has_tracepoints && !options->trace_fields)
+		buffer_add_string(
+			out,
+			"# Tip: use 'perf evlist --trace-fields' to show fields for tracepoint events\n");
+	if (has_groups && !options->groups)
+		buffer_add_string(out, "# Tip: use 'perf evlist -g' to show group information\n");
+}
+
+static void add_statistics(const struct description *description, struct buffer *out)
+{
+	const struct catalog *catalog = &description->source->machine.catalog;
+	const struct map *records = &description->records;
+	uint64_t total = 0;
+
+	for (struct map_entry *entry = NULL; (entry = map_next(records, entry));)
+		total += entry->value;
+	buffer_printf(out, "Aggregated stats:\n%20s events: %10lu\n", "TOTAL", total);
+	for (uint32_t type = 0; type <= UINT16_MAX; type++) {
+		uint64_t count = map_get(records, type, 0);
+		const char *name = description->source->format == SOURCE_RAW
+					   ? raw_type_name(type)
+					   : stream_type_name(type);
+
+		if (count && name)
+			buffer_printf(out, "%20s events: %10lu\n", name, count);
+		else if (count)
+			buffer_printf(out, "%14s %5u events: %10lu\n", "UNKNOWN", type, count);
+	}
+	for (size_t id = 1; id < description->samples.count; id++) {
+		text_add_escaped(out, bytes_of_string(catalog->events.items[id].name));
+		buffer_printf(out, " stats:\n%20s events: %10lu\n", "SAMPLE",
+			      description->samples.items[id]);
+	}
+}
+
+static void add_results(struct description *description, struct buffer *out)
+{
+	const struct catalog *catalog = &description->source->machine.catalog;
+	const struct describe_options *options = description->options;
+
+	for (size_t id = 1; options->header && id < catalog->hosts.count; id++)
+		text_add_lines(out, buffer_bytes(&catalog->hosts.items[id].header_text));
+	if (options->events)
+		add_events(catalog, options, out);
+	if (options->statistics)
+		add_statistics(description, out);
+	add_listed_build_ids(description);
+	for (size_t id = 1; options->build_ids && id <= description->build_id_lines.list.count;
+	     id++)
+		buffer_printf(out, "%s\n", strings_get(&description->build_id_lines, id));
+}
+
+struct error *describe_input(struct tool *tool, struct source *source,
+			     const struct describe_options *options, struct output *output)
+{
+	struct description description = { options, source, output };
+
+	TRY(source_identify(source));
+	while (!source->format) {
+		input_wait(&source->input);
+		TRY(source_identify(source));
+	}
+	if (source->format == SOURCE_RAW) {
+		source->decoder.observe = observe_raw;
+		source->decoder.observer = &description;
+	} else {
+		source->reader.observe = observe_stream;
+		source->reader.observer = &description;
+	}
+	add_listed_build_ids(&description);
+	struct error *error = tool_pump(tool, source, take, &description);
+
+	if (description.has_what_it_needs)
+		error_destroy(TAKE(error));
+	add_results(&description, &output->buffer);
+	buffer_release(&description.scratch);
+	map_release(&description.records);
+	vec_release(&description.samples);
+	strings_release(&description.build_id_lines);
+	return error_first(error, description.error);
+}

@@ -1,0 +1,114 @@
+#include "describe.h"
+#include "merge.h"
+
+static const char summary[] =
+	"Puts a recording in time order, follows its processes, and writes a sample stream.\n"
+	"Several inputs are merged by the wall clock. It can also describe an input.\n";
+
+static const char examples[] =
+	"  pfx-decode perf.data | pfx-filter --comms app | pfx-symbolize | pfx-fmt\n"
+	"  pfx-decode a.pfx b.pfx | pfx-symbolize | pfx-fmt --format csv\n"
+	"  pfx-decode --evlist -v perf.data\n";
+
+static struct error *parse(struct tool *tool, struct describe_options *wanted, int argc,
+			   char **argv)
+{
+	const struct option_def options[] = {
+		OPTION_HEADING("In place of samples"),
+		OPTION_SET(0, "header", &wanted->header, "the recording's header"),
+		OPTION_SET(0, "evlist", &wanted->events, "its events"),
+		OPTION_SET('v', "verbose", &wanted->verbose, "  with all their attributes"),
+		OPTION_SET('F', "freq", &wanted->frequency, "  with their rates"),
+		OPTION_SET('g', "group", &wanted->groups, "  in their groups"),
+		OPTION_SET(0, "trace-fields", &wanted->trace_fields,
+			   "  with the fields of tracepoints"),
+		OPTION_SET(0, "stats", &wanted->statistics, "the number of records of each type"),
+		OPTION_SET(0, "buildids", &wanted->build_ids, "the build ids of its binaries"),
+		OPTION_SET(0, "dump", &wanted->dump, "each record, as it comes"),
+		OPTION_HEADING("Input and output"),
+		TOOL_OPTIONS(tool),
+		TOOL_COMPRESS_OPTION(tool),
+		{},
+	};
+
+	TRY(options_parse(&(struct command_line){ tool->report.tool, "[OPTION]... [FILE]...",
+						  summary, examples, options, option_strings,
+						  &tool->inputs },
+			  argc, argv));
+	if (!wanted->events &&
+	    (wanted->verbose || wanted->frequency || wanted->groups || wanted->trace_fields))
+		return error_usage("-v, -F, -g and --trace-fields go with --evlist");
+	return NULL;
+}
+
+static struct error *describe_one(struct tool *tool, size_t index,
+				  const struct describe_options *wanted, struct output *output)
+{
+	AUTO(source_close) struct source source;
+
+	TRY(tool_open_input(tool, index, &source));
+	if (tool->inputs.count > 1)
+		buffer_printf(&output->buffer, "%s==> %s <==\n", index ? "\n" : "",
+			      source.input.name);
+	return describe_input(tool, &source, wanted, output);
+}
+
+static struct error *describe(struct tool *tool, const struct describe_options *wanted)
+{
+	struct error *error = NULL;
+	struct output output;
+
+	TRY(tool_open_output(tool, &output,
+			     tool->compresses ? OUTPUT_BINARY | OUTPUT_COMPRESS : 0));
+	for (size_t i = 0; !error && i < MAX(tool->inputs.count, 1); i++)
+		error = describe_one(tool, i, wanted, &output);
+	return error_first(error, output_close(&output));
+}
+
+struct copy {
+	struct source source;
+	struct stream_output stream;
+};
+
+static struct error *copy_item(void *context, struct item *item)
+{
+	struct copy *copy = context;
+
+	return stream_writer_put(&copy->stream.writer, &copy->source.machine.catalog, item);
+}
+
+static struct error *decode(struct tool *tool, struct copy *copy)
+{
+	TRY(tool_open_only_input(tool, &copy->source));
+	TRY(tool_open_stream(tool, &copy->stream));
+	copy->source.has_no_use_for_mappings = true;
+	return tool_close_stream(tool, &copy->stream,
+				 tool_pump(tool, &copy->source, copy_item, copy));
+}
+
+static struct error *run(struct tool *tool, const struct describe_options *wanted)
+{
+	struct copy copy;
+
+	if (wanted->header || wanted->events || wanted->statistics || wanted->build_ids ||
+	    wanted->dump)
+		return describe(tool, wanted);
+	if (tool->inputs.count > 1) {
+		TRY(tool_open_stream(tool, &copy.stream));
+		return tool_close_stream(tool, &copy.stream,
+					 merge_inputs(tool, &copy.stream.writer));
+	}
+	struct error *error = decode(tool, &copy);
+
+	source_close(&copy.source);
+	return error;
+}
+
+int main(int argc, char **argv)
+{
+	struct describe_options wanted = {};
+	struct tool tool;
+
+	tool_init(&tool, "pfx-decode");
+	return tool_finish(&tool, parse(&tool, &wanted, argc, argv) ?: run(&tool, &wanted));
+}

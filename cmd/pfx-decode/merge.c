@@ -1,0 +1,248 @@
+#include "merge.h"
+
+#include <poll.h>
+
+struct merge_input {
+	struct source source;
+	struct item item; /* its next sample or note, while it is in the heap */
+	int64_t shift;	  /* from its clock to the wall clock */
+	uint64_t reached; /* nothing earlier will come from it */
+	uint64_t silent_since;
+	bool is_silent;
+	struct progress progress;
+};
+
+struct ready_input {
+	uint64_t time;
+	struct merge_input *input;
+};
+
+struct merge {
+	struct tool *tool;
+	struct stream_writer *writer;
+	VEC(struct ready_input) heap;
+	VEC(struct merge_input *) idle;
+	uint64_t
+		safe_until; /* no idle input that is worth waiting for can bring anything earlier */
+	uint64_t written, watermark;
+	size_t failures;
+};
+
+static struct error *put(struct merge *merge, struct merge_input *input, const struct item *item)
+{
+	return stream_writer_put(merge->writer, &input->source.machine.catalog, item);
+}
+
+/* The output's times are on the wall clock, and its hosts say so. */
+static struct error *put_host(struct merge *merge, struct merge_input *input)
+{
+	struct host *host = &input->source.machine.catalog.hosts.items[input->item.id];
+	const struct host original = *host;
+
+	if (!(host->flags & HOST_WALL_CLOCK))
+		report_notice(&merge->tool->report,
+			      "%s has no wall clock, so it is merged by its own times: "
+			      "record with pfx-record, or with perf record -k mono",
+			      input->source.input.name);
+	input->shift = host->wall_offset;
+	host->time_shift += host->wall_offset;
+	host->wall_offset = 0;
+	struct error *error = put(merge, input, &input->item);
+
+	*host = original;
+	return error;
+}
+
+static bool is_before(struct ready_input a, struct ready_input b)
+{
+	return a.time != b.time ? a.time < b.time : a.input < b.input;
+}
+
+static void push(struct merge *merge, struct ready_input ready)
+{
+	size_t i = merge->heap.count;
+
+	vec_add(&merge->heap);
+	for (; i && is_before(ready, merge->heap.items[(i - 1) / 2]); i = (i - 1) / 2)
+		merge->heap.items[i] = merge->heap.items[(i - 1) / 2];
+	merge->heap.items[i] = ready;
+}
+
+static void replace_first(struct merge *merge, struct ready_input ready)
+{
+	struct ready_input *heap = merge->heap.items;
+	size_t i = 0;
+
+	for (size_t child; (child = 2 * i + 1) < merge->heap.count; i = child) {
+		child += child + 1 < merge->heap.count && is_before(heap[child + 1], heap[child]);
+		if (!is_before(heap[child], ready))
+			break;
+		heap[i] = heap[child];
+	}
+	heap[i] = ready;
+}
+
+static void become_idle(struct merge *merge, struct merge_input *input, bool has_spoken)
+{
+	if (has_spoken) {
+		input->silent_since = monotonic_now();
+		input->is_silent = false;
+	}
+	vec_push(&merge->idle, input);
+	if (!input->is_silent)
+		merge->safe_until = MIN(merge->safe_until, input->reached);
+}
+
+/* Where the item has its time, if it has a real one. Records made up by a recorder have 0. */
+static uint64_t *time_of(struct item *item)
+{
+	uint64_t *time = item->kind == ITEM_SAMPLE ? &item->sample->time
+			 : item->kind == ITEM_NOTE ? &item->note->time
+						   : NULL;
+
+	return time && *time && *time != NO_TIME ? time : NULL;
+}
+
+/* Passes on an input's items up to the next that has a time, and sets `is_ready` if there is one.
+ */
+static struct error *advance(struct merge *merge, struct merge_input *input, bool has_spoken,
+			     bool *is_ready)
+{
+	struct item *item = &input->item;
+
+	for (*is_ready = false;; has_spoken = true) {
+		struct error *error = source_next(&input->source, item);
+
+		if (UNLIKELY(error)) {
+			merge->failures++;
+			report_error(&merge->tool->report, error);
+			return NULL;
+		}
+		tool_count_item(merge->tool, &input->progress, &input->source);
+		uint64_t *time = time_of(item);
+
+		if (LIKELY(time)) {
+			input->reached = *time += input->shift;
+			*is_ready = true;
+			return NULL;
+		}
+		if (item->kind == ITEM_IDLE)
+			become_idle(merge, input, has_spoken);
+		if (item->kind == ITEM_IDLE || item->kind == ITEM_END)
+			return NULL;
+		if (item->kind == ITEM_WATERMARK)
+			input->reached = MAX(input->reached, item->time + input->shift);
+		else
+			TRY(item->kind == ITEM_HOST ? put_host(merge, input)
+						    : put(merge, input, item));
+	}
+}
+
+static struct error *start_input(struct merge *merge, struct merge_input *input, bool has_spoken)
+{
+	bool is_ready;
+
+	TRY(advance(merge, input, has_spoken, &is_ready));
+	if (is_ready)
+		push(merge, (struct ready_input){ input->reached, input });
+	return NULL;
+}
+
+static struct error *write_first(struct merge *merge)
+{
+	struct merge_input *input = merge->heap.items[0].input;
+	bool is_ready;
+
+	merge->written = merge->heap.items[0].time;
+	TRY(put(merge, input, &input->item));
+	TRY(advance(merge, input, true, &is_ready));
+	replace_first(merge, is_ready ? (struct ready_input){ input->reached, input }
+				      : merge->heap.items[--merge->heap.count]);
+	return NULL;
+}
+
+static bool can_write(const struct merge *merge)
+{
+	return merge->heap.count && merge->heap.items[0].time <= merge->safe_until;
+}
+
+/* Passes on all that has been merged, and waits for an idle input or for its time to run out. */
+static struct error *wait_for_idle(struct merge *merge)
+{
+	AUTO_VEC VEC(struct pollfd) watched = {};
+	uint64_t now = monotonic_now(), deadline = UINT64_MAX;
+	uint64_t watermark = merge->safe_until == UINT64_MAX ? merge->written : merge->safe_until;
+
+	if (watermark > merge->watermark) {
+		merge->watermark = watermark;
+		TRY(put(merge, merge->idle.items[0],
+			&(struct item){ ITEM_WATERMARK, .time = watermark }));
+	}
+	TRY(put(merge, merge->idle.items[0], &(struct item){ ITEM_IDLE }));
+	vec_each(input, &merge->idle) {
+		vec_push(&watched, (struct pollfd){ (*input)->source.input.fd, POLLIN });
+		if (!(*input)->is_silent)
+			deadline = MIN(deadline, MAX((*input)->silent_since + SILENCE_MAX, now));
+	}
+	poll(watched.items, watched.count,
+	     deadline == UINT64_MAX ? -1 : (int)((deadline - now) / NS_PER_MS + 1));
+	return NULL;
+}
+
+static struct error *retry_idle(struct merge *merge)
+{
+	AUTO_VEC __typeof__(merge->idle) waiting = merge->idle;
+	uint64_t now = monotonic_now();
+
+	memset(&merge->idle, 0, sizeof(merge->idle));
+	merge->safe_until = UINT64_MAX;
+	vec_each(input, &waiting) {
+		(*input)->is_silent = now - (*input)->silent_since >= SILENCE_MAX;
+		TRY(start_input(merge, *input, false));
+	}
+	return NULL;
+}
+
+static struct error *run(struct merge *merge, struct merge_input *inputs)
+{
+	enum {
+		BETWEEN_LOOKS = 4096
+	}; /* items, before a silent input is looked at again */
+
+	for (size_t i = 0; i < merge->tool->inputs.count; i++) {
+		struct error *error = tool_open_input(merge->tool, i, &inputs[i].source);
+
+		merge->failures += !!error;
+		if (error)
+			report_error(&merge->tool->report, error);
+		else
+			TRY(start_input(merge, &inputs[i], true));
+	}
+	while (merge->heap.count || merge->idle.count) {
+		for (int left = BETWEEN_LOOKS; left && can_write(merge); left--)
+			TRY(write_first(merge));
+		if (merge->idle.count)
+			TRY(retry_idle(merge));
+		if (merge->idle.count && !can_write(merge))
+			TRY(wait_for_idle(merge));
+	}
+	return NULL;
+}
+
+struct error *merge_inputs(struct tool *tool, struct stream_writer *writer)
+{
+	AUTO_FREE struct merge_input *inputs = xcalloc(tool->inputs.count, sizeof(*inputs));
+	struct merge merge = { tool, writer, .safe_until = UINT64_MAX };
+	struct error *error = run(&merge, inputs);
+
+	if (!error && merge.failures)
+		error = error_new(
+			"%zu of %zu inputs failed, and the result has what came before that",
+			merge.failures, tool->inputs.count);
+	error = error_first(error, stream_writer_flush(writer));
+	for (size_t i = 0; i < tool->inputs.count && inputs[i].source.report; i++)
+		source_close(&inputs[i].source);
+	vec_release(&merge.heap);
+	vec_release(&merge.idle);
+	return error;
+}
