@@ -1,0 +1,29 @@
+/*
+ * Names for the places that a filter or a selection asks about. They come from the stream where it
+ * has them, and otherwise from the binaries. What is looked up here is not written to the stream,
+ * so that a later pfx-symbolize names everything by its own options.
+ */
+#pragma once
+
+#include "resolve/resolver.h"
+
+struct lookup {
+	struct resolver resolver;
+	VEC(struct site) sites; /* by id: a copy with what was looked up, if its module is set */
+	struct site generated;
+};
+
+void lookup_release(struct lookup *lookup);
+/* To be shown every item that is not a sample. */
+void lookup_take(struct lookup *lookup, const struct item *item);
+
+/* A location's site, with what is `wanted` of it. It lasts until the next call. */
+const struct site *lookup_site(struct lookup *lookup, const struct sample *sample,
+			       uint32_t location, unsigned wanted);
+
+/* The location of any address in the sample's process or kernel. */
+uint32_t lookup_locate(struct lookup *lookup, const struct sample *sample, uint64_t address);
+
+/* The bytes of the file that is mapped at an address, up to the mapping's end. False if unknown. */
+bool lookup_code(struct lookup *lookup, const struct sample *sample, uint64_t address,
+		 struct bytes *code);

@@ -1,0 +1,44 @@
+/* One filter: finding it, loading it, and calling it so that its crash is an error like any other.
+ */
+#pragma once
+
+#include <perf/perf_dlfilter.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+
+struct services;
+
+enum hook {
+	HOOK_EARLY,
+	HOOK_LATE,
+	HOOKS
+};
+
+/* Its address is the `ctx` that the filter is given, so it must not move once it is loaded. */
+struct plugin {
+	const char *name;      /* as typed */
+	VEC(char *) arguments; /* followed by NULL, once it is loaded */
+	struct services *services;
+
+	void *library, *data;
+	__typeof__(start) *start;
+	__typeof__(stop) *stop;
+	__typeof__(filter_event) *hooks[HOOKS];
+
+	const char *running; /* the name of its function that has been called, or NULL */
+	const struct perf_dlfilter_sample *sample; /* that a hook has been given, or NULL */
+	bool has_started, has_crashed;
+};
+
+/* The folders in which filters are looked for, in order. Release it with option_list_release(). */
+void plugin_folders(string_vec *folders);
+
+MUST_CHECK struct error *plugin_load(struct plugin *plugin,
+				     const struct perf_dlfilter_fns *functions);
+MUST_CHECK struct error *plugin_start(struct plugin *plugin);
+/* Clears `is_kept` if the hook, which the filter has, drops the sample. */
+MUST_CHECK struct error *plugin_filter(struct plugin *plugin, enum hook hook,
+				       const struct perf_dlfilter_sample *sample, bool *is_kept);
+/* Calls stop() if start() was tried, and unloads the filter. */
+MUST_CHECK struct error *plugin_unload(struct plugin *plugin);

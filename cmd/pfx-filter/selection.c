@@ -1,0 +1,261 @@
+#include "selection.h"
+
+#include <fnmatch.h>
+
+#include "base/cpu_list.h"
+#include "base/text.h"
+
+struct error *selection_add_times(void *target, const char *value)
+{
+	struct selection *selection = target;
+	AUTO_FREE char *copy = xstrdup(value);
+
+	if (strchr(value, '%'))
+		return error_usage(
+			"a stream's length is not known in advance, so percentages cannot work: give seconds");
+	for (char *rest = copy, *stop; (stop = strtok_r(rest, " ", &rest));) {
+		const char *start = strsep(&stop, ",");
+		struct time_range range = { 0, UINT64_MAX };
+
+		if ((*start && !text_parse_seconds(start, &range.first)) ||
+		    (stop && *stop && !text_parse_seconds(stop, &range.last)) ||
+		    range.last < range.first)
+			return error_usage(
+				"'%s' is not START,STOP in seconds, such as 12.5,13 or 12.5,",
+				value);
+		vec_push(&selection->times, range);
+	}
+	return NULL;
+}
+
+struct error *selection_add_events(void *target, const char *value)
+{
+	vec_push(&((struct selection *)target)->choices, (struct event_choice){ value });
+	return NULL;
+}
+
+struct error *selection_add_filter(void *target, const char *value)
+{
+	struct selection *selection = target;
+
+	if (!selection->choices.count)
+		return error_usage("it goes after the -e that it is for");
+	struct event_choice *choice = &vec_last(&selection->choices);
+	AUTO_FREE char *earlier = choice->filter;
+
+	choice->filter = earlier ? xasprintf("(%s) && (%s)", earlier, value) : xstrdup(value);
+	return NULL;
+}
+
+static void forget_event(struct chosen_event *chosen)
+{
+	vec_each(expression, &chosen->expressions)
+		expression_destroy(*expression);
+	vec_release(&chosen->expressions);
+	tracepoint_destroy(chosen->tracepoint);
+	*chosen = (struct chosen_event){};
+}
+
+void selection_release(struct selection *selection)
+{
+	option_list_release(&selection->comms);
+	option_list_release(&selection->modules);
+	option_list_release(&selection->symbols);
+	vec_each(choice, &selection->choices)
+		free(choice->filter);
+	vec_each(chosen, &selection->events)
+		forget_event(chosen);
+	vec_release(&selection->pids);
+	vec_release(&selection->tids);
+	vec_release(&selection->cpus);
+	vec_release(&selection->times);
+	vec_release(&selection->choices);
+	vec_release(&selection->events);
+	vec_release(&selection->threads);
+	vec_release(&selection->locations);
+}
+
+/* "cycles" also picks "cycles:u" and "cycles/period=9/". */
+static bool matches_name(const char *globs, const struct event *event)
+{
+	AUTO_FREE char *copy = xstrdup(globs);
+	AUTO_FREE char *plain =
+		tracepoint_full_name(event)
+			?: bytes_dup(bytes_of(event->name, strcspn(event->name, ":/")));
+
+	for (char *rest = copy, *glob; (glob = strtok_r(rest, ",", &rest));)
+		if (!fnmatch(glob, event->name, 0) || !fnmatch(glob, plain, 0))
+			return true;
+	return !strcmp(globs, event->name);
+}
+
+static struct error *choose_event(struct selection *selection, const struct catalog *catalog,
+				  uint32_t id)
+{
+	struct chosen_event *chosen = vec_slot(&selection->events, id);
+	const struct event *event = &catalog->events.items[id];
+
+	forget_event(chosen);
+	if (event_is_software(event, PERF_COUNT_SW_DUMMY))
+		return NULL;
+	vec_each(choice, &selection->choices) {
+		if (!matches_name(choice->globs, event))
+			continue;
+		choice->has_matched = true;
+		chosen->is_whole |= !choice->filter;
+		if (!choice->filter)
+			continue;
+		chosen->tracepoint = chosen->tracepoint ?: catalog_parse_tracepoint(catalog, event);
+		if (!chosen->tracepoint)
+			return error_usage("--filter: %s is not a tracepoint with a format",
+					   event->name);
+		TRY(error_context(expression_create(choice->filter, chosen->tracepoint,
+						    vec_add(&chosen->expressions)),
+				  "--filter for %s", event->name));
+	}
+	if (selection->cpus.count && !event_samples(event, PERF_SAMPLE_CPU) &&
+	    (!selection->choices.count || chosen->is_whole))
+		return error_new(
+			"-C: the samples of %s do not say their processor: record with --sample-cpu",
+			event->name);
+	return NULL;
+}
+
+struct error *selection_take(struct selection *selection, const struct catalog *catalog,
+			     const struct item *item)
+{
+	if (item->kind == ITEM_RESET)
+		selection->threads.count = selection->locations.count = 0;
+	return item->kind == ITEM_EVENT ? choose_event(selection, catalog, item->id) : NULL;
+}
+
+void selection_report(const struct selection *selection, struct report *report)
+{
+	vec_each(choice, &selection->choices)
+		if (!choice->has_matched)
+			report_notice(report, "-e '%s' matched no event: see pfx-decode --evlist",
+				      choice->globs);
+}
+
+static bool has_text(const string_vec *list, const char *text)
+{
+	vec_each(word, list)
+		if (!strcmp(*word, text))
+			return true;
+	return false;
+}
+
+static bool allows_id(const u32_vec *ids, int32_t id)
+{
+	vec_each(allowed, ids)
+		if (*allowed == (uint32_t)id)
+			return true;
+	return !ids->count;
+}
+
+static bool allows_thread(const struct selection *selection, const struct catalog *catalog,
+			  const struct thread *thread)
+{
+	return allows_id(&selection->pids, thread->pid) &&
+	       allows_id(&selection->tids, thread->tid) &&
+	       (!selection->comms.count ||
+		has_text(&selection->comms, catalog_string(catalog, thread->name)));
+}
+
+static bool has_module(const struct selection *selection, const struct module *module)
+{
+	AUTO_FREE char *short_name = module ? module_short_name(module) : NULL;
+
+	return module && (has_text(&selection->modules, module->name) ||
+			  has_text(&selection->modules, short_name));
+}
+
+/* A symbol is picked by its name, by its address, or by that of the sample. */
+static bool has_symbol(const struct selection *selection, const struct catalog *catalog,
+		       const struct site *site, uint64_t address)
+{
+	const struct symbol *symbol = site_symbol(catalog, site);
+	uint64_t number;
+
+	vec_each(word, &selection->symbols)
+		if (starts_with(*word, "0x") && text_parse_u64(*word, &number) &&
+		    (number == address ||
+		     (symbol && number == address - (site->offset - symbol->start))))
+			return true;
+	return symbol && has_text(&selection->symbols, site_name(catalog, site));
+}
+
+static unsigned place_misses(struct selection *selection, struct lookup *lookup,
+			     const struct sample *sample)
+{
+	const struct catalog *catalog = &lookup->resolver.machine->catalog;
+	const struct module *module =
+		site_module(catalog, catalog_site_of(catalog, sample->location));
+	unsigned misses =
+		selection->modules.count && !has_module(selection, module) ? MISSES_MODULE : 0;
+
+	if (selection->symbols.count &&
+	    !has_symbol(selection, catalog,
+			lookup_site(lookup, sample, sample->location, SITE_NAMED),
+			catalog->locations.items[sample->location].address))
+		misses |= MISSES_SYMBOL;
+	if (!module || module->kind != MODULE_JIT)
+		*vec_slot(&selection->locations, sample->location) = 1 + misses;
+	return misses;
+}
+
+unsigned selection_misses(struct selection *selection, struct lookup *lookup,
+			  const struct sample *sample)
+{
+	const struct catalog *catalog = &lookup->resolver.machine->catalog;
+	uint8_t *thread = vec_slot(&selection->threads, sample->thread);
+
+	if (!*thread)
+		*thread = allows_thread(selection, catalog, sample_thread(catalog, sample))
+				  ? 1
+				  : 1 + MISSES_THREAD;
+	if (!selection->modules.count && !selection->symbols.count)
+		return *thread - 1;
+	uint8_t place = *vec_slot(&selection->locations, sample->location);
+
+	return (*thread - 1) | (place ? place - 1U : place_misses(selection, lookup, sample));
+}
+
+static bool allows_time(const struct selection *selection, uint64_t time)
+{
+	vec_each(range, &selection->times)
+		if (time >= range->first && time <= range->last)
+			return true;
+	return !selection->times.count;
+}
+
+static bool allows_event(const struct selection *selection, const struct catalog *catalog,
+			 const struct sample *sample)
+{
+	const struct chosen_event *chosen = &selection->events.items[sample->event];
+	struct traced_event event = { sample_bytes(sample, PART_PAYLOAD),
+				      catalog_string(catalog, sample_thread(catalog, sample)->name),
+				      sample->cpu };
+
+	vec_each(expression, &chosen->expressions)
+		if (expression_matches(*expression, &event))
+			return true;
+	return chosen->is_whole;
+}
+
+bool selection_is_empty(const struct selection *selection)
+{
+	return !(selection->comms.count | selection->modules.count | selection->symbols.count |
+		 selection->pids.count | selection->tids.count | selection->cpus.count |
+		 selection->times.count | selection->choices.count);
+}
+
+bool selection_picks(struct selection *selection, struct lookup *lookup,
+		     const struct sample *sample)
+{
+	return allows_time(selection, sample->time) &&
+	       (!selection->cpus.count || cpu_list_has(&selection->cpus, sample->cpu)) &&
+	       (!selection->choices.count ||
+		allows_event(selection, &lookup->resolver.machine->catalog, sample)) &&
+	       !selection_misses(selection, lookup, sample);
+}
