@@ -1,0 +1,29 @@
+/* The command that is run. It is forked first and held before its exec, until the events are open.
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "base/error.h"
+
+struct command {
+	pid_t pid; /* 0 if there is none, or once it has been waited for */
+	int channel;
+	const char *name;
+	int status; /* as waitpid() gave it */
+};
+
+/* `words` ends in NULL. The command gets `mask` as its signal mask. */
+MUST_CHECK struct error *command_prepare(struct command *command, const char *const *words,
+					 bool keeps_stdout, const sigset_t *mask);
+/* Returns once the exec has succeeded or failed. */
+MUST_CHECK struct error *command_start(struct command *command);
+
+/* Does not block. A command that is merely stopped has not ended. */
+bool command_has_ended(struct command *command);
+
+/* Ends it if it still runs: by SIGTERM and, if that takes long, by SIGKILL. */
+void command_terminate(struct command *command);
+
+/* Ends this process as the command ended, if that was by a signal. Otherwise returns its status. */
+int command_pass_on_status(const struct command *command);

@@ -1,0 +1,95 @@
+#include "drain.h"
+
+#include "raw/layout.h"
+#include "raw/writer.h"
+
+/* How long the kernel may take between giving a record its time and making it visible. */
+#define WRITING_TIME (30 * NS_PER_MS)
+
+/* The kernel pads each stack dump to its full size, however little of it there was to copy. */
+static void copy_trimmed(void *context, struct bytes bytes)
+{
+	struct drainer *drainer = context;
+	const struct selector *selectors = drainer->counters->selectors->list.items;
+	struct buffer *out = drainer->out;
+	struct raw_record record;
+	struct raw_sample raw;
+
+	raw_record_init(&record, bytes, false);
+	const struct counter *counter =
+		counters_find(drainer->counters, raw_record_id(&selectors->event, &record));
+
+	if (record.type != PERF_RECORD_SAMPLE ||
+	    !raw_parse_sample(&selectors[counter->selector].event, &record, &drainer->scratch,
+			      &raw) ||
+	    !raw.stack_at) {
+		buffer_add_bytes(out, bytes);
+		return;
+	}
+	const uint8_t *dump = bytes.data + raw.stack_at + sizeof(uint64_t);
+	const uint8_t *rest = dump + load_u64(bytes.data + raw.stack_at) + sizeof(uint64_t);
+	uint64_t size =
+		sample_bytes(&raw.sample, PART_STACK).size / sizeof(uint64_t) * sizeof(uint64_t);
+	size_t start = out->size;
+
+	buffer_add(out, bytes.data, raw.stack_at);
+	buffer_add_u64(out, size);
+	buffer_add(out, dump, size);
+	if (size)
+		buffer_add_u64(out, size);
+	buffer_add(out, rest, bytes.data + bytes.size - rest);
+	raw_end(out, start);
+}
+
+static bool has_stack_dumps(const struct selectors *selectors)
+{
+	vec_each(selector, &selectors->list)
+		if (event_samples(&selector->event, PERF_SAMPLE_STACK_USER))
+			return true;
+	return false;
+}
+
+/* The kernel reports a loss with the next record that fits, and the last loss has none after it. */
+static void add_losses(const struct counters *counters, uint64_t now, struct buffer *out)
+{
+	vec_each(counter, &counters->list) {
+		uint64_t lost = counters_lost(counters, counter);
+
+		if (!lost)
+			continue;
+		size_t start = raw_begin(out, PERF_RECORD_LOST_SAMPLES, 0);
+
+		buffer_add_u64(out, lost);
+		raw_add_trailer(
+			&counters->selectors->list.items[counter->selector].event,
+			&(struct raw_origin){ 0, 0, (int32_t)counter->cpu, now, counter->id }, out);
+		raw_end(out, start);
+	}
+}
+
+void drain_rings(struct drainer *drainer, enum drain_kind kind)
+{
+	struct counters *counters = drainer->counters;
+	record_taker *take = has_stack_dumps(counters->selectors) ? copy_trimmed : NULL;
+	struct batch *batch = backlog_spare(drainer->backlog);
+	uint64_t now = clock_now(counters->settings->clock);
+
+	drainer->out = &batch->records;
+	batch->ends_round = true;
+	vec_each(ring, &counters->rings) {
+		if (ring->is_backward && kind == DRAIN_USUAL)
+			batch->ends_round = false;
+		else
+			ring_drain(ring, &batch->records, take, drainer);
+	}
+	if (kind == DRAIN_LAST)
+		add_losses(counters, now, &batch->records);
+	if (batch->records.size)
+		drainer->last_record = now;
+	/* A file needs no sign of life once its last record has been released. */
+	if (batch->ends_round &&
+	    (drainer->is_live || drainer->last_watermark < drainer->last_record))
+		batch->watermark = drainer->last_watermark =
+			kind == DRAIN_USUAL ? now - WRITING_TIME : now;
+	backlog_add(drainer->backlog, batch);
+}

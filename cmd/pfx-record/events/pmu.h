@@ -1,0 +1,24 @@
+/* The kernel's PMUs, as sysfs describes them. SYSFS_PATH stands in for /sys, as it does in perf. */
+#pragma once
+
+#include <glob.h>
+
+#include "generic.h"
+#include "syntax.h"
+
+/* The folders of the PMUs whose names match a glob, with or without "uncore_" and a number. */
+void pmu_find(const char *glob, string_vec *folders);
+
+/* The text of a file in a PMU's folder, for the caller to free. NULL if there is none. */
+char *pmu_file(const char *folder, const char *format, ...) PRINTF(2);
+
+/* Whether a file of events/ is an event, and not its unit or scale. */
+bool pmu_is_alias_file(const char *name);
+bool pmu_has_alias(const char *folder, const char *name);
+
+/* Adds the event that these terms make on a PMU. */
+MUST_CHECK struct error *pmu_add_event(struct event_text *in, const char *folder,
+				       const term_list *terms);
+
+/* Adds a generic event: on a hybrid processor, once for each kind of core. */
+void pmu_add_generic_event(struct selectors *selectors, struct generic_event event);

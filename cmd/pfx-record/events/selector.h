@@ -1,0 +1,65 @@
+/* An event that is to be recorded: what its text asked for, and what it takes to open it. */
+#pragma once
+
+#include "../settings.h"
+#include "event/event.h"
+
+struct bpf_program;
+struct bpf_source;
+struct probe;
+
+/* A term that is given overrides the options. */
+enum choice {
+	UNSAID,
+	NO,
+	YES
+};
+
+struct event_terms {
+	uint64_t period, frequency; /* at most one is set */
+	bool is_period_weak;	    /* it comes from a PMU's alias, and yields to -c */
+	enum choice time, inherit, overwrite, branches;
+	uint64_t branch_type;
+	bool has_method;
+	struct chain_choice chain;
+};
+
+struct selector {
+	struct event event;
+	size_t leader; /* its own index, unless it is in another's group */
+	struct event_terms terms;
+	bool has_guest_modifier, reads_counters, wants_most_precise, is_in_weak_group;
+	bool is_renamed;
+
+	bool has_own_cpus; /* its PMU exists only on these */
+	bool is_uncore;	   /* and counts no task */
+	u32_vec cpus;
+	uint32_t core_type; /* on a hybrid processor, that of its PMU; otherwise 0 */
+
+	char *filter;
+	const char *cgroup;
+	struct probe *probe;
+	struct bpf_program *program;
+	bool is_internal; /* added only to follow tasks and mappings */
+};
+
+struct selectors {
+	VEC(struct selector) list;
+	VEC(struct bpf_source *) sources;
+};
+
+/* Adds one with perf's defaults. It lasts until the next is added. */
+struct selector *selectors_add(struct selectors *selectors, uint32_t type, uint64_t config);
+void selectors_release(struct selectors *selectors);
+
+/* Sets each leader's group_size. */
+void selectors_count_groups(struct selectors *selectors);
+
+static inline bool selectors_leads(const struct selectors *selectors,
+				   const struct selector *selector)
+{
+	return selector == &selectors->list.items[selector->leader];
+}
+
+/* ANDs an expression to its filter. */
+void selector_add_filter(struct selector *selector, const char *expression);

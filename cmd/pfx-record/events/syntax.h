@@ -1,0 +1,61 @@
+/* The pieces that all forms of event are made of: words, and terms between slashes. */
+#pragma once
+
+#include "base/arena.h"
+#include "selector.h"
+
+/* The text of one -e, as it is being read. */
+struct event_text {
+	const char *text, *at;
+	struct selectors *selectors;
+	const struct settings *settings;
+	struct arena words;
+};
+
+/* A word without its quotes, and where it was typed. It lasts as long as the event_text. */
+struct word {
+	const char *text, *place;
+};
+
+struct term {
+	struct word name, value; /* the value's text is NULL if there is none */
+};
+
+typedef VEC(struct term) term_list;
+
+/* An error with a caret under `place`. */
+#define FAIL_AT(in, place, ...) error_at((in)->text, place, __VA_ARGS__)
+
+bool take_character(struct event_text *in, char c);
+
+/* Takes the text in single quotes, or else up to one of `ends`. "::" and brackets end no word. */
+MUST_CHECK struct error *take_word(struct event_text *in, const char *ends, struct word *word);
+
+/* Takes "/a=1,b/", if it is there. */
+MUST_CHECK struct error *take_terms(struct event_text *in, term_list *terms);
+
+/* A term without a value counts as 1. */
+MUST_CHECK struct error *term_number(const struct event_text *in, const struct term *term,
+				     uint64_t *number);
+
+/* The terms that every event takes. */
+bool is_common_term(const char *name);
+MUST_CHECK struct error *apply_common_term(const struct event_text *in, const struct term *term,
+					   struct selector *selector);
+/* `others` are the further terms that are valid here, each followed by ", ". */
+MUST_CHECK struct error *refuse_term(const struct event_text *in, const struct term *term,
+				     const char *others);
+/* Applies terms that must all be common ones. */
+MUST_CHECK struct error *apply_terms(const struct event_text *in, const term_list *terms,
+				     struct selector *selector);
+
+/* Finds the candidate that is closest to a misspelled name. */
+struct suggestion {
+	const char *typed;
+	char *nearest;
+	size_t distance;
+};
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate);
+/* "\ndid you mean 'NAME'?", or "" if nothing was close. It lasts as long as the event_text. */
+const char *suggestion_finish(struct suggestion *suggestion, struct event_text *in);

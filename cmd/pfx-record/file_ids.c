@@ -1,0 +1,55 @@
+#include "file_ids.h"
+
+#include "symtab/elf.h"
+
+enum {
+	FILES_MAX = 1 << 16
+};
+
+void file_ids_release(struct file_ids *files)
+{
+	map_release(&files->by_file);
+	vec_release(&files->ids);
+}
+
+static bool read_id(struct file_ids *files, const struct raw_mapping *mapping, const char *path,
+		    struct build_id *id)
+{
+	struct stat status;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || status.st_ino != mapping->inode)
+		return false;
+	uint64_t version = hash_pair(hash_pair(status.st_dev, mapping->generation),
+				     timespec_ns(status.st_ctim));
+
+	if (files->ids.count >= FILES_MAX)
+		file_ids_release(files);
+	if (!map_get(&files->by_file, status.st_ino, version)) {
+		AUTO_WITH(elf_file_close) struct elf_file *file = elf_file_open(path);
+		bool is_same = file && file->status.st_ino == status.st_ino &&
+			       (!mapping->generation || !file->generation ||
+				mapping->generation == file->generation);
+
+		vec_push(&files->ids, is_same ? file->build_id : (struct build_id){});
+		map_put(&files->by_file, status.st_ino, version, files->ids.count);
+	}
+	*id = files->ids.items[map_get(&files->by_file, status.st_ino, version) - 1];
+	return true;
+}
+
+struct build_id file_ids_find(struct file_ids *files, const struct raw_mapping *mapping,
+			      const char *path)
+{
+	/* The first reaches a deleted file, and the second one in a container, while the process
+	 * lives. */
+	AUTO_FREE char *mapped = xasprintf("/proc/%d/map_files/%lx-%lx", mapping->pid,
+					   mapping->address, mapping->address + mapping->size);
+	AUTO_FREE char *inside = xasprintf("/proc/%d/root%s", mapping->pid, path);
+	AUTO_FREE char *program = xasprintf("/proc/%d/exe", mapping->pid);
+	const char *paths[] = { mapped, inside, path, program };
+	struct build_id id = {};
+
+	for (size_t i = 0; i < COUNT_OF(paths) && !read_id(files, mapping, paths[i], &id);)
+		i++;
+	return id;
+}

@@ -1,0 +1,34 @@
+/* Puts into the stream where the kernel is, and those of its symbols that the samples hit. */
+#pragma once
+
+#include "base/map.h"
+#include "event/event.h"
+#include "symtab/code_names.h"
+#include "symtab/table.h"
+
+/* A zeroed one needs only its layout. kallsyms is read when the first address is met. */
+struct kernel_names {
+	const struct event *layout;
+	bool is_loaded;
+	struct symbol_table table;
+	VEC(bool) is_sent;	  /* by symbol */
+	struct code_names mapped; /* the ranges that the stream knows of */
+	uint64_t recent[1 << 12]; /* addresses that have been dealt with */
+};
+
+void kernel_names_release(struct kernel_names *names);
+
+void kernel_names_add_anew(struct kernel_names *names, uint64_t address, struct buffer *out);
+
+/* Adds the records that a reader needs to name the address, or the call before it. */
+static inline void kernel_names_add(struct kernel_names *names, uint64_t address,
+				    struct buffer *out)
+{
+	uint64_t *recent = &names->recent[(address ^ address >> 12) % COUNT_OF(names->recent)];
+
+	if (UNLIKELY(*recent != address))
+		kernel_names_add_anew(names, *recent = address, out);
+}
+
+/* The kernel has announced generated code itself. */
+void kernel_names_note_code(struct kernel_names *names, uint64_t address, uint64_t size);

@@ -1,0 +1,210 @@
+#include "markers.h"
+
+#include <fnmatch.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "../procfs.h"
+#include "base/cursor.h"
+#include "base/file.h"
+#include "base/intern.h"
+#include "base/spawn.h"
+#include "marker_arguments.h"
+#include "probe.h"
+
+struct marker {
+	uint64_t address, semaphore;
+	const char *provider, *name, *arguments;
+};
+
+typedef VEC(struct marker) marker_list;
+
+static void read_markers(const struct elf_file *file, marker_list *markers)
+{
+	enum {
+		NT_STAPSDT = 3
+	};
+	Elf_Data *notes = elf_getdata(elf_file_section(file, ".note.stapsdt", NULL), NULL);
+	size_t size = gelf_getclass(file->elf) == ELFCLASS32 ? 4 : 8, owner, value;
+	GElf_Shdr base;
+	GElf_Nhdr note;
+	bool has_base = elf_file_section(file, ".stapsdt.base", &base);
+
+	for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &owner, &value));) {
+		struct cursor in =
+			cursor_of(bytes_of((char *)notes->d_buf + value, note.n_descsz), false);
+		struct marker marker = { cursor_uint(&in, size) };
+		/* prelink moves the code without touching the notes. */
+		uint64_t noted_base = cursor_uint(&in, size),
+			 shift = has_base ? base.sh_addr - noted_base : 0;
+
+		marker.address += shift;
+		marker.semaphore = cursor_uint(&in, size);
+		marker.semaphore += marker.semaphore ? shift : 0;
+		marker.provider = cursor_string(&in);
+		marker.name = cursor_string(&in);
+		marker.arguments = cursor_string(&in);
+		if (note.n_type == NT_STAPSDT && !in.overrun)
+			vec_push(markers, marker);
+	}
+}
+
+static char *event_name(const struct marker *marker)
+{
+	return xasprintf("sdt_%s:%s", marker->provider, marker->name);
+}
+
+struct error *markers_visit(const char *binary, event_visitor *visit, void *context)
+{
+	AUTO_WITH(elf_file_close) struct elf_file *file = NULL;
+	AUTO(strings_release) struct strings seen = {};
+	AUTO_VEC marker_list markers = {};
+
+	TRY(probe_open_binary(NULL, (struct word){ binary }, &file));
+	read_markers(file, &markers);
+	vec_each(marker, &markers) {
+		AUTO_FREE char *name = event_name(marker);
+		AUTO_FREE char *description = xasprintf("%s: %s", binary, marker->arguments);
+		size_t before = seen.list.count;
+
+		if (strings_add(&seen, bytes_of_string(name)) > before)
+			visit(context, name, description);
+	}
+	return NULL;
+}
+
+static void add_path(string_vec *paths, char *path)
+{
+	vec_each(known, paths) {
+		if (!strcmp(*known, path)) {
+			free(path);
+			return;
+		}
+	}
+	vec_push(paths, path);
+}
+
+struct error *markers_add_mapped_files(pid_t pid, string_vec *paths)
+{
+	AUTO_FREE char *maps = procfs_read(pid, "maps");
+	struct procfs_mapping mapping;
+
+	if (!maps)
+		return error_errno("cannot read the mappings of process %d", pid);
+	for (char *rest = maps; procfs_next_mapping(&rest, &mapping);) {
+		if (!(mapping.protection & PROT_EXEC) || mapping.path[0] != '/')
+			continue;
+		add_path(paths, ends_with(mapping.path, " (deleted)")
+					? xasprintf("/proc/%d/map_files/%lx-%lx", pid,
+						    mapping.start, mapping.end)
+					: xasprintf("/proc/%d/root%s", pid, mapping.path));
+	}
+	return NULL;
+}
+
+/* Asks the program's dynamic loader, as ldd does. That runs none of the program. */
+static void add_libraries(const struct elf_file *program, string_vec *paths)
+{
+	AUTO_FREE char *loader = bytes_dup(elf_file_section_bytes(program, ".interp"));
+	AUTO(buffer_release) struct buffer listing = {};
+
+	add_path(paths, xstrdup(program->path));
+	if (!*loader)
+		return;
+	error_destroy(run_for_output((const char *[]){ loader, "--list", program->path, NULL },
+				     &listing));
+	for (char *rest = buffer_string(&listing), *line; (line = strtok_r(rest, "\n", &rest));) {
+		const char *path = strchr(line, '/'), *end = path ? strstr(path, " (0x") : NULL;
+
+		if (end)
+			add_path(paths, bytes_dup(bytes_of(path, end - path)));
+	}
+}
+
+static struct error *add_target_files(struct event_text *in, const char *place, string_vec *paths)
+{
+	const struct settings *settings = in->settings;
+	AUTO_WITH(elf_file_close) struct elf_file *program = NULL;
+
+	vec_each(pid, &settings->pids)
+		TRY(markers_add_mapped_files((pid_t)*pid, paths));
+	vec_each(tid, &settings->tids)
+		TRY(markers_add_mapped_files((pid_t)*tid, paths));
+	if (settings_attach(settings))
+		return NULL;
+	if (!settings->command.count)
+		return FAIL_AT(
+			in, place,
+			"there is no command or process to look in\nname the binary: sdt:BINARY:PROVIDER:NAME");
+	AUTO_FREE char *path = find_program(settings->command.items[0]);
+
+	TRY(probe_open_binary(in, (struct word){ path ?: settings->command.items[0], place },
+			      &program));
+	add_libraries(program, paths);
+	return NULL;
+}
+
+static void add_marker(struct selectors *selectors, size_t first, const struct elf_file *file,
+		       const struct marker *marker)
+{
+	AUTO_FREE char *name = event_name(marker);
+	AUTO_FREE char *system = xasprintf("sdt_%s", marker->provider);
+	struct buffer place = {};
+	uint64_t offset, semaphore;
+
+	if (!elf_file_offset(file, marker->address, &offset))
+		return;
+	buffer_printf(&place, "%#lx", offset);
+	/* The kernel counts this up in each process, which then knows to prepare the arguments. */
+	if (marker->semaphore && elf_file_offset(file, marker->semaphore, &semaphore))
+		buffer_printf(&place, "(%#lx)", semaphore);
+	marker_add_fields(file, marker->address, marker->arguments, &place);
+	struct probe *probe = probe_selector(selectors, first, file, name, system, marker->name);
+
+	/* The places of one probe must have the same fields, and inlined copies of a marker may
+	 * not. */
+	for (size_t i = first; probe->places.count &&
+			       !marker_fields_agree(probe->places.items[0], buffer_string(&place));)
+		probe = probe_selector(selectors, ++i, file, name, system, marker->name);
+	vec_push(&probe->places, buffer_take_string(&place));
+}
+
+struct error *markers_add_events(struct event_text *in, struct word binary, struct word provider,
+				 struct word name)
+{
+	AUTO(option_list_release) string_vec paths = {};
+	AUTO_FREE char *wanted = xasprintf("sdt_%s:%s", provider.text, name.text);
+	struct suggestion suggestion = { wanted };
+	size_t before = in->selectors->list.count;
+
+	if (binary.text)
+		vec_push(&paths, xstrdup(binary.text));
+	else
+		TRY(add_target_files(in, binary.place, &paths));
+	vec_each(path, &paths) {
+		AUTO_WITH(elf_file_close)
+		struct elf_file *file = binary.text ? NULL : elf_file_open(*path);
+		AUTO_VEC marker_list markers = {};
+		size_t first = in->selectors->list.count;
+
+		if (binary.text)
+			TRY(probe_open_binary(in, binary, &file));
+		if (file)
+			read_markers(file, &markers);
+		vec_each(marker, &markers) {
+			AUTO_FREE char *known = event_name(marker);
+
+			suggestion_offer(&suggestion, known);
+			if (!fnmatch(provider.text, marker->provider, 0) &&
+			    !fnmatch(name.text, marker->name, 0))
+				add_marker(in->selectors, first, file, marker);
+		}
+	}
+	const char *question = suggestion_finish(&suggestion, in);
+
+	if (in->selectors->list.count > before)
+		return NULL;
+	return FAIL_AT(in, provider.place, "%s has no marker %s:%s%s", binary.text ?: "the program",
+		       provider.text, name.text,
+		       *question ? question : "\nsee pfx-record --list sdt BINARY");
+}

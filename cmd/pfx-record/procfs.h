@@ -1,0 +1,29 @@
+/* What /proc says about running processes. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/vec.h"
+
+/* The text of /proc/PID/NAME, for the caller to free. NULL, with errno set, if there is none. */
+char *procfs_read(pid_t pid, const char *name);
+
+/* Add the ids of all processes, or of one's threads. The latter is false if it does not exist. */
+void procfs_add_processes(u32_vec *pids);
+bool procfs_add_threads(pid_t pid, u32_vec *tids);
+
+/* The process that a thread belongs to, or 0. */
+pid_t procfs_process_of(pid_t tid);
+
+struct procfs_mapping {
+	uint64_t start, end, offset, inode;
+	uint32_t major, minor;
+	uint32_t protection, flags; /* as for mmap(2) */
+	const char *path;	    /* "" for anonymous memory */
+};
+
+/* Takes the next line of a "maps" file, and changes the text in doing so. */
+bool procfs_next_mapping(char **text, struct procfs_mapping *mapping);
+
+/* Where the cgroups that perf events go by are mounted, for the caller to free. NULL if nowhere. */
+char *procfs_cgroup_root(void);

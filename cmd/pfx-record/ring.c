@@ -1,0 +1,122 @@
+#include "ring.h"
+
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int perf_event_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int group,
+		    unsigned long flags)
+{
+	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, group,
+			    flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+bool ring_open(struct ring *ring, uint32_t cpu, clockid_t clock, bool is_backward, size_t size)
+{
+	/* Events can share a ring only if they agree on the clock and the direction. */
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = true,
+		.exclude_kernel = true,
+		.exclude_hv = true,
+		.use_clockid = true,
+		.clockid = clock,
+		.write_backward = is_backward,
+		.watermark = true,
+		.wakeup_watermark = is_backward ? size : MIN(size / 4, MIB / 2),
+	};
+
+	*ring = (struct ring){ perf_event_open(&attr, 0, (int)cpu, -1, 0), .size = size,
+			       .is_backward = is_backward };
+	return ring->fd >= 0;
+}
+
+bool ring_map(struct ring *ring)
+{
+	/* The kernel overwrites a ring whose tail cannot be written. */
+	void *start =
+		mmap(NULL, getpagesize() + ring->size,
+		     PROT_READ | (ring->is_backward ? 0 : PROT_WRITE), MAP_SHARED, ring->fd, 0);
+
+	if (start == MAP_FAILED)
+		return false;
+	ring->control = start;
+	ring->data = (uint8_t *)start + getpagesize();
+	return true;
+}
+
+void ring_close(struct ring *ring)
+{
+	if (ring->control)
+		munmap(ring->control, getpagesize() + ring->size);
+	close_descriptor(&ring->fd);
+}
+
+/* Positions run on without bound, and what lies between two may wrap around the end. */
+static void copy_out(const struct ring *ring, uint64_t position, size_t size, struct buffer *out)
+{
+	size_t start = position & (ring->size - 1), before_end = MIN(size, ring->size - start);
+
+	buffer_add(out, ring->data + start, before_end);
+	buffer_add(out, ring->data, size - before_end);
+}
+
+/* Records are aligned to 8 bytes, so a header never wraps. */
+static size_t size_at(const struct ring *ring, uint64_t position)
+{
+	return ((const struct perf_event_header *)(ring->data + (position & (ring->size - 1))))
+		->size;
+}
+
+static void take_at(const struct ring *ring, uint64_t position, struct buffer *out,
+		    record_taker *take, void *context)
+{
+	size_t start = position & (ring->size - 1), size = size_at(ring, position);
+	AUTO(buffer_release) struct buffer joined = {};
+
+	if (take && start + size <= ring->size) {
+		take(context, bytes_of(ring->data + start, size));
+		return;
+	}
+	copy_out(ring, position, size, take ? &joined : out);
+	if (take)
+		take(context, buffer_bytes(&joined));
+}
+
+/* The head moves down, so records are met newest first. The oldest may be torn, and is left out. */
+static void dump_backward(struct ring *ring, struct buffer *out, record_taker *take, void *context)
+{
+	AUTO_VEC u64_vec positions = {};
+
+	ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 1);
+	usleep(1000); /* a record that was begun before the pause still overwrites the oldest */
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	uint64_t length = MIN(ring->dumped - head, ring->size);
+
+	for (uint64_t at = 0, size;
+	     at < length && (size = size_at(ring, head + at)) && at + size <= length; at += size)
+		vec_push(&positions, head + at);
+	while (positions.count)
+		take_at(ring, positions.items[--positions.count], out, take, context);
+	ring->dumped = head;
+	ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 0);
+}
+
+void ring_drain(struct ring *ring, struct buffer *out, record_taker *take, void *context)
+{
+	if (ring->is_backward) {
+		dump_backward(ring, out, take, context);
+		return;
+	}
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE),
+		 tail = ring->control->data_tail;
+
+	if (!take)
+		copy_out(ring, tail, head - tail, out);
+	for (; take && tail < head; tail += size_at(ring, tail))
+		take_at(ring, tail, out, take, context);
+	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+}

@@ -1,0 +1,26 @@
+/*
+ * Takes out the records that the kernel wrote, but that do not belong in the recording: the doubles
+ * of a thread that has both inherited counters and its own, and a BPF program's output for tasks
+ * that are not recorded.
+ */
+#pragma once
+
+#include "counters.h"
+#include "raw/layout.h"
+
+struct screen {
+	const struct counters *counters;
+	bool drops_doubles, drops_strangers, merges_ids;
+	u64_vec first_ids;   /* by selector */
+	struct map sources;  /* by thread, selector and processor: the one counter that is listened
+				to */
+	struct map followed; /* by thread: the time from which it is recorded */
+	struct buffer undecided, waiting;
+	struct buffer scratch;
+};
+
+void screen_init(struct screen *screen, const struct counters *counters);
+void screen_release(struct screen *screen);
+
+/* Changes a run of records in place. */
+void screen_records(struct screen *screen, struct buffer *records);

@@ -1,0 +1,206 @@
+#include "session.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/input.h"
+#include "destination.h"
+#include "drain.h"
+#include "preamble.h"
+#include "probes/bpf.h"
+#include "probes/probe.h"
+#include "scribe.h"
+
+/* The rings are drained at least this often, which is what makes the pipeline live. */
+#define TICK (50 * NS_PER_MS)
+
+struct session {
+	const struct settings *settings;
+	struct selectors *selectors;
+	struct report *report;
+	struct command *command;
+
+	int signals;
+	struct counters counters;
+	struct destination destination;
+	struct scribe scribe;
+	bool was_interrupted;
+};
+
+/* Signals are read from a descriptor. The command is forked before anything else is changed. */
+static struct error *prepare_command(struct session *session)
+{
+	static const int watched[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGUSR2 };
+	const struct settings *settings = session->settings;
+	struct sigaction hangup;
+	sigset_t set, before;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < COUNT_OF(watched); i++)
+		sigaddset(&set, watched[i]);
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler == SIG_IGN) /* under nohup */
+		sigdelset(&set, SIGHUP);
+	sigprocmask(SIG_BLOCK, &set, &before);
+	if (settings->command.count)
+		TRY(command_prepare(session->command, settings->command.items,
+				    !is_standard_stream(settings->output_path), &before));
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+	survive_shrinking_files();
+	prctl(PR_SET_NAME, "pfx-record"); /* which is how --exclude-perf knows it */
+	session->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+	return session->signals < 0 ? error_errno("cannot watch for signals") : NULL;
+}
+
+static struct error *open_events(struct session *session)
+{
+	AUTO_CLOSE int probe_lock = -1;
+
+	vec_each(source, &session->selectors->sources)
+		TRY(bpf_source_load(*source));
+	TRY(probes_create(session->selectors, &probe_lock));
+	return counters_open(&session->counters, session->settings, session->selectors,
+			     session->command->pid, session->report);
+}
+
+/* Returns whether the flight recorder is to be dumped. */
+static bool read_signals(struct session *session)
+{
+	struct signalfd_siginfo info;
+	bool dumps = false;
+
+	while (read(session->signals, &info, sizeof(info)) == sizeof(info)) {
+		dumps |= info.ssi_signo == SIGUSR2;
+		session->was_interrupted |= info.ssi_signo != SIGUSR2 && info.ssi_signo != SIGCHLD;
+	}
+	return dumps;
+}
+
+static bool is_over(struct session *session)
+{
+	const struct settings *settings = session->settings;
+
+	return session->was_interrupted || session->scribe.has_failed ||
+	       (settings->command.count && command_has_ended(session->command)) ||
+	       (settings_attach(settings) && counters_have_ended(&session->counters));
+}
+
+static void follow(struct session *session, struct drainer *drainer)
+{
+	const struct settings *settings = session->settings;
+	uint64_t now = monotonic_now(),
+		 start = settings->delay ? now + settings->delay : UINT64_MAX;
+	uint64_t end = settings->duration ? now + settings->delay + settings->duration : UINT64_MAX;
+	AUTO_VEC VEC(struct pollfd) watched = {};
+
+	vec_push(&watched, (struct pollfd){ session->signals, POLLIN });
+	vec_each(ring, &session->counters.rings)
+		if (!ring->is_backward)
+			vec_push(&watched, (struct pollfd){ ring->fd, POLLIN });
+	while (now < end && !is_over(session)) {
+		uint64_t wait = MIN(TICK, MIN(start, end) - now);
+
+		ppoll(watched.items, watched.count, &(struct timespec){ .tv_nsec = (long)wait },
+		      NULL);
+		bool dumps = watched.items[0].revents && read_signals(session);
+
+		if (dumps || !backlog_is_full(&session->scribe.backlog))
+			drain_rings(drainer, dumps ? DRAIN_DUMP : DRAIN_USUAL);
+		now = monotonic_now();
+		if (now >= start) {
+			counters_enable(&session->counters, ALL_COUNTERS);
+			start = UINT64_MAX;
+		}
+	}
+	/* Ctrl-C reaches the command too, which may be seen to end first. */
+	read_signals(session);
+}
+
+/* Sees the command out, and takes a second Ctrl-C to mean that a stalled reader is not to be waited
+ * for. */
+static void end_command(struct session *session)
+{
+	bool has_ended_by_itself =
+		!session->was_interrupted && !session->scribe.has_failed && !session->command->pid;
+	sigset_t set;
+
+	command_terminate(session->command);
+	if (!has_ended_by_itself)
+		session->command->status = 0;
+	read_signals(session);
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+}
+
+static void report_totals(const struct session *session)
+{
+	const struct totals *totals = &session->scribe.annotator.totals;
+	uint64_t lost = MAX(totals->lost_records, totals->lost_samples);
+	double size = (double)session->scribe.bytes / 1e3;
+
+	report_notice(session->report, "%lu samples, %.1f %s, %lu lost, %lu throttled%s",
+		      totals->samples, size < 1e3 ? size : size / 1e3, size < 1e3 ? "KB" : "MB",
+		      lost, totals->throttles,
+		      lost		  ? ": use a larger -m, a lower rate or a faster reader"
+		      : totals->throttles ? ": use a lower rate"
+					  : "");
+}
+
+static struct error *run(struct session *session, char **arguments)
+{
+	struct output *output = &session->destination.output;
+	AUTO(buffer_release) struct buffer preamble = {};
+
+	TRY(prepare_command(session));
+	TRY(destination_open(&session->destination, session->settings->output_path));
+	TRY(open_events(session));
+	TRY(preamble_write(&session->counters, arguments, &preamble));
+	counters_enable(&session->counters,
+			session->settings->delay ? TRACKING_COUNTERS : ALL_COUNTERS);
+	if (session->command->pid)
+		TRY(command_start(session->command));
+	buffer_add_bytes(&output->buffer, buffer_bytes(&preamble));
+	TRY(destination_commit(&session->destination));
+
+	struct drainer drainer = { &session->counters, &session->scribe.backlog,
+				   !session->destination.is_file };
+	struct error *error = scribe_start(&session->scribe, &session->counters, output);
+
+	if (!error)
+		follow(session, &drainer);
+	counters_disable(&session->counters);
+	drain_rings(&drainer, DRAIN_LAST);
+	buffer_release(&drainer.scratch);
+	end_command(session);
+	error = error_first(error, scribe_finish(&session->scribe));
+	if (!error)
+		report_totals(session);
+	return error;
+}
+
+struct error *record(const struct settings *settings, struct selectors *selectors, char **arguments,
+		     struct report *report, struct command *command)
+{
+	struct session session = { settings, selectors,	    report,
+				   command,  .signals = -1, .destination.output.fd = -1 };
+	struct error *error = run(&session, arguments);
+	sigset_t all;
+
+	/* From here on, nothing may come between this recorder and the removal of its probes. */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	command_terminate(command);
+	/* The stream ends first, since the kernel takes 50 ms or more to close each tracepoint. */
+	error = error_first(error, destination_close(&session.destination));
+	if (is_standard_stream(settings->output_path))
+		close(STDOUT_FILENO);
+	counters_close(&session.counters);
+	probes_remove_unused(selectors);
+	close_descriptor(&session.signals);
+	return error;
+}
