@@ -2,11 +2,10 @@
 
 PREFIX ?= /usr/local
 BUILD ?= build
-PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g -flto=auto
 
 VERSION := $(shell sed -n 's/^.define PFX_VERSION "\(.*\)"/\1/p' lib/base/options.h)
-TOOLS := record decode filter symbolize fmt
+TOOLS := $(addprefix pfx-,record decode filter symbolize fmt)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat -Wformat-security -Wmissing-prototypes -Wundef \
 	-Wno-unused-parameter -Wno-missing-field-initializers
@@ -14,41 +13,147 @@ HARDENING ?= -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protecti
 LINKING ?= -pie
 ALL_CPPFLAGS = -D_GNU_SOURCE -iquote lib -iquote $(BUILD)/gen -I cmd/pfx-filter/include \
 	-isystem $(SYSROOT)/usr/include/traceevent -isystem $(SYSROOT)/usr/include/tracefs $(CPPFLAGS)
-ALL_CFLAGS = -std=gnu17 -pthread -fPIE $(WARNINGS) $(HARDENING) -ffile-prefix-map=$(CURDIR)=. $(CFLAGS)
+ALL_CFLAGS = -std=gnu17 -pthread $(WARNINGS) $(HARDENING) -ffile-prefix-map=$(CURDIR)=. $(CFLAGS)
 ALL_LDFLAGS = $(LINKING) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 
 # With --as-needed, a program keeps only those of these that it uses.
-LIBS_common := -ltraceevent -lzstd
 LIBS_resolve := -ldw -lelf -liberty -llzma -ldeflate
 LIBS_record := -lbpf -lelf -lpfm -ltracefs -liberty
 LIBS_filter := $(LIBS_resolve) -lZydis
 LIBS_symbolize := $(LIBS_resolve)
 LIBS_fmt := -lprotobuf-c -ldeflate -lunistring
+link = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(LIB) $(1) -ltraceevent -lzstd $(LDLIBS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
+tool_objects = $(call objects,$(addprefix cmd/pfx-$(1)/,*.c events/*.c probes/*.c)) $(EXTRA_$(1))
 LIB := $(BUILD)/libpfx.a
 PROTO := $(BUILD)/gen/profile.pb-c
+EXTRA_fmt := $(BUILD)/obj/$(PROTO).o
+FILTERS := $(patsubst cmd/pfx-filter/filters/%.c,$(BUILD)/lib/pfx/dlfilters/%.so, \
+	$(wildcard cmd/pfx-filter/filters/*.c))
 
-all: $(TOOLS:%=$(BUILD)/bin/pfx-%)
+.PHONY: all demo test test-sanitized test-programs bench fuzzers fuzz lint static install uninstall deb clean
+.SECONDEXPANSION:
+.SECONDARY:
+.DELETE_ON_ERROR:
 
-$(BUILD)/obj/%.o: %.c Makefile
+all: $(TOOLS:%=$(BUILD)/bin/%) $(FILTERS)
+
+$(BUILD)/has-packages:
+	@CC='$(CC) $(ALL_CPPFLAGS)' .ci/packages check
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/has-packages
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -fPIE -MMD -MP -c -o $@ $<
 
 $(LIB): $(call objects,lib/*/*.c)
 	rm -f $@ && $(AR) rcs $@ $^
 
-.SECONDEXPANSION:
-$(BUILD)/bin/pfx-%: $$(call objects,cmd/pfx-$$*/*.c cmd/pfx-$$*/events/*.c cmd/pfx-$$*/probes/*.c) $(LIB)
+$(BUILD)/bin/pfx-%: $$(call tool_objects,$$*) $(LIB)
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(LIB) $(LIBS_$*) $(LIBS_common) $(LDLIBS)
+	$(call link,$(LIBS_$*))
 
-$(PROTO).c $(PROTO).h &: cmd/pfx-fmt/profile.proto
+$(BUILD)/lib/pfx/dlfilters/%.so: cmd/pfx-filter/filters/%.c | $(BUILD)/has-packages
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -fPIC -shared $(LDFLAGS) -o $@ $<
+
+$(PROTO).c $(PROTO).h &: cmd/pfx-fmt/profile.proto | $(BUILD)/has-packages
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
-$(BUILD)/bin/pfx-fmt: $(BUILD)/obj/$(PROTO).o
+
 $(BUILD)/obj/cmd/pfx-fmt/pprof.o: $(PROTO).h
 $(BUILD)/obj/cmd/pfx-fmt/flamegraph.o: cmd/pfx-fmt/flamegraph.css cmd/pfx-fmt/flamegraph.js
-.SECONDARY:
--include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 $(BUILD)/obj/cmd/pfx-fmt/script.o: $(wildcard cmd/pfx-fmt/runners/*.p[ly])
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+static:
+	$(MAKE) BUILD=$(BUILD)/static LINKING=-static-pie CPPFLAGS=-DPFX_STATIC LDLIBS=-lz \
+		$(BUILD)/static/bin/pfx-record $(BUILD)/static/bin/pfx-symbolize
+
+clean:
+	rm -rf $(BUILD)
+
+# Trying it out, testing and measuring
+
+JOBS = -j$(shell nproc)
+
+demo:
+	@.ci/packages install build
+	@$(MAKE) -s $(JOBS) all
+	@tests/demo/run $(BUILD)
+
+UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c))
+$(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIB)
+	@mkdir -p $(@D)
+	$(call link,$(LIBS_resolve))
+$(BUILD)/tests/trace_steps: $(call objects,cmd/pfx-fmt/trace_[sl]*.c cmd/pfx-fmt/trace_values.c)
+test-programs: all $(UNITS)
+
+test:
+	@.ci/packages install build test
+	@$(MAKE) -s $(JOBS) test-programs
+	@tests/run $(BUILD) $(TESTS)
+
+bench:
+	@.ci/packages install build test bench
+	@$(MAKE) -s $(JOBS) all
+	@tests/bench/run $(BUILD) $(ONLY)
+
+# The fuzzers of the two streams call the real main() of pfx-fmt and pfx-decode.
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*.c))
+as_library = $(patsubst %/main.o,%/entry.o,$(call tool_objects,$(1)))
+$(BUILD)/obj/cmd/pfx-%/entry.o: $(BUILD)/obj/cmd/pfx-%/main.o
+	objcopy --redefine-sym main=pfx_$*_main $< $@
+$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(LIB)
+	@mkdir -p $(@D)
+	$(call link,-fsanitize=fuzzer $(LIBS_resolve) $(LIBS_record) $(LIBS_fmt))
+$(BUILD)/fuzzers/raw $(BUILD)/fuzzers/samples: $(call as_library,fmt) $(call as_library,decode)
+$(BUILD)/fuzzers/event_text: $(call as_library,record)
+fuzzers: $(FUZZERS)
+
+SANITIZED := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+fuzz: all
+	$(MAKE) -s $(JOBS) BUILD=$(BUILD)/fuzz CC=clang HARDENING= \
+		CFLAGS='$(SANITIZED) -fsanitize=fuzzer-no-link' fuzzers
+	tests/fuzz/run $(BUILD) $(SECONDS)
+
+test-sanitized:
+	$(MAKE) BUILD=$(BUILD)/sanitized HARDENING= CFLAGS='$(SANITIZED)' test
+
+lint: $(PROTO).h
+	.ci/lint $(ALL_CPPFLAGS) -std=gnu17
+
+# Installing
+
+# FILE:FOLDER, where FOLDER is under the prefix.
+INSTALLED := $(TOOLS:%=$(BUILD)/bin/%:bin) $(FILTERS:%=%:lib/pfx/dlfilters) \
+	cmd/pfx-filter/include/perf/perf_dlfilter.h:include/pfx/perf \
+	$(patsubst %,%:share/pfx/dlfilters,$(wildcard cmd/pfx-filter/filters/*.c)) \
+	$(patsubst %,%:share/pfx/runners,$(wildcard cmd/pfx-fmt/runners/runner.*)) \
+	cmd/pfx-fmt/runners/pfx.py:$(or $(PYTHON_FOLDER),share/pfx/python) \
+	$(foreach n,1 5 7,$(patsubst %,%:share/man/man$(n),$(wildcard man/*.$(n)))) \
+	$(TOOLS:%=$(BUILD)/completions/%:share/bash-completion/completions)
+source_of = $(word 1,$(subst :, ,$(1)))
+target_of = "$(DESTDIR)$(PREFIX)/$(word 2,$(subst :, ,$(1)))/$(notdir $(call source_of,$(1)))"
+define newline
+
+
+endef
+
+$(BUILD)/completions/%: cmd/completion.bash
+	@mkdir -p $(@D) && cp $< $@
+
+install: $(foreach file,$(INSTALLED),$(call source_of,$(file)))
+	$(foreach file,$(INSTALLED),install -D -m $(if $(filter %:bin,$(file)),755,644) \
+		$(call source_of,$(file)) $(call target_of,$(file))$(newline))
+
+uninstall:
+	rm -f $(foreach file,$(INSTALLED),$(call target_of,$(file)))
+	rm -rf $(foreach folder,lib include share,"$(DESTDIR)$(PREFIX)/$(folder)/pfx")
+
+deb: all
+	rm -rf $(BUILD)/deb
+	$(MAKE) -s install DESTDIR=$(BUILD)/deb/debian/pfx PREFIX=/usr \
+		PYTHON_FOLDER=lib/python3/dist-packages
+	.ci/make-deb $(BUILD) $(VERSION)

@@ -1,0 +1,102 @@
+# Folded stacks, flame graphs, pprof and scripts.
+load helpers
+
+SCRIPTS=/usr/libexec/perf-core/scripts
+
+# The weight of each function, from lines of NAME, a tab and a weight.
+summed() { awk -F'\t' '{ sum[$1] += $2 } END { for (f in sum) printf "%s\t%d\n", f, sum[f] }' | sort; }
+folded_leaves() { sed -E 's/.*;//; s/ ([0-9]+)$/\t\1/' | summed; }
+
+record_demo() {
+	needs_recording
+	gcc -O2 -g -static -o demo "$TESTS/demo/demo.c"
+	pfx-record -q -e cpu-clock:u -F 1000 --call-graph dwarf --duration 0.4 ./demo >raw
+	pfx-symbolize -q --no-inline --srcline raw >stream
+	pfx-fmt --format folded stream | folded_leaves >expected
+	has "$(cat expected)" find_slot
+}
+
+@test "folded stacks and the flame graph have perf report's weights" {
+	needs_perf && record_demo
+	perf-6.12 report -i - --stdio -q -g none --no-children --no-inline -F period,sym -t ';' <raw |
+		sed -nE 's/^ *([0-9]+) *;\[.\] (.*[^ ]) *$/\2\t\1/p' | grep -vE '^0x|plt' | summed >by-perf
+	has "$(cat by-perf)" find_slot
+	equal "$(comm -23 by-perf expected)" ''
+	pfx-fmt --format flamegraph stream >flame.svg
+	tool flame_weights flame.svg | summed | diff expected -
+}
+
+@test "pprof reads the profile, and finds the same weights" {
+	needs go && record_demo
+	pfx-fmt --format pprof stream >profile
+	pprof() { GOCACHE=$BUILD/go-cache GOTOOLCHAIN=local CGO_ENABLED=0 go tool pprof -symbolize=none "$@" profile; }
+	pprof -top -unit=ns -nodefraction=0 -nodecount=0 |
+		sed -nE 's/^ *([1-9][0-9]*)ns +[^ ]+% +[^ ]+% +[^ ]+ +[^ ]+% +(.*)/\2\t\1/p' | summed | diff expected -
+	has "$(pprof -raw)" "$(readelf -n demo | sed -n 's/.*Build ID: //p')"
+	has "$(pprof -top -lines)" demo.c:
+	has "$(pprof -tags)" host
+}
+
+@test "folded stacks keep events apart, and -F picks their roots and weights" {
+	needs_recording && program counts
+	pfx-record -q -g -e cpu-clock:u,faults/period=1/u ./counts name 'a;b' | pfx-symbolize >stream
+	equal "$(pfx-fmt --format folded stream | cut -d';' -f1 | cut -c1-6 | sort -u | xargs)" 'cpu-cl faults'
+	equal "$(pfx-fmt --format folded -F -period stream | awk '{ n += $NF } END { print n }')" \
+		"$(columns tid stream | wc -l)"
+	has "$(pfx-fmt --format folded -F +pid,+host stream)" "$(columns pid stream | sed -n 1p)"
+}
+
+@test "a browser can hover, zoom and search in the flame graph" {
+	needs chromium
+	pfx-fmt --format flamegraph "$TESTS/demo/demo.pfx" | sed '$d' >flame.svg
+	{ echo '<script><![CDATA[' && cat "$TESTS/tools/flame_user.js" && echo ']]></script></svg>'; } >>flame.svg
+	chromium --headless --no-sandbox --disable-gpu --disable-quic --no-first-run --disable-sync \
+		--disable-background-networking --disable-component-update --user-data-dir=profile \
+		--dump-dom "file://$PWD/flame.svg" 2>/dev/null | grep -o 'data-result="[^"]*"' >out
+	equal "$(cat out)" 'data-result="hover:true zoom:true reset:true search:true"'
+}
+
+@test "perf's own scripts give the same results" {
+	needs_tracefs && needs perf perl && program counts && program chain -static
+	perf record -qN --no-bpf-event -e 'raw_syscalls:*' -o raw sh -c './counts closes 50; ls /absent; true' 2>/dev/null
+	for script in python/{syscall-counts,syscall-counts-by-pid,failed-syscalls-by-pid}.py perl/failed-syscalls.pl; do
+		perf script -i raw -s $SCRIPTS/$script | sort >expected
+		has "$(cat expected)" 50
+		pfx-fmt -i raw -s $SCRIPTS/$script | sort | diff expected -
+	done
+	perf record -qN --no-bpf-event -g -e cpu-clock:u -o raw ./chain
+	pfx-symbolize raw | pfx-fmt -s $SCRIPTS/python/stackcollapse.py --include-tid |
+		diff <(perf script -i raw -s $SCRIPTS/python/stackcollapse.py -- --include-tid) -
+}
+
+@test "handlers get typed fields, symbolic names and the context, as in perf" {
+	needs_tracefs && needs perf
+	perf record -qN --no-bpf-event -e sched:sched_switch,kmem:kmalloc,sched:sched_process_exec -o raw sleep 0.01
+	pfx-fmt -q -i raw -s "$TESTS/programs/handlers.py" >out
+	has "$(cat out)" GFP_
+	diff <(perf script -i raw -s "$TESTS/programs/handlers.py") out
+}
+
+@test "--gen-script writes a starter that runs" {
+	needs_tracefs && needs perl
+	pfx-record -q -e sched:sched_process_exec,faults/period=1/ true >raw
+	for language in python:py perl:pl; do
+		pfx-fmt --gen-script ${language%:*} -i raw -o starter.${language#*:}
+		has "$(cat starter.${language#*:})" sched__sched_process_exec
+		has "$(pfx-fmt -q -i raw -s starter.${language#*:})" bin/true
+	done
+}
+
+@test "a script's error shows its traceback" {
+	printf 'def process_event(sample):\n    return 1 / 0\n' >wrong.py
+	run -1 pfx-fmt -i "$TESTS/demo/demo.pfx" -s wrong.py
+	has "$output" 'wrong.py", line 2, in process_event'
+	lacks "$output" runner
+}
+
+@test "pfx.samples() reads a recording" {
+	PYTHONPATH=$TESTS/../cmd/pfx-fmt/runners "$PYTHON" -c 'import pfx, sys
+for s in pfx.samples(sys.argv[1]):
+    print(s.tid, s.sym or "[unknown]", ";".join(f.sym or "[unknown]" for f in s.callchain[::-1]), sep="\t")' \
+		"$TESTS/demo/demo.pfx" | diff <(columns tid,sym,callchain "$TESTS/demo/demo.pfx") -
+}

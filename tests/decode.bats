@@ -1,0 +1,102 @@
+# Reading recordings of every kind, describing them and merging them.
+load helpers
+
+ALL=comm,pid,tid,cpu,time,period,event,ip,dso,addr,data_src,weight,ins_lat,phys_addr,data_page_size
+ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
+
+@test "the public corpus prints as in perf" {
+	corpus=$TESTS/../../shared/corpus
+	[ -d "$corpus" ] || skip "the corpus is not here"
+	for expected in "$corpus"/expected/*.txt.zst; do
+		pfx-symbolize -q "$corpus/$(basename "$expected" .txt.zst).data" | pfx-fmt -q |
+			same_text --no-names <(zstd -dc "$expected") -
+	done
+	equal "$(columns tid "$corpus/simpleperf-arm64-private-records.data" | wc -l)" 21
+}
+
+@test "byte order, format, attribute size and compression change nothing" {
+	tool forge | columns $ALL >expected
+	equal "$(wc -l <expected)" 6
+	for options in --big-endian --pipe '--big-endian --pipe' '--attr-size 104' '--attr-size 400' \
+		'--zstd 81' '--zstd 83 --pipe'; do
+		# shellcheck disable=SC2086
+		tool forge $options >raw
+		columns $ALL raw | diff expected -
+		zstd -c raw | pfx-decode -qz | columns $ALL | diff expected -
+	done
+}
+
+@test "what either perf records prints as in perf" {
+	needs_perf && workload
+	for perf in perf perf-6.12; do
+		for options in '' -g -z --threads '--call-graph dwarf' '-e {cpu-clock,faults}:S' '-d -e faults'; do
+			rm -rf raw
+			# shellcheck disable=SC2086
+			$perf record -qN --no-bpf-event -e cpu-clock -F 500 $options -o raw ./workload 0.1
+			pfx-symbolize --no-inline raw | pfx-fmt | same_text <(perf_script --no-inline -i raw) -
+		done
+		$perf record -qN --no-bpf-event -e cpu-clock -o - ./workload 0.1 >raw
+		equal "$(columns tid <raw | wc -l)" "$(perf_script -F tid -i - <raw | wc -l)"
+	done
+}
+
+@test "an LBR call stack and a kernel module print as in perf" {
+	needs_perf
+	tool forge --lbr-stack >raw
+	pfx-symbolize -q raw | pfx-fmt -F comm,ip,sym,dso | diff <(perf_script -i raw -F comm,ip,sym,dso) -
+}
+
+@test "an unknown record type gets one notice" {
+	tool forge --extra 120 >raw
+	equal "$(pfx-decode raw 2>&1 >stream | grep -c 120)" 1
+	equal "$(columns tid stream | wc -l)" 6
+}
+
+@test "a file whose recorder was killed is recovered" {
+	tool forge --killed >raw
+	run -1 columns comm raw
+	equal "$(grep -c ^app <<<"$output")" 6
+}
+
+@test "--evlist, --header and --buildids print as in perf" {
+	needs_perf && needs_tracefs
+	perf-6.12 record -qN -g -e '{cpu-clock,faults},sched:sched_switch' -o raw ls >/dev/null
+	for option in '' -v -F -g --trace-fields; do
+		pfx-decode --evlist $option raw | diff <(perf-6.12 evlist $option -i raw | grep -v '^# Tip') -
+	done
+	pfx-decode --buildids raw | sort | diff <(perf-6.12 buildid-list -i raw | sort) -
+	pfx-decode --header raw | diff <(perf_script --header-only -i raw) -
+}
+
+@test "--stats and --dump show either stream" {
+	tool forge >raw
+	pfx-decode --stats raw | grep -E 'SAMPLE.* 6'
+	equal "$(pfx-decode --dump raw | grep -c SAMPLE)" 6
+	has "$(pfx-decode -q raw | pfx-decode --dump)" LOCATION
+	needs_recording
+	lacks "$(pfx-record -q true | pfx-decode --stats)" EVENT_TYPE
+}
+
+@test "merged inputs are in order of the wall clock, and keep their hosts apart" {
+	needs_root && program counts
+	on() { unshare -upf --mount-proc sh -c "hostname $1; exec pfx-record -q $2 -e cpu-clock ./counts name $1"; }
+	pfx-decode <(on a -z) <(on b '-k realtime') | pfx-symbolize | columns time,host,comm,sym >out
+	sort -c -k1,1n -s out
+	equal "$(grep spin out | cut -f2,3 | sort -u | xargs)" 'a a b b'
+}
+
+@test "a silent input does not hold up the others, and a broken one is named" {
+	needs_recording && program counts
+	pfx-record -q -e cpu-clock ./counts name whole >whole
+	mkfifo silent
+	background sh -c 'exec sleep 60 >silent'
+	silencer=$!
+	background sh -c 'pfx-decode whole silent 2>err | pfx-fmt >out; touch ended'
+	eventually grep -q whole out
+	kill $silencer
+	eventually test -e ended
+	has "$(cat err)" silent
+	head -c -100 whole >broken
+	refuses 1 'broken: cut short' pfx-decode -o merged broken whole
+	(($(columns tid merged | wc -l) > $(columns tid whole | wc -l)))
+}

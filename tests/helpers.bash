@@ -1,0 +1,137 @@
+# shellcheck shell=bash
+# What every test file loads. A test runs in an empty folder, with the built tools on its PATH.
+bats_require_minimum_version 1.5.0
+
+TESTS=$BATS_TEST_DIRNAME
+PATH=$BUILD/bin:$TESTS/../build/peers/bin:$TESTS/../build/peers/conda/bin:$PATH
+export PYTHON=/usr/bin/python3 PYTHONDONTWRITEBYTECODE=1 LC_ALL=C.UTF-8 TZ=UTC
+unset DEBUGINFOD_URLS MAKEFLAGS MAKELEVEL
+
+setup() {
+	set -o pipefail
+	cd "$BATS_TEST_TMPDIR" || return
+	export HOME=$BATS_TEST_TMPDIR # for perf's build-id cache
+	started=()
+}
+
+teardown() {
+	((${#started[@]} == 0)) || kill -KILL "${started[@]}" 2>/dev/null || true
+}
+
+# Starts a command that ends with the test at the latest. Its pid is in $!.
+background() {
+	env --default-signal=INT "$@" 3>&- &
+	started+=($!)
+}
+
+# Waits up to 20 seconds for a command to succeed.
+eventually() {
+	for _ in {1..400}; do
+		"$@" && return
+		sleep 0.05
+	done
+	false
+}
+
+needs() {
+	local program
+	for program; do command -v "$program" >/dev/null || skip "needs $program"; done
+}
+
+needs_recording() {
+	pfx-record -q -e cpu-clock:u true >/dev/null 2>&1 || skip "the kernel forbids recording"
+}
+
+needs_root() {
+	((EUID == 0)) || skip "needs root"
+	needs_recording
+}
+
+needs_tracefs() {
+	needs_root
+	[ -d /sys/kernel/tracing/events ] || skip "needs tracefs, mounted"
+}
+
+needs_x86() {
+	[ "$(uname -m)" = x86_64 ] || skip "needs x86-64"
+}
+
+needs_plain_build() {
+	! ldd "$BUILD/bin/pfx-fmt" | grep -q libasan || skip "the sanitizers get in its way"
+}
+
+# The reference is perf 6.12, which tests/bench/get-peers builds into build/peers.
+needs_perf() {
+	needs perf-6.12
+	needs_root
+}
+
+perf_script() {
+	perf-6.12 script "$@" 2>/dev/null
+}
+
+# program NAME [FLAG...]: builds tests/programs/NAME.c as ./NAME.
+program() {
+	gcc -O2 -g -fno-omit-frame-pointer -pthread -o "$1" "$TESTS/programs/$1.c" "${@:2}"
+}
+
+# filter NAME [FLAG...]: builds tests/filters/NAME.c as ./NAME.so, against Debian's header.
+filter() {
+	gcc -O1 -shared -fPIC -o "$1.so" "$TESTS/filters/$1.c" "${@:2}"
+}
+
+# The benchmark's C++ program, as ./workload.
+workload() {
+	[ -e "$BATS_RUN_TMPDIR/workload" ] || g++ -O2 -g -fno-omit-frame-pointer -pthread \
+		-o "$BATS_RUN_TMPDIR/workload" "$TESTS/bench/workload.cc"
+	cp "$BATS_RUN_TMPDIR/workload" .
+}
+
+tool() {
+	"$PYTHON" "$TESTS/tools/$1.py" "${@:2}"
+}
+
+same_text() {
+	"$PYTHON" "$TESTS/bench/same-text" "$@"
+}
+
+# columns FIELDS [FILE]: these fields of each sample, separated by tabs.
+columns() {
+	pfx-fmt -q --format tsv --no-header -F "$@"
+}
+
+# chains FILE [OPTION...]: each sample's call chain, outermost first.
+chains() {
+	pfx-symbolize -q "$@" | columns callchain
+}
+
+equal() {
+	[ "$1" = "$2" ] || { printf 'got:      %s\nexpected: %s\n' "$1" "$2" >&2 && false; }
+}
+
+has() {
+	[[ $1 == *"$2"* ]] || { printf 'got:      %s\nexpected: ...%s...\n' "$1" "$2" >&2 && false; }
+}
+
+lacks() {
+	[[ $1 != *"$2"* ]] || { printf 'got:        %.2000s\nunexpected: %s\n' "$1" "$2" >&2 && false; }
+}
+
+# refuses STATUS TEXT COMMAND...
+refuses() {
+	local status=0 message
+	message=$("${@:3}" 2>&1 >/dev/null) || status=$?
+	has "$message" "$2" && equal "$status" "$1"
+}
+
+# all_match SELECTOR PATTERN: some lines match the first, and all of those the second.
+all_match() {
+	awk -v selector="$1" -v pattern="$2" '
+		$0 ~ selector { if ($0 ~ pattern) good++; else if (bad++ < 3) print "wrong: " $0 }
+		END { print good + 0 " good, " bad + 0 " wrong"; exit bad || good < 3 }'
+}
+
+# The address of a symbol in a program that is linked with -no-pie.
+address_of() {
+	nm "$1" | awk -v name="$2" '$3 == name { print "0x" $1 }'
+}

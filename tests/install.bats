@@ -1,0 +1,72 @@
+# Installing, and the manual.
+load helpers
+
+in_source() { make -sC "$TESTS/.." BUILD="$(realpath --relative-to="$TESTS/.." "$BUILD")" "$@"; }
+
+runs_from() { # PREFIX
+	needs_recording && program chain -O0
+	PATH=$1/bin:/usr/bin:/bin bash -o pipefail -c \
+		'pfx-record -g ./chain | pfx-filter chain-contains.so --dlarg outer | pfx-symbolize | pfx-fmt' |
+		grep -c leaf
+}
+
+@test "make install gives tools that run, and make uninstall takes all of it back" {
+	in_source install DESTDIR="$PWD/a root" PREFIX=/opt/pfx
+	prefix="$PWD/a root/opt/pfx"
+	ls "$prefix"/share/man/man{1/pfx-fmt.1,5/pfx-stream.5,7/pfx.7} "$prefix/share/pfx/python/pfx.py"
+	gcc -shared -fPIC -I "$prefix/include/pfx" -o filter.so "$prefix/share/pfx/dlfilters/slow-syscalls.c"
+	runs_from "$prefix"
+	in_source uninstall DESTDIR="$PWD/a root" PREFIX=/opt/pfx
+	equal "$(find 'a root' -type f)" ''
+}
+
+@test "make deb gives a package that runs" {
+	needs dpkg-shlibdeps && needs_plain_build
+	in_source deb
+	has "$(dpkg-deb -f "$BUILD"/pfx_*.deb Depends)" libdw1
+	dpkg-deb -x "$BUILD"/pfx_*.deb root
+	runs_from "$PWD/root/usr"
+}
+
+@test "make static gives tools that need no libraries" {
+	needs_root && needs_plain_build && program chain -static
+	in_source -j"$(nproc)" static
+	mkdir -p root/{proc,sys} && cp "$BUILD"/static/bin/* chain root/
+	bare() { unshare -m sh -c 'mount --bind /proc root/proc && mount --rbind /sys root/sys && exec chroot root "$@"' sh "$@"; }
+	bare /pfx-record --call-graph dwarf /chain | bare /pfx-symbolize | columns callchain |
+		all_match 'leaf$' 'main;outer;middle;inlined_step;leaf'
+}
+
+@test "make names a missing package" {
+	mkdir include && echo '#error absent' >include/zstd.h
+	refuses 2 'apt-get install libzstd-dev' make -C "$TESTS/.." BUILD="$PWD/build" CPPFLAGS="-I$PWD/include"
+}
+
+@test "each tool's --help and its page name the same options" {
+	for tool in pfx-{record,decode,filter,symbolize,fmt}; do
+		sed -n '/^\.Sh OPTIONS/,/^\.Sh [^O]/s/^\.It \(Fl .*\)/\1/p' "$TESTS/../man/$tool.1" |
+			grep -oE 'Fl [-a-zA-Z]+' | sed 's/Fl /-/' | sort >page
+		$tool --help | grep -oE '^ {2,6}(-[a-zA-Z]\b,? ?)?(--[-a-z]+)?' | grep -oE -- '-[-a-zA-Z]+' | sort | diff page -
+	done
+}
+
+@test "completion knows options, formats and events" {
+	completes() {
+		bash -c '. "$0"; COMP_LINE=$1 COMP_POINT=${#1}; _pfx; echo "${COMPREPLY[*]}"' "$TESTS/../cmd/completion.bash" "$1"
+	}
+	equal "$(completes 'pfx-symbolize --src')" --srcline
+	equal "$(completes 'pfx-fmt --format fl')" flamegraph
+	equal "$(completes 'pfx-record -e cycles,cpu-cl')" cycles,cpu-clock
+	needs_tracefs
+	equal "$(completes 'pfx-record -e raw_syscalls:sys_ex')" sys_exit
+}
+
+@test "the examples of pfx-events(7) and pfx-dlfilter(7) run" {
+	needs_tracefs && needs clang && needs_x86 && program probed && cp probed app
+	for page in pfx-events pfx-dlfilter; do
+		tool examples "$TESTS/../man/$page.7" >examples
+		(($(grep -c pfx- examples) > 0))
+		bash -exo pipefail examples >out
+		[ -s out ]
+	done
+}

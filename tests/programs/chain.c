@@ -1,0 +1,68 @@
+/*
+ * Spins at the end of a known call chain: main, outer, middle (with inlined_step in it), leaf.
+ * An argument adds something that is hard to unwind through.
+ */
+#include <alloca.h>
+#include <signal.h>
+#include <string.h>
+#include <time.h>
+
+#define FRAME __attribute__((noinline, used))
+
+static volatile unsigned long sink;
+static const char *volatile mode = "";
+
+FRAME static void leaf(void)
+{
+	struct timespec now;
+	volatile char room[16]; /* so that it has a frame of its own */
+
+	for (int i = 0; i < 20000; i++) {
+		room[0] = (char)i;
+		if (*mode == 'v') /* vdso */
+			clock_gettime(CLOCK_MONOTONIC, &now);
+		if (*mode == 'p') /* plt */
+			sink += strlen(mode);
+		sink += room[0];
+	}
+}
+
+static inline __attribute__((always_inline)) void inlined_step(void)
+{
+	leaf();
+	sink++;
+}
+
+FRAME static void middle(int size)
+{
+	volatile char aligned[64] __attribute__((aligned(128)));
+	volatile char *variable = alloca(size);
+
+	aligned[0] = variable[0] = 1;
+	inlined_step();
+	sink += aligned[0] + variable[0];
+}
+
+FRAME static void handler(int number)
+{
+	middle(number);
+	sink++;
+}
+
+FRAME static void outer(void)
+{
+	if (*mode == 's') /* signal */
+		raise(SIGUSR1);
+	else
+		middle(*mode == 'd' ? 40000 : 16 + (int)(sink % 200)); /* deep */
+	sink++;
+}
+
+int main(int argc, char **argv)
+{
+	mode = argc > 1 ? argv[1] : "";
+	signal(SIGUSR1, handler);
+	while (clock() < CLOCKS_PER_SEC / 10)
+		outer();
+	return 0;
+}

@@ -1,0 +1,193 @@
+# pfx-record: targets, counts, signals and files.
+load helpers
+
+CALLS=syscalls:sys_enter_getppid
+
+count() { columns tid "$@" | wc -l; }
+has_events() { ls -l "/proc/$1/fd" | grep -q perf_event && [ -s raw ]; }
+has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
+
+@test "the whole pipeline names a program's hot function" {
+	needs_recording && program chain
+	gcc -shared -fPIC -o keep.so "$TESTS/bench/keep-symbol.c"
+	pfx-record -e cycles ./chain | pfx-filter keep.so --dlarg leaf | pfx-symbolize | pfx-fmt |
+		all_match . ' leaf\\+0x[0-9a-f]+ \\(.*/chain\\)$'
+}
+
+@test "perf reads what pfx-record writes" {
+	needs_recording && needs perf && program chain
+	for options in -g -z '--call-graph dwarf'; do
+		# shellcheck disable=SC2086
+		pfx-record -q -e cpu-clock $options ./chain >raw
+		equal "$(perf script -i - -G -F tid <raw | wc -l)" "$(count raw)"
+		has "$(perf report -i - --stdio <raw)" leaf
+	done
+	perf script -i - --no-inline -F ip,sym <raw | tr -d '\n' | grep -cE 'leaf.*middle.*outer.*main'
+}
+
+@test "N page faults, system calls and breakpoint hits give N samples" {
+	needs_tracefs && program counts -no-pie
+	pfx-record -e page-faults:u -c 1 ./counts faults 1000 >raw
+	equal "$(pfx-symbolize raw | columns sym | grep -c touch_pages)" 1001
+	equal "$(pfx-record -e $CALLS ./counts calls 50000 | count)" 50000
+	equal "$(pfx-record -e $CALLS -c 10 taskset -c 0 ./counts calls 1000 | count)" 100
+	equal "$(pfx-record -e "mem:$(address_of counts watched)/8:w:u" ./counts writes 777 | count)" 777
+}
+
+@test "children are followed, unless --no-inherit" {
+	needs_tracefs && program counts
+	equal "$(pfx-record -e $CALLS ./counts forked-calls 100 | count)" 200
+	equal "$(pfx-record -i -e $CALLS ./counts forked-calls 100 | count)" 100
+}
+
+@test "a leader's samples carry its group's counts" {
+	needs_tracefs && program counts
+	pfx-record -e "{raw_syscalls:sys_exit/period=100/,$CALLS}:S" taskset -c 0 ./counts calls 1000 >raw
+	equal "$(columns event,period raw | grep getppid | sed -n 3p)" "$CALLS"$'\t100'
+}
+
+@test "attaching misses none of 2,000 threads, half of which start meanwhile" {
+	needs_tracefs && program counts
+	background ./counts threads 2000
+	eventually test -e half
+	pfx-record -e $CALLS -p $! -- sh -c "touch go; tail -s 0.05 --pid $! -f /dev/null" >raw
+	equal "$(columns tid raw | sort -u | wc -l) $(count raw)" '2000 2000'
+}
+
+@test "an attached process is named, and is left running" {
+	needs_recording && program counts
+	background ./counts seconds 30
+	for target in -p -t; do
+		pfx-record -e cpu-clock:u $target $! --duration 0.3 | pfx-symbolize | columns comm,sym >out
+		has "$(cat out)" $'counts\tspin'
+	done
+	kill -0 $!
+}
+
+@test "-a, -C and -G see their workload" {
+	needs_tracefs && program counts && mv counts mine$$
+	mine() { pfx-record -e $CALLS "$@" | columns comm | { grep -c mine$$ || true; }; }
+	equal "$(mine -a ./mine$$ calls 100)" 100
+	equal "$(mine -C 0 taskset -c 0 ./mine$$ calls 100)" 100
+	(($(nproc) > 1)) && equal "$(mine -C 1 taskset -c 0 ./mine$$ calls 100)" 0
+	group=$(findmnt -nft cgroup -O perf_event -o TARGET || findmnt -nft cgroup2 -o TARGET)/pfx$$
+	mkdir "$group" || skip "needs to make a cgroup"
+	found=$(mine -G pfx$$ sh -c "./mine$$ calls 5; echo 0 >$group/cgroup.procs; ./mine$$ calls 30")
+	rmdir "$group"
+	equal "$found" 30
+}
+
+@test "-D skips the start" {
+	needs_tracefs && program counts
+	equal "$(pfx-record -e $CALLS -D 700 sh -c './counts calls 5; sleep 1.5; ./counts calls 9' | count)" 9
+}
+
+@test "--filter and --exclude-perf act in the kernel" {
+	needs_tracefs && program counts
+	equal "$(pfx-record -e syscalls:sys_enter_close --filter 'fd >= 1090' ./counts closes 100 | count)" 10
+	pfx-record -a -e raw_syscalls:sys_enter --exclude-perf ./counts calls 10 | pfx-decode | columns comm >out
+	has "$(cat out)" counts
+	lacks "$(sort -u out)" pfx-
+}
+
+@test "--overwrite keeps the latest samples, for SIGUSR2 and the end" {
+	needs_tracefs && program counts
+	pfx-record --overwrite -m 4 -e syscalls:sys_enter_close taskset -c 0 ./counts closes 5000 >raw
+	(($(count raw) < 1000))
+	equal "$(columns trace.fd raw | tail -1)" 5999
+	background pfx-record --overwrite -e $CALLS -o flight sh -c './counts calls 7; touch did; exec sleep 30'
+	eventually test -e did
+	kill -USR2 $!
+	eventually has_samples flight
+	kill -INT $! && wait $!
+	equal "$(count flight)" 7
+}
+
+@test "a sample is printed though nothing follows it" {
+	needs_tracefs && program counts
+	for z in '' -z; do
+		pfx-record $z -e $CALLS sh -c './counts calls 1; until [ -s out ]; do sleep 0.05; done' |
+			pfx-decode $z | pfx-filter --comms counts | pfx-symbolize $z | pfx-fmt >out
+		has "$(cat out)" $CALLS && rm out
+	done
+}
+
+@test "a slow reader loses nothing, and the kernel's losses are counted" {
+	needs_tracefs && program counts
+	equal "$(pfx-record -e $CALLS ./counts calls 400000 | { sleep 2 && count; })" 400000
+	pfx-record -m 1 -e $CALLS sh -c 'kill -STOP $PPID; ./counts calls 5000; kill -CONT $PPID' >raw 2>err
+	lost=$(sed -n 's/.* \([0-9]*\) lost.*/\1/p' err)
+	((lost > 0 && lost + $(count raw) >= 5000))
+	has "$(pfx-fmt raw 2>&1 >/dev/null)" "$lost samples were lost"
+}
+
+@test "the command's output and status are its own" {
+	needs_recording
+	run -7 --separate-stderr sh -c "pfx-record -q sh -c 'echo hello; exit 7' >raw"
+	equal "$stderr" hello
+	pfx-decode raw >/dev/null
+	equal "$(pfx-record -q -o file echo hello)" hello
+	refuses 1 'no-such-program' pfx-record no-such-program
+}
+
+@test "Ctrl-C, SIGTERM and a closed output end the recording and the command" {
+	needs_recording && program counts
+	for signal in INT TERM; do
+		background pfx-record -e cpu-clock ./counts seconds 60 >raw
+		eventually has_samples raw
+		child=$(pgrep -P $!)
+		kill -$signal $! && wait $!
+		pfx-decode raw >/dev/null
+		[ ! -e "/proc/$child" ]
+	done
+	pfx-record -q -e cpu-clock ./counts seconds 600 | pfx-symbolize -q | pfx-fmt 2>err | head -1
+	[ ! -s err ]
+}
+
+@test "one Ctrl-C to the whole pipeline still yields its result" {
+	needs_recording && program counts
+	background setsid bash -c 'pfx-record -e cpu-clock ./counts seconds 60 | tee -i raw |
+		pfx-symbolize | pfx-fmt --format folded >out; true'
+	eventually has_samples raw
+	kill -INT -- -$!
+	eventually grep -q 'spin [0-9]' out
+}
+
+@test "-o is private, keeps the old file, and touches neither if nothing can be opened" {
+	needs_recording
+	echo before >file
+	refuses 1 '' pfx-record -e 999:1 -o file true
+	equal "$(ls)" file
+	pfx-record -o file true
+	equal "$(stat -c %a file) $(cat file.old)" '600 before'
+}
+
+@test "a killed recorder leaves a file that is readable, and known to be cut" {
+	needs_recording && program counts
+	background pfx-record -e cpu-clock -o raw ./counts seconds 3
+	eventually has_samples raw
+	kill -KILL $!
+	run -1 pfx-fmt raw
+	has "$output" counts
+	has "$output" 'cut short'
+}
+
+@test "without privilege it records user space, and names each refusal's remedy" {
+	needs_root && needs setpriv && needs_plain_build
+	equal "$(cat /proc/sys/kernel/perf_event_paranoid)" 2 || skip "needs perf_event_paranoid=2"
+	as_nobody() { setpriv --reuid 65534 --regid 65534 --clear-groups /proc/self/fd/9 "$@" 9<"$BUILD/bin/pfx-record"; }
+	as_nobody -e cpu-clock sh -c 'i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done' >raw 2>err
+	has "$(cat err)" 'user space'
+	has_samples raw
+	refuses 1 perf_event_paranoid as_nobody -a true
+	refuses 1 perf_event_mlock_kb as_nobody -m 1G true
+	refuses 1 'ulimit -n' bash -c 'ulimit -n 20; pfx-record -e cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs true'
+	refuses 0 perf_event_max_sample_rate pfx-record -e cpu-clock -F 100000000 true
+}
+
+@test "half a second with call chains, and the kernel names it needs, is under 200 KB" {
+	needs_root && program chain
+	pfx-record -e cpu-clock -F 1000 -g timeout 0.5 dd if=/dev/zero of=/dev/null bs=64 >raw || true
+	(($(stat -c %s raw) < 200000))
+	has "$(unshare -m sh -c 'mount --bind /dev/null /proc/kallsyms; pfx-symbolize raw' | pfx-fmt)" vfs_read+0x
+}

@@ -1,0 +1,145 @@
+# Bad input, faults, and the rules that every tool keeps.
+load helpers
+
+READERS=(pfx-decode pfx-filter pfx-symbolize pfx-fmt)
+
+# Under caps on time and, where the sanitizers allow it, on memory.
+capped() {
+	(ldd "$BUILD/bin/pfx-fmt" | grep -q libasan || ulimit -d 500000; exec timeout 20 "$@")
+}
+
+stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n' + $1)"; }
+
+@test "lib/base" { "$BUILD/tests/base"; }
+@test "address spaces, symbol tables and JIT names" { "$BUILD/tests/addresses"; }
+
+@test "a stream survives being written again, split, reset and cut" {
+	tool forge --pipe --samples 30 >raw
+	tool forge --pipe --zstd 83 >compressed
+	zstd -dc "$TESTS/demo/demo.pfx" >stored
+	"$BUILD/tests/streams" raw compressed stored
+}
+
+@test "the stored stream of format 1 opens, and a reader written from pfx-stream(5) agrees" {
+	columns comm,tid,time,period,ip,sym,dso,callchain "$TESTS/demo/demo.pfx" >out
+	equal "$(wc -l <out)" 300
+	zstd -dc "$TESTS/demo/demo.pfx" | tool read_stream | diff out -
+}
+
+@test "the wrong kind of file is told what it seems to be" {
+	echo 'app 1 2.0: cycles' >text && gzip -k text && : >empty
+	for tool in "${READERS[@]}"; do
+		refuses 1 text "$tool" -i text
+		refuses 1 gzip "$tool" -i text.gz
+		refuses 1 empty "$tool" -i empty
+		refuses 1 ELF "$tool" -i /bin/sh
+		refuses 1 folder "$tool" -i .
+		refuses 1 'No such file' "$tool" -i absent
+		refuses 2 --wrong "$tool" --wrong
+		has "$("$tool" --version)" "$tool"
+	done
+}
+
+@test "damage fails every later stage, and costs only what follows it" {
+	tool forge --pipe --samples 100 | head -c -200 >raw
+	run bash -c 'pfx-decode raw | pfx-filter | pfx-symbolize -z | pfx-fmt --format folded -F -period >out
+		echo "${PIPESTATUS[*]}"'
+	equal "${lines[-1]}" '1 1 1 1'
+	has "${lines[0]}" 'at byte'
+	equal "$(awk '{ n += $NF } END { print n }' out)" 99
+}
+
+@test "input past a limit is refused at once" {
+	stream "struct.pack('<3I', 1, 3, 1 << 31)" >long
+	refuses 1 limit capped pfx-fmt long
+	stream "struct.pack('<I', 1) + struct.pack('<2I', 3, 0) * 5000000" | zstd >many
+	refuses 1 limit capped pfx-fmt many
+	stream "struct.pack('<I', 1) + (struct.pack('<2I', 3, 1 << 20) + b'x' * (1 << 20)) * 300" | zstd >large
+	refuses 1 limit capped pfx-fmt large
+	stream "struct.pack('<I', 2)" >newer
+	refuses 1 'version 2' capped pfx-fmt newer
+	stream "struct.pack('<I', 1)" | zstd --long=31 >window
+	refuses 1 '' capped pfx-fmt window
+}
+
+@test "a path in a recording that is a FIFO, a device or a folder is never read" {
+	mkfifo fifo
+	for path in "$PWD/fifo" /dev/zero "$PWD"; do
+		tool forge --path "$path" >raw
+		equal "$(capped pfx-symbolize -q --inline raw | columns sym | sort -u)" '[unknown]'
+	done
+}
+
+@test "damage to a binary costs only the names that depend on it" {
+	program chain -no-pie
+	tool forge --path "$PWD/chain" --ip $(($(address_of chain leaf) + 8)) >raw
+	has "$(pfx-symbolize -q --srcline raw | columns sym,srcline)" $'leaf\tchain.c:'
+	cp chain whole
+	for section in .debug_{info,abbrev,line,str,rnglists,aranges} .eh_frame .dynsym; do
+		objcopy --dump-section $section=old whole && tr '\0-\377' '\377\0-\376' <old >new
+		objcopy --update-section $section=new whole chain
+		has "$(capped pfx-symbolize -q --inline --srcline raw | columns sym)" leaf
+	done
+	head -c 5000 whole >chain
+	equal "$(capped pfx-symbolize -q --inline raw | columns sym | wc -l)" 6
+}
+
+@test "a malformed tracepoint format costs only its fields" {
+	needs_tracefs
+	pfx-record -q -e sched:sched_process_exec,sched:sched_process_exit true >whole
+	for change in 's/"filename=%s/"filename=%*/' 's/field:__data_loc/fiend:__data_loc/' \
+		's/offset:8;\tsize:4;/offset:9;\tsize:9;/' 's/__get_str(filename)/__get_str(((((((((/'; do
+		LC_ALL=C sed "$change" whole >raw
+		run ! cmp -s whole raw
+		for format in text jsonl; do
+			run -0 pfx-fmt -q --format $format raw
+			equal "${#lines[@]}" 2
+			has "${lines[1]}" prio
+		done
+	done
+}
+
+@test "a JIT map of another user is not trusted" {
+	needs_root
+	background sleep 60
+	tool forge --path //anon --pid $! >raw
+	echo '401100 10 compiled' >"/tmp/perf-$!.map"
+	own=$(chains raw)
+	chown 12345 "/tmp/perf-$!.map"
+	foreign=$(chains raw)
+	rm "/tmp/perf-$!.map"
+	has "$own" compiled
+	lacks "$foreign" compiled
+}
+
+@test "a full disk is an error, and a closed pipe is not" {
+	tool forge --samples 5000 >raw
+	for tool in "${READERS[@]}"; do
+		refuses 1 'No space left' "$tool" -i raw -o /dev/full
+		"$tool" -qi raw 2>err | head -c 1 >/dev/null
+		equal "$(cat err)" ''
+	done
+	needs_recording
+	refuses 1 'No space left' sh -c 'pfx-record sleep 100 >/dev/full'
+}
+
+@test "a file that shrinks while it is read is an error" {
+	tool forge --samples 50000 >raw
+	run bash -c 'pfx-fmt -q raw | { read -r && truncate -s 100000 raw && cat >/dev/null; }; exit "${PIPESTATUS[0]}"'
+	equal "$status" 1
+	has "$output" raw:
+}
+
+@test "an output is never an input, a stream's file is private, and a terminal gets no binary data" {
+	tool forge >raw && cp raw copy
+	for tool in "${READERS[@]}"; do
+		run ! "$tool" -i raw -o ./raw
+		cmp raw copy
+	done
+	pfx-decode -q raw -o stream
+	equal "$(stat -c %a stream)" 600
+	for command in 'pfx-decode raw' 'pfx-fmt --format pprof raw' 'pfx-record true'; do
+		run ! script -qec "$command" /dev/null
+		has "$output" terminal
+	done
+}

@@ -1,0 +1,214 @@
+# pfx-symbolize: unwinding, names, inline frames and source lines.
+load helpers
+
+CHAIN='_start;.*main;outer;middle;inlined_step;leaf'
+
+record() { pfx-record -q -e cpu-clock:u --call-graph dwarf "$@" >raw; }
+
+# builds_unwind COMMAND...: each builds chain.c, whose every sample in leaf has the whole chain.
+builds_unwind() {
+	needs_recording
+	local command
+	for command; do
+		echo "$command"
+		$command -o chain "$TESTS/programs/chain.c"
+		record ./chain
+		chains raw | all_match 'leaf$' "^$CHAIN\$"
+	done
+}
+
+# Moves ./chain's names and DWARF to ./chain.debug.
+split_debug() {
+	objcopy --only-keep-debug chain chain.debug && strip chain
+}
+
+@test "programs from gcc, linked in every way" {
+	builds_unwind 'gcc -O2 -g'{,' -no-pie',' -static',' -static-pie',' -fuse-ld=gold',' -O0'} \
+		'gcc -O2 -g -no-pie -Wl,-Ttext-segment=0x30000000' 'gcc -O2 -g -Wl,--no-eh-frame-hdr' \
+		'gcc -O2 -g -fno-asynchronous-unwind-tables' \
+		'gcc -O2 -g -ffunction-sections -Wl,--unique=.text.leaf,--section-start=.text.leaf=0x900000'
+}
+
+@test "programs from clang, lld and mold" {
+	needs clang ld.lld mold
+	builds_unwind 'clang -O2 -g'{,' -fuse-ld=lld',' -fuse-ld=mold',' -gdwarf-4',' -flto -fuse-ld=lld'} \
+		'gcc -O2 -g -fuse-ld=lld -no-pie' 'clang -O2 -g -gsplit-dwarf'
+}
+
+@test "every kind of DWARF" {
+	builds_unwind 'gcc -O2 -g'{dwarf-4,dwarf-5,' -flto',' -gz',' -gsplit-dwarf','dwarf-4 -gsplit-dwarf'} \
+		'gcc -O2 -g -gdwarf64' 'gcc -O2 -g -ffunction-sections -Wl,--gc-sections'
+	program chain && objcopy -R .debug_aranges chain && record ./chain
+	chains raw | all_match 'leaf$' "$CHAIN"
+	needs dwz
+	program chain && cp chain twin && dwz -m "$PWD/common" chain twin && record ./chain
+	chains raw | all_match 'leaf$' "$CHAIN"
+}
+
+@test "programs from rustc, with either mangling" {
+	needs rustc && needs_recording
+	for mangling in '' -Csymbol-mangling-version=v0; do
+		rustc -O -g $mangling -o chain "$TESTS/programs/chain.rs" && record ./chain
+		chains raw --no-inline | all_match 'chain::leaf' '^_start;.*chain::main;chain::outer;chain::middle;chain::leaf'
+	done
+}
+
+@test "through signal handlers, the vDSO and every kind of PLT entry" {
+	needs_recording && program chain -fomit-frame-pointer
+	record ./chain signal
+	chains raw | all_match 'leaf$' '^_start;.*main;outer;.*raise.*;handler;middle;inlined_step;leaf$'
+	record ./chain vdso
+	pfx-symbolize -q raw | columns dso,callchain | all_match '^.vdso.*leaf' "$CHAIN;.*clock_gettime"
+	for flags in -Wl,-z,lazy -Wl,-z,now '-fcf-protection -Wl,-z,ibtplt' -static; do
+		# shellcheck disable=SC2086
+		program chain -fno-builtin $flags && record -F 20000 ./chain plt
+		chains raw | all_match 'leaf;.*@plt$' "$CHAIN;strlen@plt"
+	done
+}
+
+@test "by frame pointer through code without tables, and --inline on such stacks" {
+	needs_recording && program chain -g0 -fno-asynchronous-unwind-tables -mno-red-zone
+	record ./chain
+	(($(chains raw | grep -c '^_start;.*main;outer;middle;leaf$') * 10 > $(chains raw | grep -c 'leaf$') * 9))
+	program chain -O0 && pfx-record -q -g ./chain >raw
+	chains raw --inline | all_match 'middle.*leaf$' 'main;outer;middle;inlined_step;leaf'
+}
+
+@test "a cut stack is marked, and the notice says what would help" {
+	needs_recording && program chain && record --call-graph dwarf,8192 ./chain deep
+	refuses 0 '--call-graph dwarf,' pfx-symbolize -o stream raw
+	pfx-fmt --format folded stream | all_match 'leaf [0-9]' '^(.truncated.;chain|chain;.truncated.);'
+	record --call-graph dwarf,65528 ./chain deep
+	chains raw | all_match 'leaf$' "$CHAIN"
+	equal "$(chains raw --no-inline --max-stack 2 | grep leaf | sort -u)" 'middle;leaf'
+}
+
+@test "a library that replaces another at the same address has its own names" {
+	needs_recording && program loader
+	for name in first second; do gcc -O1 -shared -fPIC -DNAME=$name -o $name.so "$TESTS/programs/loader.c"; done
+	record ./loader ./first.so ./second.so ./first.so
+	equal "$(pfx-symbolize raw | columns sym | grep -xE 'first|second' | uniq | xargs)" 'first second first'
+}
+
+@test "debug files are found by debuglink, build id and perf's cache, and are verified" {
+	needs_recording && program chain && split_debug
+	objcopy --add-gnu-debuglink=chain.debug chain && record ./chain
+	chains raw | all_match 'leaf$' "$CHAIN"
+	mkdir -p builds/deep && mv chain.debug builds/deep/anything
+	gcc -O1 -g -o chain.debug "$TESTS/programs/chain.c"
+	lacks "$(chains raw)" outer
+	refuses 0 stripped pfx-symbolize raw
+	chains raw --debug-dir builds | all_match 'leaf$' "$CHAIN"
+	needs perf
+	program chain && perf buildid-cache -a chain && record ./chain && rm chain
+	chains raw | all_match 'leaf$' "$CHAIN"
+}
+
+@test "MiniDebugInfo gives names" {
+	needs_recording && program chain && split_debug
+	strip -g chain.debug && xz chain.debug && objcopy --add-section .gnu_debugdata=chain.debug.xz chain
+	record ./chain
+	chains raw | all_match 'leaf$' 'main;outer;middle;leaf'
+}
+
+@test "debug data that libdw cannot read gets a notice" {
+	needs_recording && program chain && objcopy --compress-debug-sections=zstd chain && record ./chain
+	run --separate-stderr sh -c 'pfx-symbolize raw | pfx-fmt --format folded'
+	has "$output" 'middle;'
+	[[ $output == *inlined_step* ]] || has "$stderr" zstd
+}
+
+@test "a rebuilt binary is never used, with or without a build id" {
+	needs_recording
+	for id in sha1 none; do
+		program chain -Wl,--build-id=$id && record ./chain
+		has "$(chains raw)" leaf
+		mkdir -p "old$PWD" && cp -p chain "old$PWD"
+		sleep 0.05 && program chain -Wl,--build-id=$id -Dleaf=impostor
+		lacks "$(chains raw)" impostor
+		refuses 0 "$PWD/chain" pfx-symbolize raw
+		has "$(chains raw --symfs old)" leaf
+	done
+}
+
+@test "deleted binaries and those in containers are named while they run" {
+	needs_root && program counts && mkdir inside
+	background unshare -mpf --kill-child sh -c \
+		'mount -t tmpfs none inside && mv counts inside/ && exec inside/counts seconds 30'
+	eventually pgrep -xP $! counts
+	pid=$(pgrep -xP $! counts)
+	has "$(pfx-record -p "$pid" --duration 0.2 | pfx-symbolize | columns sym)" spin
+	nsenter -mt "$pid" rm "$PWD/inside/counts"
+	has "$(pfx-record -p "$pid" --duration 0.2 | pfx-symbolize | columns sym)" spin
+}
+
+@test "another machine's kernel is named only from --kallsyms or --vmlinux" {
+	tool forge >raw
+	equal "$(pfx-symbolize -q raw | columns sym | sort -u)" '[unknown]'
+	printf 'ffffffff81000000 T _text\nffffffff81000100 T in_core\nffffffff81000200 T next\n' >kallsyms
+	printf 'ffffffffc0000100 t in_foo\t[foo]\nffffffffc0000200 t last\t[foo]\n' >>kallsyms
+	equal "$(pfx-symbolize -q --kallsyms kallsyms raw | columns sym,symoff | grep in_ | xargs)" 'in_core 0x20 in_foo 0x20'
+	printf '.globl _text; _text: .skip 256; .type in_image,@function; in_image: .skip 64; .size in_image,64' |
+		gcc -xassembler - -nostdlib -static -Wl,-e,_text,-Ttext=0xffffffff80000000 -o vmlinux
+	has "$(chains raw --vmlinux vmlinux)" in_image
+}
+
+@test "node's code is named from its map and from its jitdump" {
+	needs node && needs_recording
+	for option in --perf-basic-prof --perf-prof; do
+		pfx-record -q -e cpu-clock:u -g node $option "$TESTS/programs/hot.js" >raw
+		pid=$(columns pid raw | sed -n 1p)
+		has "$(chains raw)" hotFunction
+		rm -f "/tmp/perf-$pid.map" "jit-$pid.dump"
+		has "$(chains raw)" hotFunction
+	done
+}
+
+@test "Java's code is named from its map" {
+	needs java && needs_recording
+	pfx-record -q -e cpu-clock:u -g java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit \
+		"$TESTS/programs/Hot.java" >raw
+	has "$(chains raw)" Hot.hotFunction
+	rm "/tmp/perf-$(columns pid raw | sed -n 1p).map"
+}
+
+@test "inline chains and lines agree with llvm-symbolizer" {
+	needs llvm-symbolizer clang rustc && needs_recording && workload
+	clang++ -O2 -g -pthread -o by-clang "$TESTS/bench/workload.cc"
+	rustc -O -g -o by-rustc "$TESTS/programs/chain.rs"
+	gcc -O3 -g -Dnoinline= -o by-gcc "$TESTS/demo/demo.c"
+	for binary in workload by-clang by-rustc by-gcc; do
+		record ./$binary 0.5
+		pfx-symbolize -q --srcline --no-demangle raw | pfx-fmt --format jsonl --full-source-path |
+			tool compare_lines "$PWD/$binary"
+	done
+}
+
+@test "a second pass adds what the first lacked, and changes nothing else" {
+	needs_recording && program chain && mkdir builds && cp chain builds/ && record ./chain
+	pfx-symbolize --srcline raw >once
+	pfx-symbolize --srcline once | pfx-fmt --format jsonl | cmp - <(pfx-fmt --format jsonl once)
+	strip chain
+	pfx-symbolize -q raw | pfx-symbolize --srcline --debug-dir builds | pfx-fmt --format jsonl |
+		cmp - <(pfx-fmt --format jsonl once)
+	rm chain
+	pfx-symbolize -q --keep-stacks raw | pfx-symbolize --srcline --debug-dir builds |
+		pfx-fmt --format jsonl | cmp - <(pfx-fmt --format jsonl once)
+}
+
+@test "stack dumps, which can hold secrets, are dropped" {
+	needs_recording && program chain
+	TOKEN=top-secret-token record ./chain
+	grep -qa top-secret-token raw
+	equal "$(pfx-symbolize raw | grep -ca top-secret-token)" 0
+	equal "$(pfx-filter -i raw --comms other | grep -ca top-secret-token)" 0
+}
+
+@test "hundreds of libraries and processes work with few descriptors" {
+	needs_recording && program loader
+	sed s/20000000/1000000/ "$TESTS/programs/loader.c" | gcc -O1 -c -fPIC -DNAME=hot -xc -o hot.o -
+	for i in {1000..1299}; do ld -shared --build-id="0x$i$i" -o "$i.so" hot.o; done
+	record -F 20000 sh -c 'for i in ./*.so; do ./loader $i; done'
+	(ulimit -n 256 && pfx-symbolize raw) | columns sym,dso >out
+	(($(grep ^hot out | sort -u | wc -l) > 256))
+}
