@@ -1,7 +1,7 @@
 # Folded stacks, flame graphs, pprof and scripts.
 load helpers
 
-SCRIPTS=/usr/libexec/perf-core/scripts
+
 
 # The weight of each function, from lines of NAME, a tab and a weight.
 summed() { awk -F'\t' '{ sum[$1] += $2 } END { for (f in sum) printf "%s\t%d\n", f, sum[f] }' | sort; }
@@ -58,15 +58,16 @@ record_demo() {
 
 @test "perf's own scripts give the same results" {
 	needs_tracefs && needs perf perl && program counts && program chain -static
+	scripts=$(perf --exec-path)/scripts
 	perf record -qN --no-bpf-event -e 'raw_syscalls:*' -o raw sh -c './counts closes 50; ls /absent; true' 2>/dev/null
 	for script in python/{syscall-counts,syscall-counts-by-pid,failed-syscalls-by-pid}.py perl/failed-syscalls.pl; do
-		perf script -i raw -s $SCRIPTS/$script | sort >expected
+		perf script -i raw -s "$scripts"/$script | sort >expected
 		has "$(cat expected)" 50
-		pfx-fmt -i raw -s $SCRIPTS/$script | sort | diff expected -
+		pfx-fmt -i raw -s "$scripts"/$script | sort | diff expected -
 	done
 	perf record -qN --no-bpf-event -g -e cpu-clock:u -o raw ./chain
-	pfx-symbolize raw | pfx-fmt -s $SCRIPTS/python/stackcollapse.py --include-tid |
-		diff <(perf script -i raw -s $SCRIPTS/python/stackcollapse.py -- --include-tid) -
+	pfx-symbolize raw | pfx-fmt -s "$scripts"/python/stackcollapse.py --include-tid |
+		diff <(perf script -i raw -s "$scripts"/python/stackcollapse.py -- --include-tid) -
 }
 
 @test "handlers get typed fields, symbolic names and the context, as in perf" {
@@ -82,7 +83,7 @@ record_demo() {
 	pfx-record -q -e sched:sched_process_exec,faults/period=1/ true >raw
 	for language in python:py perl:pl; do
 		pfx-fmt --gen-script ${language%:*} -i raw -o starter.${language#*:}
-		has "$(cat starter.${language#*:})" sched__sched_process_exec
+		grep -E 'sched(__|::)sched_process_exec' starter.${language#*:}
 		has "$(pfx-fmt -q -i raw -s starter.${language#*:})" bin/true
 	done
 }

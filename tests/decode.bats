@@ -43,6 +43,7 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 @test "an LBR call stack and a kernel module print as in perf" {
 	needs_perf
 	tool forge --lbr-stack >raw
+	PERF_OPTIONS=--kallsyms=/dev/null
 	pfx-symbolize -q raw | pfx-fmt -F comm,ip,sym,dso | diff <(perf_script -i raw -F comm,ip,sym,dso) -
 }
 
@@ -62,7 +63,7 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 	needs_perf && needs_tracefs
 	perf-6.12 record -qN -g -e '{cpu-clock,faults},sched:sched_switch' -o raw ls >/dev/null
 	for option in '' -v -F -g --trace-fields; do
-		pfx-decode --evlist $option raw | diff <(perf-6.12 evlist $option -i raw | grep -v '^# Tip') -
+		pfx-decode --evlist $option raw | diff <(perf-6.12 evlist $option -i raw ) -
 	done
 	pfx-decode --buildids raw | sort | diff <(perf-6.12 buildid-list -i raw | sort) -
 	pfx-decode --header raw | diff <(perf_script --header-only -i raw) -

@@ -31,7 +31,7 @@ pmu() {
 	pmu cpu 4 format/event=config:0-7,32-35 format/umask=config:8-15 format/edge=config:18 \
 		format/ldlat=config1:0-15 events/mem-loads=event=0xcd,umask=0x1,ldlat=3
 	has "$(attr cpu/event=0x1c2,umask=3,edge/)" 'config: 0x1000403c2,'
-	has "$(attr cpu/mem-loads,ldlat=30/u)" 'config1 }: 0x1e'
+	has "$(attr cpu/mem-loads,ldlat=30/u)" 'config1 }: 0x1f' # as in perf, the bits add up
 	has "$(attr mem-loads)" 'config: 0x1cd,'
 	has "$(attr 'cpu/event=1,@sink=tmc/')" 'config: 0x1,'
 	has "$(pfx-record --list pmu)" cpu/mem-loads/

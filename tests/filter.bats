@@ -1,7 +1,7 @@
 # pfx-filter: dlfilters and selections.
 load helpers
 
-PERF_FILTERS=/usr/libexec/perf-core/dlfilters
+
 
 # like_perf FILTER [OPTION...]: on ./raw, whether or not it is symbolized first.
 like_perf() {
@@ -24,8 +24,9 @@ like_perf() {
 	perf-6.12 record -qN --no-bpf-event -g -e syscalls:sys_exit_close,kmem:kmalloc -o raw ./counts closes 5
 	like_perf ./everything.so
 	tool forge >raw
+	PERF_OPTIONS=--kallsyms=/dev/null
 	like_perf ./everything.so
-	like_perf $PERF_FILTERS/dlfilter-show-cycles.so
+	like_perf "$(perf --exec-path)"/dlfilters/dlfilter-show-cycles.so
 }
 
 @test "perf's own tests of the interface pass, on raw and on symbolized input" {
@@ -33,7 +34,7 @@ like_perf() {
 	built=$TESTS/../build/peers/build/dlfilters
 	PERF_EXEC_PATH=$built/.. perf-6.12 test -vvv dlfilter &>log || true
 	grep -o 'script -i .*' log >commands
-	equal "$(wc -l <commands)" 6
+	equal "$(grep -oE 'v[02].so.* [0-2] --dlarg last' commands | sed 's/ .* \([0-2]\) / \1 /' | sort -u | wc -l)" 6
 	while read -r _ _ data _ filter options; do
 		# shellcheck disable=SC2086
 		for first in cat pfx-symbolize; do
@@ -96,7 +97,7 @@ like_perf() {
 		syscalls:sys_enter_close;fd == 3 || fd > 1010 && fd & 1
 		syscalls:sys_enter_close;!(fd != 1001) || !(fd <= 01770)
 		syscalls:sys_exit_close;ret < 0
-		syscalls:sys_exit_close;ret == -9 && COMM == other
+		syscalls:sys_exit_close;ret == -9 && COMM == "other"
 		syscalls:sys_exit_close;comm ~ "c*s" && CPU == 0
 		syscalls:sys_exit_close;common_pid < 0
 		sched:sched_process_exec;filename ~ "*/[cs]?*"

@@ -3,8 +3,9 @@
 bats_require_minimum_version 1.5.0
 
 TESTS=$BATS_TEST_DIRNAME
-PATH=$BUILD/bin:$TESTS/../build/peers/bin:$TESTS/../build/peers/conda/bin:$PATH
+PATH=$BUILD/bin:$TESTS/../build/peers/bin:$PATH:$TESTS/../build/peers/go/bin
 export PYTHON=/usr/bin/python3 PYTHONDONTWRITEBYTECODE=1 LC_ALL=C.UTF-8 TZ=UTC
+export RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup}
 unset DEBUGINFOD_URLS MAKEFLAGS MAKELEVEL
 
 setup() {
@@ -66,8 +67,10 @@ needs_perf() {
 	needs_root
 }
 
+# For a forged recording, PERF_OPTIONS keeps perf from taking this kernel's names.
 perf_script() {
-	perf-6.12 script "$@" 2>/dev/null
+	perf-6.12 script ${PERF_OPTIONS:+"$PERF_OPTIONS"} "$@" 2>/dev/null |
+		sed '/^# missing features/s/(null) //g' # for those that this perf was built without
 }
 
 # program NAME [FLAG...]: builds tests/programs/NAME.c as ./NAME.

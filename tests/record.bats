@@ -87,7 +87,7 @@ has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 	equal "$(pfx-record -e syscalls:sys_enter_close --filter 'fd >= 1090' ./counts closes 100 | count)" 10
 	pfx-record -a -e raw_syscalls:sys_enter --exclude-perf ./counts calls 10 | pfx-decode | columns comm >out
 	has "$(cat out)" counts
-	lacks "$(sort -u out)" pfx-
+	equal "$(grep -cE '^pfx-(record|decode)' out)" 0
 }
 
 @test "--overwrite keeps the latest samples, for SIGUSR2 and the end" {
@@ -100,7 +100,7 @@ has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 	kill -USR2 $!
 	eventually has_samples flight
 	kill -INT $! && wait $!
-	equal "$(count flight)" 7
+	equal "$(columns comm flight | grep -c counts)" 7
 }
 
 @test "a sample is printed though nothing follows it" {

@@ -8,26 +8,26 @@ start_hosts() {
 	background unshare -n sleep 300
 	network=$!
 	eventually test "$(readlink /proc/self/ns/net)" != "$(sleep 0.1 && readlink "/proc/$network/ns/net")"
-	nsenter -nt $network ip link set lo up
+	nsenter -n -t $network ip link set lo up
 	ssh-keygen -qt ed25519 -N '' -f key
 	local port=2200 name
 	for name in prod a b; do
 		port=$((port + 1))
 		printf 'Host %s\nHostName 127.0.0.1\nPort %d\nIdentityFile %s\nStrictHostKeyChecking no
 			UserKnownHostsFile /dev/null\nLogLevel ERROR\n' $name $port "$PWD/key" >>config
-		background nsenter -nt $network unshare -u sh -c "hostname $name && exec /usr/sbin/sshd -Df /dev/null \
+		background nsenter -n -t $network unshare -u sh -c "hostname $name && exec /usr/sbin/sshd -Df /dev/null \
 			-h $PWD/key -o ListenAddress=127.0.0.1:$port -o AuthorizedKeysFile=$PWD/key.pub \
 			-o StrictModes=no -o PidFile=none -o UsePAM=yes -o SetEnv=PATH=$BUILD/bin:/usr/bin:/bin"
 		eventually ssh $name true
 	done
 }
 
-ssh() { nsenter -nt "$network" /usr/bin/ssh -nF config "$@"; }
+ssh() { nsenter -n -t "$network" /usr/bin/ssh -nF config "$@"; }
 
 # Runs a reader on a laptop that has no kallsyms or JIT maps, and another program at chain's path.
 laptop() {
 	[ -e impostor ] || gcc -O2 -g -Dleaf=impostor -o impostor "$TESTS/programs/chain.c"
-	nsenter -nt "$network" unshare -mu sh -c 'hostname laptop && mount --bind impostor chain &&
+	nsenter -n -t "$network" unshare -mu sh -c 'hostname laptop && mount --bind impostor chain &&
 		mount --bind /dev/null /proc/kallsyms && mount --bind /dev/null /proc/sys/kernel/random/boot_id &&
 		for map in /tmp/perf-*.map; do [ ! -e "$map" ] || mount --bind /dev/null "$map"; done &&
 		exec "$@"' sh "$@"
@@ -73,9 +73,9 @@ keep_running() {
 @test "debuginfod serves the binaries, and a dead server costs one wait" {
 	needs debuginfod curl && start_hosts
 	ssh prod pfx-record --call-graph dwarf "$PWD/chain" >raw
-	background nsenter -nt "$network" debuginfod -F -p 8002 -d index builds 2>/dev/null
+	background nsenter -n -t "$network" debuginfod -F -p 8002 -d index builds 2>/dev/null
 	id=$(readelf -n chain | sed -n 's/.*Build ID: //p')
-	eventually nsenter -nt "$network" curl -sfo /dev/null --noproxy '*' "http://127.0.0.1:8002/buildid/$id/executable"
+	eventually nsenter -n -t "$network" curl -sfo /dev/null --noproxy '*' "http://127.0.0.1:8002/buildid/$id/executable"
 	export DEBUGINFOD_URLS=http://127.0.0.1:8002 no_proxy=127.0.0.1 ASAN_OPTIONS=detect_leaks=0
 	laptop pfx-symbolize raw | columns callchain | all_match 'leaf$' '^_start;.*inlined_step;leaf'
 	kill -STOP $! && rm -r .cache
@@ -85,7 +85,7 @@ keep_running() {
 
 @test "a dropped connection is not taken for a whole recording" {
 	start_hosts && keep_running
-	nsenter -nt "$network" /usr/bin/ssh -nF config prod pfx-record -z -p $! >raw 3>&- &
+	nsenter -n -t "$network" /usr/bin/ssh -nF config prod pfx-record -z -p $! >raw 3>&- &
 	eventually sh -c 'pfx-fmt raw 2>&1 | grep -q chain'
 	kill -KILL $!
 	run bash -c 'pfx-symbolize raw | pfx-fmt >out; echo "${PIPESTATUS[*]}"'

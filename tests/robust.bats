@@ -80,7 +80,11 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 		objcopy --update-section $section=new whole chain
 		has "$(capped pfx-symbolize -q --inline --srcline raw | columns sym)" leaf
 	done
-	head -c 5000 whole >chain
+	for size in 64 1000 5000; do
+		head -c $size whole >chain
+		equal "$(capped pfx-symbolize -q --inline raw | columns sym | wc -l)" 6
+	done
+	objcopy --only-keep-debug whole chain && strip chain # neither code, symbols nor DWARF
 	equal "$(capped pfx-symbolize -q --inline raw | columns sym | wc -l)" 6
 }
 
@@ -88,7 +92,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	needs_tracefs
 	pfx-record -q -e sched:sched_process_exec,sched:sched_process_exit true >whole
 	for change in 's/"filename=%s/"filename=%*/' 's/field:__data_loc/fiend:__data_loc/' \
-		's/offset:8;\tsize:4;/offset:9;\tsize:9;/' 's/__get_str(filename)/__get_str(((((((((/'; do
+		's/offset:8;\tsize:4;/offset:9;\tsize:9;/' 's/__get_str(filename)/__get_str((((((((((/'; do
 		LC_ALL=C sed "$change" whole >raw
 		run ! cmp -s whole raw
 		for format in text jsonl; do
@@ -102,7 +106,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 @test "a JIT map of another user is not trusted" {
 	needs_root
 	background sleep 60
-	tool forge --path //anon --pid $! >raw
+	tool forge --pipe --host "$(hostname)" --path //anon --pid $! >raw
 	echo '401100 10 compiled' >"/tmp/perf-$!.map"
 	own=$(chains raw)
 	chown 12345 "/tmp/perf-$!.map"

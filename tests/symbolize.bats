@@ -138,7 +138,7 @@ split_debug() {
 	eventually pgrep -xP $! counts
 	pid=$(pgrep -xP $! counts)
 	has "$(pfx-record -p "$pid" --duration 0.2 | pfx-symbolize | columns sym)" spin
-	nsenter -mt "$pid" rm "$PWD/inside/counts"
+	nsenter -m -t "$pid" rm "$PWD/inside/counts"
 	has "$(pfx-record -p "$pid" --duration 0.2 | pfx-symbolize | columns sym)" spin
 }
 
@@ -198,7 +198,7 @@ split_debug() {
 
 @test "stack dumps, which can hold secrets, are dropped" {
 	needs_recording && program chain
-	TOKEN=top-secret-token record ./chain
+	record env -i TOKEN=top-secret-token ./chain
 	grep -qa top-secret-token raw
 	equal "$(pfx-symbolize raw | grep -ca top-secret-token)" 0
 	equal "$(pfx-filter -i raw --comms other | grep -ca top-secret-token)" 0

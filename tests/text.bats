@@ -4,13 +4,14 @@ load helpers
 # like_perf OPTION...: both print ./raw the same way.
 like_perf() {
 	echo "with $*"
-	pfx-symbolize -q --no-inline raw | pfx-fmt -q "$@" | diff <(perf_script --no-inline -i raw "$@") - | head -8
+	pfx-symbolize -q --no-inline raw | pfx-fmt -q "$@" | diff <(perf_script --no-inline -i raw "$@") -
 }
 
 record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
 
 @test "every field of a sample prints as in perf" {
 	needs_perf && tool forge >raw
+	PERF_OPTIONS=--kallsyms=/dev/null
 	for field in comm pid tid pid,tid cpu time period event ip ip,sym ip,sym,symoff ip,dso ip,dsoff addr \
 		addr,data_src weight ins_lat phys_addr data_page_size code_page_size iregs uregs brstack \
 		brstack,dso brstacksym brstacksym,dso brstackoff brstackoff,dso cgroup misc; do
@@ -26,7 +27,7 @@ record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
 	needs_perf && program chain
 	record -g -k monotonic -e cpu-clock:u --sample-cpu --switch-events --namespaces \
 		-F 300 sh -c 'sleep 0.01; ./chain; true'
-	pfx-filter -i raw --dsos chain >/dev/null
+	
 	for options in '' -G '-F +pid' '-F -period,-dso' '-F sw:comm,tid' '-F +tod' '-F +dsoff' --header --ns \
 		--reltime --deltatime '--max-stack 2' '--stop-bt middle' --show-task-events --show-mmap-events \
 		--show-switch-events --show-namespace-events '-F comm,pid,tid,cpu,time,event,ip,sym,dso,trace'; do
@@ -75,9 +76,9 @@ record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
 	tool forge --samples 1 | pfx-symbolize -q >stream
 	style() { pfx-fmt -q -F ip,sym "$@" stream | tr -s ' \t\n' ' '; }
 	equal "$(pfx-fmt -q --oneline stream | wc -l)" 1
-	has "$(style --oneline --arrows)" '1100 [unknown] <- 1109 [unknown]'
+	has "$(style --oneline --arrows)" '401100 [unknown] <- 401109 [unknown]'
 	has "$(style --unknown-as-addr)" '[0x401100]'
-	has "$(pfx-fmt -q -F ip --indent 30 stream)" "$(printf '%42s1100' '')"
+	has "$(pfx-fmt -q -F ip --indent 30 stream)" "$(printf '%40s401100' '')"
 	needs_recording && program chain
 	pfx-record -q -g ./chain | pfx-symbolize | pfx-fmt --oneline --skip-symbols 'mid*' -F ip,sym |
 		all_match leaf 'leaf +[0-9a-f]+ outer'

@@ -4,6 +4,9 @@
 #include "dump.h"
 #include "event/attr_text.h"
 
+/* A type that no record has, under which those that pfx-record adds to perf's are counted. */
+enum { OUR_RECORDS };
+
 struct description {
 	const struct describe_options *options;
 	struct source *source;
@@ -31,8 +34,9 @@ static void observe_raw(void *context, const struct raw_header *header,
 			const struct raw_record *record)
 {
 	struct description *description = context;
+	struct cursor body;
 
-	count_record(description, record->type);
+	count_record(description, raw_extra_kind(record, &body) ? OUR_RECORDS : record->type);
 	if (description->options->dump)
 		dump_raw_record(header, record, &description->scratch,
 				&description->output->buffer);
@@ -180,7 +184,7 @@ static void add_statistics(const struct description *description, struct buffer 
 	buffer_printf(out, "Aggregated stats:\n%20s events: %10lu\n", "TOTAL", total);
 	for (uint32_t type = 0; type <= UINT16_MAX; type++) {
 		uint64_t count = map_get(records, type, 0);
-		const char *name = description->source->format == SOURCE_RAW
+		const char *name = type == OUR_RECORDS ? "PFX" : description->source->format == SOURCE_RAW
 					   ? raw_type_name(type)
 					   : stream_type_name(type);
 

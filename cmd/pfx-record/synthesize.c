@@ -96,7 +96,7 @@ static void add_thread(const struct counters *counters, pid_t pid, pid_t tid, st
 void synthesize_process(const struct counters *counters, pid_t pid, struct buffer *out)
 {
 	uint32_t wanted =
-		PROT_EXEC | (counters->settings->sample_type & PERF_SAMPLE_ADDR ? PROT_READ : 0);
+		PROT_EXEC | (selectors_need_data_mappings(counters->selectors) ? PROT_READ : 0);
 	struct procfs_mapping mapping;
 	AUTO_VEC u32_vec tids = {};
 	AUTO_FREE char *maps = NULL;

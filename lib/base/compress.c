@@ -9,6 +9,7 @@ struct compressor {
 struct decompressor {
 	ZSTD_DCtx *context;
 	bool in_frame;
+	bool has_more; /* the last call filled its output */
 };
 
 /* With valid parameters, zstd's compressor fails only for lack of memory. */
@@ -76,8 +77,11 @@ struct error *decompressor_run(struct decompressor *decompressor, struct bytes *
 
 	/*
 	 * zstd does not say how much it had produced when it fails. Asking for output first, with
-	 * no input, and then feeding it in small steps keeps what precedes the damage.
+	 * no input, and then feeding it in small steps keeps what precedes the damage. It is not
+	 * asked in vain: after 16 calls without progress, it fails.
 	 */
+	if (!decompressor->has_more && !compressed->size)
+		return NULL;
 	for (from.size = 0; !to.pos; from.size = MIN(from.pos + 4 * KIB, compressed->size)) {
 		size_t used = from.pos;
 		size_t result = ZSTD_decompressStream(decompressor->context, &to, &from);
@@ -92,6 +96,7 @@ struct error *decompressor_run(struct decompressor *decompressor, struct bytes *
 	if (from.pos)
 		*compressed = bytes_of(compressed->data + from.pos, compressed->size - from.pos);
 	out->size += to.pos;
+	decompressor->has_more = to.pos == most;
 	return NULL;
 }
 

@@ -91,6 +91,8 @@ static bool link_address(struct resolver *resolver, struct binary *binary,
 	if (module->kind != MODULE_KERNEL) {
 		const struct elf_file *layout = binary_layout(binary);
 
+		if (!layout) /* its file has neither code, symbols nor DWARF */
+			return false;
 		site->flags |= gelf_getclass(layout->elf) == ELFCLASS32 ? SITE_32_BIT : 0;
 		return elf_file_address(layout, site->offset, &site->linked_address);
 	}

@@ -67,11 +67,11 @@ static uint32_t import_module(struct stream_reader *reader, struct codec *codec)
 	struct module module = {};
 
 	code_module(codec, &module);
-	AUTO_FREE char *name = module.name;
-	AUTO_FREE char *path = module.path;
+	uint32_t id = check(reader, codec) ? catalog_add_module(&reader->machine->catalog, &module)->id : 0;
 
-	return check(reader, codec) ? catalog_add_module(&reader->machine->catalog, &module)->id
-				    : 0;
+	free(module.name);
+	free(module.path);
+	return id;
 }
 
 static uint32_t import_site(struct stream_reader *reader, struct codec *codec)

@@ -35,10 +35,11 @@ static inline __attribute__((always_inline)) void inlined_step(void)
 
 FRAME static void middle(int size)
 {
-	volatile char aligned[64] __attribute__((aligned(128)));
+	volatile char aligned[64] __attribute__((aligned(128))) = {};
 	volatile char *variable = alloca(size);
 
-	aligned[0] = variable[0] = 1;
+	for (int i = 0; i < size; i += 4096)
+		aligned[0] = variable[i] = 1;
 	inlined_step();
 	sink += aligned[0] + variable[0];
 }

@@ -11,7 +11,8 @@ objects = [json.loads(line) for line in open("jsonl", encoding="utf-8")]
 assert objects and all(o["comm"] == comm and o["dso"].endswith(file) for o in objects), objects[0]
 
 rows = list(csv.DictReader(open("csv", newline="", encoding="utf-8")))
-assert [row["comm"] for row in rows] == [("'" if comm[0] == "=" else "") + comm] * len(objects)
+cell = ("'" if comm[0] == "=" else "") + comm.replace("\033", "\\x1b")
+assert [row["comm"] for row in rows] == [cell] * len(objects)
 assert [int(row["period"]) for row in rows] == [o["period"] for o in objects]
 
 cells = [line.split("\t") for line in open("tsv", newline="\n", encoding="utf-8")][1:]

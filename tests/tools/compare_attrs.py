@@ -32,16 +32,18 @@ def by_pfx(text):
     return [decided(dict(re.findall(r"[:,] (\{.*?\}|\w+): ([^,]*)", line))) for line in lines]
 
 
-def agree(perf, pfx):
+def agree(text, perf, pfx):
     if perf[1:] and perf[-1].get("config") == "0x9":  # its own dummy event
         perf = perf[:-1]
+    if "*" in text:  # perf takes tracepoints in the order of their folder
+        return sorted(map(str, perf)) == sorted(map(str, pfx))
     stopped_early = perf and perf[-1].get("type") not in ("1", "2")
     return perf == pfx or (stopped_early and perf == pfx[:len(perf)])
 
 
 texts = [line.strip() for line in open(sys.argv[1]) if not line.startswith("#")]
 results = [(text, by_perf(text), by_pfx(text)) for text in texts]
-wrong = [result for result in results if not agree(*result[1:])]
+wrong = [result for result in results if not agree(*result)]
 for text, perf, pfx in wrong:
     print(f"{text}\n  perf: {perf}\n  pfx:  {pfx}")
 print(f"{len(texts) - len(wrong)} of {len(texts)} agree")

@@ -15,6 +15,7 @@ parser.add_argument("--lbr-stack", action="store_true", help="the branches are a
 parser.add_argument("--path", default="/absent/app", help="of the mapped file")
 parser.add_argument("--base", type=lambda text: int(text, 0), default=0x400000)
 parser.add_argument("--ip", type=lambda text: int(text, 0), default=0x401100)
+parser.add_argument("--host", help="its name, in the pipe format")
 parser.add_argument("--pid", type=int, default=100)
 parser.add_argument("--samples", type=int, default=6)
 args = parser.parse_args()
@@ -97,6 +98,8 @@ data = b"".join(compressed(data)) if args.zstd else data
 magic = pack("Q", int.from_bytes(b"PERFILE2", "little"))
 if args.pipe:
     head = magic + pack("Q", 16) + record(64, 0, attr + pack("Q", ID))
+    if args.host:
+        head += record(80, 0, pack("QI", 3, len(text(args.host))) + text(args.host) + bytes(4))
 else:
     entry = len(attr) + 16
     head = magic + pack("8Q", 104, entry, 112, entry, 112 + entry,

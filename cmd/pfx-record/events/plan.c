@@ -234,7 +234,7 @@ static void set_tracking(struct selectors *selectors, const struct settings *set
 
 	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task =
 		attr->ksymbol = true;
-	attr->mmap_data = !!(settings->sample_type & PERF_SAMPLE_ADDR);
+	attr->mmap_data = selectors_need_data_mappings(selectors);
 	attr->cgroup = !!(settings->sample_type & PERF_SAMPLE_CGROUP);
 	attr->context_switch = settings->switches;
 	attr->namespaces = settings->namespaces;

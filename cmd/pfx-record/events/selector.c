@@ -49,3 +49,11 @@ void selector_add_filter(struct selector *selector, const char *expression)
 	selector->filter =
 		earlier ? xasprintf("(%s) && (%s)", earlier, expression) : xstrdup(expression);
 }
+
+bool selectors_need_data_mappings(const struct selectors *selectors)
+{
+	vec_each(selector, &selectors->list)
+		if (event_samples(&selector->event, PERF_SAMPLE_ADDR | PERF_SAMPLE_STACK_USER))
+			return true;
+	return false;
+}
