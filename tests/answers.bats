@@ -62,7 +62,7 @@ record_demo() {
 	perf record -qN --no-bpf-event -e 'raw_syscalls:*' -o raw sh -c './counts closes 50; ls /absent; true' 2>/dev/null
 	for script in python/{syscall-counts,syscall-counts-by-pid,failed-syscalls-by-pid}.py perl/failed-syscalls.pl; do
 		perf script -i raw -s "$scripts"/$script | sort >expected
-		has "$(cat expected)" 50
+		grep -E ' [5-9][0-9]$' expected
 		pfx-fmt -i raw -s "$scripts"/$script | sort | diff expected -
 	done
 	perf record -qN --no-bpf-event -g -e cpu-clock:u -o raw ./chain

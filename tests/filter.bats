@@ -31,14 +31,13 @@ like_perf() {
 
 @test "perf's own tests of the interface pass, on raw and on symbolized input" {
 	needs_perf && needs_x86
-	built=$TESTS/../build/peers/build/dlfilters
-	PERF_EXEC_PATH=$built/.. perf-6.12 test -vvv dlfilter &>log || true
-	grep -o 'script -i .*' log >commands
-	equal "$(grep -oE 'v[02].so.* [0-2] --dlarg last' commands | sed 's/ .* \([0-2]\) / \1 /' | sort -u | wc -l)" 6
+	PERF_EXEC_PATH=$TESTS/../build/peers/build perf-6.12 test -vvv dlfilter &>log || true
+	grep -o 'script -i .*--dlfilter.*' log >commands
+	equal "$(wc -l <commands)" 6
 	while read -r _ _ data _ filter options; do
 		# shellcheck disable=SC2086
 		for first in cat pfx-symbolize; do
-			$first "$data" | pfx-filter "$built/$(basename "$filter")" $options | pfx-fmt
+			$first "$data" | pfx-filter "$filter" $options | pfx-fmt
 		done
 	done <commands
 	grep -o '/tmp/dlfilter-test-[0-9]*' log | sort -u | while read -r stem; do rm "$stem"-*; done

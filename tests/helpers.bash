@@ -16,7 +16,7 @@ setup() {
 }
 
 teardown() {
-	((${#started[@]} == 0)) || kill -KILL "${started[@]}" 2>/dev/null || true
+	((${#started[@]} == 0)) || { kill -KILL "${started[@]}" && wait "${started[@]}"; } 2>/dev/null || true
 }
 
 # Starts a command that ends with the test at the latest. Its pid is in $!.

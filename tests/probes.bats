@@ -8,7 +8,7 @@ counted() { sort -n | uniq -c | xargs; }
 # bpf NAME SECTION BODY
 bpf() {
 	printf '#include <linux/bpf.h>\n#include <bpf/bpf_helpers.h>\nSEC("%s") int run(long *context) { %s }
-		char license[] SEC("license") = "GPL";\n' "$2" "$3" >"$1.c"
+		char LICENSE[] SEC("license") = "GPL";\n' "$2" "$3" >"$1.c"
 }
 
 @test "a function's arguments and result, across threads and children" {

@@ -34,7 +34,7 @@ laptop() {
 }
 
 keep_running() {
-	background sh -c 'while ./chain && dd if=/dev/zero of=/dev/null bs=1 count=50000 2>&-; do :; done'
+	background sh -c 'while ./chain && dd if=/dev/zero of=/dev/null bs=1 count=50000 status=none; do :; done'
 }
 
 @test "a system-wide recording brings its kernel's names, and gets no wrong ones" {

@@ -77,7 +77,7 @@ split_debug() {
 @test "a cut stack is marked, and the notice says what would help" {
 	needs_recording && program chain && record --call-graph dwarf,8192 ./chain deep
 	refuses 0 '--call-graph dwarf,' pfx-symbolize -o stream raw
-	pfx-fmt --format folded stream | all_match 'leaf [0-9]' '^(.truncated.;chain|chain;.truncated.);'
+	equal "$(pfx-fmt --format folded stream | grep -o '.*leaf')" 'chain;[truncated];middle;inlined_step;leaf'
 	record --call-graph dwarf,65528 ./chain deep
 	chains raw | all_match 'leaf$' "$CHAIN"
 	equal "$(chains raw --no-inline --max-stack 2 | grep leaf | sort -u)" 'middle;leaf'
@@ -198,7 +198,7 @@ split_debug() {
 
 @test "stack dumps, which can hold secrets, are dropped" {
 	needs_recording && program chain
-	record env -i TOKEN=top-secret-token ./chain
+	env -i TOKEN=top-secret-token "$BUILD/bin/pfx-record" -q --call-graph dwarf ./chain >raw
 	grep -qa top-secret-token raw
 	equal "$(pfx-symbolize raw | grep -ca top-secret-token)" 0
 	equal "$(pfx-filter -i raw --comms other | grep -ca top-secret-token)" 0

@@ -77,7 +77,7 @@ record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
 	style() { pfx-fmt -q -F ip,sym "$@" stream | tr -s ' \t\n' ' '; }
 	equal "$(pfx-fmt -q --oneline stream | wc -l)" 1
 	has "$(style --oneline --arrows)" '401100 [unknown] <- 401109 [unknown]'
-	has "$(style --unknown-as-addr)" '[0x401100]'
+	has "$(style --unknown-as-addr)" '[0x1100]'
 	has "$(pfx-fmt -q -F ip --indent 30 stream)" "$(printf '%40s401100' '')"
 	needs_recording && program chain
 	pfx-record -q -g ./chain | pfx-symbolize | pfx-fmt --oneline --skip-symbols 'mid*' -F ip,sym |

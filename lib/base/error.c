@@ -66,8 +66,10 @@ struct error *error_done(void)
 
 void error_destroy(struct error *error)
 {
-	if (error)
-		free(error->message);
+	if (!error)
+		return;
+	free(error->message);
+	free(error->origin);
 	free(error);
 }
 
@@ -77,6 +79,7 @@ struct error *error_context(struct error *error, const char *format, ...)
 		return NULL;
 	struct error *wrapped = CREATE(error->kind, error->message);
 
+	wrapped->origin = TAKE(error->origin);
 	error_destroy(error);
 	return wrapped;
 }

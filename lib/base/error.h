@@ -18,6 +18,7 @@ enum error_kind {
 struct error {
 	enum error_kind kind;
 	char *message;
+	char *origin; /* the message of an earlier stage, if that is what failed; otherwise NULL */
 };
 
 #define RETURNS_ERROR __attribute__((returns_nonnull, warn_unused_result, cold))

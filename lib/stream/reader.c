@@ -215,6 +215,14 @@ static bool take_note(struct stream_reader *reader, struct codec *codec, struct 
 	return true;
 }
 
+static struct error *earlier_failure(struct bytes message)
+{
+	struct error *error = error_new("an earlier stage failed (%.*s)", (int)message.size, message.data);
+
+	error->origin = bytes_dup(message);
+	return error;
+}
+
 static struct error *take_record(struct stream_reader *reader, uint32_t type, struct bytes body,
 				 struct item *item, bool *has_item)
 {
@@ -240,7 +248,7 @@ static struct error *take_record(struct stream_reader *reader, uint32_t type, st
 	}
 	*has_item = false;
 	if (type == STREAM_END && body.size)
-		return error_new("an earlier stage failed (%.*s)", (int)body.size, body.data);
+		return earlier_failure(body);
 	if (type == STREAM_RESET || type == STREAM_END)
 		empty_tables(reader);
 	reader->is_between = type == STREAM_END;

@@ -87,8 +87,7 @@ struct error *tool_open_stream(struct tool *tool, struct stream_output *stream)
 struct error *tool_close_stream(struct tool *tool, struct stream_output *stream,
 				struct error *error)
 {
-	AUTO_FREE char *failure =
-		error ? xasprintf("%s: %s", tool->report.tool, error->message) : NULL;
+	AUTO_FREE char *failure = !error ? NULL : TAKE(error->origin) ?: xasprintf("%s: %s", tool->report.tool, error->message);
 
 	error = error_first(error, stream_writer_end(&stream->writer, failure));
 	stream_writer_release(&stream->writer);

@@ -29,4 +29,4 @@ int on_close(__u64 *event)
 	return 1;
 }
 
-char license[] SEC("license") = "GPL";
+char LICENSE[] SEC("license") = "GPL";

@@ -1,0 +1,184 @@
+"""measure.py [SECTION...]: times pfx beside its peers, on the inputs in the current folder."""
+import glob
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+
+PERFS = ("perf-6.1", "perf-6.12")
+SHORT = "pfx-symbolize {}.data | pfx-fmt"
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+def start(command, **streams):
+    return subprocess.Popen(["bash", "-o", "pipefail", "-c", command], **{**QUIET, **streams})
+
+
+def once(command):
+    begun = time.perf_counter()
+    if start(command).wait():
+        sys.exit(f"failed: {command}")
+    return time.perf_counter() - begun
+
+
+def seconds(*commands):
+    """The median of each, taken in turns after a warm-up. Slow ones run three times."""
+    runs = [max(3, min(15, int(2 / once(command)))) for command in commands]
+    times = [[] for _ in commands]
+    for turn in range(max(runs)):
+        for command, count, taken in zip(commands, runs, times):
+            if turn * count % max(runs) < count:
+                taken.append(once(command))
+    return [statistics.median(taken) for taken in times]
+
+
+def memory(command):
+    """The peak of each program's anonymous memory, in MB, by polling in a run of its own."""
+    shell, peaks = start(command), {}
+    while shell.poll() is None:
+        try:
+            children = open(f"/proc/{shell.pid}/task/{shell.pid}/children").read().split()
+            for pid in [shell.pid, *children]:
+                status = open(f"/proc/{pid}/status").read()
+                name, size = re.search(r"Name:\t(\S+).*RssAnon:\s+(\d+)", status, re.S).groups()
+                peaks[name] = max(peaks.get(name, 0), int(size) / 1000)
+        except (OSError, AttributeError):
+            pass  # it has just ended
+        time.sleep(0.001)
+    return " + ".join(f"{size:.0f}" for name, size in peaks.items() if name not in ("bash", "soak"))
+
+
+def table(*columns):
+    print("\n| " + " | ".join(columns) + " |\n|" + "---|" * len(columns))
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def race(name, ours, *theirs):
+    mine, *others = seconds(ours, *theirs)
+    best, peer = min(zip(others, theirs))
+    row(name, f"{mine * 1000:.0f}", f"{best * 1000:.0f}", f"{best / mine:.1f}×", memory(ours),
+        memory(peer))
+
+
+def race_table(title, peer):
+    table(title, "pfx, ms", f"{peer}, ms", "ratio", "pfx, MB", f"{peer}, MB")
+
+
+def perf_script(name, options="", perfs=PERFS):
+    return [f"{perf} script -i {name}.data {options}" for perf in perfs]
+
+
+def text():
+    race_table("input, as text", "perf")
+    for name in ("small", "flat", "stacks", "trace", "forks", "node", "sqlite"):
+        if os.path.exists(f"{name}.data"):
+            race(name, SHORT.format(name), *perf_script(name))
+    for name, option in (("dwarf", ""), ("python", "--srcline"), ("compiler", "")):
+        # perf 6.1 asks addr2line for inline frames, and takes minutes.
+        race(f"{name} {option}", f"pfx-symbolize {option} {name}.data | pfx-fmt",
+             *perf_script(name, option and "-F +srcline", PERFS[1:]))
+
+
+def formats():
+    race_table("other output", "perf")
+    for name, options, perfs in (
+        ("flat", "--format csv", ""), ("flat", "--format jsonl", ""),
+        ("stacks", "--format csv", ""), ("stacks", "--format jsonl", ""),
+        ("stacks", "--format flamegraph", ""), ("stacks", "--format pprof", ""),
+        ("flat", "-F tid,time", "-F tid,time"),
+        ("trace", "--format csv -F time,tid,event,trace.id,trace.ret", ""),
+    ):
+        race(f"{name} {options}", f"{SHORT.format(name)} {options}", *perf_script(name, perfs))
+    keep = "./keep-symbol.so --dlarg parse"
+    race("flat, keep-symbol.so", f"pfx-filter -i flat.data {keep} | pfx-symbolize | pfx-fmt",
+         *perf_script("flat", f"--dlfilter {keep}"))
+
+
+def scripts():
+    race_table("script", "perf 6.1")
+    folder = subprocess.check_output(["perf-6.1", "--exec-path"], text=True).strip()
+    for name, script in (("stacks", "stackcollapse.py"), ("trace", "syscall-counts.py"),
+                         ("trace", "syscall-counts-by-pid.py"),
+                         ("trace", "failed-syscalls-by-pid.py"), ("trace", "failed-syscalls.pl")):
+        (path,) = glob.glob(f"{folder}/scripts/*/{script}")
+        race(script, f"pfx-symbolize {name}.data | PYTHON={sys.executable} pfx-fmt -s {path}",
+             *perf_script(name, f"-s {path}", PERFS[:1]))
+
+
+def folded():
+    if not shutil.which("samply"):
+        return
+    race_table("folded", "samply")
+    for name in ("flat", "stacks", "dwarf", "python", "forks", "compiler"):
+        race(name, f"pfx-symbolize --no-inline {name}.data | pfx-fmt --format folded",
+             f"samply import --save-only --unstable-presymbolicate -o samply.json {name}.data")
+
+
+def stages():
+    table("input", "short form, ms", "long form, ms", "ratio")
+    for name in ("flat", "stacks", "trace", "forks"):
+        short, long = seconds(SHORT.format(name), f"pfx-decode {name}.data | "
+                              "pfx-filter ./keep-all.so | pfx-symbolize | pfx-fmt")
+        row(name, f"{short * 1000:.0f}", f"{long * 1000:.0f}", f"{long / short:.2f}")
+    one, merged = seconds("pfx-decode flat.data", "pfx-decode" + " flat.data" * 16)
+    print(f"\nMerging 16 inputs costs {merged / 16 / one:.2f} times as much for each sample.")
+    size = len(subprocess.check_output(["pfx-symbolize", "-qz", "dwarf.data"]))
+    print(f"Symbolized and compressed, dwarf is 1/{os.path.getsize('dwarf.data') // size}.")
+
+
+def recorder_cost(recorder, events, workload):
+    """Its CPU time without the workload's, and the share of samples that it lost."""
+    shell = start(f"{recorder} {events} -o recorded -- time -f '%U %S' -o own {workload}")
+    usage = os.wait4(shell.pid, 0)[2]
+    used = usage.ru_utime + usage.ru_stime - sum(map(float, open("own").read().split()[-2:]))
+    notice = start("pfx-fmt -F tid recorded", stderr=subprocess.PIPE).stderr.read().decode()
+    for file in glob.glob("recorded*"):
+        os.remove(file)
+    return used, sum(map(int, re.findall(r"(\d+) samples were lost", notice)))
+
+
+def record():
+    ours, theirs = seconds("pfx-record -o recorded true", "perf-6.12 record -N -o recorded true")
+    print(f"\nRecording `true`: {ours * 1000:.0f} ms, perf {theirs * 1000:.0f} ms.")
+    table("recording", "pfx, CPU ms", "perf, CPU ms", "pfx, lost", "perf, lost")
+    for name, events, workload in (
+        ("trace", "-e 'raw_syscalls:*,syscalls:sys_enter_read,kmem:kmalloc,sched:sched_switch'",
+         "sh -c 'dd if=/dev/zero bs=64 count=100000 | cat; ls -lR /usr/include'"),
+        ("dwarf", "-e cpu-clock -F 5000 --call-graph dwarf", "./workload 4"),
+    ):
+        costs = [sorted(recorder_cost(recorder, events, workload) for _ in range(3))[1]
+                 for recorder in ("pfx-record", "perf-6.12 record -N")]
+        row(name, *(f"{used * 1000:.0f}" for used, _ in costs), *(lost for _, lost in costs))
+
+
+def dumps():
+    sizes = (8192, 16384, 32768, 65528)
+    table("stacks cut by a dump of", *sizes)
+    for name, command in (("the C++ workload", "./workload 1"), ("g++", "./compile g++"),
+                          ("clang++", "./compile clang++"), ("rustc", "./compile rustc")):
+        if shutil.which(name) or "workload" in name:
+            notices = (start(f"pfx-record -F 500 --call-graph dwarf,{size} {command} | "
+                             "pfx-symbolize --no-inline", stderr=subprocess.PIPE).stderr.read()
+                       for size in sizes)
+            row(name, *((re.findall(r"([\d.]+%) .*dwarf,", notice.decode()) or ["0%"])[0]
+                        for notice in notices))
+
+
+def soak():
+    table("samples", "processes", "seconds", "MB of each of the four tools")
+    for samples in (10**7, 10**8):
+        command = (f"{os.getcwd()}/soak {samples} {samples // 1000} | pfx-decode | "
+                   "pfx-filter ./keep-all.so | pfx-symbolize | pfx-fmt")
+        row(f"{samples:,}", f"{samples // 1000:,}", f"{once(command):.1f}", memory(command))
+
+
+SECTIONS = (text, formats, scripts, folded, stages, record, dumps, soak)
+for section in SECTIONS:
+    if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
+        section()
