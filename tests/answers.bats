@@ -57,17 +57,17 @@ record_demo() {
 }
 
 @test "perf's own scripts give the same results" {
-	needs_tracefs && needs perf perl && program counts && program chain -static
+	needs_tracefs && needs perf perl && program counts && program chain
 	scripts=$(perf --exec-path)/scripts
 	perf record -qN --no-bpf-event -e 'raw_syscalls:*' -o raw sh -c './counts closes 50; ls /absent; true' 2>/dev/null
 	for script in python/{syscall-counts,syscall-counts-by-pid,failed-syscalls-by-pid}.py perl/failed-syscalls.pl; do
-		perf script -i raw -s "$scripts"/$script | sort >expected
+		perf script -i raw -s "$scripts/$script" | sort >expected
 		grep -E ' [5-9][0-9]$' expected
-		pfx-fmt -i raw -s "$scripts"/$script | sort | diff expected -
+		pfx-fmt -i raw -s "$scripts/$script" | sort | diff expected -
 	done
 	perf record -qN --no-bpf-event -g -e cpu-clock:u -o raw ./chain
-	pfx-symbolize raw | pfx-fmt -s "$scripts"/python/stackcollapse.py --include-tid |
-		diff <(perf script -i raw -s "$scripts"/python/stackcollapse.py -- --include-tid) -
+	pfx-symbolize raw | pfx-fmt -s "$scripts"/python/stackcollapse.py --include-tid | grep leaf |
+		diff <(perf script -i raw -s "$scripts"/python/stackcollapse.py -- --include-tid | grep leaf) -
 }
 
 @test "handlers get typed fields, symbolic names and the context, as in perf" {

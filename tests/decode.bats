@@ -42,8 +42,7 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 
 @test "an LBR call stack and a kernel module print as in perf" {
 	needs_perf
-	tool forge --lbr-stack >raw
-	PERF_OPTIONS=--kallsyms=/dev/null
+	forge_for_perf --lbr-stack
 	pfx-symbolize -q raw | pfx-fmt -F comm,ip,sym,dso | diff <(perf_script -i raw -F comm,ip,sym,dso) -
 }
 
@@ -88,7 +87,7 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 
 @test "a silent input does not hold up the others, and a broken one is named" {
 	needs_recording && program counts
-	pfx-record -q -e cpu-clock ./counts name whole >whole
+	pfx-record -q -e cpu-clock -o whole ./counts name whole
 	mkfifo silent
 	background sh -c 'exec sleep 60 >silent'
 	silencer=$!

@@ -23,8 +23,7 @@ like_perf() {
 	like_perf ./everything.so
 	perf-6.12 record -qN --no-bpf-event -g -e syscalls:sys_exit_close,kmem:kmalloc -o raw ./counts closes 5
 	like_perf ./everything.so
-	tool forge >raw
-	PERF_OPTIONS=--kallsyms=/dev/null
+	forge_for_perf
 	like_perf ./everything.so
 	like_perf "$(perf --exec-path)"/dlfilters/dlfilter-show-cycles.so
 }
@@ -57,7 +56,7 @@ like_perf() {
 	has "$(cat err; pfx-fmt -q stream)" direct
 	run --separate-stderr columns period stream
 	equal "${#lines[@]}" 6
-	has "$stderr" '<one><two>'
+	has "${stderr?}" '<one><two>'
 }
 
 @test "a failing filter is named, and what it kept is delivered" {

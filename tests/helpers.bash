@@ -12,7 +12,7 @@ setup() {
 	set -o pipefail
 	cd "$BATS_TEST_TMPDIR" || return
 	export HOME=$BATS_TEST_TMPDIR # for perf's build-id cache
-	started=()
+	started=() perf_options=()
 }
 
 teardown() {
@@ -67,9 +67,13 @@ needs_perf() {
 	needs_root
 }
 
-# For a forged recording, PERF_OPTIONS keeps perf from taking this kernel's names.
+# forge_for_perf [OPTION...]: writes ./raw, and keeps perf from giving it this kernel's names.
+forge_for_perf() {
+	tool forge "$@" >raw
+	perf_options=(--kallsyms /dev/null)
+}
 perf_script() {
-	perf-6.12 script ${PERF_OPTIONS:+"$PERF_OPTIONS"} "$@" 2>/dev/null |
+	perf-6.12 script "${perf_options[@]}" "$@" 2>/dev/null |
 		sed '/^# missing features/s/(null) //g' # for those that this perf was built without
 }
 

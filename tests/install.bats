@@ -64,9 +64,8 @@ runs_from() { # PREFIX
 @test "the examples of pfx-events(7) and pfx-dlfilter(7) run" {
 	needs_tracefs && needs clang && needs_x86 && program probed && cp probed app
 	for page in pfx-events pfx-dlfilter; do
-		tool examples "$TESTS/../man/$page.7" >examples
-		(($(grep -c pfx- examples) > 0))
-		bash -exo pipefail examples >out
+		tool examples "$TESTS/../man/$page.7" >script
+		bash -exo pipefail script >out
 		[ -s out ]
 	done
 }

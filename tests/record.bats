@@ -4,7 +4,7 @@ load helpers
 CALLS=syscalls:sys_enter_getppid
 
 count() { columns tid "$@" | wc -l; }
-has_events() { ls -l "/proc/$1/fd" | grep -q perf_event && [ -s raw ]; }
+
 has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 
 @test "the whole pipeline names a program's hot function" {
@@ -124,7 +124,7 @@ has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 @test "the command's output and status are its own" {
 	needs_recording
 	run -7 --separate-stderr sh -c "pfx-record -q sh -c 'echo hello; exit 7' >raw"
-	equal "$stderr" hello
+	equal "${stderr?}" hello
 	pfx-decode raw >/dev/null
 	equal "$(pfx-record -q -o file echo hello)" hello
 	refuses 1 'no-such-program' pfx-record no-such-program

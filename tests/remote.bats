@@ -18,7 +18,7 @@ start_hosts() {
 		background nsenter -n -t $network unshare -u sh -c "hostname $name && exec /usr/sbin/sshd -Df /dev/null \
 			-h $PWD/key -o ListenAddress=127.0.0.1:$port -o AuthorizedKeysFile=$PWD/key.pub \
 			-o StrictModes=no -o PidFile=none -o UsePAM=yes -o SetEnv=PATH=$BUILD/bin:/usr/bin:/bin"
-		eventually ssh $name true
+		eventually ssh $name true 2>/dev/null
 	done
 }
 
@@ -49,8 +49,8 @@ keep_running() {
 @test "stripped binaries unwind there, and are named here" {
 	start_hosts && strip chain && keep_running
 	ssh prod "pfx-record --call-graph dwarf -p $! --duration 1 | pfx-symbolize -z" |
-		laptop pfx-symbolize --debug-dir builds | laptop pfx-fmt --format folded |
-		all_match 'leaf [0-9]' '^chain;_start;.*main;outer;middle;inlined_step.*;leaf'
+		laptop pfx-symbolize --debug-dir builds | columns callchain |
+		all_match 'leaf$' '^_start;.*main;outer;middle;inlined_step;leaf'
 }
 
 @test "two hosts merge into one table" {

@@ -76,8 +76,8 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	has "$(pfx-symbolize -q --srcline raw | columns sym,srcline)" $'leaf\tchain.c:'
 	cp chain whole
 	for section in .debug_{info,abbrev,line,str,rnglists,aranges} .eh_frame .dynsym; do
-		objcopy --dump-section $section=old whole && tr '\0-\377' '\377\0-\376' <old >new
-		objcopy --update-section $section=new whole chain
+		objcopy --dump-section "$section=old" whole && tr '\0-\377' '\377\0-\376' <old >new
+		objcopy --update-section "$section=new" whole chain
 		has "$(capped pfx-symbolize -q --inline --srcline raw | columns sym)" leaf
 	done
 	for size in 64 1000 5000; do

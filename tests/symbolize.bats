@@ -115,7 +115,7 @@ split_debug() {
 	needs_recording && program chain && objcopy --compress-debug-sections=zstd chain && record ./chain
 	run --separate-stderr sh -c 'pfx-symbolize raw | pfx-fmt --format folded'
 	has "$output" 'middle;'
-	[[ $output == *inlined_step* ]] || has "$stderr" zstd
+	[[ $output == *inlined_step* ]] || has "${stderr?}" zstd
 }
 
 @test "a rebuilt binary is never used, with or without a build id" {

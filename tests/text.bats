@@ -10,8 +10,7 @@ like_perf() {
 record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
 
 @test "every field of a sample prints as in perf" {
-	needs_perf && tool forge >raw
-	PERF_OPTIONS=--kallsyms=/dev/null
+	needs_perf && forge_for_perf
 	for field in comm pid tid pid,tid cpu time period event ip ip,sym ip,sym,symoff ip,dso ip,dsoff addr \
 		addr,data_src weight ins_lat phys_addr data_page_size code_page_size iregs uregs brstack \
 		brstack,dso brstacksym brstacksym,dso brstackoff brstackoff,dso cgroup misc; do
@@ -55,8 +54,8 @@ record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
 
 @test "every tracepoint of a mixed workload prints as in perf, by steps and by libtraceevent" {
 	needs_perf && needs_tracefs
-	systems=$(cd /sys/kernel/tracing/events && ls -d -- sched signal task timer kmem filemap raw_syscalls \
-		ext4 writeback sock net workqueue exceptions mmap pagemap 2>/dev/null | sed 's/$/:*/' | paste -sd,)
+	systems=$(pfx-record --list --name-only tracepoint | cut -d: -f1 | uniq | sed 's/$/:*/' |
+		grep -E '^(sched|signal|task|timer|kmem|filemap|raw_syscalls|ext4|writeback|sock|net|workqueue|mmap):' | paste -sd,)
 	ulimit -n "$(ulimit -Hn)"
 	record -m 2048 -e "$systems" -e 'syscalls:sys_*_openat,syscalls:sys_*_mmap' sh -c \
 		'ls -l /usr/bin | sort | gzip >out; sync out; sleep 0.01; cat /proc/uptime >out; kill -CHLD $$'
@@ -78,7 +77,7 @@ record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
 	equal "$(pfx-fmt -q --oneline stream | wc -l)" 1
 	has "$(style --oneline --arrows)" '401100 [unknown] <- 401109 [unknown]'
 	has "$(style --unknown-as-addr)" '[0x1100]'
-	has "$(pfx-fmt -q -F ip --indent 30 stream)" "$(printf '%40s401100' '')"
+	has "$(pfx-fmt -q -F ip --indent 30 stream)" "$(printf '%30s\t%10s401100' '' '')"
 	needs_recording && program chain
 	pfx-record -q -g ./chain | pfx-symbolize | pfx-fmt --oneline --skip-symbols 'mid*' -F ip,sym |
 		all_match leaf 'leaf +[0-9a-f]+ outer'
@@ -96,7 +95,7 @@ record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
 	mv counts $'a,"b]\t'
 	for name in $'a,"b"\tc\\' $'x\ny\033[2J' '=1+1' $'caf\xc3' '<a>&;b'; do
 		pfx-record -q -e cpu-clock:u $'./a,"b]\t' name "$name" | pfx-symbolize | pfx-filter -S spin >stream
-		for format in text csv tsv jsonl folded flamegraph; do pfx-fmt --format $format stream >$format; done
+		for format in text csv tsv jsonl folded flamegraph; do pfx-fmt --format $format -o $format stream; done
 		tool check_tables "$name" $'a,"b]\t'
 		equal "$(sqlite3 :memory: '.import --csv csv t' 'select count(*) from t where sym = "spin"')" \
 			"$(wc -l <jsonl)"

@@ -5,7 +5,9 @@
 #include "event/attr_text.h"
 
 /* A type that no record has, under which those that pfx-record adds to perf's are counted. */
-enum { OUR_RECORDS };
+enum {
+	OUR_RECORDS
+};
 
 struct description {
 	const struct describe_options *options;
@@ -184,7 +186,8 @@ static void add_statistics(const struct description *description, struct buffer 
 	buffer_printf(out, "Aggregated stats:\n%20s events: %10lu\n", "TOTAL", total);
 	for (uint32_t type = 0; type <= UINT16_MAX; type++) {
 		uint64_t count = map_get(records, type, 0);
-		const char *name = type == OUR_RECORDS ? "PFX" : description->source->format == SOURCE_RAW
+		const char *name = type == OUR_RECORDS ? "PFX"
+				   : description->source->format == SOURCE_RAW
 					   ? raw_type_name(type)
 					   : stream_type_name(type);
 

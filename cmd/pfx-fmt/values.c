@@ -45,12 +45,16 @@ void add_module(struct buffer *out, const struct printer *printer, const struct 
 		field_set fields)
 {
 	const struct module *module = site_module(printer->catalog, site);
+	/* Names from kallsyms or a JIT map come with no file to have an offset in. */
+	bool has_offset =
+		module && (fields & F(DSOFF)) &&
+		!(site->symbol && (module_is_kernel(module) || module->kind == MODULE_JIT));
 
 	buffer_add_string(out, " (");
-	add_name(out, module ? module->name : NULL);
-	/* Names from kallsyms or a JIT map come with no file to have an offset in. */
-	if (module && (fields & F(DSOFF)) &&
-	    !(site->symbol && (module_is_kernel(module) || module->kind == MODULE_JIT))) {
+	add_name(out, !module						   ? NULL
+		      : has_offset && module->kind == MODULE_KERNEL_MODULE ? module->path
+									   : module->name);
+	if (has_offset) {
 		buffer_add_char(out, '+');
 		add_address(out, site->offset);
 	}

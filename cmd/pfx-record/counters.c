@@ -117,7 +117,6 @@ static struct error *connect_counter(struct counters *counters, struct counter *
 {
 	const struct selector *selector = &counters->selectors->list.items[counter->selector];
 	const char *name = selector->event.name;
-	bool is_first = !counters->has_opened.items[counter->selector];
 
 	counters->has_opened.items[counter->selector] = true;
 	if (ioctl(counter->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
@@ -127,13 +126,32 @@ static struct error *connect_counter(struct counters *counters, struct counter *
 	map_put(&counters->by_id, counter->id, 0, counters->list.count);
 	if (selector->filter && ioctl(counter->fd, PERF_EVENT_IOC_SET_FILTER, selector->filter))
 		return explain_filter_refusal(selector, errno);
-	/* A tracepoint has one list of programs, for all the events on it. */
-	if (selector->program && (is_first || selector->event.attr.type != PERF_TYPE_TRACEPOINT) &&
+	if (selector->program && selector->event.attr.type != PERF_TYPE_TRACEPOINT &&
 	    ioctl(counter->fd, PERF_EVENT_IOC_SET_BPF, bpf_descriptor_of(selector->program)))
 		return error_errno("cannot attach a BPF program to %s", name);
 	vec_each(source, &counters->selectors->sources)
 		TRY(bpf_source_offer_event(*source, name, counter->cpu, counter->fd));
 	return NULL;
+}
+
+/*
+ * A tracepoint has one list of programs, for all the events on it. An event of its own holds the
+ * program there: since Linux 6.10, the end of a task that inherited the holder takes it off.
+ */
+static struct error *hold_program(struct counters *counters, const struct selector *selector,
+				  pid_t task, uint32_t cpu)
+{
+	struct perf_event_attr attr = { PERF_TYPE_TRACEPOINT, sizeof(attr),
+					selector->event.attr.config, .disabled = true };
+	int fd = perf_event_open(&attr, task, (int)cpu, -1, 0);
+
+	if (fd >= 0)
+		vec_push(&counters->program_holders, fd);
+	if (fd < 0 ? errno == ESRCH
+		   : !ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_descriptor_of(selector->program)) ||
+			     errno == EEXIST)
+		return NULL;
+	return error_errno("cannot attach a BPF program to %s", selector->event.name);
 }
 
 /* Takes a member out of its group, along with those after it. */
@@ -158,12 +176,14 @@ static struct error *open_counter(struct counters *counters, size_t index, pid_t
 				  int leader, int *fd)
 {
 	struct selector *selector = &counters->selectors->list.items[index];
-
 	uint32_t cpu = counters->cpus.items[place];
 	AUTO_CLOSE int cgroup = -1;
 
 	if (selector->cgroup)
 		TRY(open_cgroup(selector->cgroup, &cgroup));
+	if (selector->program && selector->event.attr.type == PERF_TYPE_TRACEPOINT &&
+	    !counters->has_opened.items[index])
+		TRY(hold_program(counters, selector, task, cpu));
 	if (task == NO_TASK)
 		selector->event.attr.enable_on_exec = false;
 	if (selector_takes_all_tasks(selector))
@@ -203,7 +223,6 @@ static struct error *open_for(struct counters *counters, pid_t task)
 		int leader = -1, fd;
 
 		for (size_t index = 0; index < selectors->list.count; index++) {
-
 			if (!belongs(counters, &selectors->list.items[index], task,
 				     counters->cpus.items[place]))
 				continue;
@@ -287,7 +306,10 @@ void counters_close(struct counters *counters)
 {
 	vec_each(counter, &counters->list)
 		close(counter->fd);
+	vec_each(fd, &counters->program_holders)
+		close(*fd);
 	close_rings(counters);
+	vec_release(&counters->program_holders);
 	vec_release(&counters->list);
 	vec_release(&counters->rings);
 	vec_release(&counters->cpus);

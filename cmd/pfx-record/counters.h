@@ -21,6 +21,7 @@ struct counters {
 	VEC(struct ring) rings; /* for each of those; and again, if some events overwrite */
 	VEC(struct counter) list;
 	struct map by_id; /* an index in `list`, plus one */
+	VEC(int) program_holders;
 
 	u32_vec tids;	      /* those that were opened directly */
 	bool may_count_twice; /* some of which may have inherited counters as well */

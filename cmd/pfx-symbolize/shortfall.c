@@ -103,7 +103,8 @@ static void report_cuts(const struct shortfall *shortfall, struct report *report
 		[CUT_DUMP_FULL] = full,
 		[CUT_NO_TABLES] =
 			"code without unwind tables or a frame pointer, or whose binary is missing",
-		[CUT_BAD_FRAME] = "the dump ends at a page of the stack that was never used, or the tables are wrong",
+		[CUT_BAD_FRAME] =
+			"the dump ends at a page of the stack that was never used, or the tables are wrong",
 	};
 	AUTO(buffer_release) struct buffer list = {};
 	uint64_t total = shortfall->chains - shortfall->cut[CUT_NONE];

@@ -115,7 +115,8 @@ static void locate_frames(struct sample_decoder *decoder, const struct event *ev
 	u32_vec *frames = begin_part(decoder, PART_FRAMES, chain.size / sizeof(uint64_t) + 1);
 	bool is_plain = add_chain(decoder->machine, process, chain, frames);
 
-	if (UNLIKELY(frames->count == (size_t)(event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH)))
+	if (UNLIKELY(frames->count ==
+		     (size_t)(event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH)))
 		sample_set_cut(sample, CUT_DEPTH);
 	if (UNLIKELY(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)) {
 		replace_user_frames(decoder, process, frames);

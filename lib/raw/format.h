@@ -80,7 +80,7 @@ enum raw_feature {
 };
 
 /* A RAW_EXTRA record starts with this magic number and a 32-bit kind. */
-#define EXTRA_MAGIC 0x786670ffU /* "\xffpfx" */
+#define RAW_EXTRA_MAGIC 0x786670ffU /* "\xffpfx" */
 
 enum extra_kind {
 	EXTRA_START = 1,     /* the boot id. Promises an EXTRA_END. */
@@ -135,7 +135,8 @@ static inline struct cursor raw_record_body(const struct raw_record *record)
 static inline enum extra_kind raw_extra_kind(const struct raw_record *record, struct cursor *body)
 {
 	*body = raw_record_body(record);
-	return record->type == RAW_EXTRA && cursor_u32(body) == EXTRA_MAGIC ? cursor_u32(body) : 0;
+	return record->type == RAW_EXTRA && cursor_u32(body) == RAW_EXTRA_MAGIC ? cursor_u32(body)
+										: 0;
 }
 
 /* A string in a feature: its padded length, then the text. */

@@ -29,7 +29,7 @@ size_t raw_begin_extra(struct buffer *out, enum extra_kind kind)
 {
 	size_t start = raw_begin(out, RAW_EXTRA, 0);
 
-	buffer_add_u32(out, EXTRA_MAGIC);
+	buffer_add_u32(out, RAW_EXTRA_MAGIC);
 	buffer_add_u32(out, kind);
 	return start;
 }

@@ -67,7 +67,9 @@ static uint32_t import_module(struct stream_reader *reader, struct codec *codec)
 	struct module module = {};
 
 	code_module(codec, &module);
-	uint32_t id = check(reader, codec) ? catalog_add_module(&reader->machine->catalog, &module)->id : 0;
+	uint32_t id = check(reader, codec)
+			      ? catalog_add_module(&reader->machine->catalog, &module)->id
+			      : 0;
 
 	free(module.name);
 	free(module.path);
@@ -217,7 +219,8 @@ static bool take_note(struct stream_reader *reader, struct codec *codec, struct 
 
 static struct error *earlier_failure(struct bytes message)
 {
-	struct error *error = error_new("an earlier stage failed (%.*s)", (int)message.size, message.data);
+	struct error *error =
+		error_new("an earlier stage failed (%.*s)", (int)message.size, message.data);
 
 	error->origin = bytes_dup(message);
 	return error;

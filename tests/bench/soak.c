@@ -58,7 +58,8 @@ int main(int argc, char **argv)
 	} start = { "PERFILE2",
 		    16,
 		    { 64, 0, sizeof(start) - 16 },
-		    { PERF_TYPE_SOFTWARE, sizeof(start.attr), .sample_period = 1, .sample_id_all = 1,
+		    { PERF_TYPE_SOFTWARE, sizeof(start.attr), .sample_period = 1,
+		      .sample_id_all = 1,
 		      .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 				     PERF_SAMPLE_CALLCHAIN } };
 	static char buffer[1 << 17];

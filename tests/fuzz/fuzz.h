@@ -17,7 +17,7 @@ static inline void read_recording(struct bytes recording)
 	static const char *const commands[] = {
 		"fmt",
 		("fmt --header --show-task-events --show-mmap-events --show-switch-events "
-		"--show-lost-events --show-namespace-events --show-cgroup-events"),
+		 "--show-lost-events --show-namespace-events --show-cgroup-events"),
 		"fmt --oneline -F+misc,+dsoff,+srcline",
 		"fmt -F+addr,+data_src,+weight,+uregs",
 		"fmt -Fip,sym,brstack,brstacksym,brstackoff",

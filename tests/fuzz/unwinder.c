@@ -58,8 +58,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	*vec_add(&machine.catalog.events) =
 		(struct event){ .attr.sample_regs_user = (1 << REGISTERS) - 1, .host = 1 };
 	machine_apply(&machine, 1,
-		      &(struct note){ NOTE_MAP, PERF_RECORD_MISC_USER, .pid = 1 << 30, .tid = 1 << 30,
-				      .address = CODE, .size = size, .name = path,
+		      &(struct note){ NOTE_MAP, PERF_RECORD_MISC_USER, .pid = 1 << 30,
+				      .tid = 1 << 30, .address = CODE, .size = size, .name = path,
 				      .mapping = { .protection = 5, .listed_name = "" } });
 	resolver_init(&resolver, &machine, &options, &report);
 	make_words(words, data + size - WORDS * 2UL);

@@ -19,8 +19,8 @@ static pthread_barrier_t gate;
 
 FRAME static void touch_pages(long count)
 {
-	volatile char *memory =
-		mmap(NULL, count * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	volatile char *memory = mmap(NULL, count * 4096, PROT_READ | PROT_WRITE,
+				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	madvise((void *)memory, count * 4096, MADV_NOHUGEPAGE);
 	for (long i = 0; i < count; i++)

@@ -39,6 +39,6 @@ for (address, group), answer in zip(ours.items(), answers):
                place(frame["FileName"], frame["Line"])) for frame in frames]
     if theirs != group:
         wrong += 1
-        print(f"{address:#x}\n  llvm: {theirs}\n  pfx:  {group}" * (wrong < 4), end="\n" * (wrong < 4))
+        print(f"{address:#x}\n  llvm: {theirs}\n  pfx:  {group}")
 print(f"{binary}: {len(ours) - wrong} of {len(ours)} addresses agree")
 sys.exit(len(ours) < 10 or wrong > len(ours) / 100)

@@ -16,7 +16,8 @@ static void a_space_agrees_with_an_array(void)
 		struct space *parent = space_share(space);
 		bool was_mapped = offsets[start], unmaps = !random_below(4);
 
-		space_map(&space, &(struct mapping){ start, end, step << 20, unmaps ? NULL : &module });
+		space_map(&space,
+			  &(struct mapping){ start, end, step << 20, unmaps ? NULL : &module });
 		CHECK(!!space_find(parent, start) == was_mapped);
 		space_drop(parent);
 		for (uint64_t at = start; at < end; at++)
@@ -46,10 +47,13 @@ static void kallsyms_reads_as_people_save_it(void)
 		kallsyms_parse(&table, bytes_of_string(texts[i]));
 		symbol_table_finish(&table);
 		CHECK(table.symbols.count == 3);
-		CHECK(!strcmp(symbol_table_find(&table, 0xffffffff810000bf).symbols->name, "first"));
-		CHECK(!strcmp(symbol_table_find(&table, 0xffffffff810000c0).symbols->name, "second"));
-		CHECK(!strcmp(symbol_table_find_code(&table, 0xffffffff810000c0, true).symbols->name,
+		CHECK(!strcmp(symbol_table_find(&table, 0xffffffff810000bf).symbols->name,
 			      "first"));
+		CHECK(!strcmp(symbol_table_find(&table, 0xffffffff810000c0).symbols->name,
+			      "second"));
+		CHECK(!strcmp(
+			symbol_table_find_code(&table, 0xffffffff810000c0, true).symbols->name,
+			"first"));
 	}
 }
 
@@ -68,7 +72,8 @@ static void a_jit_map_reads_as_people_save_it(void)
 	for (; *text; text++)
 		jit_file_parse(&file, bytes_of(text, 1), keep_name, &names);
 	CHECK(!strcmp(code_names_find(&names, 0x10ce, 1, NULL)->name, "one two"));
-	CHECK(!code_names_find(&names, 0x10cf, 1, NULL) && !code_names_find(&names, 0x3000, 1, NULL));
+	CHECK(!code_names_find(&names, 0x10cf, 1, NULL) &&
+	      !code_names_find(&names, 0x3000, 1, NULL));
 	CHECK(!code_names_find(&names, 0x2000, 1, &is_ambiguous) && is_ambiguous);
 }
 

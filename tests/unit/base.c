@@ -49,7 +49,8 @@ static void sorting_is_stable(void)
 			vec_push(&items, (struct item){ random_below(64) << random_below(58), i });
 		vec_sort_by_key(&items);
 		for (struct item *at = items.items; count && at + 1 < items.items + count; at++)
-			CHECK(at->key < at[1].key || (at->key == at[1].key && at->order < at[1].order));
+			CHECK(at->key < at[1].key ||
+			      (at->key == at[1].key && at->order < at[1].order));
 	}
 }
 

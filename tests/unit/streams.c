@@ -25,15 +25,17 @@ static void add_location(struct buffer *out, const struct catalog *catalog, uint
 {
 	const struct site *site = catalog_site_of(catalog, id);
 
-	buffer_printf(out, " %lx %lx %s %s %s:%u", catalog->locations.items[id].address, site->offset,
-		      site->module ? site_module(catalog, site)->name : "",
+	buffer_printf(out, " %lx %lx %s %s %s:%u", catalog->locations.items[id].address,
+		      site->offset, site->module ? site_module(catalog, site)->name : "",
 		      site_name(catalog, site) ?: "", catalog_string(catalog, site->line.file),
 		      site->line.number);
 	for (size_t i = 0; i < site->inline_count; i++)
-		buffer_add_string(out, catalog_string(catalog, site_inline(catalog, site, i)->name));
+		buffer_add_string(out,
+				  catalog_string(catalog, site_inline(catalog, site, i)->name));
 }
 
-static void add_sample(struct buffer *out, const struct catalog *catalog, const struct sample *sample)
+static void add_sample(struct buffer *out, const struct catalog *catalog,
+		       const struct sample *sample)
 {
 	const struct thread *thread = sample_thread(catalog, sample);
 
@@ -76,8 +78,8 @@ static struct result read_all(struct bytes input, size_t piece, size_t limit)
 			add_sample(&result.text, &source.machine.catalog, item.sample);
 		must(stream_writer_put(&writer, &source.machine.catalog, &item));
 		if (item.kind == ITEM_IDLE && cursor_left(&unsent))
-			CHECK(file_write_all(ends[1],
-					     cursor_bytes(&unsent, MIN(size, cursor_left(&unsent)))));
+			CHECK(file_write_all(
+				ends[1], cursor_bytes(&unsent, MIN(size, cursor_left(&unsent)))));
 		else if (item.kind == ITEM_IDLE)
 			close(ends[1]), ends[1] = -1;
 	}
@@ -98,7 +100,8 @@ static bool starts(const struct buffer *whole, const struct buffer *part)
 	       (!part->size || !memcmp(whole->data, part->data, part->size));
 }
 
-static void check_same(const struct result *expected, struct bytes input, size_t piece, size_t limit)
+static void check_same(const struct result *expected, struct bytes input, size_t piece,
+		       size_t limit)
 {
 	AUTO(result_release) struct result first = read_all(input, piece, limit);
 	AUTO(result_release) struct result again = read_all(buffer_bytes(&first.stream), 32768, 0);
@@ -131,7 +134,8 @@ static void check_cuts(const struct result *whole)
 	struct bytes stream = buffer_bytes(&whole->stream);
 
 	for (size_t cut = 0; cut < stream.size; cut += 1 + random_below(1 + stream.size / 1500)) {
-		AUTO(result_release) struct result part = read_all(bytes_of(stream.data, cut), 32768, 0);
+		AUTO(result_release)
+		struct result part = read_all(bytes_of(stream.data, cut), 32768, 0);
 
 		CHECK(part.failed && starts(&whole->text, &part.text));
 		CHECK(part.samples == samples_before(stream, cut));

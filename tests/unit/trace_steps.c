@@ -1,4 +1,5 @@
-/* trace_steps FILE: pfx-fmt's steps and libtraceevent print each tracepoint of a recording alike. */
+/* trace_steps FILE: pfx-fmt's steps and libtraceevent print each tracepoint of a recording alike.
+ */
 #include "../../cmd/pfx-fmt/trace_library.h"
 #include "base/text.h"
 #include "check.h"
@@ -24,7 +25,8 @@ static void compare(const struct both *both, const char *event, struct bytes pay
 	trace_steps_run(both->steps, payload, find_function, NULL, &ours);
 	text_add_escaped(&theirs, trace_library_run(both->library, payload, find_function, NULL));
 	if (strcmp(buffer_string(&ours), buffer_string(&theirs)) != 0)
-		fprintf(stderr, "%s\n  steps:   %s\n  library: %s\n", event, ours.data, theirs.data);
+		fprintf(stderr, "%s\n  steps:   %s\n  library: %s\n", event, ours.data,
+			theirs.data);
 	CHECK(!strcmp(ours.data, theirs.data));
 }
 
@@ -44,7 +46,8 @@ int main(int argc, char **argv)
 		const struct event *event = sample_event(catalog, item.sample);
 		struct both *both = vec_slot(&events, item.sample->event);
 
-		if (!both->tracepoint && (both->tracepoint = catalog_parse_tracepoint(catalog, event))) {
+		if (!both->tracepoint &&
+		    (both->tracepoint = catalog_parse_tracepoint(catalog, event))) {
 			both->steps = trace_steps_create(both->tracepoint);
 			both->library = trace_library_create(both->tracepoint,
 							     sample_host(catalog, item.sample));

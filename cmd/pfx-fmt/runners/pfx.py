@@ -27,8 +27,10 @@ PAYLOAD = 22
 
 SAMPLE_HEAD = struct.Struct("<IIIHhQQ")  # size, thread, location, event, cpu, time, period
 NO_TIME = 2**64 - 1
-_WORD = struct.Struct("<I").unpack_from
-_FIELD = re.compile(r"field:\s*(.*?)\s*(\w+)(\[.*\])?;\s*offset:(\d+);\s*size:(\d+);(?:\s*signed:(1))?")
+WORD = struct.Struct("<I")
+_FIELD = re.compile(
+    r"field:\s*(.*?)\s*(\w+)(\[.*\])?;\s*offset:(\d+);\s*size:(\d+);(?:\s*signed:(1))?"
+)
 _ITEM_SIZES = {"64": 8, "long": 8, "32": 4, "int": 4, "16": 2, "short": 2}
 
 
@@ -96,7 +98,7 @@ class Site(NamedTuple):
     module: Module | None
     symbol: Symbol | None
     offset: int
-    functions: tuple[tuple[str | None, str | None, int], ...]  # name, file and line; innermost first
+    functions: tuple[tuple[str | None, str | None, int], ...]  # name, file, line; innermost first
 
 
 class Location(NamedTuple):
@@ -119,10 +121,10 @@ class Field(NamedTuple):
     def bytes_in(self, payload: bytes) -> bytes:
         start, size = self.offset, self.size or len(payload)
         if "_loc " in self.type:
-            place = int.from_bytes(payload[start:start + 4], self.order)
+            place = int.from_bytes(payload[start : start + 4], self.order)
             start = (place & 0xFFFF) + (start + 4 if "__rel_loc" in self.type else 0)
             size = place >> 16
-        return payload[start:start + size]
+        return payload[start : start + size]
 
     def value_in(self, payload: bytes) -> int | str | list[int]:
         data = self.bytes_in(payload)
@@ -132,7 +134,9 @@ class Field(NamedTuple):
             return text_of(data.partition(b"\0")[0])
         step = next((size for word, size in _ITEM_SIZES.items() if word in self.type), 1)
         starts = range(0, len(data) - step + 1, step)
-        return [int.from_bytes(data[at:at + step], self.order, signed=self.is_signed) for at in starts]
+        return [
+            int.from_bytes(data[at : at + step], self.order, signed=self.is_signed) for at in starts
+        ]
 
 
 class Event(NamedTuple):
@@ -161,12 +165,12 @@ class Cursor:
 
     def text(self) -> str:
         start, self.at = self.at, self.data.index(0, self.at) + 1
-        return text_of(self.data[start:self.at - 1])
+        return text_of(self.data[start : self.at - 1])
 
     def blob(self) -> bytes:
         (size,) = self.numbers("<I")
         self.at += size
-        return self.data[self.at - size:self.at]
+        return self.data[self.at - size : self.at]
 
 
 def parts_of(batch: bytes, start: int, end: int) -> dict[int, bytes]:
@@ -174,7 +178,7 @@ def parts_of(batch: bytes, start: int, end: int) -> dict[int, bytes]:
     parts = {}
     at = start + SAMPLE_HEAD.size
     while at < end:
-        (word,) = _WORD(batch, at)
+        (word,) = WORD.unpack_from(batch, at)
         start, at = at + 4, at + 4 + (word >> 8)
         parts[word & 0xFF] = batch[start:at]
     return parts
@@ -185,7 +189,7 @@ def ids_of(part: bytes) -> tuple[int, ...]:
 
 
 class Reader:
-    """Keeps the tables of a stream, whose entry 0 stands for none, and hands on its other records."""
+    """Keeps a stream's tables, whose entry 0 stands for none, and hands on its other records."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.file = file
@@ -212,7 +216,15 @@ class Reader:
         system, form = body.text(), body.text()
         order = "big" if self.hosts[host].is_big_endian else "little"
         fields = tuple(
-            Field(field, kind, int(offset), int(size), bool(signed), bool(bounds) or "[" in kind or "_loc " in kind, order)
+            Field(
+                field,
+                kind,
+                int(offset),
+                int(size),
+                bool(signed),
+                bool(bounds) or "[" in kind or "_loc " in kind,
+                order,
+            )
             for kind, field, bounds, offset, size, signed in _FIELD.findall(form)
         )
         tracepoint = form.partition("\n")[0].partition(" ")[2]
@@ -228,7 +240,12 @@ class Reader:
     def _add_module(self, body: Cursor) -> None:
         body.numbers("<IB")
         name, _, _, recorded_id, _, found_id = (
-            body.text(), body.text(), body.numbers("<Q"), body.blob(), body.numbers("<IIQQQ"), body.blob()
+            body.text(),
+            body.text(),
+            body.numbers("<Q"),
+            body.blob(),
+            body.numbers("<IIQQQ"),
+            body.blob(),
         )
         self.modules.append(Module(name, (recorded_id or found_id).hex()))
 
@@ -249,10 +266,16 @@ class Reader:
         self.locations.append(Location(address, self.sites[site], mode))
 
     def records(self) -> Iterator[tuple[int, bytes]]:
-        """Gives the type and the body of each record, apart from those that only define something."""
+        """Gives the type and the body of each record that does not merely define something."""
         definers: dict[int, Callable[[Cursor], None]] = {
-            HOST: self._add_host, EVENT: self._add_event, STRING: self._add_string, THREAD: self._add_thread,
-            MODULE: self._add_module, SYMBOL: self._add_symbol, SITE: self._add_site, LOCATION: self._add_location,
+            HOST: self._add_host,
+            EVENT: self._add_event,
+            STRING: self._add_string,
+            THREAD: self._add_thread,
+            MODULE: self._add_module,
+            SYMBOL: self._add_symbol,
+            SITE: self._add_site,
+            LOCATION: self._add_location,
         }
         if self.file.read(12) != MAGIC + struct.pack("<I", VERSION):
             raise StreamError(f"not a sample stream of version {VERSION}")
@@ -280,16 +303,22 @@ def _frames_of(location: Location) -> tuple[Frame, ...]:
     module, symbol, offset, functions = location.site
     return tuple(
         Frame(
-            location.address, name, offset - symbol.start if symbol else None,
-            module.name if module else None, offset if module else None, module and module.build_id or None,
-            depth < len(functions), file, line if file else None,
+            location.address,
+            name,
+            offset - symbol.start if symbol else None,
+            module.name if module else None,
+            offset if module else None,
+            module and module.build_id or None,
+            depth < len(functions),
+            file,
+            line if file else None,
         )
         for depth, (name, file, line) in enumerate(functions, 1)
     )
 
 
 def _samples_in(batch: bytes, reader: Reader, frames: list[tuple[Frame, ...]]) -> Iterator[Sample]:
-    frames.extend(map(_frames_of, reader.locations[len(frames):]))
+    frames.extend(map(_frames_of, reader.locations[len(frames) :]))
     at = 0
     while at + SAMPLE_HEAD.size <= len(batch):
         size, thread, location, number, cpu, time, period = SAMPLE_HEAD.unpack_from(batch, at)
@@ -297,14 +326,35 @@ def _samples_in(batch: bytes, reader: Reader, frames: list[tuple[Frame, ...]]) -
             raise StreamError("damaged: a sample is too short")
         if at + size > len(batch):
             return
-        parts, event, place = parts_of(batch, at, at + size), reader.events[number], frames[location][-1]
+        parts, event, place = (
+            parts_of(batch, at, at + size),
+            reader.events[number],
+            frames[location][-1],
+        )
         chain = tuple(frame for each in ids_of(parts.get(FRAMES, b"")) for frame in frames[each])
+        comm, pid, tid = reader.threads[thread]
         trace = None
         if event.fields and PAYLOAD in parts:
-            trace = {f.name: f.value_in(parts[PAYLOAD]) for f in event.fields if not f.name.startswith("common_")}
+            trace = {
+                f.name: f.value_in(parts[PAYLOAD])
+                for f in event.fields
+                if not f.name.startswith("common_")
+            }
         yield Sample(
-            event.host.name, None if time == NO_TIME else time, event.name, *reader.threads[thread],
-            None if cpu < 0 else cpu, period, place.ip, place.sym, place.symoff, place.dso, chain, trace,
+            event.host.name,
+            None if time == NO_TIME else time,
+            event.name,
+            comm,
+            pid,
+            tid,
+            None if cpu < 0 else cpu,
+            period,
+            place.ip,
+            place.sym,
+            place.symoff,
+            place.dso,
+            chain,
+            trace,
         )
         at += size
 

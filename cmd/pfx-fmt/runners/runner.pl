@@ -23,9 +23,24 @@ use strict;
 use warnings;
 
 use constant {
-    HOST => 1, EVENT => 2, STRING => 3, THREAD => 4, MODULE => 5, SYMBOL => 6, SITE => 7, LOCATION => 8,
-    SAMPLES => 9, WATERMARK => 12, RESET => 13, END_OF_STREAM => 14, FACT => 32768,
-    FRAMES => 0, ID => 6, ADDRESS => 8, PAYLOAD => 22, HEAD_SIZE => 32,
+    HOST          => 1,
+    EVENT         => 2,
+    STRING        => 3,
+    THREAD        => 4,
+    MODULE        => 5,
+    SYMBOL        => 6,
+    SITE          => 7,
+    LOCATION      => 8,
+    SAMPLES       => 9,
+    WATERMARK     => 12,
+    RESET         => 13,
+    END_OF_STREAM => 14,
+    FACT          => 32768,
+    FRAMES        => 0,
+    ID            => 6,
+    ADDRESS       => 8,
+    PAYLOAD       => 22,
+    HEAD_SIZE     => 32,
 };
 
 my (@big_endian, @events, @strings, @threads, @modules, @symbols, @sites, @locations);
@@ -46,33 +61,41 @@ sub common_field {
 # Like perf, this extends the sign of none but 64 bits, and gives 0 for an array of numbers.
 sub add_field {
     my ($described, $order, $type, $name, $offset, $size, $signed) = @_;
-    my $number = { 1 => 'C', 2 => "S$order", 4 => "L$order", 8 => ($signed ? 'q' : 'Q') . $order }->{$size};
+    my $number =
+      { 1 => 'C', 2 => "S$order", 4 => "L$order", 8 => ($signed ? 'q' : 'Q') . $order }->{$size};
     my $is_string = "$type$name" =~ /\[/ && $type =~ /char|[us]8/;
 
     if ($name =~ /^common_/) {
         $described->{common}{$name} = "\@$offset $number";
         return;
     }
-    my $index = $described->{count}++;
+    my $index      = $described->{count}++;
     my $is_dynamic = $is_string && $type =~ /_loc /;
-    push @{ $described->{dynamic} }, [ $index, $type =~ /__rel_loc/ ? $offset + $size : 0 ] if $is_dynamic;
+    push @{ $described->{dynamic} }, [ $index, $type =~ /__rel_loc/ ? $offset + $size : 0 ]
+      if $is_dynamic;
+
     # There is no letter for "nothing": '@0 .' gives the position, which is 0.
-    $described->{template} .= $is_string && !$is_dynamic ? " \@$offset Z" . ($size || '*')
-        : $number ? " \@$offset $number" : ' @0 .';
+    $described->{template} .=
+        $is_string && !$is_dynamic ? " \@$offset Z" . ($size || '*')
+      : $number                    ? " \@$offset $number"
+      :                              ' @0 .';
     $described->{size} = $offset + $size;
     return;
 }
 
 sub add_event {
-    my ($number, $host, $name, $attr, undef, undef, undef, $system, $format) = unpack 'V V Z* V/a Z* V Z* Z* Z*', shift;
-    my $described = $events[$number] = { attr => $attr, count => 0, size => 8, template => '', dynamic => [] };
+    my ($number, $host, $name, $attr, undef, undef, undef, $system, $format) =
+      unpack 'V V Z* V/a Z* V Z* Z* Z*', shift;
+    my $described = $events[$number] =
+      { attr => $attr, count => 0, size => 8, template => '', dynamic => [] };
     my ($tracepoint) = $format =~ /^name: (.*)/ or return;
     my $order = $big_endian[$host] ? '>' : '<';
 
     add_field($described, $order, $1, $2, $3, $4, $5)
-        while $format =~ /field:\s*(.*?)\s*(\w+(?:\[.*\])?);\s*offset:(\d+);\s*size:(\d+);(?:\s*signed:(1))?/g;
+      while $format =~
+      /field:\s*(.*?)\s*(\w+(?:\[.*\])?);\s*offset:(\d+);\s*size:(\d+);(?:\s*signed:(1))?/g;
     $described->{template} = ($described->{common}{common_pid} // '@0 .') . $described->{template};
-    $described->{name} = "${system}::$tracepoint";
+    $described->{name}     = "${system}::$tracepoint";
     my ($package, $handler) = map { s/\W|^(?=\d)/_/gr } $system, $tracepoint;
     $described->{handler} = UNIVERSAL::can($package, $handler) || function('trace_unhandled');
     return;
@@ -89,8 +112,12 @@ sub callchain {
     for my $location (@locations[ unpack 'V*', shift ]) {
         my ($address, $site) = @$location;
         my ($module, $symbol, $inlined) = @$site;
-        push @chain, { ip => $address, $module ? (dso => $module) : (), $symbol ? (sym => { %$symbol, name => $_ }) : () }
-            for @$inlined, $symbol && $symbol->{name};
+        push @chain,
+          {
+            ip => $address,
+            $module ? (dso => $module) : (), $symbol ? (sym => { %$symbol, name => $_ }) : ()
+          }
+          for @$inlined, $symbol && $symbol->{name};
     }
     return \@chain;
 }
@@ -101,9 +128,12 @@ sub call_process_event {
     my ($ip, undef, $mode) = @{ $locations[$location] };
     my ($address, $id) = map { unpack 'Q', $_ // pack 'Q', 0 } @$parts[ ADDRESS, ID ];
     my $start = pack 'Q l l Q', $ip, @{ $threads[$thread] }[ 1, 2 ], $time;
-    my $rest = pack 'Q8 l L', $address, $id, ~0, $period, 0, 0, 0, 0, $cpu, length $payload;
+    my $rest  = pack 'Q8 l L',  $address, $id, ~0, $period, 0, 0, 0, 0, $cpu, length $payload;
 
-    $handler->(pack('L S S', 9, $mode, 8 + length $start) . $start, $event->{attr}, $start . $rest, $payload);
+    $handler->(
+        pack('L S S', 9, $mode, 8 + length $start) . $start,
+        $event->{attr}, $start . $rest, $payload
+    );
     return;
 }
 
@@ -111,8 +141,9 @@ sub take_batch {
     my ($batch) = @_;
     my $process_event = function('process_event');
 
-    for (my $at = 0; $at < length $batch;) {
-        my ($size, $thread, $location, $number, $cpu, $time, $period) = unpack 'V V V v s Q Q', substr $batch, $at, HEAD_SIZE;
+    for (my $at = 0 ; $at < length $batch ;) {
+        my ($size, $thread, $location, $number, $cpu, $time, $period) = unpack 'V V V v s Q Q',
+          substr $batch, $at, HEAD_SIZE;
         my $part = $at + HEAD_SIZE;
 
         $at += $size;
@@ -129,13 +160,20 @@ sub take_batch {
         if ($handler) {
             $payload .= "\0" x $event->{size} if length $payload < $event->{size};
             my ($pid, @values) = unpack $event->{template}, $payload;
-            $values[ $_->[0] ] = unpack 'Z*', substr($payload, $_->[1] + ($values[ $_->[0] ] & 0xffff)) // ''
-                for @{ $event->{dynamic} };
+            $values[ $_->[0] ] = unpack 'Z*',
+              substr($payload, $_->[1] + ($values[ $_->[0] ] & 0xffff)) // ''
+              for @{ $event->{dynamic} };
             use integer;
-            $handler->("$event->{name}", 1, $cpu, $time / 1_000_000_000, $time % 1_000_000_000, $pid,
-                "$threads[$thread][0]", $parts[FRAMES] ? callchain($parts[FRAMES]) : [], @values);
+            $handler->(
+                "$event->{name}", 1, $cpu,
+                $time / 1_000_000_000,
+                $time % 1_000_000_000,
+                $pid,
+                "$threads[$thread][0]", $parts[FRAMES] ? callchain($parts[FRAMES]) : [], @values
+            );
         }
-        call_process_event($process_event, \@parts, $thread, $location, $cpu, $time, $period) if $process_event;
+        call_process_event($process_event, \@parts, $thread, $location, $cpu, $time, $period)
+          if $process_event;
     }
     return;
 }
@@ -148,19 +186,40 @@ sub take_fact {
 }
 
 my %takers = (
-    HOST,     sub { my ($number, $flags) = unpack 'V V', shift; $big_endian[$number] = $flags & 1 },
-    EVENT,    \&add_event,
-    STRING,   sub { push @strings, shift },
-    THREAD,   sub { my ($pid, $tid, $name) = unpack 'x4 l l V', shift; push @threads, [ $strings[$name] // '', $pid, $tid ] },
-    MODULE,   sub { push @modules, unpack 'x5 Z*', shift },
-    SYMBOL,   sub { my %symbol; (my $name, @symbol{qw(start end binding)}) = unpack 'V Q Q C', shift;
-                    push @symbols, { %symbol, name => $strings[$name] } },
-    SITE,     \&add_site,
-    LOCATION, sub { my ($address, $site, $mode) = unpack 'Q V C', shift; push @locations, [ $address, $sites[$site], $mode ] },
-    SAMPLES,  \&take_batch,
-    WATERMARK, sub { local $| = 1 },
-    RESET,    \&reset_tables,
-    FACT,     \&take_fact,
+    HOST,
+    sub { my ($number, $flags) = unpack 'V V', shift; $big_endian[$number] = $flags & 1 },
+    EVENT,
+    \&add_event,
+    STRING,
+    sub { push @strings, shift },
+    THREAD,
+    sub {
+        my ($pid, $tid, $name) = unpack 'x4 l l V', shift;
+        push @threads, [ $strings[$name] // '', $pid, $tid ];
+    },
+    MODULE,
+    sub { push @modules, unpack 'x5 Z*', shift },
+    SYMBOL,
+    sub {
+        my %symbol;
+        (my $name, @symbol{qw(start end binding)}) = unpack 'V Q Q C', shift;
+        push @symbols, { %symbol, name => $strings[$name] };
+    },
+    SITE,
+    \&add_site,
+    LOCATION,
+    sub {
+        my ($address, $site, $mode) = unpack 'Q V C', shift;
+        push @locations, [ $address, $sites[$site], $mode ];
+    },
+    SAMPLES,
+    \&take_batch,
+    WATERMARK,
+    sub { local $| = 1 },
+    RESET,
+    \&reset_tables,
+    FACT,
+    \&take_fact,
 );
 
 sub read_exactly {

@@ -16,6 +16,7 @@ FACT = 32768  # the type of the records that script_facts.h describes
 NOTE_MAP, NOTE_SWITCH, NOTE_SWITCH_CPU, NOTE_THROTTLE, NOTE_UNTHROTTLE = 1, 5, 6, 9, 10
 WEIGHT_STRUCT = 1 << 24
 UNKNOWN = 2**64 - 1
+TEXT = "char|[us]8"  # in the type of an array that may hold it
 
 if TYPE_CHECKING:
     import pfx
@@ -26,6 +27,7 @@ else:
 
 Dict = dict[str, Any]
 Handler = Callable[..., Any]
+Caller = Callable[[bytes, int, tuple[int, ...]], None]  # takes a batch, a sample's place and head
 
 
 def number_in(parts: dict[int, bytes], part: int, otherwise: int = 0) -> int:
@@ -40,8 +42,8 @@ def words_in(parts: dict[int, bytes], part: int) -> tuple[int, ...]:
 def array_value(field: pfx.Field, payload: bytes) -> str | bytearray:
     """perf gives text as a string, and any other array as its bytes."""
     data = field.bytes_in(payload)
-    if data[-1:] == b"\0" and re.search("char|[us]8", field.type):
-        text = data[:data.index(0)]
+    if data[-1:] == b"\0" and re.search(TEXT, field.type):
+        text = data[: data.index(0)]
         if not re.search(rb"[^\t-\r -~]", text):
             return text.decode()
     return bytearray(data)
@@ -82,7 +84,7 @@ def context_module() -> types.ModuleType:
 
 
 class Dictionaries:
-    """Makes the dictionaries that perf gives a script. Each call gets its own, which it may change."""
+    """Makes the dictionaries that perf gives a script. Each call gets its own, to change."""
 
     def __init__(self, reader: pfx.Reader) -> None:
         self.reader = reader
@@ -97,8 +99,15 @@ class Dictionaries:
         address, (module, symbol, offset, _), _ = self.reader.locations[number]
         place = self.places[number] = {}
         if module:
-            mapping = next((each for each in self.mappings.get(module.name, ()) if address in each), range(0))
-            place.update(dso=module.name, dso_bid=module.build_id, dso_map_start=mapping.start, dso_map_end=mapping.stop)
+            mapping = next(
+                (each for each in self.mappings.get(module.name, ()) if address in each), range(0)
+            )
+            place.update(
+                dso=module.name,
+                dso_bid=module.build_id,
+                dso_map_start=mapping.start,
+                dso_map_end=mapping.stop,
+            )
         if symbol:
             place.update(symbol=symbol.name, symoff=offset - symbol.start)
         return place
@@ -109,7 +118,12 @@ class Dictionaries:
         for name, file, line in functions:
             frame: Dict = {"ip": address}
             if symbol:
-                frame["sym"] = {"start": symbol.start, "end": symbol.end, "binding": symbol.binding, "name": name}
+                frame["sym"] = {
+                    "start": symbol.start,
+                    "end": symbol.end,
+                    "binding": symbol.binding,
+                    "name": name,
+                }
                 frame["sym_off"] = offset - symbol.start
             if symbol and file:
                 frame["sym_srcline"] = f"{os.path.basename(file)}:{line}"
@@ -120,23 +134,41 @@ class Dictionaries:
 
     def callchain(self, part: bytes) -> list[Dict]:
         known = self.frames
-        chain = [frame.copy() for each in pfx.ids_of(part) for frame in known.get(each) or self.frames_at(each)]
+        chain = [
+            frame.copy()
+            for each in pfx.ids_of(part)
+            for frame in known.get(each) or self.frames_at(each)
+        ]
         for frame in chain:
             if "sym" in frame:
                 frame["sym"] = frame["sym"].copy()
         return chain
 
     def add_branches(self, result: Dict, parts: dict[int, bytes]) -> None:
-        words, ends = words_in(parts, pfx.BRANCHES), pfx.ids_of(parts.get(pfx.BRANCH_LOCATIONS, b""))
+        words, ends = words_in(parts, pfx.BRANCHES), pfx.ids_of(
+            parts.get(pfx.BRANCH_LOCATIONS, b"")
+        )
         for flags, pair in zip(words[2::3], zip(ends[::2], ends[1::2])):
             mispred, predicted, in_tx, abort = (bool(flags >> bit & 1) for bit in range(4))
-            branch: Dict = dict(mispred=mispred, predicted=predicted, in_tx=in_tx, abort=abort, cycles=flags >> 4 & 0xFFFF)
-            named = dict(pred="P" if predicted else "M" if mispred else "-", in_tx="-X"[in_tx], abort="-A"[abort])
+            branch: Dict = dict(
+                mispred=mispred,
+                predicted=predicted,
+                in_tx=in_tx,
+                abort=abort,
+                cycles=flags >> 4 & 0xFFFF,
+            )
+            named = dict(
+                pred="P" if predicted else "M" if mispred else "-",
+                in_tx="-X"[in_tx],
+                abort="-A"[abort],
+            )
             for key, end in zip(("from", "to"), pair):
                 place = self.places.get(end) or self.place(end)
                 branch[key] = self.reader.locations[end].address
                 branch[f"{key}_dsoname"] = place.get("dso", "[unknown]")
-                named[key] = f"{place['symbol']}+{place['symoff']:#x}" if "symbol" in place else "[unknown]"
+                named[key] = (
+                    f"{place['symbol']}+{place['symoff']:#x}" if "symbol" in place else "[unknown]"
+                )
             result["brstack"].append(branch)
             result["brstacksym"].append(named)
 
@@ -148,25 +180,39 @@ class Dictionaries:
             sample[key] = words.pop(0)
         words = words if is_group else [first, *words]
         counters = zip(*[iter(words)] * (1 + has_id + has_lost))
-        sample["values"] = [(counter[1] if has_id else 0, counter[0], *counter[1 + has_id:]) for counter in counters]
+        sample["values"] = [
+            (counter[1] if has_id else 0, counter[0], *counter[1 + has_id :])
+            for counter in counters
+        ]
 
     def add_details(self, result: Dict, event: int, parts: dict[int, bytes]) -> None:
         """Adds what only some events record."""
         sample = result["sample"]
         sample_type, read_format = struct.unpack_from("<QQ", result["attr"], 24)
-        weight, source = number_in(parts, pfx.WEIGHT), number_in(parts, pfx.DATA_SOURCE, self.usual_source)
+        weight, source = number_in(parts, pfx.WEIGHT), number_in(
+            parts, pfx.DATA_SOURCE, self.usual_source
+        )
         is_split = sample_type & WEIGHT_STRUCT
         sample.update(
-            stream_id=number_in(parts, pfx.STREAM_ID, UNKNOWN), phys_addr=number_in(parts, pfx.PHYSICAL_ADDRESS),
-            addr=number_in(parts, pfx.ADDRESS), transaction=number_in(parts, pfx.TRANSACTION),
-            weight=weight & 0xFFFFFFFF if is_split else weight, ins_lat=weight >> 32 & 0xFFFF if is_split else 0,
-            datasrc=source, datasrc_decode=self.data_sources[source],
+            stream_id=number_in(parts, pfx.STREAM_ID, UNKNOWN),
+            phys_addr=number_in(parts, pfx.PHYSICAL_ADDRESS),
+            addr=number_in(parts, pfx.ADDRESS),
+            transaction=number_in(parts, pfx.TRANSACTION),
+            weight=weight & 0xFFFFFFFF if is_split else weight,
+            ins_lat=weight >> 32 & 0xFFFF if is_split else 0,
+            datasrc=source,
+            datasrc_decode=self.data_sources[source],
         )
         if pfx.READ in parts:
             self.add_counters(sample, list(words_in(parts, pfx.READ)), read_format)
         for location in pfx.ids_of(parts.get(pfx.ADDRESS_LOCATION, b"")):
             sample["addr_correlates_sym"] = True
-            sample.update({f"addr_{key}": value for key, value in (self.places.get(location) or self.place(location)).items()})
+            sample.update(
+                {
+                    f"addr_{key}": value
+                    for key, value in (self.places.get(location) or self.place(location)).items()
+                }
+            )
         for key, part in (("iregs", pfx.INTR_REGS), ("uregs", pfx.USER_REGS)):
             values = zip(self.registers[event, key], words_in(parts, part)[1:])
             result[key] = "".join(f"{name:>5}:{value:#x} " for name, value in values)
@@ -177,15 +223,39 @@ class Dictionaries:
     def sample(self, head: tuple[int, ...], parts: dict[int, bytes], callchain: list[Dict]) -> Dict:
         _, thread, location, number, cpu, time, period = head
         reader, source = self.reader, self.usual_source
-        event, (comm, pid, tid), (address, _, mode) = reader.events[number], reader.threads[thread], reader.locations[location]
+        event, (comm, pid, tid), (address, _, mode) = (
+            reader.events[number],
+            reader.threads[thread],
+            reader.locations[location],
+        )
         result = {
-            "ev_name": event.name, "attr": event.attr, "raw_buf": parts.get(pfx.PAYLOAD, b""), "comm": comm,
-            "callchain": callchain, "brstack": [], "brstacksym": [], "iregs": "", "uregs": "",
+            "ev_name": event.name,
+            "attr": event.attr,
+            "raw_buf": parts.get(pfx.PAYLOAD, b""),
+            "comm": comm,
+            "callchain": callchain,
+            "brstack": [],
+            "brstacksym": [],
+            "iregs": "",
+            "uregs": "",
             "sample": {
-                "id": number_in(parts, pfx.ID, UNKNOWN), "stream_id": UNKNOWN, "pid": pid, "tid": tid, "cpu": cpu,
-                "ip": address, "time": time, "period": period, "phys_addr": 0, "addr": 0, "values": [(0, 0)],
-                "weight": 0, "ins_lat": 0, "transaction": 0, "datasrc": source,
-                "datasrc_decode": self.data_sources.get(source), "cpumode": mode,
+                "id": number_in(parts, pfx.ID, UNKNOWN),
+                "stream_id": UNKNOWN,
+                "pid": pid,
+                "tid": tid,
+                "cpu": cpu,
+                "ip": address,
+                "time": time,
+                "period": period,
+                "phys_addr": 0,
+                "addr": 0,
+                "values": [(0, 0)],
+                "weight": 0,
+                "ins_lat": 0,
+                "transaction": 0,
+                "datasrc": source,
+                "datasrc_decode": self.data_sources.get(source),
+                "cpumode": mode,
             },
             **(self.places.get(location) or self.place(location)),
         }
@@ -199,21 +269,25 @@ class Tracepoint:
 
     def __init__(self, event: pfx.Event, script: Dict) -> None:
         self.name = f"{event.system}__{event.tracepoint}"
-        words = (re.sub(r"\W|^(?=\d)", "_", word, flags=re.ASCII) for word in (event.system, event.tracepoint))
+        words = (
+            re.sub(r"\W|^(?=\d)", "_", word, flags=re.ASCII)
+            for word in (event.system, event.tracepoint)
+        )
         own = script.get("__".join(words))
         self.handler: Handler | None = own or script.get("trace_unhandled")
         self.is_unhandled = not own
         self.fields = [field for field in event.fields if not field.name.startswith("common_")]
-        self.arrays = [(index, field) for index, field in enumerate(self.fields, 1) if field.is_array]
+        self.arrays = [(at, field) for at, field in enumerate(self.fields, 1) if field.is_array]
         code = getattr(self.handler, "__code__", None)
         self.wants_sample = bool(code and code.co_argcount == (9 + len(self.fields) if own else 4))
 
-        # One call unpacks the pid and every number. Like perf, it extends the sign of none but 64 bits.
+        # One call unpacks the pid and every number. As in perf, only 64 bits have a sign.
         layout, end = ">" if event.host.is_big_endian else "<", 0
         pid = [field for field in event.fields if field.name == "common_pid"]
         for field in pid + self.fields:
             letter = {1: "B", 2: "H", 4: "I", 8: "q" if field.is_signed else "Q"}.get(field.size)
-            layout += f"{max(field.offset - end, 0)}x{letter if letter and not field.is_array else f'{field.size}s'}"
+            layout += f"{max(field.offset - end, 0)}x"
+            layout += letter if letter and not field.is_array else f"{field.size}s"
             end = max(field.offset, end) + field.size
         self.unpack, self.size = struct.Struct(layout).unpack_from, end
 
@@ -231,7 +305,7 @@ class Runner:
         self.dictionaries = Dictionaries(self.reader)
         self.context = Context(self)
         self.batch, self.at = b"", 0
-        self.callers: dict[int, Callable[[bytes, int, tuple[int, ...]], None] | None] = {}
+        self.callers: dict[int, Caller | None] = {}
 
     def call(self, name: str, *arguments: Any) -> None:
         if name in self.script:
@@ -242,25 +316,62 @@ class Runner:
         callchain = self.dictionaries.callchain(parts[pfx.FRAMES]) if pfx.FRAMES in parts else []
         self.script["process_event"](self.dictionaries.sample(head, parts, callchain))
 
-    def tracepoint_caller(self, tracepoint: Tracepoint, handler: Handler) -> Callable[[bytes, int, tuple[int, ...]], None]:
+    def tracepoint_caller(self, tracepoint: Tracepoint, handler: Handler) -> Caller:
         name, context, reader = tracepoint.name, self.context, self.reader
         names = [field.name for field in tracepoint.fields]
+        unpack, least, word_at = tracepoint.unpack, 4 + tracepoint.size, pfx.WORD.unpack_from
+        byte_arrays = [index - 1 for index, _ in tracepoint.arrays]
 
         def call(batch: bytes, at: int, head: tuple[int, ...]) -> None:
             size, thread, _, _, cpu, time, _ = head
             parts = pfx.parts_of(batch, at, at + size)
             pid, *values = tracepoint.values(parts.get(pfx.PAYLOAD, b""))
-            callchain = self.dictionaries.callchain(parts[pfx.FRAMES]) if pfx.FRAMES in parts else []
+            callchain = (
+                self.dictionaries.callchain(parts[pfx.FRAMES]) if pfx.FRAMES in parts else []
+            )
             seconds, nanoseconds = divmod(time, 1_000_000_000)
             comm = reader.threads[thread][0]
-            last = [self.dictionaries.sample(head, parts, callchain)] if tracepoint.wants_sample else ()
+            last = (
+                [self.dictionaries.sample(head, parts, callchain)]
+                if tracepoint.wants_sample
+                else ()
+            )
             if not tracepoint.is_unhandled:
-                handler(name, context, cpu, seconds, nanoseconds, pid, comm, callchain, *values, *last)
+                handler(
+                    name, context, cpu, seconds, nanoseconds, pid, comm, callchain, *values, *last
+                )
                 return
-            fields = dict(common_cpu=cpu, common_s=seconds, common_ns=nanoseconds, common_pid=pid, common_comm=comm)
-            handler(name, context, {**fields, "common_callchain": callchain, **dict(zip(names, values))}, *last)
+            fields = dict(
+                common_cpu=cpu,
+                common_s=seconds,
+                common_ns=nanoseconds,
+                common_pid=pid,
+                common_comm=comm,
+            )
+            handler(
+                name,
+                context,
+                {**fields, "common_callchain": callchain, **dict(zip(names, values))},
+                *last,
+            )
 
-        return call
+        def call_with_numbers(batch: bytes, at: int, head: tuple[int, ...]) -> None:
+            """The usual case, at half the cost: no call chain, and no field that is text."""
+            size, thread, _, _, cpu, time, _ = head
+            part, end = at + 32, at + size
+            while part < end and batch[part] not in (pfx.FRAMES, pfx.PAYLOAD):
+                part += 4 + (word_at(batch, part)[0] >> 8)
+            if end - part < least or batch[part] == pfx.FRAMES:
+                return call(batch, at, head)
+            pid, *values = unpack(batch, part + 4)
+            for index in byte_arrays:
+                values[index] = bytearray(values[index])
+            comm = reader.threads[thread][0]
+            handler(name, context, cpu, time // 10**9, time % 10**9, pid, comm, [], *values)
+
+        has_text = any(re.search(f"{TEXT}|_loc ", field.type) for _, field in tracepoint.arrays)
+        is_plain = not (has_text or tracepoint.wants_sample or tracepoint.is_unhandled)
+        return call_with_numbers if is_plain else call
 
     def take_event(self, number: int) -> None:
         event = self.reader.events[number]
@@ -268,7 +379,9 @@ class Runner:
             self.callers[number] = self.process_event if "process_event" in self.script else None
             return
         tracepoint = Tracepoint(event, self.script)
-        self.callers[number] = self.tracepoint_caller(tracepoint, tracepoint.handler) if tracepoint.handler else None
+        self.callers[number] = (
+            self.tracepoint_caller(tracepoint, tracepoint.handler) if tracepoint.handler else None
+        )
 
     def take_batch(self, batch: bytes) -> None:
         self.batch, at, end = batch, 0, len(batch)
@@ -282,17 +395,43 @@ class Runner:
             at += head[0]
 
     def take_note(self, body: pfx.Cursor) -> None:
-        kind, misc, time, _, thread, cpu, _, _, other_pid, other_tid, address, size, offset = body.numbers("<HHQIIiiiiiQQQ")
+        (
+            kind,
+            misc,
+            time,
+            _,
+            thread,
+            cpu,
+            _,
+            _,
+            other_pid,
+            other_tid,
+            address,
+            size,
+            offset,
+        ) = body.numbers("<HHQIIiiiiiQQQ")
         _, pid, tid = self.reader.threads[thread]
         if kind == NOTE_MAP:
             name = re.sub(r"^(\[kernel.kallsyms]).*", r"\1", body.text())
-            self.dictionaries.mappings.setdefault(name, collections.deque(maxlen=256)).appendleft(range(address, address + size))
+            self.dictionaries.mappings.setdefault(name, collections.deque(maxlen=256)).appendleft(
+                range(address, address + size)
+            )
         elif kind in (NOTE_SWITCH, NOTE_SWITCH_CPU):
             other = (other_pid, other_tid) if kind == NOTE_SWITCH_CPU else (-1, -1)
             is_out, is_preempted = bool(misc >> 13 & 1), misc >> 13 & 3 == 3
-            self.call("context_switch", time, cpu, pid, tid, *other, -1, is_out, is_preempted, 0, -1)
+            self.call(
+                "context_switch", time, cpu, pid, tid, *other, -1, is_out, is_preempted, 0, -1
+            )
         elif kind in (NOTE_THROTTLE, NOTE_UNTHROTTLE):
-            self.call("throttle" if kind == NOTE_THROTTLE else "unthrottle", time, address, offset, cpu, pid, tid)
+            self.call(
+                "throttle" if kind == NOTE_THROTTLE else "unthrottle",
+                time,
+                address,
+                offset,
+                cpu,
+                pid,
+                tid,
+            )
 
     def take_fact(self, kind: str, number: str, a: str, b: str, c: str) -> None:
         if kind == "registers":
@@ -302,7 +441,13 @@ class Runner:
             self.dictionaries.usual_source = int(a) if c else self.dictionaries.usual_source
         else:
             event = self.reader.events[int(number)]
-            more = (int(b), c) if kind.endswith("value") else (b,) if kind == "define_flag_field" else ()
+            more = (
+                (int(b), c)
+                if kind.endswith("value")
+                else (b,)
+                if kind == "define_flag_field"
+                else ()
+            )
             self.call(kind, f"{event.system}__{event.tracepoint}", a, *more)
 
     def run(self) -> None:
