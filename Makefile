@@ -87,7 +87,7 @@ UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c))
 $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIB)
 	@mkdir -p $(@D)
 	$(call link,$(LIBS_resolve))
-$(BUILD)/tests/trace_steps: $(call objects,cmd/pfx-fmt/trace_[sl]*.c cmd/pfx-fmt/trace_values.c)
+$(BUILD)/tests/trace_steps: $(call objects,cmd/pfx-fmt/trace_[sl]*.c)
 test-programs: all $(UNITS)
 
 test:

@@ -212,3 +212,20 @@ split_debug() {
 	(ulimit -n 256 && pfx-symbolize raw) | columns sym,dso >out
 	(($(grep ^hot out | sort -u | wc -l) > 256))
 }
+
+@test "the kept copy of the kernel's symbols changes no result" {
+	needs_root && needs perf
+	perf record -qN --no-bpf-event -g -e cpu-clock -o raw dd if=/dev/zero of=/dev/null count=50000 status=none
+	XDG_CACHE_HOME='' chains raw >expected
+	has "$(cat expected)" vfs_read
+	[ ! -e .cache ]
+	for _ in cold warm; do chains raw | cmp expected -; done
+	equal "$(stat -c %a .cache/pfx/kallsyms)" 600
+	sed -i 's/ vfs_read$/ was_kept/' .cache/pfx/kallsyms
+	has "$(chains raw)" was_kept
+	lacks "$(unshare -m sh -c 'mount --bind /dev/null /proc/kallsyms; pfx-symbolize -q raw' | columns callchain)" was_kept
+	sed -i '1s/boot ./boot x/' .cache/pfx/kallsyms
+	chains raw | cmp expected -
+	truncate -s 100000 .cache/pfx/kallsyms
+	chains raw | cmp expected -
+}

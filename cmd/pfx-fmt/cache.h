@@ -62,3 +62,33 @@ static inline void cache_copy(const struct cache *cache, const struct piece *pie
 		memcpy(to, from, size);
 	out->size += size;
 }
+
+/* The same for one short piece, which is good for as long as its key stays the same. */
+struct memo {
+	uint64_t key[2];
+	size_t size; /* 0 while it is empty */
+	char bytes[64];
+};
+
+static inline bool memo_copy(const struct memo *memo, uint64_t a, uint64_t b, struct buffer *out)
+{
+	size_t size = memo->size;
+
+	if (UNLIKELY(memo->key[0] != a || memo->key[1] != b || !size))
+		return false;
+	memcpy(buffer_room(out, sizeof(memo->bytes)), memo->bytes, sizeof(memo->bytes));
+	out->size += size;
+	return true;
+}
+
+/* Keeps what was added to `out` from `start` on, if that is short enough. */
+static inline void memo_keep(struct memo *memo, uint64_t a, uint64_t b, struct buffer *out,
+			     size_t start)
+{
+	size_t size = out->size - start;
+
+	memo->key[0] = a;
+	memo->key[1] = b;
+	memo->size = size <= sizeof(memo->bytes) ? size : 0;
+	memcpy(memo->bytes, buffer_room(out, sizeof(memo->bytes)) - size, sizeof(memo->bytes));
+}

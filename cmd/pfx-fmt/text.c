@@ -13,12 +13,14 @@ struct layout {
 	field_set fields, requested;
 	bool has_chains;
 	struct cache threads;
+	struct memo starts[64]; /* of lines, up to the decimals of the time */
 	struct text_places places;
 };
 
 struct event_text {
 	struct layout *layout; /* once it has been needed */
 	struct buffer label;
+	struct memo period; /* and the label after it */
 };
 
 struct text {
@@ -106,8 +108,8 @@ static const struct piece *spell_thread(const struct catalog *catalog, struct la
 	return cache_end(&layout->threads, id, false);
 }
 
-static inline void add_thread_and_cpu(struct printer *printer, struct layout *layout,
-				      uint32_t thread, int32_t cpu)
+static void add_thread_and_cpu(struct printer *printer, struct layout *layout, uint32_t thread,
+			       int32_t cpu)
 {
 	struct buffer *out = &printer->output.buffer;
 
@@ -136,27 +138,59 @@ static void add_misc_column(struct buffer *out, uint16_t misc, enum note_kind ki
 	buffer_fill(out, ' ', WIDTH - MIN(out->size - start, WIDTH - 1));
 }
 
-static inline void add_times(struct printer *printer, field_set fields, uint32_t event,
-			     uint64_t time)
+/* The columns up to the time. `kind` is a note's, or 0 for a sample. */
+struct line_start {
+	uint32_t thread;
+	int32_t cpu;
+	uint64_t time;
+	uint16_t misc, kind;
+};
+
+static void spell_start(struct printer *printer, struct layout *layout, struct line_start line,
+			uint64_t shown_time)
 {
 	struct buffer *out = &printer->output.buffer;
 	const struct catalog *catalog = printer->catalog;
 
-	if (UNLIKELY(fields & F(TOD))) {
-		add_time_of_day(out, &catalog->hosts.items[catalog->events.items[event].host], time,
-				printer->options->nanoseconds);
+	add_thread_and_cpu(printer, layout, line.thread, line.cpu);
+	if (layout->fields & F(MISC))
+		add_misc_column(out, line.misc, line.kind);
+	if (layout->fields & F(TOD)) {
+		add_time_of_day(out,
+				&catalog->hosts.items[catalog->threads.items[line.thread].host],
+				line.time, printer->options->nanoseconds);
 		buffer_add_char(out, ' ');
 	}
-	if (fields & F(TIME)) {
-		add_seconds(out, printer_time(printer, time), 5, printer->options->nanoseconds);
-		buffer_add_string(out, ": ");
+	if (layout->fields & F(TIME))
+		add_whole_seconds(out, shown_time, 5);
+}
+
+static ALWAYS_INLINE void add_start(struct printer *printer, struct layout *layout,
+				    struct line_start line)
+{
+	struct buffer *out = &printer->output.buffer;
+	uint64_t time = printer_time(printer, line.time), second = time / NS_PER_SECOND;
+	uint64_t place = (uint64_t)line.cpu << 32 | line.thread;
+	struct memo *memo =
+		&layout->starts[(line.thread + 8 * (unsigned)line.cpu) % COUNT_OF(layout->starts)];
+	size_t start = out->size;
+
+	if (!memo_copy(memo, place, second, out)) {
+		spell_start(printer, layout, line, time);
+		if (!(layout->fields & (F(MISC) | F(TOD))))
+			memo_keep(memo, place, second, out, start);
+	}
+	if (layout->fields & F(TIME)) {
+		add_decimals(out, time, printer->options->nanoseconds);
+		buffer_add(out, ": ", 2);
 	}
 }
 
-static inline void add_label(struct text *text, struct event_text *event,
-			     const struct sample *sample, struct buffer *out)
+static void spell_label(struct text *text, struct event_text *event, const struct sample *sample,
+			struct buffer *out)
 {
 	field_set fields = event->layout->fields;
+	size_t start = out->size;
 
 	if (UNLIKELY(!event->label.size) && (fields & F(EVENT))) {
 		add_right_aligned(&event->label, sample_event(text->printer->catalog, sample)->name,
@@ -168,6 +202,7 @@ static inline void add_label(struct text *text, struct event_text *event,
 		buffer_add_char(out, ' ');
 	}
 	buffer_add_bytes(out, buffer_bytes(&event->label));
+	memo_keep(&event->period, sample->period, 0, out, start);
 }
 
 static void add_trace_members(struct printer *printer, const struct sample *sample,
@@ -324,11 +359,12 @@ static struct error *print_sample(void *state, const struct sample *sample)
 
 	if (UNLIKELY(!fields))
 		return NULL;
-	add_thread_and_cpu(printer, event->layout, sample->thread, sample->cpu);
-	if (UNLIKELY(fields & F(MISC)))
-		add_misc_column(out, sample_misc(printer->catalog, sample), 0);
-	add_times(printer, fields, sample->event, sample->time);
-	add_label(text, event, sample, out);
+	add_start(printer, event->layout,
+		  (struct line_start){
+			  sample->thread, sample->cpu, sample->time,
+			  UNLIKELY(fields & F(MISC)) ? sample_misc(printer->catalog, sample) : 0 });
+	if (!memo_copy(&event->period, sample->period, 0, out))
+		spell_label(text, event, sample, out);
 	if (UNLIKELY(fields & F(TRACE_MEMBER)))
 		add_trace_members(printer, sample, out);
 	if ((fields & F(TRACE)) && sample_has(sample, PART_PAYLOAD))
@@ -374,10 +410,9 @@ static struct error *print_note(struct text *text, const struct note *note)
 
 	if (!event->layout)
 		TRY(choose_layout(text, note->event, &event->layout));
-	add_thread_and_cpu(printer, event->layout, note->thread, note->cpu);
-	if (event->layout->fields & F(MISC))
-		add_misc_column(&printer->output.buffer, note->misc, note->kind);
-	add_times(printer, event->layout->fields, note->event, note->time);
+	add_start(
+		printer, event->layout,
+		(struct line_start){ note->thread, note->cpu, note->time, note->misc, note->kind });
 	note_add_text(note, &printer->output.buffer);
 	return NULL;
 }
@@ -390,7 +425,7 @@ static void learn_event(struct text *text, uint32_t id)
 		MAX(text->name_width, strlen(text->printer->catalog->events.items[id].name));
 	vec_each(event, &text->events) {
 		event->layout = NULL;
-		event->label.size = 0;
+		event->label.size = event->period.size = 0;
 	}
 }
 
@@ -416,6 +451,7 @@ static struct error *take_other(void *state, const struct item *item)
 	case ITEM_RESET:
 		vec_each(layout, &text->layouts) {
 			cache_clear(&(*layout)->threads);
+			memset((*layout)->starts, 0, sizeof((*layout)->starts));
 			text_places_clear(&(*layout)->places);
 		}
 		break;

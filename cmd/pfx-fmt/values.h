@@ -16,13 +16,25 @@ static inline void add_address(struct buffer *out, uint64_t address)
 }
 
 /* Seconds, with nine decimals or six, and with the whole part `width` columns wide. */
-static inline void add_seconds(struct buffer *out, uint64_t time, unsigned width, bool nanoseconds)
+static inline void add_decimals(struct buffer *out, uint64_t time, bool nanoseconds)
 {
 	uint32_t fraction = time % NS_PER_SECOND;
 
+	text_add_six_digits(out, fraction / 1000);
+	if (nanoseconds)
+		text_add_zero_padded(out, fraction % 1000, 3);
+}
+
+static inline void add_whole_seconds(struct buffer *out, uint64_t time, unsigned width)
+{
 	text_add_unsigned(out, time / NS_PER_SECOND, width);
 	buffer_add_char(out, '.');
-	text_add_zero_padded(out, nanoseconds ? fraction : fraction / 1000, nanoseconds ? 9 : 6);
+}
+
+static inline void add_seconds(struct buffer *out, uint64_t time, unsigned width, bool nanoseconds)
+{
+	add_whole_seconds(out, time, width);
+	add_decimals(out, time, nanoseconds);
 }
 
 /* The local date and time. The host has HOST_WALL_CLOCK. */

@@ -122,7 +122,7 @@ void kernel_names_add_anew(struct kernel_names *names, uint64_t address, struct 
 {
 	if (!names->is_loaded) {
 		names->is_loaded = true;
-		kallsyms_load(&names->table, PROC_KALLSYMS, NULL);
+		kallsyms_load(&names->table, PROC_KALLSYMS, NULL, NULL);
 		add_image(names, out);
 		add_modules(names, out);
 	}

@@ -1,7 +1,7 @@
 #include "base/buffer.h"
 
+#include "base/heap.h"
 #include <stdio.h>
-#include <sys/mman.h>
 
 void buffer_release(struct buffer *buffer)
 {
@@ -11,10 +11,7 @@ void buffer_release(struct buffer *buffer)
 
 void buffer_reserve_large(struct buffer *buffer, size_t more)
 {
-	const size_t huge_page = 2 * MIB;
-	char *start = buffer_room(buffer, more + huge_page);
-
-	madvise(start + -(uintptr_t)start % huge_page, more, MADV_HUGEPAGE);
+	prefer_huge_pages(buffer_room(buffer, more), more);
 }
 
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list args)

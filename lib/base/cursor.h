@@ -57,7 +57,7 @@ static inline void cursor_skip(struct cursor *cursor, uint64_t size)
 }
 
 /* An unsigned integer of 1 to 8 bytes. */
-static inline uint64_t cursor_uint(struct cursor *cursor, size_t size)
+static ALWAYS_INLINE uint64_t cursor_uint(struct cursor *cursor, size_t size)
 {
 	uint64_t value = 0;
 

@@ -55,6 +55,7 @@ static inline void input_skip(struct input *input, size_t size)
 	input->window.data += size;
 	input->window.size -= size;
 	input->offset += size;
+	PREFETCH_AFTER(input->window.data);
 }
 
 /* Blocks until there is more to read. */

@@ -108,13 +108,28 @@ static size_t control_length(struct bytes text, size_t i)
 	return text.data[i] < ' ' || text.data[i] == 0x7f;
 }
 
+/* Passes over printable ASCII, eight bytes at a time. */
+static size_t printable_start(struct bytes text)
+{
+	const uint64_t ones = 0x0101010101010101;
+	size_t i = 0;
+
+	for (; i + 8 <= text.size; i += 8) {
+		uint64_t word = load_u64(text.data + i);
+
+		if ((word | (word - ' ' * ones) | (word + ones)) & 0x80 * ones)
+			break;
+	}
+	return i;
+}
+
 static void add_escaped(struct buffer *out, struct bytes text, bool keep_layout)
 {
 	size_t plain = 0;
 
 	if (!text.size)
 		return;
-	for (size_t i = 0; i < text.size; i++) {
+	for (size_t i = printable_start(text); i < text.size; i++) {
 		size_t length = control_length(text, i);
 		uint8_t c = text.data[i];
 

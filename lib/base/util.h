@@ -23,6 +23,11 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(long) == 8,
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* For the few functions that are cheap only once their constant arguments are known. */
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+/* The processor's own prefetching stops at the end of each page, which stalls a reader of files. */
+#define PREFETCH_AFTER(address) __builtin_prefetch((const void *)((uintptr_t)(address) + 1024))
+
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define PRINTF_LIST(format_at) __attribute__((format(printf, format_at, 0)))

@@ -29,7 +29,7 @@ void order_release(struct order *order)
 	vec_release(&order->heap);
 }
 
-uint64_t order_time(const struct event *event, const struct raw_record *record)
+inline uint64_t order_time(const struct event *event, const struct raw_record *record)
 {
 	uint64_t time;
 
@@ -136,6 +136,7 @@ uint32_t order_take(struct order *order, struct raw_record *record)
 	record->offset = run->offset;
 	run->offset += run->is_inflated ? 0 : record->whole.size;
 	run->at += record->whole.size;
+	PREFETCH_AFTER(run->at);
 	order->size -= record->whole.size;
 	if (LIKELY(run->at < run->end)) {
 		raw_record_init(&next, bytes_of(run->at, run->end - run->at), header->swap);

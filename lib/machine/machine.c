@@ -64,7 +64,6 @@ static void destroy_task(struct machine *machine, struct task *task)
 			map_remove(&machine->processes, process->host, process->pid);
 		destroy_process(process);
 	}
-	machine->recent_task = NULL;
 	free(task->name);
 	free(task);
 }
@@ -90,15 +89,12 @@ static struct task *create_task(struct machine *machine, uint32_t host, int32_t 
 
 struct task *machine_task(struct machine *machine, uint32_t host, int32_t pid, int32_t tid)
 {
-	struct task *task = machine->recent_task;
-
-	if (!task || task->tid != tid || task->process->host != host)
-		task = map_get_pointer(&machine->tasks, host, tid);
+	struct task *task = map_get_pointer(&machine->tasks, host, tid);
 	/* A thread that is being torn down may have lost its pid. */
 	if (UNLIKELY(!task || (task->process->pid != pid && pid != -1)))
 		task = create_task(machine, host, pid, tid,
 				   machine_find_process(machine, host, pid));
-	return machine->recent_task = task;
+	return task;
 }
 
 void machine_release(struct machine *machine)

@@ -45,7 +45,7 @@ struct machine {
 
 	struct map tasks, processes; /* by host and id */
 	VEC(struct process *) kernels;
-	struct task *recent_task;
+
 	uint64_t versions, exits;
 	struct {
 		uint32_t host;

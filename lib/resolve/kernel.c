@@ -4,12 +4,17 @@
 
 #include "base/file.h"
 #include "resolve/identity.h"
+#include "resolve/kernel_cache.h"
 
 static void *load(void *context)
 {
 	struct kallsyms_file *file = context;
+	AUTO(buffer_release) struct buffer text = {};
 
-	kallsyms_load(&file->table, file->path, &file->stop);
+	if (kallsyms_load(&file->table, file->path, &file->stop,
+			  file->is_to_be_cached ? &text : NULL) &&
+	    text.size && file->table.symbols.count)
+		kernel_cache_store(buffer_bytes(&text));
 	file->is_loaded = true;
 	return NULL;
 }
@@ -22,6 +27,7 @@ static struct kallsyms_file *start_loading(struct kernel_symbols *kernels, const
 	struct kallsyms_file *file = xcalloc(1, sizeof(*file));
 
 	file->path = xstrdup(path);
+	file->is_to_be_cached = !kernels->cached && !strcmp(path, PROC_KALLSYMS);
 	file->is_loading = !pthread_create(&file->loader, NULL, load, file);
 	if (!file->is_loading)
 		load(file);
@@ -47,6 +53,7 @@ void kernel_symbols_release(struct kernel_symbols *kernels)
 		free(*file);
 	}
 	vec_release(&kernels->files);
+	free(kernels->cached);
 }
 
 static bool is_running(const struct host *host, const struct module *image)
@@ -78,13 +85,23 @@ static char *choose_path(const struct kernel_symbols *kernels, const struct host
 	return cached;
 }
 
+/* Where the image's symbols are the quickest to read. */
+static const char *quickest(struct kernel_symbols *kernels, const char *path)
+{
+	if (strcmp(path, PROC_KALLSYMS) != 0)
+		return path;
+	if (!kernels->files.count && !kernels->cached)
+		kernels->cached = kernel_cache_find();
+	return kernels->cached ?: path;
+}
+
 void kernel_symbols_prefetch(struct kernel_symbols *kernels, const struct host *host,
 			     const struct module *image)
 {
 	AUTO_FREE char *path = choose_path(kernels, host, image);
 
 	if (path)
-		start_loading(kernels, path);
+		start_loading(kernels, quickest(kernels, path));
 }
 
 bool kernel_symbols_are_loading(const struct kernel_symbols *kernels)
@@ -118,7 +135,9 @@ struct kernel_table kernel_symbols_find(struct kernel_symbols *kernels, const st
 
 	if (!path)
 		return (struct kernel_table){};
-	const struct symbol_table *table = finish_loading(start_loading(kernels, path));
+	const char *image_path = quickest(kernels, path);
+	const struct symbol_table *table =
+		finish_loading(start_loading(kernels, module == image ? image_path : path));
 	const struct table_symbol *reference =
 		image->base ? symbol_table_find_name(table, image->path) : NULL;
 	/* Each boot puts the kernel somewhere else, and its modules anywhere. */

@@ -9,6 +9,7 @@
 
 struct kallsyms_file {
 	char *path;
+	bool is_to_be_cached;
 	struct symbol_table table;
 	pthread_t loader;
 	bool is_loading;
@@ -18,6 +19,7 @@ struct kallsyms_file {
 struct kernel_symbols {
 	const struct finder *finder;
 	VEC(struct kallsyms_file *) files;
+	char *cached; /* the path of kernel_cache.h's copy, if it is good */
 };
 
 void kernel_symbols_release(struct kernel_symbols *kernels);

@@ -22,7 +22,7 @@ const char *stream_type_name(uint32_t type)
 	return type < COUNT_OF(names) ? names[type] : NULL;
 }
 
-static inline void code_integer(struct codec *codec, void *value, size_t size)
+static ALWAYS_INLINE void code_integer(struct codec *codec, void *value, size_t size)
 {
 	if (codec->out) {
 		buffer_add(codec->out, value, size);

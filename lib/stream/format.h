@@ -57,7 +57,7 @@ struct stream_sample_head {
 	uint16_t event;
 	int16_t cpu;
 	uint64_t time, period;
-};
+} __attribute__((packed, may_alias));
 
 /* A part starts with 32 bits: its enum sample_part, and above that the size of what follows. */
 enum {

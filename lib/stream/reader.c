@@ -280,15 +280,13 @@ static inline void take_sample(struct stream_reader *reader, struct bytes bytes)
 {
 	struct cursor in = cursor_of(bytes, false);
 	struct sample *sample = &reader->sample;
-	struct stream_sample_head head;
-
-	memcpy(&head, cursor_bytes(&in, sizeof(head)).data, sizeof(head));
-	sample->event = catalog_id(reader, STREAM_EVENT, head.event);
-	sample->thread = catalog_id(reader, STREAM_THREAD, head.thread);
-	sample->location = catalog_id(reader, STREAM_LOCATION, head.location);
-	sample->cpu = head.cpu;
-	sample->time = head.time;
-	sample->period = head.period;
+	const struct stream_sample_head *head = (const void *)cursor_bytes(&in, sizeof(*head)).data;
+	sample->event = catalog_id(reader, STREAM_EVENT, head->event);
+	sample->thread = catalog_id(reader, STREAM_THREAD, head->thread);
+	sample->location = catalog_id(reader, STREAM_LOCATION, head->location);
+	sample->cpu = head->cpu;
+	sample->time = head->time;
+	sample->period = head->period;
 	sample->present = 0;
 	while (cursor_left(&in)) {
 		uint32_t word = cursor_u32(&in), part = word % (1 << STREAM_PART_SHIFT);

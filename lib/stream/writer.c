@@ -182,14 +182,6 @@ static inline void add_part(struct stream_writer *writer, const struct stream_or
 static inline void put_sample(struct stream_writer *writer, const struct sample *sample)
 {
 	const struct stream_origin *origin = origin_of(writer);
-	struct stream_sample_head head = {
-		.thread = stream_id(writer, origin, STREAM_THREAD, sample->thread),
-		.location = stream_id(writer, origin, STREAM_LOCATION, sample->location),
-		.event = stream_id(writer, origin, STREAM_EVENT, sample->event),
-		.cpu = (int16_t)sample->cpu,
-		.time = sample->time,
-		.period = sample->period,
-	};
 
 	if (UNLIKELY(!writer->batch || writer->queue.size - writer->batch > BATCH_SIZE)) {
 		close_batch(writer);
@@ -198,11 +190,18 @@ static inline void put_sample(struct stream_writer *writer, const struct sample 
 	}
 	size_t start = writer->queue.size;
 
-	buffer_extend(&writer->queue, sizeof(head));
+	buffer_extend(&writer->queue, sizeof(struct stream_sample_head));
 	for (uint32_t left = sample->present; left; left &= left - 1)
 		add_part(writer, origin, sample, __builtin_ctz(left));
-	head.size = writer->queue.size - start;
-	memcpy(writer->queue.data + start, &head, sizeof(head));
+	struct stream_sample_head *head = (void *)(writer->queue.data + start);
+
+	head->size = writer->queue.size - start;
+	head->thread = stream_id(writer, origin, STREAM_THREAD, sample->thread);
+	head->location = stream_id(writer, origin, STREAM_LOCATION, sample->location);
+	head->event = stream_id(writer, origin, STREAM_EVENT, sample->event);
+	head->cpu = (int16_t)sample->cpu;
+	head->time = sample->time;
+	head->period = sample->period;
 }
 
 static void choose_origin(struct stream_writer *writer, const struct catalog *catalog)

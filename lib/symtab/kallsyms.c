@@ -53,7 +53,8 @@ void kallsyms_parse(struct symbol_table *table, struct bytes text)
 		add_line(table, line);
 }
 
-bool kallsyms_load(struct symbol_table *table, const char *path, const atomic_bool *stop)
+bool kallsyms_load(struct symbol_table *table, const char *path, const atomic_bool *stop,
+		   struct buffer *whole)
 {
 	enum {
 		STEP = 64 * KIB
@@ -65,11 +66,13 @@ bool kallsyms_load(struct symbol_table *table, const char *path, const atomic_bo
 	while (fd >= 0 && !(stop && *stop) &&
 	       (got = TEMP_FAILURE_RETRY(read(fd, buffer_room(&text, STEP), STEP))) > 0) {
 		const char *newline = memrchr(text.data + text.size, '\n', got);
-		size_t whole = newline ? newline + 1 - text.data : 0;
+		struct bytes lines = bytes_of(text.data, newline ? newline + 1 - text.data : 0);
 
 		text.size += got;
-		kallsyms_parse(table, bytes_of(text.data, whole));
-		buffer_drop(&text, whole);
+		kallsyms_parse(table, lines);
+		if (whole)
+			buffer_add_bytes(whole, lines);
+		buffer_drop(&text, lines.size);
 	}
 	symbol_table_finish(table);
 	return !got;

@@ -3,12 +3,15 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/heap.h"
+
 void tool_init(struct tool *tool, const char *name)
 {
 	*tool = (struct tool){ .report.tool = name };
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	survive_shrinking_files();
+	heap_prepare();
 }
 
 int tool_finish(struct tool *tool, struct error *error)

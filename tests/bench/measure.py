@@ -85,6 +85,13 @@ def text():
              *perf_script(name, option and "-F +srcline", PERFS[1:]))
 
 
+def first_run():
+    """Without the copy of the kernel's symbols, as in the first run after a boot."""
+    race_table("as text, with no cache", "perf")
+    for name in ("small", "flat", "stacks", "trace", "forks"):
+        race(name, "XDG_CACHE_HOME= " + SHORT.format(name), *perf_script(name))
+
+
 def formats():
     race_table("other output", "perf")
     for name, options, perfs in (
@@ -178,7 +185,7 @@ def soak():
         row(f"{samples:,}", f"{samples // 1000:,}", f"{once(command):.1f}", memory(command))
 
 
-SECTIONS = (text, formats, scripts, folded, stages, record, dumps, soak)
+SECTIONS = (text, first_run, formats, scripts, folded, stages, record, dumps, soak)
 for section in SECTIONS:
     if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
         section()

@@ -70,6 +70,12 @@ static void numbers_print_as_by_printf(void)
 		text_add_zero_padded_hex(&out, n, width);
 		CHECK(!strcmp(buffer_string(&out), expected));
 	}
+	for (uint32_t n = 0; n < 1000000; n++) {
+		AUTO(buffer_release) struct buffer out = {};
+
+		text_add_six_digits(&out, n);
+		CHECK(out.size == 6 && strtoul(buffer_string(&out), NULL, 10) == n);
+	}
 }
 
 static void text_is_parsed_strictly(void)
