@@ -45,7 +45,8 @@ struct call {
 	int result;
 };
 
-static struct error *call_guarded(struct call *call, const char *function, void (*run)(void *))
+static inline struct error *call_guarded(struct call *call, const char *function,
+					 void (*run)(void *))
 {
 	struct plugin *plugin = call->plugin;
 

@@ -6,6 +6,7 @@
 
 void services_release(struct services *services)
 {
+	vec_release(&services->ip_places);
 	vec_release(&services->chain);
 	vec_release(&services->aligned);
 }
@@ -75,7 +76,8 @@ void services_show(struct services *services, const struct sample *sample)
 	struct perf_dlfilter_sample *view = &services->view;
 
 	services->sample = sample;
-	services->ip_place.size = services->address_place.size = 0;
+	services->ip_place = NULL;
+	services->address_place.size = 0;
 	view->size = sizeof(*view);
 	view->ip = catalog->locations.items[sample->location].address;
 	view->pid = sample_thread(catalog, sample)->pid;
@@ -87,7 +89,15 @@ void services_show(struct services *services, const struct sample *sample)
 	view->cpumode = view->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	view->event = event->name;
 	view->vcpu = -1;
-	show_parts(services, event, sample);
+	if (sample->present || !services->shows_no_parts)
+		show_parts(services, event, sample);
+	services->shows_no_parts = !sample->present;
+}
+
+void services_take(struct services *services, const struct item *item)
+{
+	if (item->kind == ITEM_RESET)
+		services->ip_places.count = 0;
 }
 
 /* NULL unless the filter is in one of its hooks. */
@@ -129,16 +139,19 @@ static const struct perf_dlfilter_al *resolve_ip(void *context)
 {
 	struct services *services = during_hook(context);
 
-	if (services && !services->ip_place.size) {
-		const struct catalog *catalog = catalog_of(services);
+	if (!services || services->ip_place)
+		return services ? services->ip_place : NULL;
+	const struct catalog *catalog = catalog_of(services);
+	const struct sample *sample = services->sample;
+	struct perf_dlfilter_al *place = vec_slot(&services->ip_places, sample->location);
 
-		describe(services, services->sample->location, &services->ip_place);
-		services->ip_place.comm =
-			catalog_string(catalog, sample_thread(catalog, services->sample)->name);
-		services->ip_place.filtered =
-			selection_misses(services->selection, services->lookup, services->sample);
-	}
-	return services ? &services->ip_place : NULL;
+	/* Generated code has no build id, and its names change. */
+	if (UNLIKELY(!place->buildid_size))
+		describe(services, sample->location, place);
+	place->comm = catalog_string(catalog, sample_thread(catalog, sample)->name);
+	place->filtered = services->selects &&
+			  selection_misses(services->selection, services->lookup, sample);
+	return services->ip_place = place;
 }
 
 static const struct perf_dlfilter_al *resolve_addr(void *context)

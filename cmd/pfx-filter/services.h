@@ -7,15 +7,17 @@
 struct services {
 	struct lookup *lookup;
 	struct selection *selection;
+	bool selects; /* it is not empty */
 
 	const struct sample *sample;
 	struct perf_dlfilter_sample view;
+	bool shows_no_parts;
 	u64_vec chain, aligned; /* what the view points to */
 
-	/* A size of 0 means that the answer has not been asked for yet. */
-	struct perf_dlfilter_al ip_place, address_place;
-	struct event
-		attr_copy; /* since the filter is given a pointer that it could write through */
+	VEC(struct perf_dlfilter_al) ip_places; /* by location */
+	struct perf_dlfilter_al *ip_place;	/* NULL until it is asked for */
+	struct perf_dlfilter_al address_place;	/* its size is 0 until then */
+	struct event attr_copy;			/* since a filter could write to it */
 	uint8_t instruction[16];
 };
 
@@ -23,6 +25,9 @@ struct services {
 extern const struct perf_dlfilter_fns service_functions;
 
 void services_release(struct services *services);
+
+/* To be given every item but a sample. */
+void services_take(struct services *services, const struct item *item);
 
 /* Makes `view` show a sample, and the functions answer for it. */
 void services_show(struct services *services, const struct sample *sample);

@@ -10,7 +10,6 @@ struct sieve {
 	struct lookup lookup;
 	struct services services;
 	struct capture *capture; /* if there are filters */
-	bool selects;
 };
 
 static struct error *put(struct sieve *sieve, const struct item *item)
@@ -44,6 +43,7 @@ static struct error *take(void *context, struct item *item)
 
 	if (UNLIKELY(item->kind != ITEM_SAMPLE)) {
 		lookup_take(&sieve->lookup, item);
+		services_take(&sieve->services, item);
 		TRY(selection_take(selection, sieve->catalog, item));
 		if (item->kind == ITEM_IDLE)
 			TRY(put_all_text(sieve));
@@ -52,8 +52,8 @@ static struct error *take(void *context, struct item *item)
 	if (sieve->capture)
 		services_show(&sieve->services, item->sample);
 	TRY(run_hooks(sieve, HOOK_EARLY, &is_kept));
-	is_kept = is_kept &&
-		  (!sieve->selects || selection_picks(selection, &sieve->lookup, item->sample));
+	is_kept = is_kept && (!sieve->services.selects ||
+			      selection_picks(selection, &sieve->lookup, item->sample));
 	TRY(run_hooks(sieve, HOOK_LATE, &is_kept));
 	if (sieve->capture)
 		TRY(put_text(sieve, capture_take_after_sample(sieve->capture)));
@@ -106,12 +106,9 @@ static struct error *start_filters(struct sieve *sieve)
 struct error *sieve_run(struct tool *tool, struct sieve_options *options, struct source *source,
 			struct stream_output *stream)
 {
-	struct sieve sieve = { tool,
-			       options,
-			       &source->machine.catalog,
-			       stream,
-			       .services = { &sieve.lookup, &options->selection },
-			       .selects = !selection_is_empty(&options->selection) };
+	struct sieve sieve = { tool, options, &source->machine.catalog, stream,
+			       .services = { &sieve.lookup, &options->selection,
+					     !selection_is_empty(&options->selection) } };
 
 	resolver_init(&sieve.lookup.resolver, &source->machine, &options->search, &tool->report);
 	struct error *error = start_filters(&sieve) ?: tool_pump(tool, source, take, &sieve);

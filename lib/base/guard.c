@@ -1,6 +1,5 @@
 #include "base/guard.h"
 
-#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 
@@ -36,10 +35,12 @@ static void install(void)
 
 int run_guarded(void (*run)(void *context), void *context)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	static bool is_installed;
 	sigjmp_buf here;
 
-	pthread_once(&once, install);
+	if (UNLIKELY(!is_installed))
+		install();
+	is_installed = true;
 	int crash = sigsetjmp(here, false);
 
 	if (!crash) {

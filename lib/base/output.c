@@ -8,7 +8,8 @@
 #include "base/file.h"
 
 enum {
-	COMPRESSION_LEVEL = 3
+	COMPRESSION_LEVEL =
+		7 /* a stream is compressed to be sent or kept, where size counts most */
 };
 
 bool is_standard_stream(const char *path)

@@ -107,48 +107,48 @@ void order_add(struct order *order, const struct raw_record *record, uint32_t ev
 	order->latest = MAX(order->latest, time);
 }
 
-static inline void sift_down(struct order *order)
+/* Replaces the earliest run. It is passed by value, so that it is stored once. */
+static inline void sift_down(struct order *order, struct order_run run)
 {
 	struct order_run *heap = order->heap.items;
+	size_t i = 0;
 
-	for (size_t i = 0, child; (child = 2 * i + 1) < order->heap.count; i = child) {
+	for (size_t child; (child = 2 * i + 1) < order->heap.count; i = child) {
 		if (child + 1 < order->heap.count && is_before(&heap[child + 1], &heap[child]))
 			child++;
-		if (!is_before(&heap[child], &heap[i]))
+		if (!is_before(&heap[child], &run))
 			break;
-		struct order_run moved = heap[i];
-
 		heap[i] = heap[child];
-		heap[child] = moved;
 	}
+	heap[i] = run;
 }
 
 uint32_t order_take(struct order *order, struct raw_record *record)
 {
 	const struct raw_header *header = order->header;
-	struct order_run *run = order->heap.items;
-	uint32_t event = run->event;
+	struct order_run run = order->heap.items[0];
+	uint32_t event = run.event;
 	struct raw_record next;
 
 	/* A mapped file that was truncated since reads as zeros. */
-	if (UNLIKELY(!raw_record_init(record, bytes_of(run->at, run->end - run->at), header->swap)))
-		record->whole.size = run->end - run->at;
-	record->offset = run->offset;
-	run->offset += run->is_inflated ? 0 : record->whole.size;
-	run->at += record->whole.size;
-	PREFETCH_AFTER(run->at);
+	if (UNLIKELY(!raw_record_init(record, bytes_of(run.at, run.end - run.at), header->swap)))
+		record->whole.size = run.end - run.at;
+	record->offset = run.offset;
+	run.offset += run.is_inflated ? 0 : record->whole.size;
+	run.at += record->whole.size;
+	PREFETCH_AFTER(run.at);
 	order->size -= record->whole.size;
-	if (LIKELY(run->at < run->end)) {
-		raw_record_init(&next, bytes_of(run->at, run->end - run->at), header->swap);
+	if (LIKELY(run.at < run.end)) {
+		raw_record_init(&next, bytes_of(run.at, run.end - run.at), header->swap);
 		int index = raw_header_event_of(header, &next);
 
-		run->event = MAX(index, 0);
-		run->time = order_time(&header->events.items[run->event], &next);
+		run.event = MAX(index, 0);
+		run.time = order_time(&header->events.items[run.event], &next);
 	} else {
 		drop_block(order, order->spent);
-		order->spent = run->block;
-		*run = order->heap.items[--order->heap.count];
+		order->spent = run.block;
+		run = order->heap.items[--order->heap.count];
 	}
-	sift_down(order);
+	sift_down(order, run);
 	return event;
 }

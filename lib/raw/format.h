@@ -104,11 +104,12 @@ struct raw_record {
 static inline size_t raw_record_init(struct raw_record *record, struct bytes bytes, bool swap)
 {
 	struct cursor cursor = cursor_of(bytes, swap);
+	uint64_t word = cursor_u64(&cursor);
+	size_t size = (uint16_t)(UNLIKELY(swap) ? word : word >> 48);
 
-	record->type = cursor_u32(&cursor);
-	record->misc = cursor_u16(&cursor);
+	record->type = UNLIKELY(swap) ? word >> 32 : word;
+	record->misc = UNLIKELY(swap) ? word >> 16 : word >> 32;
 	record->swap = swap;
-	size_t size = cursor_u16(&cursor);
 
 	record->whole = bytes_of(bytes.data, MIN(size, bytes.size));
 	return size;

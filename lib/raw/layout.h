@@ -40,8 +40,8 @@ uint64_t raw_record_id(const struct event *any, const struct raw_record *record)
 /* A sample's time, without parsing the rest. */
 static inline uint64_t raw_sample_time(const struct event *event, const struct raw_record *record)
 {
-	struct cursor body = raw_record_body(record);
-	size_t before = event_samples(event, PERF_SAMPLE_IDENTIFIER) +
+	struct cursor body = cursor_of(record->whole, record->swap);
+	size_t before = 1 /* the header */ + event_samples(event, PERF_SAMPLE_IDENTIFIER) +
 			event_samples(event, PERF_SAMPLE_IP) +
 			event_samples(event, PERF_SAMPLE_TID);
 
