@@ -26,7 +26,7 @@ bool ring_open(struct ring *ring, uint32_t cpu, clockid_t clock, bool is_backwar
 		.clockid = clock,
 		.write_backward = is_backward,
 		.watermark = true,
-		.wakeup_watermark = is_backward ? size : MIN(size / 4, MIB / 2),
+		.wakeup_watermark = is_backward ? size : size / 4,
 	};
 
 	*ring = (struct ring){ perf_event_open(&attr, 0, (int)cpu, -1, 0), .size = size,

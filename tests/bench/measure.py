@@ -52,7 +52,7 @@ def memory(command):
 
 
 def table(*columns):
-    print("\n| " + " | ".join(columns) + " |\n|" + "---|" * len(columns))
+    print("\n| " + " | ".join(map(str, columns)) + " |\n|" + "---|" * len(columns))
 
 
 def row(*cells):
@@ -165,12 +165,12 @@ def record():
 
 
 def dumps():
-    sizes = (8192, 16384, 32768, 65528)
+    sizes = (8192, 16384, 24576, 32768, 65528)
     table("stacks cut by a dump of", *sizes)
     for name, command in (("the C++ workload", "./workload 1"), ("g++", "./compile g++"),
                           ("clang++", "./compile clang++"), ("rustc", "./compile rustc")):
         if shutil.which(name) or "workload" in name:
-            notices = (start(f"pfx-record -F 500 --call-graph dwarf,{size} {command} | "
+            notices = (start(f"pfx-record -F 300 --call-graph dwarf,{size} {command} | "
                              "pfx-symbolize --no-inline", stderr=subprocess.PIPE).stderr.read()
                        for size in sizes)
             row(name, *((re.findall(r"([\d.]+%) .*dwarf,", notice.decode()) or ["0%"])[0]

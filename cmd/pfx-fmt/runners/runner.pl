@@ -141,20 +141,16 @@ sub take_batch {
     my ($batch) = @_;
     my $process_event = function('process_event');
 
-    for (my $at = 0 ; $at < length $batch ;) {
-        my ($size, $thread, $location, $number, $cpu, $time, $period) = unpack 'V V V v s Q Q',
-          substr $batch, $at, HEAD_SIZE;
-        my $part = $at + HEAD_SIZE;
-
-        $at += $size;
-        $event = $events[$number];
+    # Each sample starts with its own size.
+    for my $sample (unpack '(V X4 /a)*', $batch) {
+        $event = $events[ unpack 'x12 v', $sample ];
         my $handler = $event->{handler};
         next if !$handler && !$process_event;
+        my ($thread, $location, $cpu, $time, $period, $word) = unpack 'x4 V V x2 s Q Q V', $sample;
         my @parts;
-        while ($part < $at) {
-            my $word = unpack 'V', substr $batch, $part, 4;
-            $parts[ $word & 0xff ] = substr $batch, $part + 4, $word >> 8;
-            $part += 4 + ($word >> 8);
+        for (my $at = HEAD_SIZE ; defined $word ; $word = unpack "\@$at V", $sample) {
+            $parts[ $word & 0xff ] = substr $sample, $at + 4, $word >> 8;
+            last if ($at += 4 + ($word >> 8)) >= length $sample;
         }
         $payload = $parts[PAYLOAD] // '';
         if ($handler) {
