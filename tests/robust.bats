@@ -103,12 +103,15 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	done
 }
 
-@test "a JIT map of another user is not trusted" {
+@test "a JIT map is trusted neither in a cut line nor from another user" {
 	needs_root
 	background sleep 60
 	tool forge --pipe --host "$(hostname)" --path //anon --pid $! >raw
 	echo '401100 10 compiled' >"/tmp/perf-$!.map"
 	own=$(chains raw)
+	printf '401100 10 compi' >"/tmp/perf-$!.map"
+	refuses 0 'add a newline' pfx-symbolize raw
+	echo led >>"/tmp/perf-$!.map"
 	chown 12345 "/tmp/perf-$!.map"
 	foreign=$(chains raw)
 	rm "/tmp/perf-$!.map"

@@ -94,9 +94,8 @@ static void annotate_other(struct annotator *annotator, const struct event *even
 
 	if (record->type == PERF_RECORD_MMAP2)
 		annotate_mapping(annotator, record, raw_parse_trailer(event, record).time);
-	else if (record->type == PERF_RECORD_EXIT && pid == (int32_t)second)
-		jit_watch_note_end(&annotator->jit, pid);
-	else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
+	else if ((record->type == PERF_RECORD_EXIT && pid == (int32_t)second) ||
+		 (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC)))
 		jit_watch_note_end(&annotator->jit, pid);
 	else if (record->type == PERF_RECORD_KSYMBOL)
 		kernel_names_note_code(&annotator->kernel, first, (uint32_t)second);

@@ -65,6 +65,8 @@ static void report_names(struct shortfall *shortfall, struct report *report)
 			"missing, as this is not the recorded kernel: use --kallsyms or --vmlinux",
 		[GAP_KERNEL_HIDDEN] =
 			"/proc/kallsyms hides its addresses: run as root, or use --kallsyms",
+		[GAP_CUT_LINE] =
+			"the last line of its list of names has no end, and is left out: add a newline if it is whole",
 		[GAP_JIT_MISSING] =
 			"generated code, missing from any perf map or jitdump of this host",
 		[GAP_JIT_UNTRUSTED] =

@@ -54,7 +54,7 @@ bool tracepoint_may_have_code(const struct event *event);
 /* One number from `cursor`, with its sign extended if it has one. */
 static inline uint64_t trace_next_number(const struct trace_field *field, struct cursor *cursor)
 {
-	unsigned spare = 64 - 8 * field->item_size;
+	unsigned spare = (64 - 8 * field->item_size) % 64;
 	uint64_t value = field->item_size == 8	 ? cursor_u64(cursor)
 			 : field->item_size == 4 ? cursor_u32(cursor)
 			 : field->item_size == 2 ? cursor_u16(cursor)

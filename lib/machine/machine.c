@@ -241,8 +241,8 @@ static void map_user_memory(struct machine *machine, struct module module, const
 		if (note->mapping.protection & PROT_EXEC) {
 			module.kind = MODULE_JIT;
 			module.base = note->pid;
-			module.name = module.path = map_path =
-				xasprintf("/tmp/perf-%d.map", note->pid);
+			map_path = xasprintf("/tmp/perf-%d.map", note->pid);
+			module.name = module.path = map_path;
 		}
 	} else if (!strcmp(note->name, "[vdso]")) {
 		module.kind = MODULE_VDSO;

@@ -11,5 +11,6 @@ enum gap {
 	GAP_JIT_MISSING,
 	GAP_JIT_UNTRUSTED,
 	GAP_JIT_AMBIGUOUS,
+	GAP_CUT_LINE, /* the last line of a kallsyms file or a JIT map may be cut */
 	GAP_KINDS,
 };

@@ -108,6 +108,8 @@ const struct code_name *generated_code_find(struct generated_code *code,
 	const struct code_name *name =
 		code_names_find(&jit->names, address, time - host->time_shift, &is_ambiguous);
 
+	if (!jit->file.is_dump && jit->file.unread.size)
+		*gap = GAP_CUT_LINE;
 	if (is_ambiguous || jit->is_untrusted)
 		*gap = is_ambiguous ? GAP_JIT_AMBIGUOUS : GAP_JIT_UNTRUSTED;
 	return name;

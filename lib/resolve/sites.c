@@ -77,7 +77,10 @@ static void name_from_kallsyms(struct resolver *resolver, struct site *site,
 		files->kernel = kernel_symbols_find(&resolver->kernels,
 						    &machine->catalog.hosts.items[module->host],
 						    image, module);
-		files->gap = files->kernel.is_hidden ? GAP_KERNEL_HIDDEN : GAP_KERNEL_MISSING;
+		files->gap = files->kernel.is_hidden ? GAP_KERNEL_HIDDEN
+			     : files->kernel.table && files->kernel.table->is_cut
+				     ? GAP_CUT_LINE
+				     : GAP_KERNEL_MISSING;
 	}
 	files->has_table_been_sought = true;
 	if (files->kernel.table)

@@ -53,6 +53,18 @@ void kallsyms_parse(struct symbol_table *table, struct bytes text)
 		add_line(table, line);
 }
 
+/* Its name may be cut, but its address still ends the symbol before it. */
+static void add_cut_line(struct symbol_table *table, struct buffer *line)
+{
+	size_t count = table->symbols.count;
+
+	buffer_add_char(line, '\n');
+	kallsyms_parse(table, buffer_bytes(line));
+	table->is_cut = table->symbols.count > count;
+	if (table->is_cut)
+		vec_last(&table->symbols).end = vec_last(&table->symbols).start;
+}
+
 bool kallsyms_load(struct symbol_table *table, const char *path, const atomic_bool *stop,
 		   struct buffer *whole)
 {
@@ -74,6 +86,7 @@ bool kallsyms_load(struct symbol_table *table, const char *path, const atomic_bo
 			buffer_add_bytes(whole, lines);
 		buffer_drop(&text, lines.size);
 	}
+	add_cut_line(table, &text);
 	symbol_table_finish(table);
 	return !got;
 }

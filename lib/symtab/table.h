@@ -16,6 +16,7 @@ struct table_symbol {
 struct symbol_table {
 	VEC(struct table_symbol) symbols;
 	struct arena names; /* for those that no open file holds */
+	bool is_cut;	    /* the last line of its file had no end */
 };
 
 void symbol_table_release(struct symbol_table *table);

@@ -1,5 +1,6 @@
 #include "tool/source.h"
 
+#include <ctype.h>
 #include <unistd.h>
 
 #include "base/output.h"
@@ -35,7 +36,7 @@ void source_close(struct source *source)
 static bool is_text(struct bytes start)
 {
 	for (size_t i = 0; i < start.size; i++)
-		if (start.data[i] < ' ' && !memchr("\t\n\r\033", start.data[i], 4))
+		if (start.data[i] < ' ' && !isspace(start.data[i]) && start.data[i] != '\033')
 			return false;
 	return true;
 }

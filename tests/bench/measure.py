@@ -157,7 +157,9 @@ def record():
     for name, events, workload in (
         ("trace", "-e 'raw_syscalls:*,syscalls:sys_enter_read,kmem:kmalloc,sched:sched_switch'",
          "sh -c 'dd if=/dev/zero bs=64 count=100000 | cat; ls -lR /usr/include'"),
-        ("dwarf", "-e cpu-clock -F 5000 --call-graph dwarf", "./workload 4"),
+        ("dwarf,8192", "-e cpu-clock -F 5000 --call-graph dwarf,8192", "./workload 4"),
+        ("dwarf,32768", "-e cpu-clock -F 5000 --call-graph dwarf,32768", "./workload 4"),
+        ("dwarf, each with its default", "-e cpu-clock -F 5000 --call-graph dwarf", "./workload 4"),
     ):
         costs = [sorted(recorder_cost(recorder, events, workload) for _ in range(3))[1]
                  for recorder in ("pfx-record", "perf-6.12 record -N")]

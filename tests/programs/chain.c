@@ -2,7 +2,7 @@
  * Spins at the end of a known call chain: main, outer, middle (with inlined_step in it), leaf.
  * An argument adds something that is hard to unwind through.
  */
-#include <alloca.h>
+
 #include <signal.h>
 #include <string.h>
 #include <time.h>
@@ -36,7 +36,7 @@ static inline __attribute__((always_inline)) void inlined_step(void)
 FRAME static void middle(int size)
 {
 	volatile char aligned[64] __attribute__((aligned(128))) = {};
-	volatile char *variable = alloca(size);
+	volatile char variable[size];
 
 	for (int i = 0; i < size; i += 4096)
 		aligned[0] = variable[i] = 1;

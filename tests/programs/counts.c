@@ -1,5 +1,5 @@
 /* counts WHAT N: does something exactly N times. `counts name TEXT` spins under that name. */
-#define _GNU_SOURCE
+
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
