@@ -53,7 +53,7 @@ record_demo() {
 	chromium --headless --no-sandbox --disable-gpu --disable-quic --no-first-run --disable-sync \
 		--disable-background-networking --disable-component-update --user-data-dir=profile \
 		--dump-dom "file://$PWD/flame.svg" 2>/dev/null | grep -o 'data-result="[^"]*"' >out
-	equal "$(cat out)" 'data-result="hover:true zoom:true reset:true search:true"'
+	equal "$(cat out)" 'data-result="view:true hover:true zoom:true reset:true search:true"'
 }
 
 @test "perf's own scripts give the same results" {

@@ -134,8 +134,9 @@ static void add_heading(const struct graph *graph, size_t height, const char *fa
 		      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"1200\" height=\"%zu\">\n"
 		      "<style><![CDATA[\n%s]]></style>\n"
 		      "<rect id=\"page\" width=\"100%%\" height=\"100%%\"/>\n"
+		      "<g id=\"top\"><rect width=\"100%%\" height=\"%d\"/>\n"
 		      "<text id=\"heading\" x=\"1%%\" y=\"26\">Flame graph",
-		      height, flamegraph_style);
+		      height, flamegraph_style, TOP);
 	if (events->list.count == 1) {
 		buffer_add_string(out, " of ");
 		add_escaped(out, SYNTAX_XML, strings_bytes(events, 1));
@@ -154,9 +155,10 @@ static void add_heading(const struct graph *graph, size_t height, const char *fa
 		out,
 		"</svg>\n<text id=\"search\" class=\"button\" x=\"99%%\" y=\"26\">Search</text>\n"
 		"<text id=\"reset\" class=\"button hidden\" x=\"92%%\" y=\"26\">Reset zoom</text>\n"
-		"<text id=\"matched\" x=\"99%%\" y=\"49\"></text>\n"
-		"<text id=\"details\" x=\"1%%\" y=\"%zu\"></text>\n",
-		height - 12);
+		"<text id=\"matched\" x=\"99%%\" y=\"49\"></text></g>\n"
+		"<g id=\"bottom\"><rect y=\"%zu\" width=\"100%%\" height=\"%d\"/>"
+		"<text id=\"details\" x=\"1%%\" y=\"%zu\"></text></g>\n",
+		height - BOTTOM, BOTTOM, height - 12);
 }
 
 static struct error *draw(struct graph *graph, const char *failure, struct output *output)

@@ -91,6 +91,17 @@
 		}
 	});
 
+	// A tall graph opens at its root, and the controls stay in view.
+	const height = root.height.baseVal.value;
+	function pinControls() {
+		byId("top").setAttribute("transform", `translate(0 ${scrollY})`);
+		byId("bottom").setAttribute("transform", `translate(0 ${Math.min(0, scrollY + innerHeight - height)})`);
+	}
+	root.append(byId("top"), byId("bottom"));
+	for (const type of ["scroll", "resize"]) window.addEventListener(type, pinControls);
+	scrollTo(0, height);
+	pinControls();
+
 	root.setAttribute("width", "100%"); // as an image, it keeps a fixed width
 	search(new URLSearchParams(location.search).get("s") ?? "");
 })();

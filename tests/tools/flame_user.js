@@ -5,7 +5,11 @@ const boxOf = (name) =>
 const widthOf = (name) => boxOf(name).querySelector("rect").getBoundingClientRect().width;
 const send = (type, target) => target.dispatchEvent(new MouseEvent(type, { bubbles: true }));
 const whole = widthOf("all");
-const results = [];
+const inView = (element) => {
+	const { top, bottom } = element.getBoundingClientRect();
+	return top >= 0 && bottom <= innerHeight;
+};
+const results = [`view:${scrollY > 0 && inView(boxOf("all")) && inView(byId("search"))}`];
 
 send("mouseover", boxOf("count_words").querySelector("rect"));
 results.push(`hover:${byId("details").textContent.startsWith("count_words (")}`);
