@@ -148,9 +148,9 @@ split_debug() {
 	printf 'ffffffff81000000 T _text\nffffffff81000100 T in_core\nffffffff81000200 T next\n' >kallsyms
 	printf 'ffffffffc0000100 t in_foo\t[foo]\nffffffffc0000200 t last\t[foo]\n' >>kallsyms
 	equal "$(pfx-symbolize -q --kallsyms kallsyms raw | columns sym,symoff | grep in_ | xargs)" 'in_core 0x20 in_foo 0x20'
-	printf 'ffffffff81000000 T _text\nffffffff81000100 T in_co' >cut
-	equal "$(pfx-symbolize -q --kallsyms cut raw | columns sym | sort -u)" '[unknown]'
-	refuses 0 'add a newline' pfx-symbolize --kallsyms cut raw
+	printf 'ffffffff81000000 T _text\nffffffff81000100 T in_co' >short
+	equal "$(pfx-symbolize -q --kallsyms short raw | columns sym | sort -u)" '[unknown]'
+	refuses 0 'add a newline' pfx-symbolize --kallsyms short raw
 	printf '.globl _text; _text: .skip 256; .type in_image,@function; in_image: .skip 64; .size in_image,64' |
 		gcc -xassembler - -nostdlib -static -Wl,-e,_text,-Ttext=0xffffffff80000000 -o vmlinux
 	has "$(chains raw --vmlinux vmlinux)" in_image

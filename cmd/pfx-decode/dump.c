@@ -35,8 +35,10 @@ static void add_words(struct buffer *out, const char *key, struct bytes words)
 	}
 }
 
-/* All of a sample but its thread and its locations. A stack dump may hold secrets, and is not
- * shown. */
+/*
+ * All of a sample but its thread and its locations. A stack dump may hold secrets, and is not
+ * shown.
+ */
 static void add_sample_fields(struct buffer *out, const struct sample *sample)
 {
 	/* clang-format off */

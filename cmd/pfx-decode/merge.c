@@ -103,7 +103,8 @@ static uint64_t *time_of(struct item *item)
 	return time && *time && *time != NO_TIME ? time : NULL;
 }
 
-/* Passes on an input's items up to the next that has a time, and sets `is_ready` if there is one.
+/*
+ * Passes on an input's items up to the next that has a time, and sets `is_ready` if there is one.
  */
 static struct error *advance(struct merge *merge, struct merge_input *input, bool has_spoken,
 			     bool *is_ready)
@@ -205,9 +206,10 @@ static struct error *retry_idle(struct merge *merge)
 
 static struct error *run(struct merge *merge, struct merge_input *inputs)
 {
+	/* items, before a silent input is looked at again */
 	enum {
 		BETWEEN_LOOKS = 4096
-	}; /* items, before a silent input is looked at again */
+	};
 
 	for (size_t i = 0; i < merge->tool->inputs.count; i++) {
 		struct error *error = tool_open_input(merge->tool, i, &inputs[i].source);

@@ -6,6 +6,7 @@
 /* How long an input that says nothing holds the others up. What it brings later comes late. */
 #define SILENCE_MAX (2 * NS_PER_SECOND)
 
-/* An input that fails is reported at once, and the others go on. The result is then an error too.
+/*
+ * An input that fails is reported at once, and the others go on. The result is then an error too.
  */
 MUST_CHECK struct error *merge_inputs(struct tool *tool, struct stream_writer *writer);

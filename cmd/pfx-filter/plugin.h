@@ -1,4 +1,5 @@
-/* One filter: finding it, loading it, and calling it so that its crash is an error like any other.
+/*
+ * One filter: finding it, loading it, and calling it so that its crash is an error like any other.
  */
 #pragma once
 

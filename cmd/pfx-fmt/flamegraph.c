@@ -1,4 +1,5 @@
-/* --format flamegraph: one SVG file that needs nothing else, and shows its graph without scripts.
+/*
+ * --format flamegraph: one SVG file that needs nothing else, and shows its graph without scripts.
  */
 #include "base/embed.h"
 #include "escape.h"
@@ -11,8 +12,7 @@ enum {
 	ROW_HEIGHT = 18,
 	TOP = 64,
 	BOTTOM = 34,
-	BOXES_MAX = 12000, /* a browser opens this many at once; the narrowest of any more are left
-			      out */
+	BOXES_MAX = 12000, /* the widest are kept: a browser opens this many at once */
 };
 
 #define NARROWEST 0.00002 /* of the whole width: a pixel, once zoomed in forty times */

@@ -1,4 +1,5 @@
-/* --format folded: a line for each distinct stack, as flamegraph.pl, inferno and speedscope read.
+/*
+ * --format folded: a line for each distinct stack, as flamegraph.pl, inferno and speedscope read.
  */
 #include "base/text.h"
 #include "escape.h"

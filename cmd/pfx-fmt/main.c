@@ -139,7 +139,8 @@ struct stage {
 	void *state;
 };
 
-/* A filter may print binary data on purpose, but a stream from elsewhere must not drive a terminal.
+/*
+ * A filter may print binary data on purpose, but a stream from elsewhere must not drive a terminal.
  */
 static void print_filter_text(struct stage *stage, struct bytes text)
 {

@@ -72,7 +72,8 @@ void printer_release(struct printer *printer);
 /* Takes an item that is not a sample, after the format has. */
 void printer_take(struct printer *printer, const struct item *item);
 
-/* NULL unless the event is a tracepoint with a format. It lasts until the event's next ITEM_EVENT.
+/*
+ * NULL unless the event is a tracepoint with a format. It lasts until the event's next ITEM_EVENT.
  */
 const struct tracepoint *printer_tracepoint(struct printer *printer, uint32_t event);
 

@@ -26,7 +26,8 @@ static struct error *stop(void *state, const struct sample *sample)
 	return error_done();
 }
 
-/* Names come from the recording, and must not become code. The runners spell handlers this way too.
+/*
+ * Names come from the recording, and must not become code. The runners spell handlers this way too.
  */
 static void add_identifier(struct buffer *out, struct bytes name)
 {

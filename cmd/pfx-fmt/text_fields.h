@@ -1,5 +1,7 @@
-/* Which fields the text has for an event. perf keeps a set for each type of event, and so does
- * this. */
+/*
+ * Which fields the text has for an event. perf keeps a set for each type of event, and so does
+ * this.
+ */
 #pragma once
 
 #include "printer.h"

@@ -11,7 +11,8 @@ struct trace_library *trace_library_create(const struct tracepoint *tracepoint,
 					   const struct host *host);
 void trace_library_destroy(struct trace_library *library);
 
-/* The text as it is, until the next call. Empty if the payload or the format crashes the library.
+/*
+ * The text as it is, until the next call. Empty if the payload or the format crashes the library.
  */
 struct bytes trace_library_run(struct trace_library *library, struct bytes payload,
 			       function_finder *find, void *context);

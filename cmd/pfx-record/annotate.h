@@ -27,6 +27,7 @@ struct annotator {
 void annotator_init(struct annotator *annotator, const struct counters *counters);
 void annotator_release(struct annotator *annotator);
 
-/* Gives mappings their build ids in place, and adds to `before` what must come before the records.
+/*
+ * Gives mappings their build ids in place, and adds to `before` what must come before the records.
  */
 void annotate_records(struct annotator *annotator, struct buffer *records, struct buffer *before);

@@ -1,4 +1,5 @@
-/* The command that is run. It is forked first and held before its exec, until the events are open.
+/*
+ * The command that is run. It is forked first and held before its exec, until the events are open.
  */
 #pragma once
 

@@ -29,7 +29,8 @@ struct counters {
 	VEC(bool) has_opened; /* by selector */
 };
 
-/* `command` is the pid of the command, which has not been started. Close them even if this fails.
+/*
+ * `command` is the pid of the command, which has not been started. Close them even if this fails.
  */
 MUST_CHECK struct error *counters_open(struct counters *counters, const struct settings *settings,
 				       struct selectors *selectors, pid_t command,
@@ -51,7 +52,8 @@ bool counters_have_ended(struct counters *counters);
 /* How many samples the kernel could not write for a counter. 0 if it does not say. */
 uint64_t counters_lost(const struct counters *counters, const struct counter *counter);
 
-/* The counter that wrote a record, if there are several selectors or threads. Otherwise the first.
+/*
+ * The counter that wrote a record, if there are several selectors or threads. Otherwise the first.
  */
 static inline const struct counter *counters_find(const struct counters *counters, uint64_t id)
 {

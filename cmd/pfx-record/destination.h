@@ -1,5 +1,7 @@
-/* Where the recording goes. A file that is there already is kept, until the recording really
- * starts. */
+/*
+ * Where the recording goes. A file that is there already is kept, until the recording really
+ * starts.
+ */
 #pragma once
 
 #include "base/output.h"

@@ -40,8 +40,10 @@ static bool read_id(struct file_ids *files, const struct raw_mapping *mapping, c
 struct build_id file_ids_find(struct file_ids *files, const struct raw_mapping *mapping,
 			      const char *path)
 {
-	/* The first reaches a deleted file, and the second one in a container, while the process
-	 * lives. */
+	/*
+	 * The first reaches a deleted file, and the second one in a container, while the process
+	 * lives.
+	 */
 	AUTO_FREE char *mapped = xasprintf("/proc/%d/map_files/%lx-%lx", mapping->pid,
 					   mapping->address, mapping->address + mapping->size);
 	AUTO_FREE char *inside = xasprintf("/proc/%d/root%s", mapping->pid, path);

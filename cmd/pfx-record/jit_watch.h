@@ -9,8 +9,7 @@ struct watched_process {
 	int fd;
 	struct jit_file file;
 	uint64_t since;	     /* no name that is still to be read is older */
-	uint64_t not_before; /* on the wall clock: a file last changed earlier is another process's
-			      */
+	uint64_t not_before; /* on the wall clock: an older file is another process's */
 	bool has_ended;
 };
 

@@ -76,9 +76,10 @@ static void add_modules(struct kernel_names *names, struct buffer *out)
 static void add_generated(struct kernel_names *names, const struct table_symbol *symbol,
 			  uint64_t address, struct buffer *out)
 {
+	/* kallsyms has no sizes, and newer code may lie beyond */
 	enum {
 		USUAL_SIZE_MAX = 4096
-	}; /* kallsyms has no sizes, and newer code may lie beyond */
+	};
 	uint64_t size = MIN(symbol->end - symbol->start, USUAL_SIZE_MAX);
 
 	if (address - symbol->start >= size)

@@ -25,9 +25,10 @@ static void add_text_feature(struct buffer *out, enum raw_feature feature, const
 static void add_processor(struct buffer *out)
 {
 	AUTO(buffer_release) struct buffer text = {};
+	/* the kernel makes the rest slowly, for each processor */
 	enum {
 		FIRST_LINES = 1024
-	}; /* the kernel makes the rest slowly, for each processor */
+	};
 	AUTO_CLOSE int fd = file_open_regular("/proc/cpuinfo");
 	ssize_t got = read(fd, buffer_room(&text, FIRST_LINES), FIRST_LINES);
 
@@ -69,7 +70,8 @@ static void add_host(const struct counters *counters, char **arguments, struct b
 	raw_end(out, start);
 }
 
-/* Where this is too large for a record it is left out, and the names come from add_names() alone.
+/*
+ * Where this is too large for a record it is left out, and the names come from add_names() alone.
  */
 static void add_descriptions(const struct selectors *selectors, const u64_vec *first_ids,
 			     struct buffer *out)
@@ -152,7 +154,8 @@ static void add_clock(clockid_t clock, struct buffer *out)
 
 static void add_compression(int level, struct buffer *out)
 {
-	/* The version, zstd, the level, the ratio, and the buffer that perf needs to undo a record.
+	/*
+	 * The version, zstd, the level, the ratio, and the buffer that perf needs to undo a record.
 	 */
 	const uint32_t values[] = { 0, 1, level, 0, 2 * RAW_COMPRESSED_INPUT };
 	size_t start = raw_begin_feature(out, FEATURE_COMPRESSED);

@@ -14,7 +14,8 @@ enum {
  */
 bool preamble_merges_ids(const struct counters *counters);
 
-/* What perf needs before any compressed record. `arguments` are the recorder's own, ending in NULL.
+/*
+ * What perf needs before any compressed record. `arguments` are the recorder's own, ending in NULL.
  */
 MUST_CHECK struct error *preamble_write(const struct counters *counters, char **arguments,
 					struct buffer *out);

@@ -10,7 +10,8 @@ struct fallbacks {
 	bool has_announced_clock, has_announced_user_only;
 };
 
-/* Changes the event to one that the kernel may take, after it gave `cause`. False if none is left.
+/*
+ * Changes the event to one that the kernel may take, after it gave `cause`. False if none is left.
  */
 bool fall_back(struct fallbacks *fallbacks, struct selector *selector, int cause);
 

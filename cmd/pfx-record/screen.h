@@ -12,8 +12,7 @@ struct screen {
 	const struct counters *counters;
 	bool drops_doubles, drops_strangers, merges_ids;
 	u64_vec first_ids;   /* by selector */
-	struct map sources;  /* by thread, selector and processor: the one counter that is listened
-				to */
+	struct map sources;  /* by thread, selector and processor: the counter to listen to */
 	struct map followed; /* by thread: the time from which it is recorded */
 	struct buffer undecided, waiting;
 	struct buffer scratch;

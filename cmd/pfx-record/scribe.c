@@ -49,7 +49,8 @@ static struct error *send_batch(struct scribe *scribe, struct batch *batch)
 	bool has_records = records->size;
 
 	annotate_records(&scribe->annotator, records, &scribe->extra);
-	/* Code is named before it runs, so the files now have the names for all of these samples.
+	/*
+	 * Code is named before it runs, so the files now have the names for all of these samples.
 	 */
 	jit_watch_poll(&scribe->annotator.jit, records);
 	if (batch->ends_round && has_records)

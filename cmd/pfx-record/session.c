@@ -119,8 +119,10 @@ static void follow(struct session *session, struct drainer *drainer)
 	read_signals(session);
 }
 
-/* Sees the command out, and takes a second Ctrl-C to mean that a stalled reader is not to be waited
- * for. */
+/*
+ * Sees the command out, and takes a second Ctrl-C to mean that a stalled reader is not to be waited
+ * for.
+ */
 static void end_command(struct session *session)
 {
 	bool has_ended_by_itself =

@@ -75,9 +75,10 @@ static void add_namespaces(const struct event *layout, pid_t pid, pid_t tid, str
 
 static void add_thread(const struct counters *counters, pid_t pid, pid_t tid, struct buffer *out)
 {
+	/* /proc has more for some of the kernel's own threads */
 	enum {
 		COMM_MAX = 15
-	}; /* /proc has more for some of the kernel's own threads */
+	};
 	AUTO_FREE char *name = procfs_read(tid, "comm");
 
 	if (!name)

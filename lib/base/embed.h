@@ -1,4 +1,5 @@
-/* Files of the source tree that are built into a program, so that it works wherever it is copied.
+/*
+ * Files of the source tree that are built into a program, so that it works wherever it is copied.
  */
 #pragma once
 

@@ -27,8 +27,10 @@ RETURNS_ERROR struct error *error_new(const char *format, ...) PRINTF(1);
 /* Appends ": " and the description of errno. */
 RETURNS_ERROR struct error *error_errno(const char *format, ...) PRINTF(1);
 RETURNS_ERROR struct error *error_usage(const char *format, ...) PRINTF(1);
-/* Wrong usage, shown as the text that was typed, a caret under `place`, after the first line
- * of the message and before any others. */
+/*
+ * Wrong usage, shown as the text that was typed, a caret under `place`, after the first line of the
+ * message and before any others.
+ */
 RETURNS_ERROR struct error *error_at(const char *text, const char *place, const char *format, ...)
 	PRINTF(3);
 RETURNS_ERROR struct error *error_done(void);

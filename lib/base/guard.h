@@ -1,4 +1,5 @@
-/* Surviving a crash in code that is not ours: a user's filter, or a library that trusts its input.
+/*
+ * Surviving a crash in code that is not ours: a user's filter, or a library that trusts its input.
  */
 #pragma once
 

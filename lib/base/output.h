@@ -36,7 +36,8 @@ MUST_CHECK struct error *output_flush(struct output *output);
 /* Flushes, and then writes these bytes without copying them. */
 MUST_CHECK struct error *output_flush_with(struct output *output, struct bytes bytes);
 
-/* Flushes once there is enough for a cheap write, and while it is still in the processor's cache.
+/*
+ * Flushes once there is enough for a cheap write, and while it is still in the processor's cache.
  */
 MUST_CHECK static inline struct error *output_drain(struct output *output)
 {

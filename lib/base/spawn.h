@@ -18,6 +18,7 @@ MUST_CHECK struct error *spawn(const char *const *words, const struct passed_des
 /* Its status, as waitpid() gives it. */
 int spawn_wait(pid_t pid);
 
-/* Runs it to its end, and adds its standard output to `out`. An error if it does not exit with 0.
+/*
+ * Runs it to its end, and adds its standard output to `out`. An error if it does not exit with 0.
  */
 MUST_CHECK struct error *run_for_output(const char *const *words, struct buffer *out);

@@ -16,8 +16,10 @@ void text_add_zero_padded_hex(struct buffer *out, uint64_t value, unsigned width
 /* "%06u", for a value that has no more digits than that. */
 static inline void text_add_six_digits(struct buffer *out, uint32_t value)
 {
-	/* Each step halves the groups of digits, all at once: two of four, four of two, eight of
-	 * one. */
+	/*
+	 * Each step halves the groups of digits, all at once: two of four, four of two, eight of
+	 * one.
+	 */
 	uint64_t groups = value / 10000 | (uint64_t)(value % 10000) << 32;
 	uint64_t high = groups * 10486 >> 20 & 0x7f0000007f;
 

@@ -58,7 +58,8 @@ static unsigned mode_of_marker(uint64_t marker)
 					       : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
 }
 
-/* Returns whether the frames say all that the chain does, so that it can be made from them again.
+/*
+ * Returns whether the frames say all that the chain does, so that it can be made from them again.
  */
 static bool add_chain(struct machine *machine, struct process *process, struct bytes chain,
 		      u32_vec *frames)

@@ -1,4 +1,5 @@
-/* An event as a recording describes it: the kernel's attributes, and the names that go with them.
+/*
+ * An event as a recording describes it: the kernel's attributes, and the names that go with them.
  */
 #pragma once
 

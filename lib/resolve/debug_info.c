@@ -7,9 +7,10 @@
 #include "resolve/dwarf_file.h"
 #include "resolve/line_table.h"
 
+/* of DIEs; it bounds the recursion on a damaged file */
 enum {
 	NESTING_MAX = 512
-}; /* of DIEs; it bounds the recursion on a damaged file */
+};
 
 /* Addresses that belong to an entry of some table. */
 struct range {
@@ -187,7 +188,8 @@ Dwarf *debug_info_dwarf(const struct debug_info *info)
 	return info->main.dwarf;
 }
 
-/* Ranges overlap where the linker folded functions. As with symbols, the first one listed counts.
+/*
+ * Ranges overlap where the linker folded functions. As with symbols, the first one listed counts.
  */
 static const struct range *find_range(const ranges *sorted, uint64_t address)
 {

@@ -52,7 +52,8 @@ enum file_verdict judge_file(const struct host *host, const struct file_identity
 	if (host->name ? !host_is_here(host)
 		       : makedev(recorded->major, recorded->minor) != file->status.st_dev)
 		return FILE_IS_UNVERIFIED;
-	/* A rebuild may reuse the inode. Removing a file changes its status, but not its contents.
+	/*
+	 * A rebuild may reuse the inode. Removing a file changes its status, but not its contents.
 	 */
 	uint64_t changed =
 		timespec_ns(file->status.st_nlink ? file->status.st_ctim : file->status.st_mtim);

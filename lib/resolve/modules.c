@@ -162,7 +162,8 @@ static bool search_process(struct search *search, const struct process *process)
 		    offer_path(search, false, "/proc/%d/map_files/%lx-%lx", process->pid,
 			       mapping->start, mapping->end))
 			return true;
-	/* map_files is for root alone. What is found here may well be another file, without blame.
+	/*
+	 * map_files is for root alone. What is found here may well be another file, without blame.
 	 */
 	enum gap gap = search->files->gap;
 	bool is_found = offer_path(search, false, "/proc/%d/exe", process->pid);

@@ -135,7 +135,8 @@ static bool produce(struct frame *frame, const Dwarf_Op *op, uint64_t *value)
 	return true;
 }
 
-/* Has the operations that compilers and the C library use for PLTs, realigned stacks and signals.
+/*
+ * Has the operations that compilers and the C library use for PLTs, realigned stacks and signals.
  */
 static uint64_t evaluate(struct frame *frame, const struct unwind_value *value)
 {

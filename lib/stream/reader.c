@@ -88,7 +88,8 @@ static uint32_t import_site(struct stream_reader *reader, struct codec *codec)
 	uint32_t id = catalog_add_site(catalog, &site);
 	struct site *known = &catalog->sites.items[id];
 
-	/* It may be there already: from this tool's own unwinding, or from before a reset record.
+	/*
+	 * It may be there already: from this tool's own unwinding, or from before a reset record.
 	 */
 	if (known->first_inline != site.first_inline && !(site.flags & ~known->flags))
 		return id;

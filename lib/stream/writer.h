@@ -21,8 +21,8 @@ struct stream_writer {
 	uint32_t counts[STREAM_TABLES];
 	size_t definitions, definition_bytes; /* since the last reset */
 	size_t definitions_limit;
-	struct buffer
-		scratch[STREAM_TABLES + 1]; /* a record waits while those it needs are written */
+	/* A record waits here while those that it needs are written. */
+	struct buffer scratch[STREAM_TABLES + 1];
 
 	/*
 	 * Samples and notes wait in a queue, and go out after the definitions that they use. Their

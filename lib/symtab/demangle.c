@@ -37,7 +37,8 @@ static void *run(void *context)
 
 	if (setjmp(job->too_long))
 		return NULL;
-	/* Rust's older names are valid C++ too, so Rust goes first. It keeps its own depth limit.
+	/*
+	 * Rust's older names are valid C++ too, so Rust goes first. It keeps its own depth limit.
 	 */
 	if (rust_demangle_callback(job->name, job->options, add_piece, job))
 		return job;

@@ -78,7 +78,8 @@ static struct elf_file *create(const char *path)
 
 static struct elf_file *describe(struct elf_file *file)
 {
-	/* ELF_C_FDREAD costs nothing for a mapped file, and tells libelf to forget the descriptor.
+	/*
+	 * ELF_C_FDREAD costs nothing for a mapped file, and tells libelf to forget the descriptor.
 	 */
 	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF ||
 	    !gelf_getehdr(file->elf, &file->header) ||

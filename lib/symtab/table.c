@@ -13,7 +13,8 @@ void symbol_table_finish(struct symbol_table *table)
 	struct table_symbol *symbols = table->symbols.items;
 
 	vec_sort_by_key(&table->symbols);
-	/* Of unsized aliases only the last keeps any bytes, so it is the one that perf shows too.
+	/*
+	 * Of unsized aliases only the last keeps any bytes, so it is the one that perf shows too.
 	 */
 	for (size_t i = 1; i < table->symbols.count; i++)
 		if (symbols[i - 1].is_unsized)
@@ -22,9 +23,10 @@ void symbol_table_finish(struct symbol_table *table)
 
 struct aliases symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
+	/* how many smaller symbols may lie inside the one that holds it */
 	enum {
 		NESTING = 16
-	}; /* how many smaller symbols may lie inside the one that holds it */
+	};
 	const struct table_symbol *symbols = table->symbols.items;
 	size_t end = vec_upper_bound(&table->symbols, start, address);
 

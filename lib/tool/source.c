@@ -145,8 +145,10 @@ static struct error *review(struct source *source, const struct item *item, stru
 	return error_context(error, "%s", source->input.name);
 }
 
-/* A full catalog is reset one item after the stages have been told, so that they can finish with
- * it. */
+/*
+ * A full catalog is reset one item after the stages have been told, so that they can finish with
+ * it.
+ */
 static bool announces_reset(struct source *source)
 {
 	if (source->format == SOURCE_RAW && decoder_holds_ids(&source->decoder))

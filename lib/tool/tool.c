@@ -24,7 +24,8 @@ static void do_nothing(int number)
 {
 }
 
-/* Ctrl-C reaches the whole pipeline. It stops the recorder, and the rest then see their input end.
+/*
+ * Ctrl-C reaches the whole pipeline. It stops the recorder, and the rest then see their input end.
  */
 static void outlive_first_interrupt(void)
 {

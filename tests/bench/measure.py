@@ -103,8 +103,10 @@ def formats():
     ):
         race(f"{name} {options}", f"{SHORT.format(name)} {options}", *perf_script(name, perfs))
     keep = "./keep-symbol.so --dlarg parse"
-    race("flat, keep-symbol.so", f"pfx-filter -i flat.data {keep} | pfx-symbolize | pfx-fmt",
-         *perf_script("flat", f"--dlfilter {keep}"))
+    for name, first in (("", "pfx-filter -i flat.data"),
+                        (" after pfx-decode", "pfx-decode flat.data | pfx-filter")):
+        race(f"flat, keep-symbol.so{name}", f"{first} {keep} | pfx-symbolize | pfx-fmt",
+             *perf_script("flat", f"--dlfilter {keep}"))
 
 
 def scripts():

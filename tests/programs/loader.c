@@ -1,5 +1,7 @@
-/* loader LIBRARY...: loads each, runs its `entry` and unloads it. With -DNAME, it is such a
- * library. */
+/*
+ * loader LIBRARY...: loads each, runs its `entry` and unloads it. With -DNAME, it is such a
+ * library.
+ */
 #include <dlfcn.h>
 #include <stddef.h>
 

@@ -1,4 +1,5 @@
-/* trace_steps FILE: pfx-fmt's steps and libtraceevent print each tracepoint of a recording alike.
+/*
+ * trace_steps FILE: pfx-fmt's steps and libtraceevent print each tracepoint of a recording alike.
  */
 #include "../../cmd/pfx-fmt/trace_library.h"
 #include "base/text.h"

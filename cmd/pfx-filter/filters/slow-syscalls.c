@@ -6,9 +6,10 @@
 
 struct perf_dlfilter_fns perf_dlfilter_fns;
 
+/* the kernel's limit; the pages of unused ids are never touched */
 enum {
 	TIDS = 1 << 22
-}; /* the kernel's limit; the pages of unused ids are never touched */
+};
 
 struct state {
 	double threshold; /* in milliseconds */

@@ -135,7 +135,8 @@ static struct error *refuse_event(struct event_text *in, const char *place, cons
 		       *question ? question : "\nsee pfx-record --list");
 }
 
-/* WORD:WORD is a tracepoint, a marker or a vendor's name, or else a misspelled name with modifiers.
+/*
+ * WORD:WORD is a tracepoint, a marker or a vendor's name, or else a misspelled name with modifiers.
  */
 static struct error *parse_two_words(struct event_text *in, struct word system)
 {
@@ -242,8 +243,10 @@ static struct error *parse_form(struct event_text *in, bool *took_terms)
 	return NULL;
 }
 
-/* A selector that came without a name is called what was typed. One with a PMU's name gets that
- * too. */
+/*
+ * A selector that came without a name is called what was typed. One with a PMU's name gets that
+ * too.
+ */
 static void name_selectors(struct event_text *in, size_t first, struct bytes typed)
 {
 	AUTO_FREE char *text = bytes_dup(typed);
@@ -297,7 +300,8 @@ static struct error *parse_event(struct event_text *in)
 	return NULL;
 }
 
-/* A group cannot span two kinds of core, so it becomes one for each. Other events join the first.
+/*
+ * A group cannot span two kinds of core, so it becomes one for each. Other events join the first.
  */
 static void form_groups(struct selectors *selectors, size_t first, const char *name)
 {

@@ -61,8 +61,10 @@ static inline bool selectors_leads(const struct selectors *selectors,
 	return selector == &selectors->list.items[selector->leader];
 }
 
-/* To name the addresses of data, and for perf, which finds unwind tables only where they are
- * mapped. */
+/*
+ * To name the addresses of data, and for perf, which finds unwind tables only where they are
+ * mapped.
+ */
 bool selectors_need_data_mappings(const struct selectors *selectors);
 
 /* ANDs an expression to its filter. */

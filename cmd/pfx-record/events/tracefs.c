@@ -40,7 +40,8 @@ void tracefs_find(const char *folder, const char *system, const char *name, stri
 		char *full_name = bytes_dup(bytes_of(path, strlen(path) - strlen("/id")));
 
 		*strchrnul(full_name, '/') = ':';
-		/* ftrace's own records cannot all be recorded, so they must be asked for by name.
+		/*
+		 * ftrace's own records cannot all be recorded, so they must be asked for by name.
 		 */
 		if (starts_with(full_name, "ftrace:") && strcmp(system, "ftrace") != 0)
 			free(full_name);

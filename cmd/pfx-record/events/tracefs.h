@@ -4,7 +4,8 @@
 #include "base/error.h"
 #include "selector.h"
 
-/* Where tracefs is, after mounting it if need be. An error says why it is of no use to this user.
+/*
+ * Where tracefs is, after mounting it if need be. An error says why it is of no use to this user.
  */
 MUST_CHECK struct error *tracefs_folder(const char **folder);
 

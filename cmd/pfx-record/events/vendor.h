@@ -3,7 +3,8 @@
 
 #include "selector.h"
 
-/* Adds the event, such as "INST_RETIRED:ANY_P". If libpfm4 knows it but refuses it, `why` is set.
+/*
+ * Adds the event, such as "INST_RETIRED:ANY_P". If libpfm4 knows it but refuses it, `why` is set.
  */
 bool vendor_add_event(struct selectors *selectors, const char *name, const char **why);
 

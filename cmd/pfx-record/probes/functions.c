@@ -9,9 +9,10 @@
 #include "symtab/demangle.h"
 #include "symtab/elf_symbols.h"
 
+/* the kernel takes some 50 ms to remove each probe */
 enum {
 	FUNCTIONS_MAX = 1000
-}; /* the kernel takes some 50 ms to remove each probe */
+};
 
 struct search {
 	struct event_text *in;

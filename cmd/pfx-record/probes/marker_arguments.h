@@ -1,4 +1,5 @@
-/* From a marker's arguments, in the assembler's words ("-4@%edi"), to tracefs's ("arg1=%di:s32").
+/*
+ * From a marker's arguments, in the assembler's words ("-4@%edi"), to tracefs's ("arg1=%di:s32").
  */
 #pragma once
 

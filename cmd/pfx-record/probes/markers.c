@@ -161,8 +161,10 @@ static void add_marker(struct selectors *selectors, size_t first, const struct e
 	marker_add_fields(file, marker->address, marker->arguments, &place);
 	struct probe *probe = probe_selector(selectors, first, file, name, system, marker->name);
 
-	/* The places of one probe must have the same fields, and inlined copies of a marker may
-	 * not. */
+	/*
+	 * The places of one probe must have the same fields, and inlined copies of a marker may
+	 * not.
+	 */
 	for (size_t i = first; probe->places.count &&
 			       !marker_fields_agree(probe->places.items[0], buffer_string(&place));)
 		probe = probe_selector(selectors, ++i, file, name, system, marker->name);

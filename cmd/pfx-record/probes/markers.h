@@ -1,4 +1,5 @@
-/* SDT markers: the places that a program's authors have marked for tracing, in notes of its binary.
+/*
+ * SDT markers: the places that a program's authors have marked for tracing, in notes of its binary.
  */
 #pragma once
 

@@ -13,8 +13,7 @@
 #include "symtab/elf.h"
 
 struct probe {
-	int file; /* the binary; tracefs takes no path with a space in it, but takes /proc/self/fd
-		   */
+	int file; /* the binary: tracefs takes /proc/self/fd/N, but no path with a space */
 	bool is_return;
 	char *name;	   /* in tracefs */
 	string_vec places; /* owned: "0xOFFSET ARGUMENT...", for each place that it is at */
