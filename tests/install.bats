@@ -69,3 +69,11 @@ runs_from() { # PREFIX
 		[ -s out ]
 	done
 }
+
+@test "the demo prints the hottest functions, also where the kernel forbids recording" {
+	program no_perf && mkdir -p build && ln -s "$BUILD/bin" build/
+	has "$("$TESTS/demo/run" build)" find_slot
+	run -0 ./no_perf "$TESTS/demo/run" build
+	has "$output" 'stored recording'
+	has "$output" find_slot
+}

@@ -191,3 +191,8 @@ has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 	(($(stat -c %s raw) < 200000))
 	has "$(unshare -m sh -c 'mount --bind /dev/null /proc/kallsyms; pfx-symbolize raw' | pfx-fmt)" vfs_read+0x
 }
+
+@test "a seccomp filter is named as the cause" {
+	needs_recording && program no_perf
+	refuses 1 seccomp ./no_perf pfx-record true
+}

@@ -150,3 +150,8 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 		has "$output" terminal
 	done
 }
+
+@test "a file that takes over a second shows its progress on a terminal" {
+	tool forge --samples 60000 >raw
+	has "$(script -qec 'pfx-fmt -F ip,iregs raw | { sleep 1.5; cat >/dev/null; }' /dev/null)" %
+}

@@ -232,3 +232,12 @@ split_debug() {
 	truncate -s 100000 .cache/pfx/kallsyms
 	chains raw | cmp expected -
 }
+
+@test "arm64 stacks, with and without frame pointers and signed return addresses" {
+	needs aarch64-linux-gnu-gcc qemu-aarch64
+	for flag in -O0 -fomit-frame-pointer -mbranch-protection=pac-ret; do
+		aarch64-linux-gnu-gcc -O2 -g -static $flag -o arm "$TESTS/programs/self_dump.c"
+		PADDING=$(printf %3000s '') qemu-aarch64 "$PWD/arm" >raw
+		chains raw | grep -E '^_start;.*;main;outer;middle;leaf;.*raise;'
+	done
+}

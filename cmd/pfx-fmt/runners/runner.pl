@@ -3,7 +3,7 @@
 # First, so that the script sees none of the variables below, and its own `shift` takes from @ARGV.
 BEGIN {
     $SIG{INT} = 'IGNORE';    # pfx-fmt decides what Ctrl-C means
-    $0 = shift;
+    $0 = shift // $0;
 
     # perf builds this module into itself.
     package Perf::Trace::Context;
