@@ -78,7 +78,7 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 }
 
 @test "merged inputs are in order of the wall clock, and keep their hosts apart" {
-	needs_root && program counts
+	needs_namespaces && program counts
 	on() { unshare -upf --mount-proc sh -c "hostname $1; exec pfx-record -q $2 -e cpu-clock ./counts name $1"; }
 	pfx-decode <(on a -z) <(on b '-k realtime') | pfx-symbolize | columns time,host,comm,sym >out
 	sort -c -k1,1n -s out

@@ -35,7 +35,7 @@ pmu() {
 	has "$(attr mem-loads)" 'config: 0x1cd,'
 	has "$(attr 'cpu/event=1,@sink=tmc/')" 'config: 0x1,'
 	has "$(pfx-record --list pmu)" cpu/mem-loads/
-	refuses 2 255 attr cpu/umask=256/
+	refuses 2 'at most 0xff' attr cpu/umask=256/
 	refuses 2 'valid terms: edge, event, ldlat, umask' attr cpu/evnt=1/
 }
 
@@ -69,7 +69,7 @@ pmu() {
 }
 
 @test "an unmounted tracefs is told apart from an unknown tracepoint" {
-	needs_tracefs
+	needs_tracefs && needs_namespaces
 	refuses 2 "did you mean 'sched:sched_switch'" attr sched:sched_swich
 	refuses 1 mount unshare -m sh -c \
 		'mount -t tmpfs none /sys/kernel && pfx-record --dry-run -e sched:sched_switch'

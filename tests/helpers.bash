@@ -48,6 +48,11 @@ needs_root() {
 	needs_recording
 }
 
+needs_namespaces() {
+	needs_root
+	unshare -mupnf --mount-proc true 2>/dev/null || skip "needs to make namespaces"
+}
+
 needs_tracefs() {
 	needs_root
 	[ -d /sys/kernel/tracing/events ] || skip "needs tracefs, mounted"

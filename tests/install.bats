@@ -29,7 +29,7 @@ runs_from() { # PREFIX
 }
 
 @test "make static gives tools that need no libraries" {
-	needs_root && needs_plain_build && program chain -static
+	needs_namespaces && needs_plain_build && program chain -static
 	in_source -j"$(nproc)" static
 	mkdir -p root/{proc,sys} && cp "$BUILD"/static/bin/* chain root/
 	bare() { unshare -m sh -c 'mount --bind /proc root/proc && mount --rbind /sys root/sys && exec chroot root "$@"' sh "$@"; }

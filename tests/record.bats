@@ -186,7 +186,7 @@ has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 }
 
 @test "half a second with call chains, and the kernel names it needs, is under 200 KB" {
-	needs_root && program chain
+	needs_namespaces && program chain
 	pfx-record -e cpu-clock -F 1000 -g timeout 0.5 dd if=/dev/zero of=/dev/null bs=64 >raw || true
 	(($(stat -c %s raw) < 200000))
 	has "$(unshare -m sh -c 'mount --bind /dev/null /proc/kallsyms; pfx-symbolize raw' | pfx-fmt)" vfs_read+0x

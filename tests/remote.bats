@@ -3,7 +3,7 @@ load helpers
 
 # Both hosts are namespaces, on a network of their own. ssh's names are the recorders' host names.
 start_hosts() {
-	needs_root && needs /usr/sbin/sshd ssh ip
+	needs_namespaces && needs /usr/sbin/sshd ssh ip
 	program chain && mkdir -p builds /run/sshd && cp chain builds/renamed
 	background unshare -n sleep 300
 	network=$!

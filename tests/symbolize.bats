@@ -132,7 +132,7 @@ split_debug() {
 }
 
 @test "deleted binaries and those in containers are named while they run" {
-	needs_root && program counts && mkdir inside
+	needs_namespaces && program counts && mkdir inside
 	background unshare -mpf --kill-child sh -c \
 		'mount -t tmpfs none inside && mv counts inside/ && exec inside/counts seconds 30'
 	eventually pgrep -xP $! counts
@@ -217,7 +217,7 @@ split_debug() {
 }
 
 @test "the kept copy of the kernel's symbols changes no result" {
-	needs_root && needs perf
+	needs_namespaces && needs perf
 	perf record -qN --no-bpf-event -g -e cpu-clock -o raw dd if=/dev/zero of=/dev/null count=50000 status=none
 	XDG_CACHE_HOME='' chains raw >expected
 	has "$(cat expected)" vfs_read
