@@ -138,7 +138,7 @@ split_debug() {
 	eventually pgrep -xP $! counts
 	pid=$(pgrep -xP $! counts)
 	has "$(pfx-record -p "$pid" --duration 0.2 | pfx-symbolize | columns sym)" spin
-	nsenter -m -t "$pid" rm "$PWD/inside/counts"
+	rm "/proc/$pid/root$PWD/inside/counts"
 	has "$(pfx-record -p "$pid" --duration 0.2 | pfx-symbolize | columns sym)" spin
 }
 
