@@ -62,8 +62,12 @@ needs_x86() {
 	[ "$(uname -m)" = x86_64 ] || skip "needs x86-64"
 }
 
+is_sanitized() {
+	[[ $(ldd "$BUILD/bin/pfx-fmt") == *libasan* ]]
+}
+
 needs_plain_build() {
-	! ldd "$BUILD/bin/pfx-fmt" | grep -q libasan || skip "the sanitizers get in its way"
+	! is_sanitized || skip "the sanitizers get in its way"
 }
 
 # The reference is perf 6.12, which tests/bench/get-peers builds into build/peers.

@@ -5,7 +5,7 @@ READERS=(pfx-decode pfx-filter pfx-symbolize pfx-fmt)
 
 # Under caps on time and, where the sanitizers allow it, on memory.
 capped() {
-	(ldd "$BUILD/bin/pfx-fmt" | grep -q libasan || ulimit -d 500000; exec timeout 20 "$@")
+	(is_sanitized || ulimit -d 500000; exec timeout 20 "$@")
 }
 
 stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n' + $1)"; }

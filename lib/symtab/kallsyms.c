@@ -69,11 +69,15 @@ bool kallsyms_load(struct symbol_table *table, const char *path, const atomic_bo
 		   struct buffer *whole)
 {
 	enum {
-		STEP = 64 * KIB
+		STEP = 64 * KIB,
+		USUAL_COUNT = 1 << 17,
 	};
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	AUTO(buffer_release) struct buffer text = {};
 	ssize_t got = -1;
+
+	vec_reserve(&table->symbols,
+		    USUAL_COUNT); /* growing to it would leave as much again in holes */
 
 	while (fd >= 0 && !(stop && *stop) &&
 	       (got = TEMP_FAILURE_RETRY(read(fd, buffer_room(&text, STEP), STEP))) > 0) {

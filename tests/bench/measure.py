@@ -181,6 +181,15 @@ def dumps():
                         for notice in notices))
 
 
+def huge():
+    """Only when it is asked for, since it needs 5 GB of disk."""
+    once("perf record -qN -m 8192 -o huge.data -e cpu-clock -c 40000 --call-graph dwarf "
+         "./workload 14")
+    race_table(f"{os.path.getsize('huge.data') / 1e9:.1f} GB of stack dumps", "perf")
+    race("as text", SHORT.format("huge"), *perf_script("huge", perfs=PERFS[1:]))
+    os.remove("huge.data")
+
+
 def soak():
     table("samples", "processes", "seconds", "MB of each of the four tools")
     for samples in (10**7, 10**8):
@@ -190,6 +199,6 @@ def soak():
 
 
 SECTIONS = (text, first_run, formats, scripts, folded, stages, record, dumps, soak)
-for section in SECTIONS:
-    if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
+for section in (*SECTIONS, huge):
+    if section.__name__ in sys.argv[1:] or (not sys.argv[1:] and section in SECTIONS):
         section()
