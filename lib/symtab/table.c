@@ -19,6 +19,14 @@ void symbol_table_finish(struct symbol_table *table)
 	for (size_t i = 1; i < table->symbols.count; i++)
 		if (symbols[i - 1].is_unsized)
 			symbols[i - 1].end = MIN(symbols[i - 1].end, symbols[i].start);
+	/* A label inside a function names nothing. */
+	for (size_t i = 0, holder = 0; i < table->symbols.count; i++) {
+		if (!symbols[i].is_unsized)
+			holder = i;
+		else if (!symbols[holder].is_unsized && symbols[i].start > symbols[holder].start &&
+			 symbols[i].start < symbols[holder].end)
+			symbols[i].end = symbols[i].start;
+	}
 }
 
 struct aliases symbol_table_find(const struct symbol_table *table, uint64_t address)

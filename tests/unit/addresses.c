@@ -57,6 +57,19 @@ static void kallsyms_reads_as_people_save_it(void)
 	}
 }
 
+static void a_label_yields_to_its_function(void)
+{
+	AUTO(symbol_table_release) struct symbol_table table = {};
+
+	vec_push(&table.symbols, (struct table_symbol){ 0x100, 0x180, "function" });
+	vec_push(&table.symbols,
+		 (struct table_symbol){ 0x140, 0x900, "label", .is_unsized = true });
+	vec_push(&table.symbols, (struct table_symbol){ 0x200, 0x900, "stub", .is_unsized = true });
+	symbol_table_finish(&table);
+	CHECK(!strcmp(symbol_table_find(&table, 0x150).symbols->name, "function"));
+	CHECK(!strcmp(symbol_table_find(&table, 0x210).symbols->name, "stub"));
+}
+
 static void keep_name(void *names, const struct code_name *name)
 {
 	code_names_add(names, name);
@@ -111,6 +124,7 @@ int main(void)
 {
 	a_space_agrees_with_an_array();
 	kallsyms_reads_as_people_save_it();
+	a_label_yields_to_its_function();
 	a_jit_map_reads_as_people_save_it();
 	reused_code_has_the_name_of_its_time();
 	names_are_demangled();
