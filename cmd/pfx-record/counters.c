@@ -136,7 +136,7 @@ static struct error *connect_counter(struct counters *counters, struct counter *
 
 /*
  * A tracepoint has one list of programs, for all the events on it. An event of its own holds the
- * program there: since Linux 6.10, the end of a task that inherited the holder takes it off.
+ * program there: in newer kernels, the end of a task that inherited the holder takes it off.
  */
 static struct error *hold_program(struct counters *counters, const struct selector *selector,
 				  pid_t task, uint32_t cpu)
