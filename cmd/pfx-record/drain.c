@@ -41,14 +41,6 @@ static void copy_trimmed(void *context, struct bytes bytes)
 	raw_end(out, start);
 }
 
-static bool has_stack_dumps(const struct selectors *selectors)
-{
-	vec_each(selector, &selectors->list)
-		if (event_samples(&selector->event, PERF_SAMPLE_STACK_USER))
-			return true;
-	return false;
-}
-
 /* The kernel reports a loss with the next record that fits, and the last loss has none after it. */
 static void add_losses(const struct counters *counters, uint64_t now, struct buffer *out)
 {
@@ -70,7 +62,8 @@ static void add_losses(const struct counters *counters, uint64_t now, struct buf
 void drain_rings(struct drainer *drainer, enum drain_kind kind)
 {
 	struct counters *counters = drainer->counters;
-	record_taker *take = has_stack_dumps(counters->selectors) ? copy_trimmed : NULL;
+	record_taker *take =
+		selectors_sample(counters->selectors, PERF_SAMPLE_STACK_USER) ? copy_trimmed : NULL;
 	struct batch *batch = backlog_spare(drainer->backlog);
 	uint64_t now = clock_now(counters->settings->clock);
 

@@ -19,7 +19,6 @@ enum {
 	USUAL_FREQUENCY = 4000,
 	/* See PERFORMANCE.md: perf's 8 KiB cuts most stacks of large C++ and Rust programs. */
 	USUAL_DUMP_SIZE = 32768,
-	DUMP_SIZE_MAX = 65528,
 };
 
 /* A -e, and the options that bind to it. */

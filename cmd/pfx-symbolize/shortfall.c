@@ -5,7 +5,6 @@
 enum {
 	MODULES_SHOWN = 5,
 	MODULES_COUNTED = 10000, /* every process with generated code is one */
-	DUMP_SIZE_MAX = 65528,
 };
 
 void shortfall_release(struct shortfall *shortfall)

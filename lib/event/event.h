@@ -11,6 +11,7 @@ enum {
 	ATTR_WORDS = 32,   /* room for the fields of kernels newer than our headers */
 	ATTR_CONFIG3 = 16, /* the word that holds config3 (Linux 6.3) */
 	EVENTS_MAX = 65535,
+	DUMP_SIZE_MAX = 65528, /* the kernel's limit on sample_stack_user */
 };
 
 #define BRANCH_COUNTERS (1U << 19) /* PERF_SAMPLE_BRANCH_COUNTERS (Linux 6.8) */

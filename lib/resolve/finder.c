@@ -116,8 +116,7 @@ bool finder_try_build_id(struct finder *finder, const struct build_id *id, path_
 	struct build_id_text text = build_id_text(id);
 
 	return id->size &&
-	       (finder_try(finder, take, context, "/usr/lib/debug/.build-id/%.2s/%s.debug",
-			   text.hex, text.hex + 2) ||
+	       (finder_try(finder, take, context, DEBUG_FILE_PATH, text.hex, text.hex + 2) ||
 		finder_try_cache(id, "elf", take, context) ||
 		finder_try_cache(id, "debug", take, context) ||
 		finder_try_cache(id, "vdso", take, context) ||

@@ -50,10 +50,10 @@ void selector_add_filter(struct selector *selector, const char *expression)
 		earlier ? xasprintf("(%s) && (%s)", earlier, expression) : xstrdup(expression);
 }
 
-bool selectors_need_data_mappings(const struct selectors *selectors)
+bool selectors_sample(const struct selectors *selectors, uint64_t sample_type)
 {
 	vec_each(selector, &selectors->list)
-		if (event_samples(&selector->event, PERF_SAMPLE_ADDR | PERF_SAMPLE_STACK_USER))
+		if (event_samples(&selector->event, sample_type))
 			return true;
 	return false;
 }

@@ -55,6 +55,9 @@ void selectors_release(struct selectors *selectors);
 /* Sets each leader's group_size. */
 void selectors_count_groups(struct selectors *selectors);
 
+/* Whether any of them samples one of these fields. */
+bool selectors_sample(const struct selectors *selectors, uint64_t sample_type);
+
 static inline bool selectors_leads(const struct selectors *selectors,
 				   const struct selector *selector)
 {
@@ -65,7 +68,10 @@ static inline bool selectors_leads(const struct selectors *selectors,
  * To name the addresses of data, and for perf, which finds unwind tables only where they are
  * mapped.
  */
-bool selectors_need_data_mappings(const struct selectors *selectors);
+static inline bool selectors_need_data_mappings(const struct selectors *selectors)
+{
+	return selectors_sample(selectors, PERF_SAMPLE_ADDR | PERF_SAMPLE_STACK_USER);
+}
 
 /* ANDs an expression to its filter. */
 void selector_add_filter(struct selector *selector, const char *expression);

@@ -106,8 +106,7 @@ static struct error *refuse(struct search *search, const struct symbol_table *ta
 static struct elf_file *open_debug_file(const struct elf_file *file)
 {
 	struct build_id_text id = build_id_text(&file->build_id);
-	AUTO_FREE char *path =
-		xasprintf("/usr/lib/debug/.build-id/%.2s/%s.debug", id.hex, id.hex + 2);
+	AUTO_FREE char *path = xasprintf(DEBUG_FILE_PATH, id.hex, id.hex + 2);
 	AUTO_WITH(elf_file_close) struct elf_file *debug = elf_file_open(path);
 
 	return debug && build_id_matches(&debug->build_id, &file->build_id) ? TAKE(debug) : NULL;
