@@ -5,13 +5,15 @@
 #include "base/file.h"
 #include "machine/catalog.h"
 #include "raw/writer.h"
-#include "symtab/kallsyms.h"
+#include "symtab/kallsyms_cache.h"
+#include "symtab/running_kernel.h"
 #include "synthesize.h"
 
 void kernel_names_release(struct kernel_names *names)
 {
-	symbol_table_release(&names->table);
-	vec_release(&names->is_sent);
+	kallsyms_release(&names->image);
+	kallsyms_release(&names->all);
+	map_release(&names->sent);
 	code_names_release(&names->mapped);
 }
 
@@ -32,21 +34,28 @@ static void add_mapping(struct kernel_names *names, struct procfs_mapping mappin
 	kernel_names_note_code(names, mapping.start, mapping.end - mapping.start);
 }
 
-static uint64_t address_of(const struct kernel_names *names, const char *name)
+static const struct kallsyms *all_symbols(struct kernel_names *names)
 {
-	const struct table_symbol *symbol = symbol_table_find_name(&names->table, name);
-
-	return symbol ? symbol->start : 0;
+	if (!names->has_all && kallsyms_load(&names->all, PROC_KALLSYMS, NULL) &&
+	    !names->image.entries.count)
+		kallsyms_cache_store(&names->all);
+	names->has_all = true;
+	return &names->all;
 }
 
 /* If the addresses are hidden they stay 0, which readers take to mean everywhere. */
 static void add_image(struct kernel_names *names, struct buffer *out)
 {
-	const char *reference = address_of(names, "_text") ? "_text" : "_stext";
+	const struct kallsyms *symbols =
+		kallsyms_cache_load(&names->image) ? &names->image : all_symbols(names);
+	const char *reference = kallsyms_address_of(symbols, "_text") ? "_text" : "_stext";
 	AUTO_FREE char *name = xasprintf(KERNEL_MAPPING_NAME "%s", reference);
-	uint64_t start = address_of(names, reference);
-	uint64_t end = address_of(names, "_end") ?: address_of(names, "_etext");
+	uint64_t start = kallsyms_address_of(symbols, reference);
+	uint64_t end =
+		kallsyms_address_of(symbols, "_end") ?: kallsyms_address_of(symbols, "_etext");
 
+	names->image_start = start;
+	names->image_end = end;
 	add_mapping(names,
 		    (struct procfs_mapping){ start, start ? end ?: UINT64_MAX : 0, start,
 					     .path = name },
@@ -98,32 +107,31 @@ static void add_generated(struct kernel_names *names, const struct table_symbol 
 static void add_symbol(struct kernel_names *names, uint64_t address, bool is_return,
 		       struct buffer *out)
 {
-	struct aliases aliases = symbol_table_find_code(&names->table, address, is_return);
+	bool is_cached = names->image.entries.count && address >= names->image_start &&
+			 address < names->image_end;
+	struct table_symbol symbol;
 
-	if (!aliases.count)
+	if (!kallsyms_find(is_cached ? &names->image : all_symbols(names), address, is_return,
+			   &symbol))
 		return;
-	const struct table_symbol *symbol = &aliases.symbols[aliases.count - 1];
-	bool *is_sent = vec_slot(&names->is_sent, symbol - names->table.symbols.items);
-
 	if (!code_names_find(&names->mapped, address, NO_TIME, NULL)) {
-		add_generated(names, symbol, address, out);
-	} else if (!*is_sent) {
+		add_generated(names, &symbol, address, out);
+	} else if (!map_get(&names->sent, symbol.start, 0)) {
 		size_t start = raw_begin_extra(out, EXTRA_KERNEL_SYMBOL);
 
-		buffer_add_u64(out, symbol->start);
-		buffer_add_u64(out, symbol->end - symbol->start);
-		buffer_add_char(out, (char)symbol->binding);
-		raw_add_name(out, start, symbol->name);
+		buffer_add_u64(out, symbol.start);
+		buffer_add_u64(out, symbol.end - symbol.start);
+		buffer_add_char(out, (char)symbol.binding);
+		raw_add_name(out, start, symbol.name);
 		raw_end(out, start);
-		*is_sent = true;
+		map_put(&names->sent, symbol.start, 0, true);
 	}
 }
 
 void kernel_names_add_anew(struct kernel_names *names, uint64_t address, struct buffer *out)
 {
-	if (!names->is_loaded) {
-		names->is_loaded = true;
-		kallsyms_load(&names->table, PROC_KALLSYMS, NULL, NULL);
+	if (!names->is_started) {
+		names->is_started = true;
 		add_image(names, out);
 		add_modules(names, out);
 	}

@@ -4,14 +4,16 @@
 #include "base/map.h"
 #include "event/event.h"
 #include "symtab/code_names.h"
-#include "symtab/table.h"
+#include "symtab/kallsyms.h"
 
 /* A zeroed one needs only its layout. kallsyms is read when the first address is met. */
 struct kernel_names {
 	const struct event *layout;
-	bool is_loaded;
-	struct symbol_table table;
-	VEC(bool) is_sent;	  /* by symbol */
+	bool is_started, has_all;
+	struct kallsyms image; /* empty unless it was in the cache */
+	struct kallsyms all;
+	uint64_t image_start, image_end;
+	struct map sent;	  /* symbols, by their addresses */
 	struct code_names mapped; /* the ranges that the stream knows of */
 	uint64_t recent[1 << 12]; /* addresses that have been dealt with */
 };

@@ -7,7 +7,7 @@
 #include "events/pmu.h"
 #include "events/tracefs.h"
 #include "raw/writer.h"
-#include "symtab/kallsyms.h"
+#include "symtab/running_kernel.h"
 
 bool preamble_merges_ids(const struct counters *counters)
 {

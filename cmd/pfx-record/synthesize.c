@@ -7,7 +7,7 @@
 
 #include "raw/layout.h"
 #include "raw/writer.h"
-#include "symtab/kallsyms.h"
+#include "symtab/running_kernel.h"
 
 void synthesize_end(const struct event *layout, pid_t pid, pid_t tid, size_t start,
 		    struct buffer *out)

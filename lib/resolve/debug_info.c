@@ -371,18 +371,15 @@ void debug_info_find(struct debug_info *info, uint64_t address, bool inlines, bo
 {
 	const struct range *range = find_range(&info->unit_ranges, address);
 	struct unit *unit = range ? &info->units.items[range->owner] : NULL;
+	struct line_row row;
 
 	out->count = 0;
 	vec_add(out);
 	if (unit && inlines)
 		add_inlined_frames(info, unit, address, lines, out);
-	const struct line_row *row =
-		unit && lines ? line_table_find(lines_of(info, unit), &info->line_sections, address)
-			      : NULL;
-
-	if (row) {
-		vec_last(out).path = line_table_path(unit->lines, row->file);
-		vec_last(out).line = row->line;
+	if (unit && lines && line_table_find(lines_of(info, unit), address, &row)) {
+		vec_last(out).path = line_table_path(unit->lines, row.file);
+		vec_last(out).line = row.line;
 	}
 	for (size_t i = 0, j = out->count - 1; i < j; i++, j--) {
 		struct source_frame outer = out->items[i];

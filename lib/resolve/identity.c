@@ -3,7 +3,7 @@
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
-#include "symtab/kallsyms.h"
+#include "symtab/running_kernel.h"
 
 bool host_is_this_boot(const struct host *host)
 {

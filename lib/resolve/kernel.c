@@ -4,17 +4,15 @@
 
 #include "base/file.h"
 #include "resolve/identity.h"
-#include "resolve/kernel_cache.h"
+#include "symtab/kallsyms_cache.h"
+#include "symtab/running_kernel.h"
 
 static void *load(void *context)
 {
 	struct kallsyms_file *file = context;
-	AUTO(buffer_release) struct buffer text = {};
 
-	if (kallsyms_load(&file->table, file->path, &file->stop,
-			  file->is_to_be_cached ? &text : NULL) &&
-	    text.size && file->table.symbols.count)
-		kernel_cache_store(buffer_bytes(&text));
+	if (kallsyms_load(&file->symbols, file->path, &file->stop) && file->is_to_be_cached)
+		kallsyms_cache_store(&file->symbols);
 	file->is_loaded = true;
 	return NULL;
 }
@@ -27,7 +25,7 @@ static struct kallsyms_file *start_loading(struct kernel_symbols *kernels, const
 	struct kallsyms_file *file = xcalloc(1, sizeof(*file));
 
 	file->path = xstrdup(path);
-	file->is_to_be_cached = !kernels->cached && !strcmp(path, PROC_KALLSYMS);
+	file->is_to_be_cached = !kernels->cached.entries.count && !strcmp(path, PROC_KALLSYMS);
 	file->is_loading = !pthread_create(&file->loader, NULL, load, file);
 	if (!file->is_loading)
 		load(file);
@@ -35,12 +33,12 @@ static struct kallsyms_file *start_loading(struct kernel_symbols *kernels, const
 	return file;
 }
 
-static const struct symbol_table *finish_loading(struct kallsyms_file *file)
+static const struct kallsyms *finish_loading(struct kallsyms_file *file)
 {
 	if (file->is_loading)
 		pthread_join(file->loader, NULL);
 	file->is_loading = false;
-	return &file->table;
+	return &file->symbols;
 }
 
 void kernel_symbols_release(struct kernel_symbols *kernels)
@@ -48,12 +46,12 @@ void kernel_symbols_release(struct kernel_symbols *kernels)
 	vec_each(file, &kernels->files) {
 		(*file)->stop = true;
 		finish_loading(*file);
-		symbol_table_release(&(*file)->table);
+		kallsyms_release(&(*file)->symbols);
 		free((*file)->path);
 		free(*file);
 	}
 	vec_release(&kernels->files);
-	free(kernels->cached);
+	kallsyms_release(&kernels->cached);
 }
 
 static bool is_running(const struct host *host, const struct module *image)
@@ -85,14 +83,14 @@ static char *choose_path(const struct kernel_symbols *kernels, const struct host
 	return cached;
 }
 
-/* Where the image's symbols are the quickest to read. */
-static const char *quickest(struct kernel_symbols *kernels, const char *path)
+static bool is_cached(struct kernel_symbols *kernels, const char *path)
 {
 	if (strcmp(path, PROC_KALLSYMS) != 0)
-		return path;
-	if (!kernels->files.count && !kernels->cached)
-		kernels->cached = kernel_cache_find();
-	return kernels->cached ?: path;
+		return false;
+	if (!kernels->has_tried_cache)
+		kallsyms_cache_load(&kernels->cached);
+	kernels->has_tried_cache = true;
+	return kernels->cached.entries.count;
 }
 
 void kernel_symbols_prefetch(struct kernel_symbols *kernels, const struct host *host,
@@ -100,8 +98,8 @@ void kernel_symbols_prefetch(struct kernel_symbols *kernels, const struct host *
 {
 	AUTO_FREE char *path = choose_path(kernels, host, image);
 
-	if (path)
-		start_loading(kernels, quickest(kernels, path));
+	if (path && !is_cached(kernels, path))
+		start_loading(kernels, path);
 }
 
 bool kernel_symbols_are_loading(const struct kernel_symbols *kernels)
@@ -135,22 +133,21 @@ struct kernel_table kernel_symbols_find(struct kernel_symbols *kernels, const st
 
 	if (!path)
 		return (struct kernel_table){};
-	const char *image_path = quickest(kernels, path);
-	const struct symbol_table *table =
-		finish_loading(start_loading(kernels, module == image ? image_path : path));
-	const struct table_symbol *reference =
-		image->base ? symbol_table_find_name(table, image->path) : NULL;
+	const struct kallsyms *symbols = is_cached(kernels, path) && module == image
+						 ? &kernels->cached
+						 : finish_loading(start_loading(kernels, path));
+	uint64_t reference = image->base ? kallsyms_address_of(symbols, image->path) : 0;
 	/* Each boot puts the kernel somewhere else, and its modules anywhere. */
-	uint64_t shift = reference ? reference->start - image->base : 0;
+	uint64_t shift = reference ? reference - image->base : 0;
 	bool is_same_boot = !shift && !strcmp(path, PROC_KALLSYMS) && host_is_this_boot(host);
 
-	if (!table->symbols.count)
+	if (!symbols->entries.count)
 		return (struct kernel_table){ .is_hidden = !is_given };
 	if (module != image)
 		return (is_given && !shift) || (is_same_boot && is_still_loaded(module))
-			       ? (struct kernel_table){ table, module->base }
+			       ? (struct kernel_table){ symbols, module->base }
 			       : (struct kernel_table){};
 	if (is_given || is_same_boot || (reference && image->identity.build_id.size))
-		return (struct kernel_table){ table, shift };
+		return (struct kernel_table){ symbols, shift };
 	return (struct kernel_table){};
 }

@@ -10,7 +10,7 @@
 struct kallsyms_file {
 	char *path;
 	bool is_to_be_cached;
-	struct symbol_table table;
+	struct kallsyms symbols;
 	pthread_t loader;
 	bool is_loading;
 	atomic_bool stop, is_loaded;
@@ -19,7 +19,8 @@ struct kallsyms_file {
 struct kernel_symbols {
 	const struct finder *finder;
 	VEC(struct kallsyms_file *) files;
-	char *cached; /* the path of kernel_cache.h's copy, if it is good */
+	struct kallsyms cached; /* the running kernel's image, if kallsyms_cache.h has it */
+	bool has_tried_cache;
 };
 
 void kernel_symbols_release(struct kernel_symbols *kernels);
@@ -31,9 +32,9 @@ void kernel_symbols_prefetch(struct kernel_symbols *kernels, const struct host *
 /* Whether kernel_symbols_find() might have to wait for that. */
 bool kernel_symbols_are_loading(const struct kernel_symbols *kernels);
 
-/* A table, and what to add to an offset in the module to get an address in the table. */
+/* Symbols, and what to add to an offset in the module to get an address among them. */
 struct kernel_table {
-	const struct symbol_table *table; /* or NULL */
+	const struct kallsyms *symbols; /* or NULL */
 	uint64_t shift;
 	bool is_hidden; /* it is the running kernel, but this user may not see its addresses */
 };

@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 
-#include "base/cursor.h"
 #include "base/sort.h"
 
 struct header {
@@ -110,7 +109,8 @@ void line_table_init(struct line_table *table, const struct line_sections *secti
 	struct header header = { sections, .offset_size = 4 };
 	struct line_encoding *encoding = &table->encoding;
 
-	*table = (struct line_table){ .unit_folder = unit_folder ?: "" };
+	*table = (struct line_table){ .unit_folder = unit_folder ?: "",
+				      .first_code = sections->first_code };
 	cursor_skip(&unit, offset);
 	uint64_t size = cursor_u32(&unit);
 
@@ -134,7 +134,7 @@ void line_table_init(struct line_table *table, const struct line_sections *secti
 	encoding->operand_counts = cursor_bytes(&header.in, encoding->first_special - 1ULL);
 	if (header.in.overrun || !encoding->range)
 		return;
-	table->program = cursor_rest(&unit);
+	table->program = unit;
 	if (version < 5) {
 		take_old_entries(table, &header.in);
 	} else {
@@ -148,7 +148,7 @@ void line_table_release(struct line_table *table)
 	vec_release(&table->folders);
 	vec_release(&table->files);
 	vec_release(&table->sequences);
-	vec_release(&table->rows);
+	vec_release(&table->marks);
 	arena_release(&table->paths);
 }
 
@@ -169,109 +169,117 @@ const char *line_table_path(struct line_table *table, uint64_t number)
 	return file->path = arena_copy(&table->paths, bytes_of_string(path));
 }
 
-/* The registers of DWARF's line machine that pfx has a use for. */
-struct machine_state {
-	struct line_row row;
-	size_t first_row; /* of the current sequence */
+enum {
+	ROWS_PER_MARK = 32
 };
 
-static void add_row(struct line_table *table, const struct machine_state *state)
-{
-	/* Of several rows at one address, the last is the one that holds. */
-	if (table->rows.count > state->first_row &&
-	    vec_last(&table->rows).address == state->row.address)
-		table->rows.count--;
-	vec_push(&table->rows, state->row);
-}
-
-static void end_sequence(struct line_table *table, struct machine_state *state, uint64_t first_code)
-{
-	size_t count = table->rows.count - state->first_row;
-	uint64_t start = count ? table->rows.items[state->first_row].address : 0;
-
-	if (count && start >= first_code && start < state->row.address)
-		vec_push(&table->sequences, (struct line_sequence){ start, state->row.address,
-								    state->first_row, count });
-	else
-		table->rows.count = state->first_row;
-	*state = (struct machine_state){ { .file = 1, .line = 1 }, table->rows.count };
-}
-
-static void run_extended(struct line_table *table, struct machine_state *state, struct cursor *in,
-			 uint64_t first_code)
+/* Returns whether it ends the sequence. */
+static bool run_extended(struct cursor *in, struct line_row *row)
 {
 	struct cursor operation = cursor_of(cursor_bytes(in, take_unsigned(in)), in->swap);
 	uint8_t opcode = cursor_u8(&operation);
 
-	if (opcode == DW_LNE_end_sequence)
-		end_sequence(table, state, first_code);
-	else if (opcode == DW_LNE_set_address)
-		state->row.address = cursor_left(&operation) == 4 ? cursor_u32(&operation)
-								  : cursor_u64(&operation);
+	if (opcode == DW_LNE_set_address)
+		row->address = cursor_left(&operation) == 4 ? cursor_u32(&operation)
+							    : cursor_u64(&operation);
+	return opcode == DW_LNE_end_sequence;
 }
 
-static void run_program(struct line_table *table, const struct line_sections *sections)
+/* Runs the program up to its next row. False at the end of the sequence, which `row` then has. */
+static inline bool next_row(const struct line_encoding *encoding, struct cursor *in,
+			    struct line_row *row)
 {
-	const struct line_encoding encoding = table->encoding;
-	struct cursor in = cursor_of(table->program, sections->swap);
-	struct machine_state state = { { .file = 1, .line = 1 } };
-	uint64_t step = encoding.instruction_size;
+	uint64_t step = encoding->instruction_size;
 
-	while (cursor_left(&in)) {
-		uint8_t opcode = cursor_u8(&in);
+	while (cursor_left(in)) {
+		uint8_t opcode = cursor_u8(in);
 
-		if (opcode >= encoding.first_special) {
-			opcode -= encoding.first_special;
-			state.row.address += opcode / encoding.range * step;
-			state.row.line += encoding.base + opcode % encoding.range;
-			add_row(table, &state);
-			continue;
+		if (opcode >= encoding->first_special) {
+			opcode -= encoding->first_special;
+			row->address += opcode / encoding->range * step;
+			row->line += encoding->base + opcode % encoding->range;
+			return true;
 		}
 		switch (opcode) {
 		case 0:
-			run_extended(table, &state, &in, sections->first_code);
+			if (run_extended(in, row))
+				return false;
 			break;
 		case DW_LNS_copy:
-			add_row(table, &state);
-			break;
+			return true;
 		case DW_LNS_advance_pc:
-			state.row.address += take_unsigned(&in) * step;
+			row->address += take_unsigned(in) * step;
 			break;
 		case DW_LNS_advance_line:
-			state.row.line += cursor_leb128(&in, true);
+			row->line += cursor_leb128(in, true);
 			break;
 		case DW_LNS_set_file:
-			state.row.file = take_unsigned(&in);
+			row->file = take_unsigned(in);
 			break;
 		case DW_LNS_const_add_pc:
-			state.row.address +=
-				(UINT8_MAX - encoding.first_special) / encoding.range * step;
+			row->address +=
+				(UINT8_MAX - encoding->first_special) / encoding->range * step;
 			break;
 		case DW_LNS_fixed_advance_pc:
-			state.row.address += cursor_u16(&in);
+			row->address += cursor_u16(in);
 			break;
 		default:
-			for (int left = encoding.operand_counts.data[opcode - 1]; left; left--)
-				take_unsigned(&in);
+			for (int left = encoding->operand_counts.data[opcode - 1]; left; left--)
+				take_unsigned(in);
 		}
 	}
-	table->program.size = 0;
-	vec_sort_by_key(&table->sequences);
+	return false;
 }
 
-const struct line_row *line_table_find(struct line_table *table,
-				       const struct line_sections *sections, uint64_t address)
+static void index_sequence(struct line_table *table, struct cursor *in)
 {
-	if (table->program.size)
-		run_program(table, sections);
+	const struct line_encoding encoding = table->encoding;
+	struct line_row row = { .file = 1, .line = 1 };
+	size_t first = table->marks.count;
+
+	for (size_t i = 0; next_row(&encoding, in, &row); i++)
+		if (i % ROWS_PER_MARK == 0)
+			vec_push(&table->marks, (struct line_mark){ row, in->at });
+	size_t count = table->marks.count - first;
+	uint64_t start = count ? table->marks.items[first].row.address : 0;
+
+	if (count && start >= table->first_code && start < row.address)
+		vec_push(&table->sequences,
+			 (struct line_sequence){ start, row.address, first, count });
+	else
+		table->marks.count = first;
+}
+
+static void index_program(struct line_table *table)
+{
+	for (struct cursor in = table->program; cursor_left(&in);)
+		index_sequence(table, &in);
+	vec_sort_by_key(&table->sequences);
+	table->is_indexed = true;
+}
+
+bool line_table_find(struct line_table *table, uint64_t address, struct line_row *row)
+{
+	if (!table->is_indexed)
+		index_program(table);
 	size_t after = vec_upper_bound(&table->sequences, start, address);
 
 	if (!after || address >= table->sequences.items[after - 1].end)
-		return NULL;
+		return false;
 	const struct line_sequence *sequence = &table->sequences.items[after - 1];
-	__typeof__(table->rows) rows = { table->rows.items + sequence->first_row,
-					 sequence->row_count };
+	__typeof__(table->marks) marks = { table->marks.items + sequence->first_mark,
+					   sequence->mark_count };
 
-	after = vec_upper_bound(&rows, address, address);
-	return after ? &rows.items[after - 1] : NULL;
+	after = vec_upper_bound(&marks, row.address, address);
+	if (!after)
+		return false;
+	struct cursor in = table->program;
+	struct line_row next = marks.items[after - 1].row;
+
+	/* Of several rows at one address, the last is the one that holds. */
+	in.at = marks.items[after - 1].rest;
+	do
+		*row = next;
+	while (next_row(&table->encoding, &in, &next) && next.address <= address);
+	return true;
 }

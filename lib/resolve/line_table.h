@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/cursor.h"
 
 struct line_sections {
 	struct bytes line, line_str, str;
@@ -28,12 +29,18 @@ struct line_encoding {
 
 struct line_sequence {
 	uint64_t start, end;
-	uint32_t first_row, row_count;
+	uint32_t first_mark, mark_count;
 };
 
 struct line_row {
 	uint64_t address;
 	uint32_t file, line;
+};
+
+/* A row from which the program can be run on. Keeping every row would take megabytes. */
+struct line_mark {
+	struct line_row row;
+	const uint8_t *rest;
 };
 
 struct line_table {
@@ -42,10 +49,12 @@ struct line_table {
 	VEC(struct line_file) files;
 	struct arena paths;
 
-	struct bytes program; /* until it has been run */
+	struct cursor program;
+	uint64_t first_code;
+	bool is_indexed;
 	struct line_encoding encoding;
 	VEC(struct line_sequence) sequences;
-	VEC(struct line_row) rows;
+	VEC(struct line_mark) marks;
 };
 
 /* Reads the names of the files. A table that is damaged ends up short or empty. */
@@ -56,6 +65,5 @@ void line_table_release(struct line_table *table);
 /* NULL for a number that names no file. The path lasts as long as the table. */
 const char *line_table_path(struct line_table *table, uint64_t file);
 
-/* NULL if no row covers the address. */
-const struct line_row *line_table_find(struct line_table *table,
-				       const struct line_sections *sections, uint64_t address);
+/* False if no row covers the address. */
+bool line_table_find(struct line_table *table, uint64_t address, struct line_row *row);

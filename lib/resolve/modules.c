@@ -2,6 +2,7 @@
 #include "resolve/resolver.h"
 
 #include "resolve/identity.h"
+#include "symtab/running_kernel.h"
 
 void resolver_init(struct resolver *resolver, struct machine *machine,
 		   const struct search_options *options, struct report *report)

@@ -43,24 +43,32 @@ static const struct table_symbol *choose_alias(struct resolver *resolver, struct
 	return best;
 }
 
-/* `address` is the site's own, in the table's terms. */
-static void name_from_table(struct resolver *resolver, struct site *site,
-			    const struct symbol_table *table, uint64_t address)
+/* `address` is the site's own, in the symbol's terms. */
+static void give_symbol(struct resolver *resolver, struct site *site,
+			const struct table_symbol *symbol, uint64_t address)
 {
-	struct aliases aliases = symbol_table_find_code(table, address, site->flags & SITE_RETURN);
-	const struct table_symbol *symbol =
-		aliases.count ? choose_alias(resolver, aliases,
-					     MAX(address - (site->flags & SITE_RETURN),
-						 aliases.symbols->start))
-			      : NULL;
 	uint64_t shift = address - site->offset;
 
+	site->symbol = catalog_add_symbol(
+		&resolver->machine->catalog,
+		&(struct symbol){ add_name(resolver, symbol->name, symbol->is_plt), symbol->binding,
+				  symbol->start - shift, symbol->end - shift });
+}
+
+static void name_from_table(struct resolver *resolver, struct site *site,
+			    const struct symbol_table *table)
+{
+	uint64_t address = site->linked_address;
+	bool is_return = site->flags & SITE_RETURN;
+	struct aliases aliases = symbol_table_find_code(table, address, is_return);
+
+	if (!aliases.count)
+		return;
+	const struct table_symbol *symbol =
+		choose_alias(resolver, aliases, MAX(address - is_return, aliases.symbols->start));
+
 	if (symbol)
-		site->symbol = catalog_add_symbol(
-			&resolver->machine->catalog,
-			&(struct symbol){ add_name(resolver, symbol->name, symbol->is_plt),
-					  symbol->binding, symbol->start - shift,
-					  symbol->end - shift });
+		give_symbol(resolver, site, symbol, address);
 }
 
 static void name_from_kallsyms(struct resolver *resolver, struct site *site,
@@ -78,14 +86,17 @@ static void name_from_kallsyms(struct resolver *resolver, struct site *site,
 						    &machine->catalog.hosts.items[module->host],
 						    image, module);
 		files->gap = files->kernel.is_hidden ? GAP_KERNEL_HIDDEN
-			     : files->kernel.table && files->kernel.table->is_cut
+			     : files->kernel.symbols && files->kernel.symbols->is_cut
 				     ? GAP_CUT_LINE
 				     : GAP_KERNEL_MISSING;
 	}
 	files->has_table_been_sought = true;
-	if (files->kernel.table)
-		name_from_table(resolver, site, files->kernel.table,
-				site->offset + files->kernel.shift);
+	uint64_t address = site->offset + files->kernel.shift;
+	struct table_symbol symbol;
+
+	if (files->kernel.symbols &&
+	    kallsyms_find(files->kernel.symbols, address, site->flags & SITE_RETURN, &symbol))
+		give_symbol(resolver, site, &symbol, address);
 }
 
 static bool link_address(struct resolver *resolver, struct binary *binary,
@@ -160,8 +171,7 @@ void resolver_describe(struct resolver *resolver, struct site *site, unsigned wa
 
 	if (binary && link_address(resolver, binary, module, site)) {
 		if (!site->symbol)
-			name_from_table(resolver, site, binary_symbols(binary),
-					site->linked_address);
+			name_from_table(resolver, site, binary_symbols(binary));
 		if (needs_source && binary_debug_info(binary))
 			add_source(resolver, binary->debug_info, site, wanted);
 	} else if (!site->symbol && module_is_kernel(module)) {

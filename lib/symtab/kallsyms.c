@@ -3,20 +3,28 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/sort.h"
 #include "symtab/lines.h"
 
-static void add_line(struct symbol_table *table, struct cursor line)
+void kallsyms_release(struct kallsyms *symbols)
 {
-	enum {
-		PAGE = 4096
-	};
-	uint64_t address;
+	if (symbols->mapping.data) {
+		munmap((void *)symbols->mapping.data, symbols->mapping.size);
+	} else {
+		vec_release(&symbols->entries);
+		buffer_release(&symbols->names);
+	}
+	*symbols = (struct kallsyms){};
+}
 
-	if (!take_hex(&line, &address) || !address)
+static void add_line(struct kallsyms *symbols, struct cursor line)
+{
+	struct kallsyms_entry entry = { .name = symbols->names.size };
+
+	if (!take_hex(&line, &entry.start) || !entry.start)
 		return;
 	char type = (char)cursor_u8(&line), kind = (char)(type | 0x20);
 	const uint8_t *after_type = line.at;
@@ -25,106 +33,105 @@ static void add_line(struct symbol_table *table, struct cursor line)
 	if (line.at == after_type || !cursor_left(&line) || *line.at == '$' ||
 	    (kind != 't' && kind != 'w' && kind != 'd' && kind != 'b'))
 		return;
-
-	bool in_module = line.end[-1] == ']';
-	char *name = arena_copy(&table->names, cursor_rest(&line));
-
-	if (in_module)
-		name[strcspn(name, " \t")] = '\0';
-	/* Nothing says where a module's last symbol ends, and unnamed code may follow it. */
-	vec_push(&table->symbols,
-		 (struct table_symbol){
-			 .start = address,
-			 .end = ALIGN_UP(address + (in_module ? 64 * KIB : 16 * MIB), PAGE),
-			 .name = name,
-			 .binding = type == 'W'	   ? STB_WEAK
-				    : type == kind ? STB_LOCAL
-						   : STB_GLOBAL,
-			 .is_unsized = true,
-			 .is_code = kind == 't' || kind == 'w',
-		 });
+	entry.binding = type == 'W' ? STB_WEAK : type == kind ? STB_LOCAL : STB_GLOBAL;
+	entry.is_in_module = line.end[-1] == ']';
+	buffer_add_bytes(&symbols->names, cursor_rest(&line));
+	if (entry.is_in_module)
+		symbols->names.size =
+			entry.name + strcspn(buffer_string(&symbols->names) + entry.name, " \t");
+	buffer_add_char(&symbols->names, '\0');
+	vec_push(&symbols->entries, entry);
 }
 
-void kallsyms_parse(struct symbol_table *table, struct bytes text)
+/* Returns the size of the whole lines, which are those that it takes. */
+static size_t add_lines(struct kallsyms *symbols, struct bytes text)
 {
 	struct cursor rest = cursor_of(text, false), line;
 
 	while (next_line(&rest, &line))
-		add_line(table, line);
+		add_line(symbols, line);
+	return text.size - cursor_left(&rest);
 }
 
-/* Its name may be cut, but its address still ends the symbol before it. */
-static void add_cut_line(struct symbol_table *table, struct buffer *line)
+void kallsyms_parse(struct kallsyms *symbols, struct bytes text)
 {
-	size_t count = table->symbols.count;
+	size_t used = add_lines(symbols, text), count = symbols->entries.count;
+	AUTO(buffer_release) struct buffer last = {};
 
-	buffer_add_char(line, '\n');
-	kallsyms_parse(table, buffer_bytes(line));
-	table->is_cut = table->symbols.count > count;
-	if (table->is_cut)
-		vec_last(&table->symbols).end = vec_last(&table->symbols).start;
+	if (used < text.size) {
+		buffer_add(&last, text.data + used, text.size - used);
+		buffer_add_char(&last, '\n');
+		add_lines(symbols, buffer_bytes(&last));
+	}
+	if (symbols->entries.count > count)
+		symbols->is_cut = vec_last(&symbols->entries).is_cut = true;
+	vec_sort_by_key(&symbols->entries);
 }
 
-bool kallsyms_load(struct symbol_table *table, const char *path, const atomic_bool *stop,
-		   struct buffer *whole)
+bool kallsyms_load(struct kallsyms *symbols, const char *path, const atomic_bool *stop)
 {
 	enum {
 		STEP = 64 * KIB,
 		USUAL_COUNT = 1 << 17,
+		USUAL_LENGTH = 24,
 	};
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	AUTO(buffer_release) struct buffer text = {};
 	ssize_t got = -1;
 
-	vec_reserve(&table->symbols,
-		    USUAL_COUNT); /* growing to it would leave as much again in holes */
-
-	while (fd >= 0 && !(stop && *stop) &&
+	/* Growing to these sizes would leave as much again in holes. */
+	vec_reserve(&symbols->entries, USUAL_COUNT);
+	buffer_room(&symbols->names, (size_t)USUAL_COUNT * USUAL_LENGTH);
+	while (fd >= 0 && !(stop && *stop) && text.size < STEP &&
 	       (got = TEMP_FAILURE_RETRY(read(fd, buffer_room(&text, STEP), STEP))) > 0) {
-		const char *newline = memrchr(text.data + text.size, '\n', got);
-		struct bytes lines = bytes_of(text.data, newline ? newline + 1 - text.data : 0);
-
 		text.size += got;
-		kallsyms_parse(table, lines);
-		if (whole)
-			buffer_add_bytes(whole, lines);
-		buffer_drop(&text, lines.size);
+		buffer_drop(&text, add_lines(symbols, buffer_bytes(&text)));
 	}
-	add_cut_line(table, &text);
-	symbol_table_finish(table);
+	kallsyms_parse(symbols, buffer_bytes(&text));
 	return !got;
 }
 
-struct build_id running_kernel_build_id(const char *module)
+static const char *name_of(const struct kallsyms *symbols, const struct kallsyms_entry *entry)
 {
-	AUTO_FREE char *path = module ? xasprintf("/sys/module/%s/notes/.note.gnu.build-id", module)
-				      : xstrdup("/sys/kernel/notes");
-	AUTO(buffer_release) struct buffer notes = {};
-
-	file_read(path, &notes);
-	for (struct cursor in = cursor_of(buffer_bytes(&notes), false); cursor_left(&in);) {
-		uint64_t name_size = cursor_u32(&in), size = cursor_u32(&in),
-			 type = cursor_u32(&in);
-		struct bytes name = cursor_padded(&in, ALIGN_UP(name_size, 4));
-		struct bytes value = cursor_bytes(&in, size);
-
-		if (type == NT_GNU_BUILD_ID && bytes_equal(name, bytes_of_string(ELF_NOTE_GNU)))
-			return build_id_of(value);
-		cursor_skip(&in, -size % 4);
-	}
-	return (struct build_id){};
+	return entry->name < symbols->names.size ? symbols->names.data + entry->name : "";
 }
 
-char *running_kernel_boot_id(void)
+/* Of several names for an address, the last is the one that perf shows too. */
+static struct table_symbol symbol_at(const struct kallsyms *symbols, uint64_t address)
 {
-	return file_read_text("/proc/sys/kernel/random/boot_id");
+	enum {
+		PAGE = 4096
+	};
+	size_t next = vec_upper_bound(&symbols->entries, start, address);
+	const struct kallsyms_entry *entry = next ? &symbols->entries.items[next - 1] : NULL;
+
+	if (!entry || entry->is_cut)
+		return (struct table_symbol){ entry ? entry->start : 0 };
+	/* Nothing says where a module's last symbol ends, and unnamed code may follow it. */
+	uint64_t end = ALIGN_UP(entry->start + (entry->is_in_module ? 64 * KIB : 16 * MIB), PAGE);
+
+	if (next < symbols->entries.count)
+		end = MIN(end, symbols->entries.items[next].start);
+	return (struct table_symbol){ entry->start, end, name_of(symbols, entry), entry->binding };
 }
 
-struct bytes running_kernel_vdso(void)
+bool kallsyms_find(const struct kallsyms *symbols, uint64_t address, bool is_return,
+		   struct table_symbol *found)
 {
-	const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	struct table_symbol near[] = { symbol_at(symbols, address - is_return),
+				       symbol_at(symbols, address) };
+	struct symbol_table table = { { near, near[0].start < near[1].start ? 2 : 1 } };
+	struct aliases aliases = symbol_table_find_code(&table, address, is_return);
 
-	/* The section headers come last. */
-	return bytes_of(image,
-			image ? image->e_shoff + (size_t)image->e_shnum * image->e_shentsize : 0);
+	if (aliases.count)
+		*found = *aliases.symbols;
+	return aliases.count;
+}
+
+uint64_t kallsyms_address_of(const struct kallsyms *symbols, const char *name)
+{
+	vec_each(entry, &symbols->entries)
+		if (!strcmp(name_of(symbols, entry), name))
+			return entry->start;
+	return 0;
 }

@@ -1,31 +1,47 @@
-/* The kernel's symbols, from /proc/kallsyms or a copy of it, and the running kernel's identity. */
+/*
+ * The kernel's symbols, from /proc/kallsyms or a copy of it. There are a hundred thousand, of which
+ * a recording needs a few, so the list is compact, and holds no pointers: kallsyms_cache.h maps it.
+ */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "base/buffer.h"
-#include "base/build_id.h"
 #include "symtab/table.h"
 
 #define PROC_KALLSYMS "/proc/kallsyms"
 
-/* Adds the symbols in `text`. Lines that name none are passed over. */
-void kallsyms_parse(struct symbol_table *table, struct bytes text);
+struct kallsyms_entry {
+	uint64_t start;
+	uint32_t name; /* an offset in `names` */
+	uint8_t binding;
+	bool is_in_module;
+	bool is_cut; /* its line had no end, so it only ends the symbol before it */
+};
+
+/* A zeroed one is empty. */
+struct kallsyms {
+	VEC(struct kallsyms_entry) entries; /* by address */
+	struct buffer names;
+	struct bytes mapping; /* if that is what holds the two */
+	bool is_cut;	      /* one of the entries is */
+};
+
+void kallsyms_release(struct kallsyms *symbols);
+
+/* Fills an empty list. Lines that name no symbol are passed over. */
+void kallsyms_parse(struct kallsyms *symbols, struct bytes text);
 
 /*
- * Fills and finishes an empty table. False, with errno set, if the file cannot be read. The table
- * stays empty if the kernel hides the addresses from this user. The kernel takes some 30 ms to
- * list its symbols, so another thread may give up on them by setting `stop`, if there is one.
- * `whole`, if there is one, gets the text.
+ * The same from a file. False if it cannot be read to its end. The list stays empty if the kernel
+ * hides the addresses from this user. The kernel takes some 35 ms to list its symbols, so another
+ * thread may give up on them by setting `stop`, if there is one.
  */
-bool kallsyms_load(struct symbol_table *table, const char *path, const atomic_bool *stop,
-		   struct buffer *whole);
+bool kallsyms_load(struct kallsyms *symbols, const char *path, const atomic_bool *stop);
 
-/* Of the running kernel or, given its name, of a loaded module. Empty if unknown. */
-struct build_id running_kernel_build_id(const char *module);
+/* As symbol_table_find_code() finds it. The name lasts as long as the list. */
+bool kallsyms_find(const struct kallsyms *symbols, uint64_t address, bool is_return,
+		   struct table_symbol *found);
 
-/* What tells one boot of this machine from another, for the caller to free. NULL if unknown. */
-char *running_kernel_boot_id(void);
-
-/* This process's copy of the vDSO. Empty if there is none. */
-struct bytes running_kernel_vdso(void);
+/* 0 if there is no such symbol. */
+uint64_t kallsyms_address_of(const struct kallsyms *symbols, const char *name);

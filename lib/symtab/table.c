@@ -5,7 +5,6 @@
 void symbol_table_release(struct symbol_table *table)
 {
 	vec_release(&table->symbols);
-	arena_release(&table->names);
 }
 
 void symbol_table_finish(struct symbol_table *table)

@@ -1,7 +1,7 @@
-/* A sorted table of symbols, as read from an ELF file or from kallsyms. */
+/* A sorted table of symbols, as read from an ELF file. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/vec.h"
 
 struct table_symbol {
 	uint64_t start, end;
@@ -15,8 +15,6 @@ struct table_symbol {
 
 struct symbol_table {
 	VEC(struct table_symbol) symbols;
-	struct arena names; /* for those that no open file holds */
-	bool is_cut;	    /* the last line of its file had no end */
 };
 
 void symbol_table_release(struct symbol_table *table);

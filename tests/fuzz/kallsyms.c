@@ -4,12 +4,14 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	AUTO(symbol_table_release) struct symbol_table table = {};
+	AUTO(kallsyms_release) struct kallsyms symbols = {};
+	struct table_symbol found;
 
-	kallsyms_parse(&table, bytes_of(data, size));
-	symbol_table_finish(&table);
-	vec_each(symbol, &table.symbols)
-		if (symbol->end > symbol->start && !symbol_table_find(&table, symbol->start).count)
-			abort();
+	kallsyms_parse(&symbols, bytes_of(data, size));
+	vec_each(entry, &symbols.entries)
+		for (int is_return = 0; is_return < 2; is_return++)
+			if (kallsyms_find(&symbols, entry->start, is_return, &found) &&
+			    (found.start > entry->start || found.end < entry->start))
+				abort();
 	return 0;
 }

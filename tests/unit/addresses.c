@@ -32,6 +32,13 @@ static void a_space_agrees_with_an_array(void)
 	CHECK(!module.users);
 }
 
+static const char *kernel_name(const struct kallsyms *symbols, uint64_t address, bool is_return)
+{
+	struct table_symbol found;
+
+	return kallsyms_find(symbols, address, is_return, &found) ? found.name : "";
+}
+
 static void kallsyms_reads_as_people_save_it(void)
 {
 	static const char *const texts[] = {
@@ -42,18 +49,15 @@ static void kallsyms_reads_as_people_save_it(void)
 	};
 
 	for (size_t i = 0; i < COUNT_OF(texts); i++) {
-		AUTO(symbol_table_release) struct symbol_table table = {};
+		AUTO(kallsyms_release) struct kallsyms symbols = {};
 
-		kallsyms_parse(&table, bytes_of_string(texts[i]));
-		symbol_table_finish(&table);
-		CHECK(table.symbols.count == 3);
-		CHECK(!strcmp(symbol_table_find(&table, 0xffffffff810000bf).symbols->name,
-			      "first"));
-		CHECK(!strcmp(symbol_table_find(&table, 0xffffffff810000c0).symbols->name,
-			      "second"));
-		CHECK(!strcmp(
-			symbol_table_find_code(&table, 0xffffffff810000c0, true).symbols->name,
-			"first"));
+		kallsyms_parse(&symbols, bytes_of_string(texts[i]));
+		CHECK(symbols.entries.count == 3);
+		CHECK(!strcmp(kernel_name(&symbols, 0xffffffff810000bf, false), "first"));
+		CHECK(!strcmp(kernel_name(&symbols, 0xffffffff810000c0, false), "second"));
+		CHECK(!strcmp(kernel_name(&symbols, 0xffffffff810000c0, true), "first"));
+		CHECK(!strcmp(kernel_name(&symbols, 0xffffffff810000a0, true), "first"));
+		CHECK(!strcmp(kernel_name(&symbols, 0xffffffff8100009f, false), ""));
 	}
 }
 

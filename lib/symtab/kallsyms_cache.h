@@ -5,10 +5,10 @@
  */
 #pragma once
 
-#include "base/util.h"
+#include "symtab/kallsyms.h"
 
-/* The path of a copy that is good for this boot and this user, for the caller to free. Or NULL. */
-char *kernel_cache_find(void);
+/* Fills an empty list, at next to no cost, if there is a good copy for this boot and this user. */
+bool kallsyms_cache_load(struct kallsyms *image);
 
 /* Takes all of /proc/kallsyms. Does nothing where there is no cache folder to write to. */
-void kernel_cache_store(struct bytes kallsyms);
+void kallsyms_cache_store(const struct kallsyms *symbols);

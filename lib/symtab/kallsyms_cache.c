@@ -1,0 +1,116 @@
+#include "symtab/kallsyms_cache.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/cursor.h"
+#include "base/file.h"
+#include "symtab/running_kernel.h"
+
+/* The file has this, the number of entries, the size of the names, and then those two. */
+struct stamp {
+	char boot[64];
+	/* The kernel may have begun to hide its addresses from this user. */
+	char first_lines[2 * KIB];
+};
+
+/* Under sudo, HOME may be another user's. */
+static bool is_own(const char *path)
+{
+	struct stat status;
+
+	return path && !stat(path, &status) && status.st_uid == geteuid();
+}
+
+static char *cache_path(bool creates_folders)
+{
+	const char *chosen = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+
+	if (!is_own(chosen ?: home))
+		return NULL;
+	AUTO_FREE char *caches = chosen ? xstrdup(chosen) : xasprintf("%s/.cache", home);
+	AUTO_FREE char *folder = xasprintf("%s/pfx", caches);
+
+	if (creates_folders) {
+		mkdir(caches, 0700);
+		mkdir(folder, 0700);
+	}
+	return xasprintf("%s/kallsyms", folder);
+}
+
+static bool make_stamp(struct stamp *stamp)
+{
+	AUTO_FREE char *boot = running_kernel_boot_id();
+	AUTO_CLOSE int live = open(PROC_KALLSYMS, O_RDONLY | O_CLOEXEC);
+
+	*stamp = (struct stamp){};
+	snprintf(stamp->boot, sizeof(stamp->boot), "layout 1, boot %s", boot ?: "");
+	return boot && *boot &&
+	       read(live, stamp->first_lines, sizeof(stamp->first_lines)) ==
+		       sizeof(stamp->first_lines);
+}
+
+static struct bytes map_own_file(const char *path)
+{
+	AUTO_CLOSE int fd = is_own(path) ? file_open_regular(path) : -1;
+	size_t size = lseek(fd, 0, SEEK_END);
+	void *start = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	return start == MAP_FAILED ? bytes_of(NULL, 0) : bytes_of(start, size);
+}
+
+bool kallsyms_cache_load(struct kallsyms *image)
+{
+	AUTO_FREE char *path = cache_path(false);
+	struct stamp stamp;
+
+	image->mapping = map_own_file(path);
+	struct cursor in = cursor_of(image->mapping, false);
+	struct bytes stored = cursor_bytes(&in, sizeof(stamp));
+	uint64_t count = cursor_u64(&in), names_size = cursor_u64(&in);
+	struct bytes entries = cursor_array(&in, count, sizeof(struct kallsyms_entry));
+	struct bytes names = cursor_bytes(&in, names_size);
+
+	if (in.overrun || !names.size || names.data[names.size - 1] || !make_stamp(&stamp) ||
+	    !bytes_equal(stored, bytes_of(&stamp, sizeof(stamp)))) {
+		kallsyms_release(image);
+		return false;
+	}
+	image->entries.items = (struct kallsyms_entry *)entries.data;
+	image->entries.count = count;
+	image->names = (struct buffer){ (char *)names.data, names.size };
+	return true;
+}
+
+/* The symbols of modules and of generated code lie on either side of the image's, and change. */
+static struct bytes image_entries(const struct kallsyms *symbols)
+{
+	const struct kallsyms_entry *first = symbols->entries.items;
+	size_t count = symbols->entries.count;
+
+	for (; count && first->is_in_module; count--)
+		first++;
+	while (count && first[count - 1].is_in_module)
+		count--;
+	return bytes_of(first, count * sizeof(*first));
+}
+
+void kallsyms_cache_store(const struct kallsyms *symbols)
+{
+	struct bytes entries = image_entries(symbols);
+	const uint64_t sizes[] = { entries.size / sizeof(struct kallsyms_entry),
+				   symbols->names.size };
+	struct stamp stamp;
+	AUTO_FREE char *path = entries.size && make_stamp(&stamp) ? cache_path(true) : NULL;
+	AUTO_FREE char *unfinished = path ? xasprintf("%s.XXXXXX", path) : NULL;
+	AUTO_CLOSE int fd = unfinished ? mkostemp(unfinished, O_CLOEXEC) : -1;
+
+	if (fd >= 0 &&
+	    !(file_write_all(fd, bytes_of(&stamp, sizeof(stamp))) &&
+	      file_write_all(fd, bytes_of(sizes, sizeof(sizes))) && file_write_all(fd, entries) &&
+	      file_write_all(fd, buffer_bytes(&symbols->names)) && !rename(unfinished, path)))
+		unlink(unfinished);
+}
