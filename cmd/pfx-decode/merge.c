@@ -58,30 +58,6 @@ static bool is_before(struct ready_input a, struct ready_input b)
 	return a.time != b.time ? a.time < b.time : a.input < b.input;
 }
 
-static void push(struct merge *merge, struct ready_input ready)
-{
-	size_t i = merge->heap.count;
-
-	vec_add(&merge->heap);
-	for (; i && is_before(ready, merge->heap.items[(i - 1) / 2]); i = (i - 1) / 2)
-		merge->heap.items[i] = merge->heap.items[(i - 1) / 2];
-	merge->heap.items[i] = ready;
-}
-
-static void replace_first(struct merge *merge, struct ready_input ready)
-{
-	struct ready_input *heap = merge->heap.items;
-	size_t i = 0;
-
-	for (size_t child; (child = 2 * i + 1) < merge->heap.count; i = child) {
-		child += child + 1 < merge->heap.count && is_before(heap[child + 1], heap[child]);
-		if (!is_before(heap[child], ready))
-			break;
-		heap[i] = heap[child];
-	}
-	heap[i] = ready;
-}
-
 static void become_idle(struct merge *merge, struct merge_input *input, bool has_spoken)
 {
 	if (has_spoken) {
@@ -145,7 +121,8 @@ static struct error *start_input(struct merge *merge, struct merge_input *input,
 
 	TRY(advance(merge, input, has_spoken, &is_ready));
 	if (is_ready)
-		push(merge, (struct ready_input){ input->reached, input });
+		vec_heap_push(&merge->heap, ((struct ready_input){ input->reached, input }),
+			      is_before);
 	return NULL;
 }
 
@@ -157,8 +134,10 @@ static struct error *write_first(struct merge *merge)
 	merge->written = merge->heap.items[0].time;
 	TRY(put(merge, input, &input->item));
 	TRY(advance(merge, input, true, &is_ready));
-	replace_first(merge, is_ready ? (struct ready_input){ input->reached, input }
-				      : merge->heap.items[--merge->heap.count]);
+	struct ready_input next = is_ready ? (struct ready_input){ input->reached, input }
+					   : merge->heap.items[--merge->heap.count];
+
+	vec_heap_replace_first(&merge->heap, next, is_before);
 	return NULL;
 }
 

@@ -41,24 +41,25 @@ static char *find(const char *name)
 struct call {
 	struct plugin *plugin;
 	const char *path;
-	enum hook hook;
 	int result;
 };
 
-static inline struct error *call_guarded(struct call *call, const char *function,
-					 void (*run)(void *))
+struct error *plugin_crashed(struct plugin *plugin, int signal)
 {
-	struct plugin *plugin = call->plugin;
+	plugin->has_crashed = true;
+	return error_new("%s crashed in %s: %s", plugin->name, TAKE(plugin->running),
+			 strsignal(signal));
+}
 
-	plugin->running = function;
+static struct error *call_guarded(struct call *call, const char *function, void (*run)(void *))
+{
+	call->plugin->running = function;
 	int crash = run_guarded(run, call);
 
-	plugin->running = NULL;
-	plugin->sample = NULL;
-	plugin->has_crashed |= crash;
-	return UNLIKELY(crash)
-		       ? error_new("%s crashed in %s: %s", plugin->name, function, strsignal(crash))
-		       : NULL;
+	if (crash)
+		return plugin_crashed(call->plugin, crash);
+	call->plugin->running = NULL;
+	return NULL;
 }
 
 /* A filter that is named twice is loaded from a copy, so that each use has its own variables. */
@@ -71,8 +72,8 @@ static void *open_library(const char *path)
 	if (!loaded || dlinfo(loaded, RTLD_DI_LINKMAP, &map) || !file_read(map->l_name, &bytes))
 		return loaded ?: dlopen(path, RTLD_NOW);
 	dlclose(loaded);
-	int copy = file_in_memory(
-		"filter", buffer_bytes(&bytes)); /* stays open, so that its path stays unique */
+	/* It stays open, so that its path stays unique. */
+	int copy = file_in_memory("filter", buffer_bytes(&bytes));
 	AUTO_FREE char *copy_path = xasprintf("/proc/self/fd/%d", copy);
 
 	return dlopen(copy_path, RTLD_NOW);
@@ -114,8 +115,8 @@ struct error *plugin_load(struct plugin *plugin, const struct perf_dlfilter_fns 
 		*table = *functions;
 	plugin->start = own_symbol(plugin->library, "start");
 	plugin->stop = own_symbol(plugin->library, "stop");
-	plugin->hooks[HOOK_EARLY] = dlsym(plugin->library, "filter_event_early");
-	plugin->hooks[HOOK_LATE] = dlsym(plugin->library, "filter_event");
+	for (enum hook hook = 0; hook < HOOKS; hook++)
+		plugin->hooks[hook] = dlsym(plugin->library, hook_name(hook));
 	vec_push(&plugin->arguments, NULL);
 	return NULL;
 }
@@ -136,28 +137,6 @@ struct error *plugin_start(struct plugin *plugin)
 		TRY(call_guarded(&call, "start", run_start));
 	return call.result ? error_new("%s failed: start returned %d", plugin->name, call.result)
 			   : NULL;
-}
-
-static void run_hook(void *context)
-{
-	struct call *call = context;
-	struct plugin *plugin = call->plugin;
-
-	call->result = plugin->hooks[call->hook](plugin->data, plugin->sample, plugin);
-}
-
-struct error *plugin_filter(struct plugin *plugin, enum hook hook,
-			    const struct perf_dlfilter_sample *sample, bool *is_kept)
-{
-	const char *function = hook == HOOK_EARLY ? "filter_event_early" : "filter_event";
-	struct call call = { plugin, .hook = hook };
-
-	plugin->sample = sample;
-	TRY(call_guarded(&call, function, run_hook));
-	*is_kept = !call.result;
-	return call.result < 0
-		       ? error_new("%s failed: %s returned %d", plugin->name, function, call.result)
-		       : NULL;
 }
 
 static void run_stop(void *context)

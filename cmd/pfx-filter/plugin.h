@@ -16,6 +16,11 @@ enum hook {
 	HOOKS
 };
 
+static inline const char *hook_name(enum hook hook)
+{
+	return hook == HOOK_EARLY ? "filter_event_early" : "filter_event";
+}
+
 /* Its address is the `ctx` that the filter is given, so it must not move once it is loaded. */
 struct plugin {
 	const char *name;      /* as typed */
@@ -28,7 +33,7 @@ struct plugin {
 	__typeof__(filter_event) *hooks[HOOKS];
 
 	const char *running; /* the name of its function that has been called, or NULL */
-	const struct perf_dlfilter_sample *sample; /* that a hook has been given, or NULL */
+
 	bool has_started, has_crashed;
 };
 
@@ -38,8 +43,22 @@ void plugin_folders(string_vec *folders);
 MUST_CHECK struct error *plugin_load(struct plugin *plugin,
 				     const struct perf_dlfilter_fns *functions);
 MUST_CHECK struct error *plugin_start(struct plugin *plugin);
-/* Clears `is_kept` if the hook, which the filter has, drops the sample. */
-MUST_CHECK struct error *plugin_filter(struct plugin *plugin, enum hook hook,
-				       const struct perf_dlfilter_sample *sample, bool *is_kept);
+/*
+ * Calls a hook that the filter has: 0 keeps the sample, and less is a failure. A guard for each
+ * call would cost as much as most filters do, so that is left to the caller.
+ */
+static inline int plugin_filter(struct plugin *plugin, enum hook hook,
+				const struct perf_dlfilter_sample *sample)
+{
+	plugin->running = hook_name(hook);
+	int result = plugin->hooks[hook](plugin->data, sample, plugin);
+
+	plugin->running = NULL;
+	return result;
+}
+
+/* The error for a filter that has crashed in the function that it was running. */
+RETURNS_ERROR struct error *plugin_crashed(struct plugin *plugin, int signal);
+
 /* Calls stop() if start() was tried, and unloads the filter. */
 MUST_CHECK struct error *plugin_unload(struct plugin *plugin);

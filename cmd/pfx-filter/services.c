@@ -36,8 +36,8 @@ static void show_arrays(struct services *services, const struct sample *sample)
 	}
 }
 
-static void show_parts(struct services *services, const struct event *event,
-		       const struct sample *sample)
+static NEVER_INLINE void show_parts(struct services *services, const struct event *event,
+				    const struct sample *sample)
 {
 	struct perf_dlfilter_sample *view = &services->view;
 	struct weights weights = sample_weights(sample, event->attr.sample_type);
@@ -105,10 +105,11 @@ static struct services *during_hook(void *context)
 {
 	struct plugin *plugin = context;
 
-	return plugin && plugin->sample ? plugin->services : NULL;
+	return plugin && plugin->running && plugin->services->is_in_hook ? plugin->services : NULL;
 }
 
-static void describe(struct services *services, uint32_t location, struct perf_dlfilter_al *place)
+static NEVER_INLINE void describe(struct services *services, uint32_t location,
+				  struct perf_dlfilter_al *place)
 {
 	const struct catalog *catalog = catalog_of(services);
 	const struct site *site =

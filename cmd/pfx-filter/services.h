@@ -9,6 +9,7 @@ struct services {
 	struct selection *selection;
 	bool selects; /* it is not empty */
 
+	bool is_in_hook; /* the functions answer only then */
 	const struct sample *sample;
 	struct perf_dlfilter_sample view;
 	bool shows_no_parts;

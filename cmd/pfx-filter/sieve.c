@@ -2,19 +2,23 @@
 
 #include <unistd.h>
 
+#include "base/guard.h"
+
 struct sieve {
 	struct tool *tool;
 	struct sieve_options *options;
-	const struct catalog *catalog;
+	struct source *source;
 	struct stream_output *stream;
 	struct lookup lookup;
 	struct services services;
 	struct capture *capture; /* if there are filters */
+	VEC(struct plugin *) hooked[HOOKS];
+	struct error *error; /* that ended the pump */
 };
 
 static struct error *put(struct sieve *sieve, const struct item *item)
 {
-	return stream_writer_put(&sieve->stream->writer, sieve->catalog, item);
+	return stream_writer_put(&sieve->stream->writer, &sieve->source->machine.catalog, item);
 }
 
 static struct error *put_text(struct sieve *sieve, struct bytes text)
@@ -27,37 +31,74 @@ static struct error *put_all_text(struct sieve *sieve)
 	return sieve->capture ? put_text(sieve, capture_take(sieve->capture, true)) : NULL;
 }
 
-static inline struct error *run_hooks(struct sieve *sieve, enum hook hook, bool *is_kept)
+static ALWAYS_INLINE struct error *run_hooks(struct sieve *sieve, enum hook hook, bool *is_kept)
 {
-	vec_each(plugin, &sieve->options->plugins)
-		if (*is_kept && plugin->hooks[hook])
-			TRY(plugin_filter(plugin, hook, &sieve->services.view, is_kept));
+	for (size_t i = 0; i < sieve->hooked[hook].count && *is_kept; i++) {
+		struct plugin *plugin = sieve->hooked[hook].items[i];
+
+		sieve->services.is_in_hook = true;
+		int result = plugin_filter(plugin, hook, &sieve->services.view);
+
+		sieve->services.is_in_hook = false;
+		if (UNLIKELY(result < 0))
+			return error_new("%s failed: %s returned %d", plugin->name, hook_name(hook),
+					 result);
+		*is_kept = !result;
+	}
 	return NULL;
 }
 
-static struct error *take(void *context, struct item *item)
+static NEVER_INLINE struct error *take_other(struct sieve *sieve, const struct item *item)
+{
+	lookup_take(&sieve->lookup, item);
+	services_take(&sieve->services, item);
+	TRY(selection_take(&sieve->options->selection, &sieve->source->machine.catalog, item));
+	if (item->kind == ITEM_IDLE)
+		TRY(put_all_text(sieve));
+	return put(sieve, item);
+}
+
+static inline struct error *take(void *context, struct item *item)
 {
 	struct sieve *sieve = context;
-	struct selection *selection = &sieve->options->selection;
 	bool is_kept = true;
 
-	if (UNLIKELY(item->kind != ITEM_SAMPLE)) {
-		lookup_take(&sieve->lookup, item);
-		services_take(&sieve->services, item);
-		TRY(selection_take(selection, sieve->catalog, item));
-		if (item->kind == ITEM_IDLE)
-			TRY(put_all_text(sieve));
-		return put(sieve, item);
-	}
+	if (UNLIKELY(item->kind != ITEM_SAMPLE))
+		return take_other(sieve, item);
 	if (sieve->capture)
 		services_show(&sieve->services, item->sample);
 	TRY(run_hooks(sieve, HOOK_EARLY, &is_kept));
-	is_kept = is_kept && (!sieve->services.selects ||
-			      selection_picks(selection, &sieve->lookup, item->sample));
+	is_kept = is_kept &&
+		  (!sieve->services.selects ||
+		   selection_picks(&sieve->options->selection, &sieve->lookup, item->sample));
 	TRY(run_hooks(sieve, HOOK_LATE, &is_kept));
 	if (sieve->capture)
 		TRY(put_text(sieve, capture_take_after_sample(sieve->capture)));
 	return is_kept ? put(sieve, item) : NULL;
+}
+
+static void pump(void *context)
+{
+	struct sieve *sieve = context;
+
+	sieve->error = tool_pump(sieve->tool, sieve->source, take, sieve);
+}
+
+/* NULL unless a filter has been called and has not returned. */
+static struct plugin *running_plugin(const struct sieve *sieve)
+{
+	vec_each(plugin, &sieve->options->plugins)
+		if (plugin->running)
+			return plugin;
+	return NULL;
+}
+
+static struct error *pump_guarded(struct sieve *sieve)
+{
+	int crash = run_guarded_while(&sieve->services.is_in_hook, pump, sieve);
+
+	sieve->services.is_in_hook = false;
+	return crash ? plugin_crashed(running_plugin(sieve), crash) : sieve->error;
 }
 
 static struct error *close_stream(struct sieve *sieve, struct error *error)
@@ -74,17 +115,14 @@ static struct sieve *running_sieve;
 static void deliver_on_exit(int status, void *unused)
 {
 	struct sieve *sieve = TAKE(running_sieve);
+	const struct plugin *plugin = sieve ? running_plugin(sieve) : NULL;
 
-	for (size_t i = 0; sieve && i < sieve->options->plugins.count; i++) {
-		const struct plugin *plugin = &sieve->options->plugins.items[i];
+	if (!plugin)
+		return;
+	struct error *error = error_new("%s failed: it called exit(%d) in %s", plugin->name, status,
+					plugin->running);
 
-		if (plugin->running)
-			_exit(tool_finish(
-				sieve->tool,
-				close_stream(sieve,
-					     error_new("%s failed: it called exit(%d) in %s",
-						       plugin->name, status, plugin->running))));
-	}
+	_exit(tool_finish(sieve->tool, close_stream(sieve, error)));
 }
 
 static struct error *start_filters(struct sieve *sieve)
@@ -97,6 +135,9 @@ static struct error *start_filters(struct sieve *sieve)
 	vec_each(plugin, &sieve->options->plugins) {
 		plugin->services = &sieve->services;
 		TRY(plugin_load(plugin, &service_functions));
+		for (enum hook hook = 0; hook < HOOKS; hook++)
+			if (plugin->hooks[hook])
+				vec_push(&sieve->hooked[hook], plugin);
 	}
 	vec_each(plugin, &sieve->options->plugins)
 		TRY(plugin_start(plugin));
@@ -106,12 +147,12 @@ static struct error *start_filters(struct sieve *sieve)
 struct error *sieve_run(struct tool *tool, struct sieve_options *options, struct source *source,
 			struct stream_output *stream)
 {
-	struct sieve sieve = { tool, options, &source->machine.catalog, stream,
+	struct sieve sieve = { tool, options, source, stream,
 			       .services = { &sieve.lookup, &options->selection,
 					     !selection_is_empty(&options->selection) } };
 
 	resolver_init(&sieve.lookup.resolver, &source->machine, &options->search, &tool->report);
-	struct error *error = start_filters(&sieve) ?: tool_pump(tool, source, take, &sieve);
+	struct error *error = start_filters(&sieve) ?: pump_guarded(&sieve);
 
 	if (!error)
 		selection_report(&options->selection, &tool->report);
@@ -119,6 +160,8 @@ struct error *sieve_run(struct tool *tool, struct sieve_options *options, struct
 	vec_each(plugin, &options->plugins)
 		error = error_first(error, plugin_unload(plugin));
 	services_release(&sieve.services);
+	for (enum hook hook = 0; hook < HOOKS; hook++)
+		vec_release(&sieve.hooked[hook]);
 	running_sieve = NULL;
 	return close_stream(&sieve, error);
 }

@@ -25,7 +25,7 @@ static inline size_t cursor_left(const struct cursor *cursor)
 }
 
 /* The next `size` bytes, or none. */
-static inline struct bytes cursor_bytes(struct cursor *cursor, uint64_t size)
+static ALWAYS_INLINE struct bytes cursor_bytes(struct cursor *cursor, uint64_t size)
 {
 	const uint8_t *at = cursor->at;
 
@@ -39,7 +39,8 @@ static inline struct bytes cursor_bytes(struct cursor *cursor, uint64_t size)
 }
 
 /* The same for `count` items, whatever the product. */
-static inline struct bytes cursor_array(struct cursor *cursor, uint64_t count, size_t item_size)
+static ALWAYS_INLINE struct bytes cursor_array(struct cursor *cursor, uint64_t count,
+					       size_t item_size)
 {
 	uint64_t size;
 
@@ -51,7 +52,7 @@ static inline struct bytes cursor_rest(struct cursor *cursor)
 	return cursor_bytes(cursor, cursor_left(cursor));
 }
 
-static inline void cursor_skip(struct cursor *cursor, uint64_t size)
+static ALWAYS_INLINE void cursor_skip(struct cursor *cursor, uint64_t size)
 {
 	cursor_bytes(cursor, size);
 }
@@ -70,22 +71,22 @@ static ALWAYS_INLINE uint64_t cursor_uint(struct cursor *cursor, size_t size)
 	return UNLIKELY(cursor->swap) ? __builtin_bswap64(value) >> (64 - 8 * size) : value;
 }
 
-static inline uint8_t cursor_u8(struct cursor *cursor)
+static ALWAYS_INLINE uint8_t cursor_u8(struct cursor *cursor)
 {
 	return cursor_uint(cursor, 1);
 }
 
-static inline uint16_t cursor_u16(struct cursor *cursor)
+static ALWAYS_INLINE uint16_t cursor_u16(struct cursor *cursor)
 {
 	return cursor_uint(cursor, 2);
 }
 
-static inline uint32_t cursor_u32(struct cursor *cursor)
+static ALWAYS_INLINE uint32_t cursor_u32(struct cursor *cursor)
 {
 	return cursor_uint(cursor, 4);
 }
 
-static inline uint64_t cursor_u64(struct cursor *cursor)
+static ALWAYS_INLINE uint64_t cursor_u64(struct cursor *cursor)
 {
 	return cursor_uint(cursor, 8);
 }

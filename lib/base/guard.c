@@ -7,12 +7,15 @@
 
 static const int crashes[] = { SIGSEGV, SIGFPE, SIGILL, SIGABRT, SIGTRAP };
 static struct sigaction earlier[NSIG];
-static _Thread_local sigjmp_buf *way_out;
+static _Thread_local struct guard {
+	const volatile bool *is_exposed;
+	sigjmp_buf way_out;
+} * innermost;
 
 static void on_crash(int number, siginfo_t *info, void *context)
 {
-	if (way_out)
-		siglongjmp(*way_out, number);
+	if (innermost && *innermost->is_exposed)
+		siglongjmp(innermost->way_out, number);
 	/* A fault happens again on return, and then meets the handler that was there before. */
 	sigaction(number, &earlier[number], NULL);
 	if (info->si_code <= 0 || number == SIGTRAP)
@@ -33,20 +36,28 @@ static void install(void)
 		sigaction(crashes[i], &action, &earlier[crashes[i]]);
 }
 
-int run_guarded(void (*run)(void *context), void *context)
+int run_guarded_while(const volatile bool *is_exposed, void (*run)(void *context), void *context)
 {
 	static bool is_installed;
-	sigjmp_buf here;
+	struct guard *outer = innermost, guard;
 
 	if (UNLIKELY(!is_installed))
 		install();
 	is_installed = true;
-	int crash = sigsetjmp(here, false);
+	guard.is_exposed = is_exposed;
+	int crash = sigsetjmp(guard.way_out, false);
 
 	if (!crash) {
-		way_out = &here;
+		innermost = &guard;
 		run(context);
 	}
-	way_out = NULL;
+	innermost = outer;
 	return crash;
+}
+
+int run_guarded(void (*run)(void *context), void *context)
+{
+	static const bool always = true;
+
+	return run_guarded_while(&always, run, context);
 }

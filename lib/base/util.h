@@ -25,6 +25,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(long) == 8,
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 /* For the few functions that are cheap only once their constant arguments are known. */
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+/* For the rare side of a hot function, whose usual side then needs no large frame. */
+#define NEVER_INLINE __attribute__((noinline))
 /* The processor's own prefetching stops at the end of each page, which stalls a reader of files. */
 #define PREFETCH_AFTER(address) __builtin_prefetch((const void *)((uintptr_t)(address) + 1024))
 

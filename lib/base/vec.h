@@ -84,6 +84,33 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *capacity, s
 		low_;                                                                              \
 	})
 
+/* A vector as a binary heap, whose first item is the earliest. `is_before` takes two by value. */
+#define vec_heap_push(vec, item, is_before)                                                        \
+	({                                                                                         \
+		__auto_type rising_ = (item);                                                      \
+		size_t at_ = (vec)->count;                                                         \
+		vec_add(vec);                                                                      \
+		for (; at_ && is_before(rising_, (vec)->items[(at_ - 1) / 2]);                     \
+		     at_ = (at_ - 1) / 2)                                                          \
+			(vec)->items[at_] = (vec)->items[(at_ - 1) / 2];                           \
+		(void)((vec)->items[at_] = rising_);                                               \
+	})
+
+#define vec_heap_replace_first(vec, item, is_before)                                               \
+	({                                                                                         \
+		__auto_type sinking_ = (item);                                                     \
+		__auto_type heap_ = (vec)->items;                                                  \
+		size_t at_ = 0, count_ = (vec)->count;                                             \
+		for (size_t child_; (child_ = 2 * at_ + 1) < count_; at_ = child_) {               \
+			child_ += child_ + 1 < count_ &&                                           \
+				  is_before(heap_[child_ + 1], heap_[child_]);                     \
+			if (!is_before(heap_[child_], sinking_))                                   \
+				break;                                                             \
+			heap_[at_] = heap_[child_];                                                \
+		}                                                                                  \
+		(void)(heap_[at_] = sinking_);                                                     \
+	})
+
 typedef VEC(uint32_t) u32_vec;
 typedef VEC(uint64_t) u64_vec;
 typedef VEC(const char *) string_vec;

@@ -107,22 +107,9 @@ static size_t waiting_limit(const struct decoder *decoder)
 				   : MIN(MAX(count, 2) * ORDER_SIZE_PER_CPU, ORDER_SIZE_MAX);
 }
 
-static inline struct error *enqueue(struct decoder *decoder, const struct raw_record *record)
+static struct error *refuse_undeclared(const struct raw_record *record)
 {
-	const struct raw_header *header = &decoder->reader.header;
-	int event = raw_header_event_of(header, record);
-
-	if (UNLIKELY(event < 0)) {
-		if (record->type == PERF_RECORD_SAMPLE || !header->events.count)
-			return error_new("damaged at byte %lu: a record of an undeclared event",
-					 record->offset);
-		event = 0;
-	}
-	uint64_t time = order_time(&header->events.items[event], record);
-
-	order_add(&decoder->order, record, event, time, decoder->reader.is_in_place);
-	raw_reader_reached(&decoder->reader, time);
-	return NULL;
+	return error_new("damaged at byte %lu: a record of an undeclared event", record->offset);
 }
 
 /* Reads records until some may be released, or there are no more for now. */
@@ -149,7 +136,9 @@ static struct error *read_round(struct decoder *decoder)
 		if (UNLIKELY(decoder->observe))
 			decoder->observe(decoder->observer, &decoder->reader.header, &record);
 		if (LIKELY(record.type == PERF_RECORD_SAMPLE) || note_kind_of(&record)) {
-			TRY(enqueue(decoder, &record));
+			if (!decoder->reader.header.events.count)
+				return refuse_undeclared(&record);
+			order_add(order, &decoder->reader, &record, !decoder->observe);
 		} else if (record.type == RAW_FINISHED_ROUND && decoder->reader.parts.count == 1) {
 			/* A buffer that was copied early in this round may have grown since. */
 			decoder->release_until = decoder->next_round;
@@ -178,7 +167,7 @@ static inline bool can_release(const struct decoder *decoder)
 	       decoder->order.heap.count > decoder->release_runs;
 }
 
-static void refill(struct decoder *decoder)
+static NEVER_INLINE void refill(struct decoder *decoder)
 {
 	struct raw_header *header = &decoder->reader.header;
 
@@ -210,7 +199,7 @@ static void next_definition(struct decoder *decoder, struct item *item)
 }
 
 /* A counter's sample has what it counted since its last one as its period. None if nothing. */
-static bool next_counter(struct decoder *decoder, struct item *item)
+static NEVER_INLINE bool next_counter(struct decoder *decoder, struct item *item)
 {
 	__auto_type counters = &decoder->counters;
 	const struct catalog *catalog = &decoder->machine->catalog;
@@ -237,34 +226,52 @@ static bool next_counter(struct decoder *decoder, struct item *item)
 	return counters->current.period;
 }
 
+static bool refuse_short(struct decoder *decoder, const struct raw_record *record)
+{
+	stop(decoder,
+	     error_new("damaged at byte %lu: a record is too short for its kind", record->offset));
+	return false;
+}
+
+/* Takes a record that is no sample of this host's own. False if it makes no item. */
+static NEVER_INLINE bool next_other(struct decoder *decoder, struct raw_record record, int event,
+				    struct item *item)
+{
+	if (record.type != PERF_RECORD_SAMPLE) {
+		*item = (struct item){ ITEM_NOTE, .note = &decoder->note };
+		return decode_note(&decoder->reader.header, MAX(event, 0), &record,
+				   decoder->machine, &decoder->scratch, &decoder->note) ||
+		       refuse_short(decoder, &record);
+	}
+	if (event < 0)
+		stop(decoder, refuse_undeclared(&record));
+	else
+		decoder->guest_samples++;
+	return false;
+}
+
 /* False if the earliest record makes no item by itself. */
 static inline bool next_record(struct decoder *decoder, struct item *item)
 {
 	struct raw_record record;
-	uint32_t event = order_take(&decoder->order, &record);
-	unsigned mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 
-	if (UNLIKELY(record.type != PERF_RECORD_SAMPLE)) {
-		*item = (struct item){ ITEM_NOTE, .note = &decoder->note };
-		if (decode_note(&decoder->reader.header, event, &record, decoder->machine,
-				&decoder->scratch, &decoder->note))
-			return true;
-	} else if (UNLIKELY(mode >= PERF_RECORD_MISC_GUEST_KERNEL)) {
-		decoder->guest_samples++;
-		return false;
-	} else if (LIKELY(item->sample = decode_sample(&decoder->samples, event + 1, &record))) {
-		item->kind = ITEM_SAMPLE;
-		if (LIKELY(!sample_has(item->sample, PART_READ)))
-			return true;
-		decoder->counters.original = *item->sample;
-		decoder->counters.next = 0;
-		decoder->counters.count =
-			raw_counter_count(&decoder->reader.header.events.items[event],
-					  item->sample->parts[PART_READ]);
-		return false;
-	}
-	stop(decoder,
-	     error_new("damaged at byte %lu: a record is too short for its kind", record.offset));
+	order_take(&decoder->order, &record);
+	int event = raw_header_event_of(&decoder->reader.header, &record);
+
+	if (UNLIKELY(record.type != PERF_RECORD_SAMPLE || event < 0 ||
+		     (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) >=
+			     PERF_RECORD_MISC_GUEST_KERNEL))
+		return next_other(decoder, record, event, item);
+	item->kind = ITEM_SAMPLE;
+	item->sample = decode_sample(&decoder->samples, event + 1, &record);
+	if (UNLIKELY(!item->sample))
+		return refuse_short(decoder, &record);
+	if (LIKELY(!sample_has(item->sample, PART_READ)))
+		return true;
+	decoder->counters.original = *item->sample;
+	decoder->counters.next = 0;
+	decoder->counters.count = raw_counter_count(&decoder->reader.header.events.items[event],
+						    item->sample->parts[PART_READ]);
 	return false;
 }
 

@@ -1,13 +1,22 @@
 #include "decode/order.h"
 
 enum {
-	BLOCK_SIZE = 512 * KIB
+	BLOCK_SIZE = 512 * KIB,
+	STRETCH_MAX = 64 * KIB, /* of the samples that are added at once */
 };
 
 /* Holds copies of records. Each run in it is a user, and so is the order while it fills it. */
 struct order_block {
 	size_t users, used;
 	uint8_t bytes[BLOCK_SIZE];
+};
+
+struct order_run {
+	const uint8_t *at, *end;
+	uint64_t sequence;
+	uint64_t offset; /* of the record at `at` */
+	bool is_inflated;
+	struct order_block *block; /* that holds it, unless the input does */
 };
 
 static void drop_block(struct order *order, struct order_block *block)
@@ -21,53 +30,90 @@ static void drop_block(struct order *order, struct order_block *block)
 void order_release(struct order *order)
 {
 	order_close_run(order);
-	vec_each(run, &order->heap)
-		drop_block(order, run->block);
+	vec_each(entry, &order->heap) {
+		drop_block(order, entry->run->block);
+		free(entry->run);
+	}
 	drop_block(order, order->filling);
 	drop_block(order, order->spent);
 	free(order->spare);
 	vec_release(&order->heap);
 }
 
-inline uint64_t order_time(const struct event *event, const struct raw_record *record)
+static NEVER_INLINE uint64_t find_time(const struct raw_header *header, struct bytes records)
 {
-	uint64_t time;
+	struct raw_record record;
+	struct cursor body;
 
-	if (LIKELY(record->type == PERF_RECORD_SAMPLE)) {
-		/* Unless the other records have times too, the order of the input is the truth. */
-		time = event->attr.sample_id_all ? raw_sample_time(event, record) : 0;
-	} else if (record->type == RAW_EXTRA) {
-		struct cursor body;
+	raw_record_init(&record, records, header->swap);
+	int index = raw_header_event_of(header, &record);
+	const struct event *event = &header->events.items[MAX(index, 0)];
 
-		raw_extra_kind(record, &body);
-		time = cursor_u64(&body);
-	} else {
-		time = raw_parse_trailer(event, record).time;
-	}
+	if (raw_extra_kind(&record, &body))
+		return cursor_u64(&body);
+	if (record.type != PERF_RECORD_SAMPLE)
+		return raw_parse_trailer(event, &record).time;
+	cursor_skip(&body, raw_sample_time_at(event) - RAW_RECORD_HEADER_SIZE);
+	return cursor_u64(&body);
+}
+
+/* The size of the first record, if it is a whole sample with its time where all have it. Or 0. */
+static inline size_t usual_size(size_t time_at, struct bytes records)
+{
+	struct raw_record record;
+	size_t size = raw_record_init(&record, records, false);
+
+	return time_at && record.type == PERF_RECORD_SAMPLE && size >= time_at + sizeof(uint64_t) &&
+			       size <= records.size
+		       ? size
+		       : 0;
+}
+
+/* The time by which the first record is sorted: 0 if it has none. */
+static inline uint64_t time_of(const struct raw_header *header, struct bytes records)
+{
+	uint64_t time = LIKELY(usual_size(header->shared_time_at, records))
+				? load_u64(records.data + header->shared_time_at)
+				: find_time(header, records);
+
 	return time == NO_TIME ? 0 : time;
 }
 
-static inline bool is_before(const struct order_run *a, const struct order_run *b)
+/* The size of the samples at the start that go on in order from `time`. Moves that along. */
+static size_t measure_stretch(size_t time_at, struct bytes records, uint64_t *time)
 {
-	return a->time != b->time ? a->time < b->time : a->sequence < b->sequence;
+	struct bytes left = bytes_of(records.data, MIN(records.size, STRETCH_MAX));
+	uint64_t last = *time;
+
+	for (size_t size; (size = usual_size(time_at, left));) {
+		uint64_t next = load_u64(left.data + time_at);
+
+		if (next < last || next == NO_TIME)
+			break;
+		last = next;
+		left = bytes_of(left.data + size, left.size - size);
+		PREFETCH_AFTER(left.data);
+	}
+	*time = last;
+	return left.data - records.data;
+}
+
+static inline bool is_before(struct order_entry a, struct order_entry b)
+{
+	return LIKELY(a.time != b.time) ? a.time < b.time : a.run->sequence < b.run->sequence;
 }
 
 void order_close_run(struct order *order)
 {
-	if (order->open.at == order->open.end)
+	if (!order->open.run)
 		return;
-	size_t i = order->heap.count;
-
-	vec_add(&order->heap);
-	for (; i && is_before(&order->open, &order->heap.items[(i - 1) / 2]); i = (i - 1) / 2)
-		order->heap.items[i] = order->heap.items[(i - 1) / 2];
-	order->heap.items[i] = order->open;
-	order->open = (struct order_run){};
+	vec_heap_push(&order->heap, order->open, is_before);
+	order->open.run = NULL;
 }
 
-static const uint8_t *copy_record(struct order *order, struct bytes record)
+static const uint8_t *copy_records(struct order *order, struct bytes records)
 {
-	if (!order->filling || order->filling->used + record.size > BLOCK_SIZE) {
+	if (!order->filling || order->filling->used + records.size > BLOCK_SIZE) {
 		order_close_run(order);
 		drop_block(order, order->filling);
 		order->filling =
@@ -75,80 +121,77 @@ static const uint8_t *copy_record(struct order *order, struct bytes record)
 		order->filling->users = 1;
 		order->filling->used = 0;
 	}
-	order->filling->used += record.size;
-	return memcpy(order->filling->bytes + order->filling->used - record.size, record.data,
-		      record.size);
+	order->filling->used += records.size;
+	return memcpy(order->filling->bytes + order->filling->used - records.size, records.data,
+		      records.size);
 }
 
-void order_add(struct order *order, const struct raw_record *record, uint32_t event, uint64_t time,
-	       bool is_in_place)
+static bool continues(const struct order_run *run, const uint8_t *at,
+		      const struct raw_record *record)
 {
-	const uint8_t *at = is_in_place ? record->whole.data : copy_record(order, record->whole);
-	struct order_run *open = &order->open;
+	return run && at == run->end && record->is_inflated == run->is_inflated &&
+	       (record->is_inflated || record->offset == run->offset + (at - run->at));
+}
 
-	if (UNLIKELY(at != open->end || time < order->open_time ||
-		     record->is_inflated != open->is_inflated ||
-		     (!record->is_inflated && record->offset != open->offset + (at - open->at)))) {
+void order_add(struct order *order, struct raw_reader *reader, const struct raw_record *record,
+	       bool takes_more)
+{
+	uint64_t time = time_of(order->header, record->whole), last = time;
+	size_t more = takes_more ? measure_stretch(order->header->shared_time_at,
+						   raw_reader_ahead(reader, record), &last)
+				 : 0;
+	struct bytes records = bytes_of(record->whole.data, record->whole.size + more);
+	const uint8_t *at = reader->is_in_place ? records.data : copy_records(order, records);
+
+	if (time < order->open_time || !continues(order->open.run, at, record)) {
+		struct order_run *run = xreallocarray(NULL, 1, sizeof(*run));
+
+		*run = (struct order_run){ at,
+					   at,
+					   order->sequence++,
+					   record->offset,
+					   record->is_inflated,
+					   reader->is_in_place ? NULL : order->filling };
+		if (run->block)
+			run->block->users++;
 		order_close_run(order);
-		*open = (struct order_run){ time,
-					    order->sequence++,
-					    at,
-					    at,
-					    event,
-					    record->is_inflated,
-					    record->offset,
-					    is_in_place ? NULL : order->filling };
-		if (open->block)
-			open->block->users++;
+		order->open = (struct order_entry){ time, run };
 	}
-	open->end += record->whole.size;
-	order->open_time = time;
-	order->size += record->whole.size;
-	order->latest = MAX(order->latest, time);
+	order->open.run->end += records.size;
+	order->open_time = last;
+	order->size += records.size;
+	order->latest = MAX(order->latest, last);
+	raw_reader_skip(reader, record, more);
+	raw_reader_reached(reader, last);
 }
 
-/* Replaces the earliest run. It is passed by value, so that it is stored once. */
-static inline void sift_down(struct order *order, struct order_run run)
+static NEVER_INLINE void end_first_run(struct order *order)
 {
-	struct order_run *heap = order->heap.items;
-	size_t i = 0;
-
-	for (size_t child; (child = 2 * i + 1) < order->heap.count; i = child) {
-		if (child + 1 < order->heap.count && is_before(&heap[child + 1], &heap[child]))
-			child++;
-		if (!is_before(&heap[child], &run))
-			break;
-		heap[i] = heap[child];
-	}
-	heap[i] = run;
+	drop_block(order, order->spent);
+	order->spent = order->heap.items[0].run->block;
+	free(order->heap.items[0].run);
+	order->heap.count--;
+	vec_heap_replace_first(&order->heap, order->heap.items[order->heap.count], is_before);
 }
 
-uint32_t order_take(struct order *order, struct raw_record *record)
+void order_take(struct order *order, struct raw_record *record)
 {
-	const struct raw_header *header = order->header;
-	struct order_run run = order->heap.items[0];
-	uint32_t event = run.event;
-	struct raw_record next;
+	struct order_run *run = order->heap.items[0].run;
+	struct bytes left = bytes_of(run->at, run->end - run->at);
 
 	/* A mapped file that was truncated since reads as zeros. */
-	if (UNLIKELY(!raw_record_init(record, bytes_of(run.at, run.end - run.at), header->swap)))
-		record->whole.size = run.end - run.at;
-	record->offset = run.offset;
-	run.offset += run.is_inflated ? 0 : record->whole.size;
-	run.at += record->whole.size;
-	PREFETCH_AFTER(run.at);
+	if (UNLIKELY(!raw_record_init(record, left, order->header->swap)))
+		record->whole.size = left.size;
+	record->offset = run->offset;
+	run->offset += run->is_inflated ? 0 : record->whole.size;
 	order->size -= record->whole.size;
-	if (LIKELY(run.at < run.end)) {
-		raw_record_init(&next, bytes_of(run.at, run.end - run.at), header->swap);
-		int index = raw_header_event_of(header, &next);
-
-		run.event = MAX(index, 0);
-		run.time = order_time(&header->events.items[run.event], &next);
-	} else {
-		drop_block(order, order->spent);
-		order->spent = run.block;
-		run = order->heap.items[--order->heap.count];
-	}
-	sift_down(order, run);
-	return event;
+	left = bytes_of(left.data + record->whole.size, left.size - record->whole.size);
+	run->at = left.data;
+	PREFETCH_AFTER(left.data);
+	if (LIKELY(left.size))
+		vec_heap_replace_first(&order->heap,
+				       ((struct order_entry){ time_of(order->header, left), run }),
+				       is_before);
+	else
+		end_first_run(order);
 }

@@ -7,25 +7,21 @@
  */
 #pragma once
 
-#include "raw/header.h"
+#include "raw/reader.h"
 
 struct order_block;
+struct order_run;
 
-struct order_run {
-	uint64_t time; /* of the record at `at` */
-	uint64_t sequence;
-	const uint8_t *at, *end;
-	uint32_t event; /* of that record too */
-	bool is_inflated;
-	uint64_t offset;
-	struct order_block *block; /* that holds it, unless the input does */
+struct order_entry {
+	uint64_t time; /* of the run's next record */
+	struct order_run *run;
 };
 
 struct order {
 	const struct raw_header *header;
-	VEC(struct order_run) heap;
-	struct order_run open; /* the one that is growing */
-	uint64_t open_time;    /* of its last record */
+	VEC(struct order_entry) heap;
+	struct order_entry open; /* the run that is growing, if there is one */
+	uint64_t open_time;	 /* of its last record */
 	uint64_t sequence;
 	struct order_block *filling;
 	struct order_block *spent; /* holds the record that was taken last */
@@ -37,12 +33,12 @@ struct order {
 
 void order_release(struct order *order);
 
-/* The time by which a record is sorted: 0 if it has none. */
-uint64_t order_time(const struct event *event, const struct raw_record *record);
-
-/* `event` is an index in the header. The record is copied unless it `is_in_place`. */
-void order_add(struct order *order, const struct raw_record *record, uint32_t event, uint64_t time,
-	       bool is_in_place);
+/*
+ * Adds the record that the reader has just given, once the header has an event. With `takes_more`
+ * it also takes from the reader the samples that follow in order, which is far quicker.
+ */
+void order_add(struct order *order, struct raw_reader *reader, const struct raw_record *record,
+	       bool takes_more);
 
 /* Makes all that was added available to order_take(). */
 void order_close_run(struct order *order);
@@ -52,5 +48,5 @@ static inline bool order_has_until(const struct order *order, uint64_t time)
 	return order->heap.count && order->heap.items[0].time <= time;
 }
 
-/* Takes the earliest record, which lasts until the next call, and returns its event's index. */
-uint32_t order_take(struct order *order, struct raw_record *record);
+/* Takes the earliest record, which lasts until the next call. */
+void order_take(struct order *order, struct raw_record *record);

@@ -87,14 +87,9 @@ static struct task *create_task(struct machine *machine, uint32_t host, int32_t 
 	return task;
 }
 
-struct task *machine_task(struct machine *machine, uint32_t host, int32_t pid, int32_t tid)
+struct task *machine_make_up_task(struct machine *machine, uint32_t host, int32_t pid, int32_t tid)
 {
-	struct task *task = map_get_pointer(&machine->tasks, host, tid);
-	/* A thread that is being torn down may have lost its pid. */
-	if (UNLIKELY(!task || (task->process->pid != pid && pid != -1)))
-		task = create_task(machine, host, pid, tid,
-				   machine_find_process(machine, host, pid));
-	return task;
+	return create_task(machine, host, pid, tid, machine_find_process(machine, host, pid));
 }
 
 void machine_release(struct machine *machine)

@@ -69,9 +69,21 @@ void machine_reset(struct machine *machine);
 
 void machine_apply(struct machine *machine, uint32_t host, const struct note *note);
 
-/* These make up a task or a kernel that no note has mentioned. */
-struct task *machine_task(struct machine *machine, uint32_t host, int32_t pid, int32_t tid);
+struct task *machine_make_up_task(struct machine *machine, uint32_t host, int32_t pid, int32_t tid);
+
+/* These two make up a kernel or a task that no note has mentioned. */
 struct process *machine_kernel(struct machine *machine, uint32_t host);
+
+static inline struct task *machine_task(struct machine *machine, uint32_t host, int32_t pid,
+					int32_t tid)
+{
+	struct task *task = map_get_pointer(&machine->tasks, host, tid);
+
+	/* A thread that is being torn down may have lost its pid. */
+	return LIKELY(task && (task->process->pid == pid || pid == -1))
+		       ? task
+		       : machine_make_up_task(machine, host, pid, tid);
+}
 
 static inline struct process *machine_process_of(struct machine *machine, uint32_t thread_id)
 {

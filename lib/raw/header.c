@@ -31,6 +31,10 @@ static struct error *add_event(struct raw_header *header, struct cursor *attr)
 	if (header->events.count == EVENTS_MAX)
 		return error_new("more than the limit of %d events", EVENTS_MAX);
 	event_set_attr(vec_add(&header->events), bytes, header->swap);
+	size_t time_at = header->swap ? 0 : raw_sample_time_at(&vec_last(&header->events));
+
+	header->shared_time_at =
+		header->events.count == 1 || time_at == header->shared_time_at ? time_at : 0;
 	header->revision++;
 	return NULL;
 }

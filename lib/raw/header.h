@@ -20,6 +20,7 @@ struct raw_header {
 	bool swap;
 	VEC(struct event) events;
 	struct map event_by_id; /* its index plus one */
+	size_t shared_time_at;	/* raw_sample_time_at(), if all agree and need no swapping; or 0 */
 	struct buffer features[FEATURE_COUNT];
 	uint32_t feature_bits; /* those present */
 	VEC(struct listed_build_id) build_ids;

@@ -31,7 +31,8 @@ static struct bytes swap_words(struct bytes words, struct buffer *scratch)
 	return swapped;
 }
 
-static inline struct bytes take_words(struct cursor *body, uint64_t count, struct buffer *scratch)
+static ALWAYS_INLINE struct bytes take_words(struct cursor *body, uint64_t count,
+					     struct buffer *scratch)
 {
 	struct bytes words = cursor_array(body, count, WORD);
 
@@ -175,12 +176,14 @@ static struct cursor parse_late_fields(const struct event *event, const struct r
 	return body;
 }
 
-bool raw_parse_sample(const struct event *event, const struct raw_record *record,
-		      struct buffer *scratch, struct raw_sample *out)
+static ALWAYS_INLINE bool parse_sample(const struct event *event, uint64_t type,
+				       const struct raw_record *record, bool swap,
+				       struct buffer *scratch, struct raw_sample *out)
 {
 	struct cursor body = raw_record_body(record);
 	struct sample *sample = &out->sample;
-	uint64_t type = event->attr.sample_type;
+
+	body.swap = swap;
 
 	if (UNLIKELY(body.swap)) { /* room for all of it, so that the first parts do not move */
 		scratch->size = 0;
@@ -214,6 +217,27 @@ bool raw_parse_sample(const struct event *event, const struct raw_record *record
 	if (type & LATE_FIELDS)
 		body = parse_late_fields(event, record, body, scratch, out);
 	return !body.overrun;
+}
+
+static NEVER_INLINE bool parse_any_sample(const struct event *event,
+					  const struct raw_record *record, struct buffer *scratch,
+					  struct raw_sample *out)
+{
+	return parse_sample(event, event->attr.sample_type, record, record->swap, scratch, out);
+}
+
+/* The compiler makes a copy of half the length for the samples that most profiles have. */
+inline bool raw_parse_sample(const struct event *event, const struct raw_record *record,
+			     struct buffer *scratch, struct raw_sample *out)
+{
+	const uint64_t always = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	const uint64_t often = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |
+			       PERF_SAMPLE_CALLCHAIN;
+	uint64_t type = event->attr.sample_type;
+
+	return (type & ~often) == always && !record->swap && record->whole.size >= 4 * (size_t)WORD
+		       ? parse_sample(event, always | (type & often), record, false, scratch, out)
+		       : parse_any_sample(event, record, scratch, out);
 }
 
 size_t raw_trailer_size(const struct event *event)

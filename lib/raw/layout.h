@@ -37,16 +37,18 @@ void raw_add_trailer(const struct event *event, const struct raw_origin *origin,
 /* The id of the event that wrote a record, given any event of the recording. 0 if it has none. */
 uint64_t raw_record_id(const struct event *any, const struct raw_record *record);
 
-/* A sample's time, without parsing the rest. */
-static inline uint64_t raw_sample_time(const struct event *event, const struct raw_record *record)
+/*
+ * Where a sample has the time by which it is put in order, or 0. Unless the other records have
+ * times too, the order of the input is the truth.
+ */
+static inline size_t raw_sample_time_at(const struct event *event)
 {
-	struct cursor body = cursor_of(record->whole, record->swap);
-	size_t before = 1 /* the header */ + event_samples(event, PERF_SAMPLE_IDENTIFIER) +
-			event_samples(event, PERF_SAMPLE_IP) +
-			event_samples(event, PERF_SAMPLE_TID);
+	size_t words = event_samples(event, PERF_SAMPLE_IDENTIFIER) +
+		       event_samples(event, PERF_SAMPLE_IP) + event_samples(event, PERF_SAMPLE_TID);
 
-	cursor_skip(&body, before * sizeof(uint64_t));
-	return event_samples(event, PERF_SAMPLE_TIME) ? cursor_u64(&body) : NO_TIME;
+	return event->attr.sample_id_all && event_samples(event, PERF_SAMPLE_TIME)
+		       ? RAW_RECORD_HEADER_SIZE + words * sizeof(uint64_t)
+		       : 0;
 }
 
 /* One counter of PART_READ. */

@@ -252,3 +252,22 @@ struct error *raw_reader_next(struct raw_reader *reader, struct raw_record *reco
 				 reader->parts.items[0].input->offset);
 	return NULL;
 }
+
+struct bytes raw_reader_ahead(const struct raw_reader *reader, const struct raw_record *last)
+{
+	const struct raw_part *part = reader->current;
+	const struct input *input = part->input;
+
+	return bytes_of(last->whole.data + last->whole.size,
+			last->is_inflated ? part->inflated.size - part->inflated_used
+					  : MIN(input->window.size,
+						part->end - MIN(input->offset, part->end)));
+}
+
+void raw_reader_skip(struct raw_reader *reader, const struct raw_record *last, size_t size)
+{
+	if (last->is_inflated)
+		reader->current->inflated_used += size;
+	else
+		input_skip(reader->current->input, size);
+}

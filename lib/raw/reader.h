@@ -44,6 +44,12 @@ void raw_reader_release(struct raw_reader *reader);
 MUST_CHECK struct error *raw_reader_next(struct raw_reader *reader, struct raw_record *record,
 					 enum read_status *status);
 
+/* What has arrived right after the last record, and lies next to it in memory. */
+struct bytes raw_reader_ahead(const struct raw_reader *reader, const struct raw_record *last);
+
+/* Passes over whole records of those, which must be the kernel's. */
+void raw_reader_skip(struct raw_reader *reader, const struct raw_record *last, size_t size);
+
 /* Tells the time of the last record, so that the files of a folder are read abreast. */
 static inline void raw_reader_reached(struct raw_reader *reader, uint64_t time)
 {

@@ -204,7 +204,7 @@ static inline void put_sample(struct stream_writer *writer, const struct sample 
 	head->period = sample->period;
 }
 
-static void choose_origin(struct stream_writer *writer, const struct catalog *catalog)
+static NEVER_INLINE void choose_origin(struct stream_writer *writer, const struct catalog *catalog)
 {
 	for (writer->origin = 0; writer->origin < writer->origins.count; writer->origin++)
 		if (origin_of(writer)->catalog == catalog)
@@ -225,7 +225,7 @@ static struct error *put_description(struct stream_writer *writer, enum stream_t
 	return NULL;
 }
 
-static struct error *put_other(struct stream_writer *writer, const struct item *item)
+static NEVER_INLINE struct error *put_other(struct stream_writer *writer, const struct item *item)
 {
 	struct codec codec = begin(writer, STREAM_NOTE);
 

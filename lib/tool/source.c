@@ -133,7 +133,8 @@ static void report_losses(const struct source *source)
 }
 
 /* Everything about an item that is not a sample, and about the end. */
-static struct error *review(struct source *source, const struct item *item, struct error *error)
+static NEVER_INLINE struct error *review(struct source *source, const struct item *item,
+					 struct error *error)
 {
 	if (!error && item->kind == ITEM_NOTE)
 		count_losses(&source->losses, item->note);
