@@ -1,8 +1,6 @@
 # Folded stacks, flame graphs, pprof and scripts.
 load helpers
 
-
-
 # The weight of each function, from lines of NAME, a tab and a weight.
 summed() { awk -F'\t' '{ sum[$1] += $2 } END { for (f in sum) printf "%s\t%d\n", f, sum[f] }' | sort; }
 folded_leaves() { sed -E 's/.*;//; s/ ([0-9]+)$/\t\1/' | summed; }
@@ -57,7 +55,8 @@ record_demo() {
 }
 
 @test "perf's own scripts give the same results" {
-	needs_tracefs && needs perf perl && program counts && program chain
+	needs_tracefs && needs perf perl && program counts
+	program chain
 	scripts=$(perf --exec-path)/scripts
 	perf record -qN --no-bpf-event -e 'raw_syscalls:*' -o raw sh -c './counts closes 50; ls /absent; true' 2>/dev/null
 	for script in python/{syscall-counts,syscall-counts-by-pid,failed-syscalls-by-pid}.py perl/failed-syscalls.pl; do

@@ -36,6 +36,7 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 			pfx-symbolize --no-inline raw | pfx-fmt | same_text <(perf_script --no-inline -i raw) -
 		done
 		$perf record -qN --no-bpf-event -e cpu-clock -o - ./workload 0.1 >raw
+		columns tid <raw | grep -c .
 		equal "$(columns tid <raw | wc -l)" "$(perf_script -F tid -i - <raw | wc -l)"
 	done
 }
@@ -82,7 +83,7 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 	on() { unshare -upf --mount-proc sh -c "hostname $1; exec pfx-record -q $2 -e cpu-clock ./counts name $1"; }
 	pfx-decode <(on a -z) <(on b '-k realtime') | pfx-symbolize | columns time,host,comm,sym >out
 	sort -c -k1,1n -s out
-	equal "$(grep spin out | cut -f2,3 | sort -u | xargs)" 'a a b b'
+	equal "$(grep $'\tspin$' out | cut -f2,3 | sort -u | xargs)" 'a a b b'
 }
 
 @test "a silent input does not hold up the others, and a broken one is named" {

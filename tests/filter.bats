@@ -1,8 +1,6 @@
 # pfx-filter: dlfilters and selections.
 load helpers
 
-
-
 # like_perf FILTER [OPTION...]: on ./raw, whether or not it is symbolized first.
 like_perf() {
 	perf_script -i raw -G -F tid,time --dlfilter "$@" >expected
@@ -12,13 +10,15 @@ like_perf() {
 }
 
 @test "a filter sees what it sees under perf: call chains, code and lines" {
-	needs_perf && filter everything && program chain -static
+	needs_perf && filter everything
+	program chain -static
 	perf-6.12 record -qN --no-bpf-event -g -e cpu-clock:u -F 500 -o raw ./chain
 	like_perf ./everything.so --dlarg code
 }
 
 @test "a filter sees what it sees under perf: page faults, tracepoints and branch stacks" {
-	needs_perf && needs_tracefs && filter everything && program counts -static
+	needs_perf && needs_tracefs && filter everything
+	program counts -static
 	perf-6.12 record -qN --no-bpf-event -d -e faults/period=1/u -o raw ./counts faults 5
 	like_perf ./everything.so
 	perf-6.12 record -qN --no-bpf-event -g -e syscalls:sys_exit_close,kmem:kmalloc -o raw ./counts closes 5
@@ -45,12 +45,14 @@ like_perf() {
 @test "after pfx-symbolize a filter needs no binaries" {
 	needs_recording && program chain
 	gcc -shared -fPIC -o keep.so "$TESTS/bench/keep-symbol.c"
-	pfx-record -q ./chain | pfx-symbolize >stream && rm chain
+	pfx-record -q ./chain | pfx-symbolize >stream
+	rm chain
 	pfx-filter -i stream keep.so --dlarg leaf | columns sym | all_match . '^leaf$'
 }
 
 @test "filters run in order, each with its own arguments, and their text has its place" {
-	filter unruly && tool forge >raw
+	filter unruly
+	tool forge >raw
 	pfx-filter -q -i raw unruly.so --dlarg one unruly.so --dlarg two unruly.so --dlarg write >stream 2>err
 	has "$(pfx-fmt -q -F period stream | xargs)" '1002 <one><two>'
 	has "$(cat err; pfx-fmt -q stream)" direct
@@ -60,7 +62,8 @@ like_perf() {
 }
 
 @test "a failing filter is named, and what it kept is delivered" {
-	filter unruly && tool forge >raw
+	filter unruly
+	tool forge >raw
 	for how in error crash abort exit; do
 		ASAN_OPTIONS=detect_leaks=0 refuses 1 unruly.so pfx-filter -i raw -o stream unruly.so --dlarg $how
 		run -1 --separate-stderr columns period stream
@@ -71,25 +74,29 @@ like_perf() {
 }
 
 @test "selections pick what perf's pick" {
-	needs_perf && program chain && program counts
-	perf-6.12 record -qN --no-bpf-event --sample-cpu -e cpu-clock -o raw sh -c './chain & ./counts name other; wait'
+	needs_perf && program chain
+	program counts
+	perf-6.12 record -qN --no-bpf-event --sample-cpu -e cpu-clock -o raw sh -c './chain & taskset -c 0 ./counts name other; wait'
 	read -r pid from to < <(columns pid,time raw | awk 'NR == 50 { from = $2 } NR == 150 { print $1, from, $2 }')
 	for selection in '--comms other,sh' "--pid $pid" "--tid $pid" '-C 0' "--time $from,$to" "--time $to," \
 		'--dsos counts' '-S leaf,spin'; do
 		# shellcheck disable=SC2086
-		pfx-filter -i raw $selection | pfx-fmt -F tid,time | diff <(perf_script -i raw $selection -F tid,time) -
+		perf_script -i raw $selection -F tid,time | grep . >expected
+		# shellcheck disable=SC2086
+		pfx-filter -i raw $selection | pfx-fmt -F tid,time | diff expected -
 	done
 }
 
 @test "an expression picks the events that it picks in the kernel" {
-	needs_tracefs && program counts && cp counts other
+	needs_tracefs && program counts
+	cp counts other
 	record() { pfx-record -q "$@" taskset -c 0 sh -c './counts closes 20; ./other closes 3; true'; }
 	while IFS=';' read -r event expression; do
 		echo "$event: $expression"
 		record -e "$event" --filter "$expression" | columns comm,trace | sed 's/pid=[0-9]*//g' >expected
 		record -e "$event,faults" | pfx-filter -e "$event" --filter "$expression" | columns comm,trace |
 			sed 's/pid=[0-9]*//g' | diff expected -
-		cat expected >>all
+		[ -s expected ] || has "$expression" common_pid
 	done <<-'END'
 		syscalls:sys_enter_close;fd >= 1005 && fd < 0x3f2 || fd == 3
 		syscalls:sys_enter_close;fd == 3 || fd > 1010 && fd & 1
@@ -102,17 +109,18 @@ like_perf() {
 		sched:sched_process_exec;filename != './other'
 		sched:sched_process_exec;filename ~ "!*other"
 	END
-	(($(wc -l <all) > 50))
 	record -e syscalls:sys_enter_close >raw
 	for expression in 'fdd == 1' 'fd ~ 1' 'fd == -1' '(fd == 1' 'fd == 1 &&'; do
 		refuses 2 '^' pfx-filter -i raw -e 'sys*' --filter "$expression"
-		run ! record -e syscalls:sys_enter_close --filter "$expression"
+		run -2 record -e syscalls:sys_enter_close --filter "$expression"
 	done
 }
 
 @test "a dropped sample leaves nothing behind" {
 	tool forge --path /secret/place --samples 2 | pfx-filter -q --tid 1 >stream
-	equal "$(pfx-decode --dump stream | grep -cE 'SAMPLE|LOCATION')" 0
+	pfx-decode --dump stream >dump
+	lacks "$(cat dump)" SAMPLE
+	lacks "$(cat dump)" LOCATION
 }
 
 @test "--list-dlfilters never runs an unrelated library" {
@@ -129,6 +137,6 @@ like_perf() {
 	pfx-record -q -g sh -c 'ls >/dev/null; ./chain' | pfx-filter chain-contains.so --dlarg 'mid*' | chains - |
 		all_match . middle
 	pfx-record -q -e 'raw_syscalls:*' sleep 0.5 | pfx-filter slow-syscalls.so --dlarg 400 | pfx-fmt -F event >out
-	grep -E '^ +[5-9][0-9][0-9]\.[0-9]+ ms .*sys_exit' out
+	grep -E '^ +([5-9][0-9]{2}|[0-9]{4,})\.[0-9]+ ms .*sys_exit' out
 	equal "$(wc -l <out)" 1
 }

@@ -13,10 +13,13 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	export HOME=$BATS_TEST_TMPDIR # for perf's build-id cache
 	started=() perf_options=()
+	# A sanitizer's finding fails the test, even where a status is lost or 1 is expected.
+	export LSAN_OPTIONS=log_path=$BATS_TEST_TMPDIR.finding UBSAN_OPTIONS=log_path=$BATS_TEST_TMPDIR.finding
 }
 
 teardown() {
 	((${#started[@]} == 0)) || { kill -KILL "${started[@]}" && wait "${started[@]}"; } 2>/dev/null || true
+	! grep -hsA25 -E 'ERROR|runtime error' "$BATS_TEST_TMPDIR".finding.* | grep .
 }
 
 # Starts a command that ends with the test at the latest. Its pid is in $!.
@@ -40,7 +43,7 @@ needs() {
 }
 
 needs_recording() {
-	pfx-record -q -e cpu-clock:u true >/dev/null 2>&1 || skip "the kernel forbids recording"
+	perf stat -e cpu-clock:u true &>/dev/null || skip "needs perf, and a kernel that lets it record"
 }
 
 needs_root() {
@@ -56,6 +59,10 @@ needs_namespaces() {
 needs_tracefs() {
 	needs_root
 	[ -d /sys/kernel/tracing/events ] || skip "needs tracefs, mounted"
+}
+
+needs_two_cpus() {
+	taskset -c 0 true && taskset -c 1 true || skip "needs processors 0 and 1"
 }
 
 needs_x86() {
@@ -129,8 +136,9 @@ has() {
 	[[ $1 == *"$2"* ]] || { printf 'got:      %s\nexpected: ...%s...\n' "$1" "$2" >&2 && false; }
 }
 
+# It is not enough that there is nothing at all.
 lacks() {
-	[[ $1 != *"$2"* ]] || { printf 'got:        %.2000s\nunexpected: %s\n' "$1" "$2" >&2 && false; }
+	[[ $1 && $1 != *"$2"* ]] || { printf 'got:        %.2000s\nunexpected: %s\n' "$1" "$2" >&2 && false; }
 }
 
 # refuses STATUS TEXT COMMAND...

@@ -7,7 +7,7 @@ runs_from() { # PREFIX
 	needs_recording && program chain -O0
 	PATH=$1/bin:/usr/bin:/bin bash -o pipefail -c \
 		'pfx-record -g ./chain | pfx-filter chain-contains.so --dlarg outer | pfx-symbolize | pfx-fmt' |
-		grep -c leaf
+		grep -c ' leaf+0x'
 }
 
 @test "make install gives tools that run, and make uninstall takes all of it back" {
@@ -33,12 +33,13 @@ runs_from() { # PREFIX
 	in_source -j"$(nproc)" static
 	mkdir -p root/{proc,sys} && cp "$BUILD"/static/bin/* chain root/
 	bare() { unshare -m sh -c 'mount --bind /proc root/proc && mount --rbind /sys root/sys && exec chroot root "$@"' sh "$@"; }
-	bare /pfx-record --call-graph dwarf /chain | bare /pfx-symbolize | columns callchain |
+	bare /pfx-record -e cpu-clock:u --call-graph dwarf /chain | bare /pfx-symbolize | columns callchain |
 		all_match 'leaf$' 'main;outer;middle;inlined_step;leaf'
 }
 
 @test "make names a missing package" {
-	mkdir include && echo '#error absent' >include/zstd.h
+	mkdir include
+	echo '#error absent' >include/zstd.h
 	refuses 2 'apt-get install libzstd-dev' make -C "$TESTS/.." BUILD="$PWD/build" CPPFLAGS="-I$PWD/include"
 }
 
@@ -62,7 +63,8 @@ runs_from() { # PREFIX
 }
 
 @test "the examples of pfx-events(7) and pfx-dlfilter(7) run" {
-	needs_tracefs && needs clang && needs_x86 && program probed && cp probed app
+	needs_tracefs && needs clang && needs_x86 && program probed
+	cp probed app
 	for page in pfx-events pfx-dlfilter; do
 		tool examples "$TESTS/../man/$page.7" >script
 		bash -exo pipefail script >out
@@ -71,9 +73,14 @@ runs_from() { # PREFIX
 }
 
 @test "the demo prints the hottest functions, also where the kernel forbids recording" {
-	program no_perf && mkdir -p build && ln -s "$BUILD/bin" build/
-	has "$("$TESTS/demo/run" build)" find_slot
+	program no_perf
+	mkdir -p build
+	ln -s "$BUILD/bin" build/
 	run -0 ./no_perf "$TESTS/demo/run" build
 	has "$output" 'stored recording'
+	has "$output" find_slot
+	needs_recording
+	run -0 "$TESTS/demo/run" build
+	lacks "$output" 'stored recording'
 	has "$output" find_slot
 }

@@ -12,7 +12,8 @@ bpf() {
 }
 
 @test "a function's arguments and result, across threads and children" {
-	needs_tracefs && program probed && mv probed 'a:b, c'
+	needs_tracefs && program probed
+	mv probed 'a:b, c'
 	pfx-record -e "uprobe:'./a:b, c':add,uretprobe:'./a:b, c':add" './a:b, c' >raw
 	equal "$(pfx-filter -i raw -e 'uprobe*' | columns trace.arg1,trace.arg2 | counted)" "$(printf '3 %d -2\n' {0..9} | xargs)"
 	equal "$(pfx-filter -i raw -e 'uretprobe*' | columns trace.retval | counted)" "$(printf '3 %d\n' {-2..7} | xargs)"
@@ -22,7 +23,8 @@ bpf() {
 }
 
 @test "by glob, offset and C++ name, in a library, with a filter and call chains" {
-	needs_tracefs && program probed && workload
+	needs_tracefs && program probed
+	workload
 	count() { pfx-record -q "$@" | columns tid | wc -l; }
 	equal "$(count -e 'uprobe:./probed:wor?' ./probed)" 3
 	equal "$(count -e "uprobe:./probed:$(address_of probed add)" ./probed)" 30
@@ -66,6 +68,7 @@ while True: gc.collect(); time.sleep(0.01)'
 		eventually test -s raw
 		kill -$signal $!
 		wait $! || true
+		[ $signal = KILL ] || equal "$(probes)" "$before"
 	done
 	has_probes
 	pfx-record -e uprobe:./probed:main true >other
@@ -73,7 +76,8 @@ while True: gc.collect(); time.sleep(0.01)'
 }
 
 @test "a BPF program drops events, takes its maps from terms and sends its own data" {
-	needs_tracefs && needs clang && program counts && cp "$TESTS/programs/dropper.bpf.c" prog.c
+	needs_tracefs && needs clang && program counts
+	cp "$TESTS/programs/dropper.bpf.c" prog.c
 	equal "$(pfx-record -e 'prog.c/map:wanted.value[0,3...5]=1/' ./counts closes 20 | columns trace.fd | xargs)" \
 		'1000 1003 1004 1005'
 	clang -O2 -g -target bpf -idirafter "/usr/include/$(uname -m)-linux-gnu" -c prog.c
@@ -82,7 +86,8 @@ while True: gc.collect(); time.sleep(0.01)'
 }
 
 @test "BPF programs on functions and on sampling events" {
-	needs_tracefs && needs clang && needs_x86 && program probed && program counts
+	needs_tracefs && needs clang && needs_x86 && program probed
+	program counts
 	bpf odd uprobe/./probed:add 'return context[14] & 1; /* di */'
 	equal "$(pfx-record -e odd.c ./probed | columns trace.arg1 | counted)" '3 1 3 3 3 5 3 7 3 9'
 	for keeps in 0 1; do
@@ -93,7 +98,8 @@ while True: gc.collect(); time.sleep(0.01)'
 }
 
 @test "what is missing or wrong in a probe is named" {
-	needs_tracefs && needs clang && program probed && cp "$TESTS/programs/dropper.bpf.c" prog.c
+	needs_tracefs && needs clang && program probed
+	cp "$TESTS/programs/dropper.bpf.c" prog.c
 	refuses 2 "did you mean 'add'" pfx-record -e uprobe:./probed:addd true
 	refuses 2 shop:sail pfx-record -e sdt:./probed:shop:sail true
 	refuses 2 'its maps are wanted' pfx-record -e prog.c/map:absent.value=1/ true

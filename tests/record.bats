@@ -7,6 +7,9 @@ count() { columns tid "$@" | wc -l; }
 
 has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 
+# A command that lets the last program in the background go on, and waits for its end.
+go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
+
 @test "the whole pipeline names a program's hot function" {
 	needs_recording && program chain
 	gcc -shared -fPIC -o keep.so "$TESTS/bench/keep-symbol.c"
@@ -22,7 +25,8 @@ has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 		equal "$(perf script -i - -G -F tid <raw | wc -l)" "$(count raw)"
 		has "$(perf report -i - --stdio <raw)" leaf
 	done
-	perf script -i - --no-inline -F ip,sym <raw | tr -d '\n' | grep -cE 'leaf.*middle.*outer.*main'
+	perf script -i - --no-inline -F ip,sym <raw | awk -v RS= '{ gsub(/\n/, " "); print }' |
+		grep -cE ' leaf\s.* middle\s.* outer\s.* main'
 }
 
 @test "N page faults, system calls and breakpoint hits give N samples" {
@@ -50,7 +54,7 @@ has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 	needs_tracefs && program counts
 	background ./counts threads 2000
 	eventually test -e half
-	pfx-record -e $CALLS -p $! -- sh -c "touch go; tail -s 0.05 --pid $! -f /dev/null" >raw
+	pfx-record -e $CALLS -p $! -- sh -c "$(go_and_wait)" >raw
 	equal "$(columns tid raw | sort -u | wc -l) $(count raw)" '2000 2000'
 }
 
@@ -65,11 +69,14 @@ has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 }
 
 @test "-a, -C and -G see their workload" {
-	needs_tracefs && program counts && mv counts mine$$
+	needs_tracefs && program counts
+	mv counts mine$$
 	mine() { pfx-record -e $CALLS "$@" | columns comm | { grep -c mine$$ || true; }; }
 	equal "$(mine -a ./mine$$ calls 100)" 100
 	equal "$(mine -C 0 taskset -c 0 ./mine$$ calls 100)" 100
-	(($(nproc) > 1)) && equal "$(mine -C 1 taskset -c 0 ./mine$$ calls 100)" 0
+	needs_two_cpus
+	pfx-record -e $CALLS -C 1 taskset -c 0 ./mine$$ calls 100 | columns comm >out
+	run -1 grep mine$$ out
 	group=$(findmnt -nft cgroup -O perf_event -o TARGET || findmnt -nft cgroup2 -o TARGET)/pfx$$
 	mkdir "$group" || skip "needs to make a cgroup"
 	found=$(mine -G pfx$$ sh -c "./mine$$ calls 5; echo 0 >$group/cgroup.procs; ./mine$$ calls 30")
@@ -99,7 +106,8 @@ has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 	eventually test -e did
 	kill -USR2 $!
 	eventually has_samples flight
-	kill -INT $! && wait $!
+	kill -INT $!
+	wait $!
 	equal "$(columns comm flight | grep -c counts)" 7
 }
 
@@ -108,13 +116,17 @@ has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 	for z in '' -z; do
 		pfx-record $z -e $CALLS sh -c './counts calls 1; until [ -s out ]; do sleep 0.05; done' |
 			pfx-decode $z | pfx-filter --comms counts | pfx-symbolize $z | pfx-fmt >out
-		has "$(cat out)" $CALLS && rm out
+		has "$(cat out)" $CALLS
+		rm out
 	done
 }
 
 @test "a slow reader loses nothing, and the kernel's losses are counted" {
 	needs_tracefs && program counts
-	equal "$(pfx-record -e $CALLS ./counts calls 400000 | { sleep 2 && count; })" 400000
+	# Each burst fits in a ring, and all of them fit only in the backlog.
+	equal "$(pfx-record -e $CALLS --filter 'comm == "counts"' sh -c \
+		'for i in $(seq 30); do ./counts calls 10000; sleep 0.1; done; touch ended' |
+		{ eventually test -e ended && count; })" 300000
 	pfx-record -m 1 -e $CALLS sh -c 'kill -STOP $PPID; ./counts calls 5000; kill -CONT $PPID' >raw 2>err
 	lost=$(sed -n 's/.* \([0-9]*\) lost.*/\1/p' err)
 	((lost > 0 && lost + $(count raw) >= 5000))
@@ -136,7 +148,8 @@ has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 		background pfx-record -e cpu-clock ./counts seconds 60 >raw
 		eventually has_samples raw
 		child=$(pgrep -P $!)
-		kill -$signal $! && wait $!
+		kill -$signal $!
+		wait $!
 		pfx-decode raw >/dev/null
 		[ ! -e "/proc/$child" ]
 	done
@@ -150,13 +163,13 @@ has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 		pfx-symbolize | pfx-fmt --format folded >out; true'
 	eventually has_samples raw
 	kill -INT -- -$!
-	eventually grep -q 'spin [0-9]' out
+	eventually grep -q ';spin [0-9]' out
 }
 
 @test "-o is private, keeps the old file, and touches neither if nothing can be opened" {
 	needs_recording
 	echo before >file
-	refuses 1 '' pfx-record -e 999:1 -o file true
+	refuses 1 'does not have it' pfx-record -e 999:1 -o file true
 	equal "$(ls)" file
 	pfx-record -o file true
 	equal "$(stat -c %a file) $(cat file.old)" '600 before'
@@ -166,6 +179,7 @@ has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 	needs_recording && program counts
 	background pfx-record -e cpu-clock -o raw ./counts seconds 3
 	eventually has_samples raw
+	started+=("$(pgrep -P $!)")
 	kill -KILL $!
 	run -1 pfx-fmt raw
 	has "$output" counts
@@ -195,4 +209,91 @@ has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 @test "a seccomp filter is named as the cause" {
 	needs_recording && program no_perf
 	refuses 1 seccomp ./no_perf pfx-record true
+}
+
+@test "a stack dump ends with its stack, and so leaves out the environment" {
+	needs_recording && workload
+	# The threads live on until the recording ends.
+	background env PADDING="$(printf %020000d 0)" ./workload 60
+	eventually grep -q 'Threads:.2' /proc/$!/status
+	pfx-record -q -e cpu-clock:u --call-graph dwarf -p $! --duration 0.3 >raw
+	pfx-decode --dump raw | grep -o 'stack_bytes=[0-9]*' | cut -d= -f2 | sort -n >sizes
+	(($(tail -1 sizes) < 12000))
+	pfx-symbolize -q raw | columns callchain | all_match . '^(_start|_*clone3?);'
+}
+
+@test "with -a, counters that are read count each processor once" {
+	needs_root && needs perf && workload
+	pfx-record -q -a -e cpu-clock:S ./workload 0.2 >ours
+	perf record -qN --no-bpf-event -a -e cpu-clock:S -o theirs ./workload 0.2 >/dev/null
+	for raw in ours theirs; do
+		# A clock cannot count more than the time that has passed.
+		columns cpu,time,period $raw | awk '$1 == 0 { if (first) sum += $3 / 1e9; else first = $2; last = $2 }
+			END { print sum, last - first; exit sum < 0.1 || sum > 1.1 * (last - first) }'
+	done
+}
+
+@test "with -p and -C, an exec on another processor is seen" {
+	needs_tracefs && needs_two_cpus && program restless
+	background ./restless exec-elsewhere
+	eventually grep -qx restless /proc/$!/comm
+	pfx-record -q -e $CALLS -p $! -C 0 -- sh -c "$(go_and_wait)" >raw
+	equal "$(pfx-symbolize -q raw | columns comm,sym | uniq -c | xargs)" '100 exe syscall'
+}
+
+@test "an exec by a thread of one of several attached processes loses nothing" {
+	needs_tracefs && program restless
+	background sleep 60
+	other=$!
+	background ./restless exec-in-thread
+	eventually grep -q 'Threads:.2' /proc/$!/status
+	pfx-record -q -e $CALLS -p "$!,$other" -- sh -c "sleep 0.1; $(go_and_wait)" >raw
+	equal "$(columns comm raw | grep -c exe)" 100
+	has "$(columns comm raw)" restless
+}
+
+@test "a group can be attached to threads that come and go" {
+	needs_recording && program restless
+	background ./restless churn
+	for _ in {1..40}; do
+		pfx-record -q -e '{cpu-clock:u,faults:u,task-clock:u}' -p $! --duration 0.001 >raw
+	done
+}
+
+@test "a slow reader costs no names of the processes that were there already" {
+	needs_tracefs && program restless
+	background ./restless map-much
+	large=$!
+	eventually test -e mapped
+	background ./restless late-call
+	eventually grep -qx restless /proc/$!/comm
+	pfx-record -q -e $CALLS -p "$large,$!" -- sh -c "sleep 1.5; $(go_and_wait); touch ended" |
+		{ eventually test -e ended && columns comm >out; }
+	equal "$(uniq -c out | xargs)" '100 restless'
+}
+
+@test "BPF programs from before and during a recording have their own names" {
+	needs_root && program bpf_runner
+	[ "$(cat /proc/sys/net/core/bpf_jit_kallsyms)" = 1 ] || skip "needs net.core.bpf_jit_kallsyms=1"
+	background ./bpf_runner
+	eventually test -e loaded
+	pfx-record -q -e cpu-clock -p $! -- sh -c "$(go_and_wait)" |
+		pfx-symbolize -q | columns sym >out
+	equal "$(grep -E 'unknown|^bpf_prog_.*er$' out | sed 's/.*_//' | uniq | xargs)" 'older newer'
+}
+
+@test "what an older or lesser machine refuses costs no more than it must" {
+	needs_recording && needs_plain_build && program other_kernel -shared -fPIC
+	on() { KERNEL=$1 LD_PRELOAD=$PWD/other_kernel pfx-record -q "${@:2}" true | pfx-decode --evlist -v; }
+	has "$(on 5.15)" 'precise_ip: 3'
+	refuses 1 'fewer p' on imprecise -e cycles:pp
+	has "$(on imprecise)" CPU_CYCLES
+	needs_two_cpus
+	for core in big:8:0 little:9:1; do
+		IFS=: read -r name type cpus <<<"$core"
+		mkdir -p "sys/bus/event_source/devices/$name"
+		echo "$type" >"sys/bus/event_source/devices/$name/type"
+		echo "$cpus" >"sys/bus/event_source/devices/$name/cpus"
+	done
+	equal "$(SYSFS_PATH=$PWD/sys on arm64-6.1 -e instructions | grep -c INSTRUCTIONS)" 2
 }

@@ -4,10 +4,12 @@ load helpers
 # Both hosts are namespaces, on a network of their own. ssh's names are the recorders' host names.
 start_hosts() {
 	needs_namespaces && needs /usr/sbin/sshd ssh ip
-	program chain && mkdir -p builds /run/sshd && cp chain builds/renamed
+	program chain
+	mkdir -p builds /run/sshd
+	cp chain builds/renamed
 	background unshare -n sleep 300
 	network=$!
-	eventually test "$(readlink /proc/self/ns/net)" != "$(sleep 0.1 && readlink "/proc/$network/ns/net")"
+	eventually test ! "/proc/$network/ns/net" -ef /proc/self/ns/net
 	nsenter -n -t $network ip link set lo up
 	ssh-keygen -qt ed25519 -N '' -f key
 	local port=2200 name
@@ -38,7 +40,8 @@ keep_running() {
 }
 
 @test "a system-wide recording brings its kernel's names, and gets no wrong ones" {
-	start_hosts && keep_running
+	start_hosts
+	keep_running
 	ssh prod pfx-record -z -a -g --duration 1 | laptop pfx-symbolize 2>err | laptop pfx-fmt >out
 	has "$(grep -A9 '^dd ' out)" 'vfs_read+0x'
 	has "$(cat out)" "[unknown] ($PWD/chain)"
@@ -47,14 +50,17 @@ keep_running() {
 }
 
 @test "stripped binaries unwind there, and are named here" {
-	start_hosts && strip chain && keep_running
-	ssh prod "pfx-record --call-graph dwarf -p $! --duration 1 | pfx-symbolize -z" |
+	start_hosts
+	strip chain
+	keep_running
+	ssh prod "pfx-record -e cpu-clock:u --call-graph dwarf -p $! --duration 1 | pfx-symbolize -z" |
 		laptop pfx-symbolize --debug-dir builds | columns callchain |
 		all_match 'leaf$' '^_start;.*main;outer;middle;inlined_step;leaf'
 }
 
 @test "two hosts merge into one table" {
-	start_hosts && keep_running
+	start_hosts
+	keep_running
 	pfx-decode <(ssh a pfx-record -z -a --duration 1) <(ssh b pfx-record -z -a --duration 1) |
 		laptop pfx-symbolize --debug-dir builds | laptop pfx-fmt --format csv >out
 	equal "$(grep ,leaf, out | cut -d, -f1 | sort -u | xargs)" 'a b'
@@ -66,29 +72,32 @@ keep_running() {
 	ssh prod "cd $PWD && pfx-record -g $(command -v node) --perf-basic-prof $TESTS/programs/hot.js" >raw
 	has "$(laptop pfx-symbolize raw | columns sym)" hotFunction
 	rm "/tmp/perf-$(columns pid raw | sed -n 1p).map"
-	ssh prod pfx-record --call-graph dwarf "$PWD/chain" vdso | laptop pfx-symbolize --debug-dir builds |
-		columns dso,callchain | all_match '^.vdso.*leaf' _start
+	ssh prod pfx-record -e cpu-clock:u --call-graph dwarf "$PWD/chain" vdso | laptop pfx-symbolize --debug-dir builds |
+		columns dso,callchain | all_match '^.vdso' '\t_start;.*main;'
 }
 
 @test "debuginfod serves the binaries, and a dead server costs one wait" {
 	needs debuginfod curl && start_hosts
-	ssh prod pfx-record --call-graph dwarf "$PWD/chain" >raw
+	ssh prod pfx-record -e cpu-clock:u --call-graph dwarf "$PWD/chain" >raw
 	background nsenter -n -t "$network" debuginfod -F -p 8002 -d index builds 2>/dev/null
 	id=$(readelf -n chain | sed -n 's/.*Build ID: //p')
 	eventually nsenter -n -t "$network" curl -sfo /dev/null --noproxy '*' "http://127.0.0.1:8002/buildid/$id/executable"
 	export DEBUGINFOD_URLS=http://127.0.0.1:8002 no_proxy=127.0.0.1 ASAN_OPTIONS=detect_leaks=0
 	laptop pfx-symbolize raw | columns callchain | all_match 'leaf$' '^_start;.*inlined_step;leaf'
-	kill -STOP $! && rm -r .cache
+	kill -STOP $!
+	rm -r .cache
 	laptop pfx-symbolize raw 2>err >stream
 	equal "$(grep -c 'debuginfod.*not' err)" 1
 }
 
 @test "a dropped connection is not taken for a whole recording" {
-	start_hosts && keep_running
+	start_hosts
+	keep_running
 	nsenter -n -t "$network" /usr/bin/ssh -nF config prod pfx-record -z -p $! >raw 3>&- &
-	eventually sh -c 'pfx-fmt raw 2>&1 | grep -q chain'
+	has_leaf() { grep -qx leaf <<<"$(pfx-symbolize -q raw 2>/dev/null | columns sym 2>/dev/null)"; }
+	eventually has_leaf
 	kill -KILL $!
 	run bash -c 'pfx-symbolize raw | pfx-fmt >out; echo "${PIPESTATUS[*]}"'
 	equal "${lines[-1]}" '1 1'
-	has "$(cat out)" leaf
+	has "$(cat out)" ' leaf+0x'
 }

@@ -45,7 +45,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	run bash -c 'pfx-decode raw | pfx-filter | pfx-symbolize -z | pfx-fmt --format folded -F -period >out
 		echo "${PIPESTATUS[*]}"'
 	equal "${lines[-1]}" '1 1 1 1'
-	has "${lines[0]}" 'at byte'
+	has "$(grep ^pfx-decode: <<<"$output")" 'at byte'
 	equal "$(awk '{ n += $NF } END { print n }' out)" 99
 }
 
@@ -59,7 +59,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	stream "struct.pack('<I', 2)" >newer
 	refuses 1 'version 2' capped pfx-fmt newer
 	stream "struct.pack('<I', 1)" | zstd --long=31 >window
-	refuses 1 '' capped pfx-fmt window
+	refuses 1 'too much memory' capped pfx-fmt window
 }
 
 @test "a path in a recording that is a FIFO, a device or a folder is never read" {
@@ -76,7 +76,8 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	has "$(pfx-symbolize -q --srcline raw | columns sym,srcline)" $'leaf\tchain.c:'
 	cp chain whole
 	for section in .debug_{info,abbrev,line,str,rnglists,aranges} .eh_frame .dynsym; do
-		objcopy --dump-section "$section=old" whole && tr '\0-\377' '\377\0-\376' <old >new
+		objcopy --dump-section "$section=old" whole
+		tr '\0-\377' '\377\0-\376' <old >new
 		objcopy --update-section "$section=new" whole chain
 		has "$(capped pfx-symbolize -q --inline --srcline raw | columns sym)" leaf
 	done
@@ -84,7 +85,8 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 		head -c $size whole >chain
 		equal "$(capped pfx-symbolize -q --inline raw | columns sym | wc -l)" 6
 	done
-	objcopy --only-keep-debug whole chain && strip chain # neither code, symbols nor DWARF
+	objcopy --only-keep-debug whole chain
+	strip chain # neither code, symbols nor DWARF
 	equal "$(capped pfx-symbolize -q --inline raw | columns sym | wc -l)" 6
 }
 
@@ -138,20 +140,27 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 }
 
 @test "an output is never an input, a stream's file is private, and a terminal gets no binary data" {
-	tool forge >raw && cp raw copy
+	tool forge >raw
+	cp raw copy
 	for tool in "${READERS[@]}"; do
-		run ! "$tool" -i raw -o ./raw
+		refuses 2 'it is an input' "$tool" -i raw -o ./raw
 		cmp raw copy
 	done
 	pfx-decode -q raw -o stream
 	equal "$(stat -c %a stream)" 600
 	for command in 'pfx-decode raw' 'pfx-fmt --format pprof raw' 'pfx-record true'; do
-		run ! script -qec "$command" /dev/null
+		run -2 script -qec "$command" /dev/null
 		has "$output" terminal
 	done
 }
 
 @test "a file that takes over a second shows its progress on a terminal" {
 	tool forge --samples 60000 >raw
-	has "$(script -qec 'pfx-fmt -F ip,iregs raw | { sleep 1.5; cat >/dev/null; }' /dev/null)" %
+	has "$(script -qec 'pfx-fmt -F ip,iregs raw | { read -r; sleep 1.5; cat >/dev/null; }' /dev/null)" %
+}
+
+@test "a perf.data whose compression is damaged is an error" {
+	tool forge --samples 100 | zstd --check >raw
+	printf XXXX | dd of=raw bs=1 seek=$(($(stat -c %s raw) - 4)) conv=notrunc status=none
+	refuses 1 checksum pfx-fmt raw
 }

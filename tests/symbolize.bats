@@ -19,13 +19,15 @@ builds_unwind() {
 
 # Moves ./chain's names and DWARF to ./chain.debug.
 split_debug() {
-	objcopy --only-keep-debug chain chain.debug && strip chain
+	objcopy --only-keep-debug chain chain.debug
+	strip chain
 }
 
 @test "programs from gcc, linked in every way" {
 	builds_unwind 'gcc -O2 -g'{,' -no-pie',' -static',' -static-pie',' -fuse-ld=gold',' -O0'} \
 		'gcc -O2 -g -no-pie -Wl,-Ttext-segment=0x30000000' 'gcc -O2 -g -Wl,--no-eh-frame-hdr' \
-		'gcc -O2 -g -fno-asynchronous-unwind-tables' \
+		'gcc -O2 -g -fno-asynchronous-unwind-tables' 'gcc -O2 -g -DALIGNED_ZEROS' \
+		'gcc -O2 -g -fno-asynchronous-unwind-tables -ffunction-sections -Wl,--gc-sections -DDEAD_CODE' \
 		'gcc -O2 -g -ffunction-sections -Wl,--unique=.text.leaf,--section-start=.text.leaf=0x900000'
 }
 
@@ -38,17 +40,17 @@ split_debug() {
 @test "every kind of DWARF" {
 	builds_unwind 'gcc -O2 -g'{dwarf-4,dwarf-5,' -flto',' -gz',' -gsplit-dwarf','dwarf-4 -gsplit-dwarf'} \
 		'gcc -O2 -g -gdwarf64' 'gcc -O2 -g -ffunction-sections -Wl,--gc-sections'
-	program chain && objcopy -R .debug_aranges chain && record ./chain
-	chains raw | all_match 'leaf$' "$CHAIN"
-	needs dwz
-	program chain && cp chain twin && dwz -m "$PWD/common" chain twin && record ./chain
+	program chain
+	objcopy -R .debug_aranges chain
+	record ./chain
 	chains raw | all_match 'leaf$' "$CHAIN"
 }
 
 @test "programs from rustc, with either mangling" {
 	needs rustc && needs_recording
 	for mangling in '' -Csymbol-mangling-version=v0; do
-		rustc -O -g $mangling -o chain "$TESTS/programs/chain.rs" && record ./chain
+		rustc -O -g $mangling -o chain "$TESTS/programs/chain.rs"
+		record ./chain
 		chains raw --no-inline | all_match 'chain::leaf' '^_start;.*chain::main;chain::outer;chain::middle;chain::leaf'
 	done
 }
@@ -58,10 +60,13 @@ split_debug() {
 	record ./chain signal
 	chains raw | all_match 'leaf$' '^_start;.*main;outer;.*raise.*;handler;middle;inlined_step;leaf$'
 	record ./chain vdso
-	pfx-symbolize -q raw | columns dso,callchain | all_match '^.vdso.*leaf' "$CHAIN;.*clock_gettime"
+	pfx-symbolize -q raw | columns dso,callchain >out
+	all_match '^.vdso' '\t_start;.*main;' <out
+	all_match '^.vdso.*leaf' "$CHAIN;.*clock_gettime" <out
 	for flags in -Wl,-z,lazy -Wl,-z,now '-fcf-protection -Wl,-z,ibtplt' -static; do
 		# shellcheck disable=SC2086
-		program chain -fno-builtin $flags && record -F 20000 ./chain plt
+		program chain -fno-builtin $flags
+		record -F 20000 ./chain plt
 		chains raw | all_match 'leaf;.*@plt$' "$CHAIN;strlen@plt"
 	done
 }
@@ -70,12 +75,14 @@ split_debug() {
 	needs_recording && program chain -g0 -fno-asynchronous-unwind-tables -mno-red-zone
 	record ./chain
 	(($(chains raw | grep -c '^_start;.*main;outer;middle;leaf$') * 10 > $(chains raw | grep -c 'leaf$') * 9))
-	program chain -O0 && pfx-record -q -g ./chain >raw
+	program chain -O0
+	pfx-record -q -e cpu-clock:u -g ./chain >raw
 	chains raw --inline | all_match 'middle.*leaf$' 'main;outer;middle;inlined_step;leaf'
 }
 
 @test "a cut stack is marked, and the notice says what would help" {
-	needs_recording && program chain && record --call-graph dwarf,8192 ./chain deep
+	needs_recording && program chain
+	record --call-graph dwarf,8192 ./chain deep
 	refuses 0 '--call-graph dwarf,' pfx-symbolize -o stream raw
 	equal "$(pfx-fmt --format folded stream | grep -o '.*leaf')" 'chain;[truncated];middle;inlined_step;leaf'
 	record --call-graph dwarf,65528 ./chain deep
@@ -91,28 +98,39 @@ split_debug() {
 }
 
 @test "debug files are found by debuglink, build id and perf's cache, and are verified" {
-	needs_recording && program chain && split_debug
-	objcopy --add-gnu-debuglink=chain.debug chain && record ./chain
+	needs_recording && program chain
+	split_debug
+	objcopy --add-gnu-debuglink=chain.debug chain
+	record ./chain
 	chains raw | all_match 'leaf$' "$CHAIN"
-	mkdir -p builds/deep && mv chain.debug builds/deep/anything
+	mkdir -p builds/deep
+	mv chain.debug builds/deep/anything
 	gcc -O1 -g -o chain.debug "$TESTS/programs/chain.c"
 	lacks "$(chains raw)" outer
 	refuses 0 stripped pfx-symbolize raw
 	chains raw --debug-dir builds | all_match 'leaf$' "$CHAIN"
 	needs perf
-	program chain && perf buildid-cache -a chain && record ./chain && rm chain
+	program chain
+	perf buildid-cache -a chain
+	record ./chain
+	rm chain
 	chains raw | all_match 'leaf$' "$CHAIN"
 }
 
 @test "MiniDebugInfo gives names" {
-	needs_recording && program chain && split_debug
-	strip -g chain.debug && xz chain.debug && objcopy --add-section .gnu_debugdata=chain.debug.xz chain
+	needs_recording && program chain
+	split_debug
+	strip -g chain.debug
+	xz chain.debug
+	objcopy --add-section .gnu_debugdata=chain.debug.xz chain
 	record ./chain
 	chains raw | all_match 'leaf$' 'main;outer;middle;leaf'
 }
 
 @test "debug data that libdw cannot read gets a notice" {
-	needs_recording && program chain && objcopy --compress-debug-sections=zstd chain && record ./chain
+	needs_recording && program chain
+	objcopy --compress-debug-sections=zstd chain
+	record ./chain
 	run --separate-stderr sh -c 'pfx-symbolize raw | pfx-fmt --format folded'
 	has "$output" 'middle;'
 	[[ $output == *inlined_step* ]] || has "${stderr?}" zstd
@@ -121,10 +139,13 @@ split_debug() {
 @test "a rebuilt binary is never used, with or without a build id" {
 	needs_recording
 	for id in sha1 none; do
-		program chain -Wl,--build-id=$id && record ./chain
+		program chain -Wl,--build-id=$id
+		record ./chain
 		has "$(chains raw)" leaf
-		mkdir -p "old$PWD" && cp -p chain "old$PWD"
-		sleep 0.05 && program chain -Wl,--build-id=$id -Dleaf=impostor
+		mkdir -p "old$PWD"
+		cp -p chain "old$PWD"
+		sleep 0.05
+		program chain -Wl,--build-id=$id -Dleaf=impostor
 		lacks "$(chains raw)" impostor
 		refuses 0 "$PWD/chain" pfx-symbolize raw
 		has "$(chains raw --symfs old)" leaf
@@ -132,7 +153,8 @@ split_debug() {
 }
 
 @test "deleted binaries and those in containers are named while they run" {
-	needs_namespaces && program counts && mkdir inside
+	needs_namespaces && program counts
+	mkdir inside
 	background unshare -mpf --kill-child sh -c \
 		'mount -t tmpfs none inside && mv counts inside/ && exec inside/counts seconds 30'
 	eventually pgrep -xP $! counts
@@ -188,7 +210,10 @@ split_debug() {
 }
 
 @test "a second pass adds what the first lacked, and changes nothing else" {
-	needs_recording && program chain && mkdir builds && cp chain builds/ && record ./chain
+	needs_recording && program chain
+	mkdir builds
+	cp chain builds/
+	record ./chain
 	pfx-symbolize --srcline raw >once
 	pfx-symbolize --srcline once | pfx-fmt --format jsonl | cmp - <(pfx-fmt --format jsonl once)
 	strip chain
@@ -201,10 +226,11 @@ split_debug() {
 
 @test "stack dumps, which can hold secrets, are dropped" {
 	needs_recording && program chain
-	env -i TOKEN=top-secret-token "$BUILD/bin/pfx-record" -q --call-graph dwarf ./chain >raw
+	TOKEN=top-secret-token record ./chain
 	grep -qa top-secret-token raw
-	equal "$(pfx-symbolize raw | grep -ca top-secret-token)" 0
-	equal "$(pfx-filter -i raw --comms other | grep -ca top-secret-token)" 0
+	pfx-symbolize raw >symbolized
+	pfx-filter -i raw --comms other >filtered
+	run -1 grep -a top-secret-token symbolized filtered
 }
 
 @test "hundreds of libraries and processes work with few descriptors" {
@@ -224,9 +250,10 @@ split_debug() {
 	[ ! -e .cache ]
 	for _ in cold warm; do chains raw | cmp expected -; done
 	equal "$(stat -c %a .cache/pfx/kallsyms)" 600
-	sed -i 's/ vfs_read$/ was_kept/' .cache/pfx/kallsyms
+	sed -i 's/\x00vfs_read\x00/\x00was_kept\x00/' .cache/pfx/kallsyms
 	has "$(chains raw)" was_kept
 	lacks "$(unshare -m sh -c 'mount --bind /dev/null /proc/kallsyms; pfx-symbolize -q raw' | columns callchain)" was_kept
+	has "$(pfx-record -q -g dd if=/dev/zero of=/dev/null count=50000 status=none | chains -)" was_kept
 	sed -i '1s/boot ./boot x/' .cache/pfx/kallsyms
 	chains raw | cmp expected -
 	truncate -s 100000 .cache/pfx/kallsyms
@@ -235,9 +262,91 @@ split_debug() {
 
 @test "arm64 stacks, with and without frame pointers and signed return addresses" {
 	needs aarch64-linux-gnu-gcc qemu-aarch64
-	for flag in -O0 -fomit-frame-pointer -mbranch-protection=pac-ret; do
-		aarch64-linux-gnu-gcc -O2 -g -static $flag -o arm "$TESTS/programs/self_dump.c"
+	for flags in -O0 -fomit-frame-pointer -mbranch-protection=pac-ret; do
+		aarch64-linux-gnu-gcc -O2 -g -static $flags -o arm "$TESTS/programs/self_dump.c"
 		PADDING=$(printf %3000s '') qemu-aarch64 "$PWD/arm" >raw
 		chains raw | grep -E '^_start;.*;main;outer;middle;leaf;.*raise;'
 	done
+}
+
+@test "dwz's shared file is used in either form, even if it holds only strings" {
+	needs dwz && needs_recording
+	echo 'int main(void) { struct { short inlined_step; } unrelated = {}; return unrelated.inlined_step; }' >other.c
+	for options in '' --dwarf-5; do
+		for twin in "$TESTS/programs/chain.c" other.c; do
+			program chain
+			gcc -g -O2 -o twin "$twin"
+			dwz $options -m "$PWD/common" chain twin
+			record ./chain
+			chains raw | all_match 'leaf$' "$CHAIN"
+		done
+	done
+}
+
+@test ".debug_frame is used without other DWARF" {
+	needs_recording && program chain -fno-asynchronous-unwind-tables -fomit-frame-pointer
+	objcopy -R .debug_info chain
+	record ./chain
+	chains raw | all_match 'leaf$' '^_start;.*main;outer;middle;leaf$'
+}
+
+@test "a debug file alone gives the right names, wherever the linker put the code in the file" {
+	needs mold && needs_recording && mkdir builds
+	for flags in '' -no-pie '-fuse-ld=mold -falign-functions=8192' '-no-pie -Wl,--section-start=.text=0x800000'; do
+		# shellcheck disable=SC2086
+		program chain $flags
+		pfx-record -q -e cpu-clock:u -g ./chain >raw
+		pfx-symbolize -q raw | columns sym,symoff >expected
+		objcopy --only-keep-debug chain builds/debug
+		rm chain
+		pfx-symbolize -q --debug-dir builds raw | columns sym,symoff | grep -v -e plt -e unknown |
+			diff <(grep -v -e plt -e unknown expected) -
+	done
+}
+
+@test "a debug file's symbols go before the few that a program has kept" {
+	needs_recording && program chain
+	objcopy --only-keep-debug chain chain.debug
+	strip -x chain
+	objcopy --add-gnu-debuglink=chain.debug chain
+	pfx-record -q -e cpu-clock:u -g ./chain | chains - | all_match 'leaf$' 'main;outer;middle;leaf'
+}
+
+@test "a file that is overwritten during a live run spoils no name" {
+	needs_recording && program chain
+	program counts
+	cp chain app
+	pfx-record -q -e cpu-clock:u sh -c \
+		'./app; until grep -q ^leaf out; do sleep 0.05; done; cp counts app; sleep 0.1; ./chain vdso' |
+		pfx-symbolize -q --srcline | columns sym,dso,srcline >out
+	nm chain | awk '{ print $NF }' >own
+	grep $'/chain\t' out | grep -v plt | cut -f1 | sort -u >named
+	run -1 grep -vxFf own named
+	all_match ^leaf 'chain.c:' <out
+}
+
+@test "of functions that the linker folded, one gives both the name and the line" {
+	needs ld.lld
+	printf 'int in_a(int x) { return x * 7; }\nint in_b(int x) { return x * 7; }\nint main() { }\n' >folded.c
+	gcc -O1 -g -no-pie -ffunction-sections -fuse-ld=lld -Wl,--icf=all -o folded folded.c
+	equal "$(address_of folded in_a)" "$(address_of folded in_b)"
+	offset=$(objdump -dF folded | sed -n 's/.*<in_[ab]> (File Offset: \(0x[0-9a-f]*\)):/\1/p')
+	tool forge --path "$PWD/folded" --ip $((0x400000 + offset)) | pfx-symbolize -q --srcline |
+		columns sym,srcline | all_match ^in_ $'^in_a\tfolded.c:1$'
+}
+
+@test "generated code keeps its names across an exec on another processor, and a rewritten map" {
+	needs_recording && needs_x86 && needs_two_cpus && program restless
+	pfx-record -q -e cpu-clock:u taskset -c 1 ./restless generate >raw
+	rm "/tmp/perf-$(columns pid raw | sed -n 1p).map"
+	equal "$(pfx-symbolize -q raw | columns sym,dso | grep '\.map$' | cut -f1 | uniq | xargs)" \
+		'first_generated second_generated'
+}
+
+@test "on arm64, a stack goes on from code without tables into code with them" {
+	needs aarch64-linux-gnu-gcc qemu-aarch64
+	aarch64-linux-gnu-gcc -O2 -fno-asynchronous-unwind-tables -fno-unwind-tables -static \
+		-o arm "$TESTS/programs/self_dump.c"
+	PADDING=$(printf %3000s '') qemu-aarch64 "$PWD/arm" >raw
+	chains raw | grep -E '^_start;.*;main;outer;middle;leaf;.*raise;'
 }

@@ -26,13 +26,16 @@ record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
 	needs_perf && program chain
 	record -g -k monotonic -e cpu-clock:u --sample-cpu --switch-events --namespaces \
 		-F 300 sh -c 'sleep 0.01; ./chain; true'
-	
 	for options in '' -G '-F +pid' '-F -period,-dso' '-F sw:comm,tid' '-F +tod' '-F +dsoff' --header --ns \
 		--reltime --deltatime '--max-stack 2' '--stop-bt middle' --show-task-events --show-mmap-events \
 		--show-switch-events --show-namespace-events '-F comm,pid,tid,cpu,time,event,ip,sym,dso,trace'; do
 		# shellcheck disable=SC2086
-		like_perf $options
+		pfx-symbolize -q --no-inline raw | pfx-filter -q -S leaf | pfx-fmt -q $options |
+			diff <(perf_script --no-inline -i raw -S leaf $options) -
 	done
+	# Outside leaf, pfx may name more than perf does.
+	chains raw | grep -c ';leaf$'
+	pfx-symbolize -q --no-inline raw | pfx-fmt -q | same_text <(perf_script --no-inline -i raw) -
 }
 
 @test "source lines print as in perf" {
@@ -79,8 +82,8 @@ record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
 	has "$(style --unknown-as-addr)" '[0x1100]'
 	has "$(pfx-fmt -q -F ip --indent 30 stream)" "$(printf '%30s\t%10s401100' '' '')"
 	needs_recording && program chain
-	pfx-record -q -g ./chain | pfx-symbolize | pfx-fmt --oneline --skip-symbols 'mid*' -F ip,sym |
-		all_match leaf 'leaf +[0-9a-f]+ outer'
+	pfx-record -q -e cpu-clock:u -g ./chain | pfx-symbolize | pfx-fmt --oneline --skip-symbols 'mid*' -F ip,sym |
+		all_match ' leaf( |$)' ' leaf +[0-9a-f]+ outer'
 }
 
 @test "a field that pfx lacks is refused by name, and a missing stage is named" {

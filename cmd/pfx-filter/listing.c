@@ -63,7 +63,7 @@ static int is_library(const struct dirent *entry)
 
 void list_filters(bool is_verbose, struct buffer *out)
 {
-	AUTO(option_list_release) string_vec folders = {};
+	AUTO(string_vec_release) string_vec folders = {};
 
 	plugin_folders(&folders);
 	buffer_add_string(out, "List of available dlfilters:\n");

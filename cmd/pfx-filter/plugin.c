@@ -25,7 +25,7 @@ void plugin_folders(string_vec *folders)
 /* A name that is in none of the folders is left to dlopen's own search. */
 static char *find(const char *name)
 {
-	AUTO(option_list_release) string_vec folders = {};
+	AUTO(string_vec_release) string_vec folders = {};
 
 	if (!strchr(name, '/'))
 		plugin_folders(&folders);

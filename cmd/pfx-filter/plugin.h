@@ -37,7 +37,7 @@ struct plugin {
 	bool has_started, has_crashed;
 };
 
-/* The folders in which filters are looked for, in order. Release it with option_list_release(). */
+/* The folders in which filters are looked for, in order. Release it with string_vec_release(). */
 void plugin_folders(string_vec *folders);
 
 MUST_CHECK struct error *plugin_load(struct plugin *plugin,

@@ -58,9 +58,9 @@ static void forget_event(struct chosen_event *chosen)
 
 void selection_release(struct selection *selection)
 {
-	option_list_release(&selection->comms);
-	option_list_release(&selection->modules);
-	option_list_release(&selection->symbols);
+	string_vec_release(&selection->comms);
+	string_vec_release(&selection->modules);
+	string_vec_release(&selection->symbols);
 	vec_each(choice, &selection->choices)
 		free(choice->filter);
 	vec_each(chosen, &selection->events)

@@ -24,8 +24,8 @@ struct arguments {
 static void arguments_release(struct arguments *arguments)
 {
 	fields_release(&arguments->print.fields);
-	option_list_release(&arguments->print.stop_symbols);
-	option_list_release(&arguments->print.skipped_symbols);
+	string_vec_release(&arguments->print.stop_symbols);
+	string_vec_release(&arguments->print.skipped_symbols);
 	vec_release(&arguments->print.script_arguments);
 	vec_release(&arguments->operands);
 }

@@ -109,7 +109,7 @@ static void add_frames(struct stacks *stacks, const frame_list *frames, struct b
 	const struct site *site = frames->items[0].site;
 	const struct module *module = site_module(stacks->printer->catalog, site);
 	struct place place = { module ? add_mapping(pprof, module, site) : 0,
-			       module ? site->offset - (site->flags & SITE_RETURN) : 0 };
+			       module ? site->offset - site_step_back(site) : 0 };
 	AUTO(buffer_release) struct buffer key = {};
 
 	buffer_add(&key, &place, sizeof(place));

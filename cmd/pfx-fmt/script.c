@@ -38,7 +38,7 @@ struct script {
 
 static bool starts_as(const char *path, const struct language *language)
 {
-	AUTO_FREE char *text = file_read_text(path);
+	AUTO_FREE char *text = file_read_text("%s", path);
 
 	return text && starts_with(text, "#!") &&
 	       memmem(text, strcspn(text, "\n"), language->name, strlen(language->name));

@@ -25,7 +25,7 @@ void annotator_release(struct annotator *annotator)
 	vec_each(format, &annotator->code_formats)
 		tracepoint_destroy(*format);
 	vec_release(&annotator->code_formats);
-	buffer_release(&annotator->scratch);
+
 	vec_release(&annotator->addresses);
 }
 
@@ -44,7 +44,7 @@ static void annotate_sample(struct annotator *annotator, uint32_t selector,
 	struct raw_sample raw;
 
 	annotator->totals.samples++;
-	if (!raw_parse_sample(event, record, &annotator->scratch, &raw))
+	if (!raw_parse_sample(event, record, NULL, &raw))
 		return;
 	name_address(annotator, raw.ip, before);
 	for (size_t at = 0;
@@ -96,7 +96,7 @@ static void annotate_other(struct annotator *annotator, const struct event *even
 		annotate_mapping(annotator, record, raw_parse_trailer(event, record).time);
 	else if ((record->type == PERF_RECORD_EXIT && pid == (int32_t)second) ||
 		 (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC)))
-		jit_watch_note_end(&annotator->jit, pid);
+		jit_watch_note_end(&annotator->jit, pid, raw_parse_trailer(event, record).time);
 	else if (record->type == PERF_RECORD_KSYMBOL)
 		kernel_names_note_code(&annotator->kernel, first, (uint32_t)second);
 	else if (record->type == PERF_RECORD_LOST)
@@ -113,9 +113,7 @@ void annotate_records(struct annotator *annotator, struct buffer *records, struc
 	struct raw_record record;
 
 	for (struct bytes left = buffer_bytes(records); raw_take_record(&left, &record);) {
-		uint32_t selector = counters_find(annotator->counters,
-						  raw_record_id(&selectors->event, &record))
-					    ->selector;
+		uint32_t selector = counters_writer_of(annotator->counters, &record)->selector;
 
 		if (LIKELY(record.type == PERF_RECORD_SAMPLE))
 			annotate_sample(annotator, selector, &record, before);

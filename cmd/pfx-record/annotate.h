@@ -18,7 +18,7 @@ struct annotator {
 	struct file_ids files;
 	struct jit_watch jit;
 	VEC(struct tracepoint *) code_formats; /* by selector, for those whose payloads hold code */
-	struct buffer scratch;
+
 	u64_vec addresses;
 	struct totals totals;
 };

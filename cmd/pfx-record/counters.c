@@ -13,7 +13,10 @@
 #include "procfs.h"
 
 enum {
-	NO_TASK = -1
+	NO_TASK = -1,
+	/* What open_counter() may give in place of a descriptor. */
+	TASK_HAS_ENDED = -1,
+	TRY_GROUP_AGAIN = -2,
 };
 
 static struct error *choose_cpus(struct counters *counters)
@@ -171,9 +174,19 @@ static void leave_group(struct selectors *selectors, size_t first)
 	selectors_count_groups(selectors);
 }
 
-/* Opens one counter, and sets `fd` to it: to -1 if the task has ended. */
+/* Readers know a cut call chain by its length, so they are told if the limit is not the usual one.
+ */
+static void state_chain_limit(struct event *event)
+{
+	long long limit = kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
+
+	if (event_samples(event, PERF_SAMPLE_CALLCHAIN) && !event->attr.sample_max_stack &&
+	    limit != PERF_MAX_STACK_DEPTH)
+		event->attr.sample_max_stack = MIN(limit, UINT16_MAX);
+}
+
 static struct error *open_counter(struct counters *counters, size_t index, pid_t task, size_t place,
-				  int leader, int *fd)
+				  int leader, bool may_retry, int *fd)
 {
 	struct selector *selector = &counters->selectors->list.items[index];
 	uint32_t cpu = counters->cpus.items[place];
@@ -184,6 +197,8 @@ static struct error *open_counter(struct counters *counters, size_t index, pid_t
 	if (selector->program && selector->event.attr.type == PERF_TYPE_TRACEPOINT &&
 	    !counters->has_opened.items[index])
 		TRY(hold_program(counters, selector, task, cpu));
+	if (!counters->has_opened.items[index])
+		state_chain_limit(&selector->event);
 	if (task == NO_TASK)
 		selector->event.attr.enable_on_exec = false;
 	if (selector_takes_all_tasks(selector))
@@ -192,11 +207,18 @@ static struct error *open_counter(struct counters *counters, size_t index, pid_t
 				      (int)cpu, selector->leader == index ? -1 : leader,
 				      selector->cgroup ? PERF_FLAG_PID_CGROUP : 0)) < 0) {
 		int cause = errno;
+		bool is_member = task != NO_TASK && selector->leader != index;
+		/* Since its leader was opened, a task may have ended or traded events with a child.
+		 */
+		bool has_ended = cause == ESRCH || (cause == ENODEV && is_member &&
+						    counters->has_opened.items[index]);
 
-		if (cause == ESRCH)
+		*fd = has_ended ? TASK_HAS_ENDED : TRY_GROUP_AGAIN;
+		if (has_ended || (cause == EINVAL && is_member && may_retry))
 			return NULL;
 		if (!counters->has_opened.items[index] &&
-		    fall_back(&counters->fallbacks, selector, cause))
+		    fall_back(&counters->fallbacks, selector,
+			      &counters->selectors->list.items[selector->leader], cause))
 			continue;
 		if (!selector->is_in_weak_group || selector->leader == index ||
 		    counters->has_opened.items[index])
@@ -215,24 +237,47 @@ static struct error *open_counter(struct counters *counters, size_t index, pid_t
 								       : 0)]);
 }
 
+static void close_counters_from(struct counters *counters, size_t first)
+{
+	for (; counters->list.count > first; counters->list.count--) {
+		map_remove(&counters->by_id, vec_last(&counters->list).id, 0);
+		close(vec_last(&counters->list).fd);
+	}
+}
+
+/* Opens all that belongs to a task and a processor. Sets `fd` as the last open_counter() did. */
+static struct error *open_on_cpu(struct counters *counters, pid_t task, size_t place, int *fd)
+{
+	const struct selector *selectors = counters->selectors->list.items;
+	int leader = -1, retries = settings_attach(counters->settings) ? 8 : 0;
+	size_t group_start = 0;
+
+	for (size_t index = 0; index < counters->selectors->list.count && *fd != TASK_HAS_ENDED;) {
+		if (belongs(counters, &selectors[index], task, counters->cpus.items[place])) {
+			TRY(open_counter(counters, index, task, place, leader, retries, fd));
+			if (selectors[index].leader == index) {
+				leader = *fd;
+				group_start = counters->list.count - 1;
+			}
+		}
+		if (*fd != TRY_GROUP_AGAIN) {
+			index++;
+			continue;
+		}
+		close_counters_from(counters, group_start);
+		index = selectors[index].leader;
+		retries--;
+	}
+	return NULL;
+}
+
 static struct error *open_for(struct counters *counters, pid_t task)
 {
-	const struct selectors *selectors = counters->selectors;
+	int fd = 0;
 
-	for (size_t place = 0; place < counters->cpus.count; place++) {
-		int leader = -1, fd;
-
-		for (size_t index = 0; index < selectors->list.count; index++) {
-			if (!belongs(counters, &selectors->list.items[index], task,
-				     counters->cpus.items[place]))
-				continue;
-			TRY(open_counter(counters, index, task, place, leader, &fd));
-			if (fd < 0)
-				return NULL;
-			leader = selectors->list.items[index].leader == index ? fd : leader;
-		}
-	}
-	if (task != NO_TASK)
+	for (size_t place = 0; place < counters->cpus.count && fd != TASK_HAS_ENDED; place++)
+		TRY(open_on_cpu(counters, task, place, &fd));
+	if (task != NO_TASK && fd != TASK_HAS_ENDED)
 		vec_push(&counters->tids, task);
 	return NULL;
 }
@@ -304,8 +349,7 @@ struct error *counters_open(struct counters *counters, const struct settings *se
 
 void counters_close(struct counters *counters)
 {
-	vec_each(counter, &counters->list)
-		close(counter->fd);
+	close_counters_from(counters, 0);
 	vec_each(fd, &counters->program_holders)
 		close(*fd);
 	close_rings(counters);
@@ -353,17 +397,23 @@ bool counters_have_ended(struct counters *counters)
 
 uint64_t counters_lost(const struct counters *counters, const struct counter *counter)
 {
-	const struct selector *list = counters->selectors->list.items,
-			      *selector = &list[counter->selector];
+	enum {
+		VALUE,
+		ID,
+		LOST,
+		WORDS
+	};
+	const struct selector *list = counters->selectors->list.items;
+	const struct selector *selector = &list[counter->selector];
 	uint64_t format = selector->event.attr.read_format;
 	AUTO_VEC u64_vec words = {};
+	/* A group has its number of members first, and then the words of each. */
+	size_t own =
+		format & PERF_FORMAT_GROUP ? 1 + WORDS * (counter->selector - selector->leader) : 0;
 
-	/* A value, an id and the losses: alone, or for each of a group after their number. */
-	vec_slot(&words, 3 * (size_t)MAX(list[selector->leader].event.group_size, 1));
+	vec_slot(&words, WORDS * (size_t)MAX(list[selector->leader].event.group_size, 1));
 	if (!(format & PERF_FORMAT_LOST) ||
 	    read(counter->fd, words.items, words.count * sizeof(uint64_t)) <= 0)
 		return 0;
-	return words
-		.items[format & PERF_FORMAT_GROUP ? 3 * (counter->selector - selector->leader) + 3
-						  : 2];
+	return words.items[own + LOST];
 }

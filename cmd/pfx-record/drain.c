@@ -1,44 +1,17 @@
 #include "drain.h"
 
+#include "dumps.h"
 #include "raw/layout.h"
 #include "raw/writer.h"
 
 /* How long the kernel may take between giving a record its time and making it visible. */
 #define WRITING_TIME (30 * NS_PER_MS)
 
-/* The kernel pads each stack dump to its full size, however little of it there was to copy. */
-static void copy_trimmed(void *context, struct bytes bytes)
+static void copy_unpadded(void *context, struct bytes record)
 {
 	struct drainer *drainer = context;
-	const struct selector *selectors = drainer->counters->selectors->list.items;
-	struct buffer *out = drainer->out;
-	struct raw_record record;
-	struct raw_sample raw;
 
-	raw_record_init(&record, bytes, false);
-	const struct counter *counter =
-		counters_find(drainer->counters, raw_record_id(&selectors->event, &record));
-
-	if (record.type != PERF_RECORD_SAMPLE ||
-	    !raw_parse_sample(&selectors[counter->selector].event, &record, &drainer->scratch,
-			      &raw) ||
-	    !raw.stack_at) {
-		buffer_add_bytes(out, bytes);
-		return;
-	}
-	const uint8_t *dump = bytes.data + raw.stack_at + sizeof(uint64_t);
-	const uint8_t *rest = dump + load_u64(bytes.data + raw.stack_at) + sizeof(uint64_t);
-	uint64_t size =
-		sample_bytes(&raw.sample, PART_STACK).size / sizeof(uint64_t) * sizeof(uint64_t);
-	size_t start = out->size;
-
-	buffer_add(out, bytes.data, raw.stack_at);
-	buffer_add_u64(out, size);
-	buffer_add(out, dump, size);
-	if (size)
-		buffer_add_u64(out, size);
-	buffer_add(out, rest, bytes.data + bytes.size - rest);
-	raw_end(out, start);
+	dump_add_unpadded(drainer->counters, record, drainer->out);
 }
 
 /* The kernel reports a loss with the next record that fits, and the last loss has none after it. */
@@ -53,7 +26,7 @@ static void add_losses(const struct counters *counters, uint64_t now, struct buf
 
 		buffer_add_u64(out, lost);
 		raw_add_trailer(
-			&counters->selectors->list.items[counter->selector].event,
+			counters_event(counters, counter),
 			&(struct raw_origin){ 0, 0, (int32_t)counter->cpu, now, counter->id }, out);
 		raw_end(out, start);
 	}
@@ -62,8 +35,9 @@ static void add_losses(const struct counters *counters, uint64_t now, struct buf
 void drain_rings(struct drainer *drainer, enum drain_kind kind)
 {
 	struct counters *counters = drainer->counters;
-	record_taker *take =
-		selectors_sample(counters->selectors, PERF_SAMPLE_STACK_USER) ? copy_trimmed : NULL;
+	record_taker *take = selectors_sample(counters->selectors, PERF_SAMPLE_STACK_USER)
+				     ? copy_unpadded
+				     : NULL;
 	struct batch *batch = backlog_spare(drainer->backlog);
 	uint64_t now = clock_now(counters->settings->clock);
 

@@ -10,7 +10,7 @@ struct drainer {
 	bool is_live; /* someone is waiting at the other end */
 
 	struct buffer *out;
-	struct buffer scratch;
+
 	uint64_t last_record, last_watermark; /* on the recording's clock */
 };
 

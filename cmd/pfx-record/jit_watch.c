@@ -25,25 +25,30 @@ void jit_watch_note_mapping(struct jit_watch *watch, pid_t pid, const char *path
 
 	if (!is_dump && !is_anonymous_path(path))
 		return;
-	vec_each(process, &watch->processes)
-		if (process->pid == pid && !process->has_ended && process->file.is_dump == is_dump)
+	vec_each(process, &watch->processes) {
+		if (process->pid == pid && !process->has_ended &&
+		    process->file.is_dump == is_dump) {
+			process->last_mapped = MAX(process->last_mapped, time);
 			return;
+		}
+	}
 	uint64_t age = clock_now(watch->clock) - time;
 
-	vec_push(&watch->processes,
-		 (struct watched_process){
-			 pid,
-			 is_dump ? xstrdup(path) : NULL,
-			 -1,
-			 { is_dump },
-			 MAX(time, 1),
-			 time ? clock_now(CLOCK_REALTIME) - age - 2 * NS_PER_SECOND : 0 });
+	*vec_add(&watch->processes) = (struct watched_process){
+		.pid = pid,
+		.dump_path = is_dump ? xstrdup(path) : NULL,
+		.fd = -1,
+		.file.is_dump = is_dump,
+		.last_mapped = time,
+		.since = MAX(time, 1),
+		.not_before = time ? clock_now(CLOCK_REALTIME) - age - 2 * NS_PER_SECOND : 0,
+	};
 }
 
-void jit_watch_note_end(struct jit_watch *watch, pid_t pid)
+void jit_watch_note_end(struct jit_watch *watch, pid_t pid, uint64_t time)
 {
 	vec_each(process, &watch->processes)
-		process->has_ended |= process->pid == pid;
+		process->has_ended |= process->pid == pid && process->last_mapped <= time;
 }
 
 struct reading {

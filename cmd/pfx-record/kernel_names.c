@@ -3,7 +3,9 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "base/sort.h"
 #include "machine/catalog.h"
+#include "probes/bpf.h"
 #include "raw/writer.h"
 #include "symtab/kallsyms_cache.h"
 #include "symtab/running_kernel.h"
@@ -15,13 +17,16 @@ void kernel_names_release(struct kernel_names *names)
 	kallsyms_release(&names->all);
 	map_release(&names->sent);
 	code_names_release(&names->mapped);
+	vec_release(&names->mapped_starts);
+	map_release(&names->bpf_sizes);
 }
 
 void kernel_names_note_code(struct kernel_names *names, uint64_t address, uint64_t size)
 {
-	if (!code_names_find(&names->mapped, address, NO_TIME, NULL))
-		code_names_add(&names->mapped,
-			       &(struct code_name){ address, address + size, .name = "" });
+	if (code_names_find(&names->mapped, address, NO_TIME, NULL))
+		return;
+	code_names_add(&names->mapped, &(struct code_name){ address, address + size, .name = "" });
+	vec_push(&names->mapped_starts, address);
 }
 
 static void add_mapping(struct kernel_names *names, struct procfs_mapping mapping,
@@ -36,10 +41,12 @@ static void add_mapping(struct kernel_names *names, struct procfs_mapping mappin
 
 static const struct kallsyms *all_symbols(struct kernel_names *names)
 {
-	if (!names->has_all && kallsyms_load(&names->all, PROC_KALLSYMS, NULL) &&
-	    !names->image.entries.count)
-		kallsyms_cache_store(&names->all);
+	if (names->has_all)
+		return &names->all;
 	names->has_all = true;
+	bpf_add_code_sizes(&names->bpf_sizes);
+	if (kallsyms_load(&names->all, PROC_KALLSYMS, NULL) && !names->image.entries.count)
+		kallsyms_cache_store(&names->all);
 	return &names->all;
 }
 
@@ -66,30 +73,50 @@ static void add_image(struct kernel_names *names, struct buffer *out)
 static void add_modules(struct kernel_names *names, struct buffer *out)
 {
 	AUTO_FREE char *text = file_read_text("/proc/modules");
+	AUTO_VEC VEC(struct code_name) modules = {};
 
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-		const char *module = strsep(&line, " "),
-			   *address = line ? strstr(line, " 0x") : NULL;
-		AUTO_FREE char *name = xasprintf("[%s]", module);
+		const char *module = strsep(&line, " ");
+		const char *address = line ? strstr(line, " 0x") : NULL;
 		uint64_t start = address ? strtoull(address, NULL, 16) : 0;
 
 		if (start)
-			add_mapping(names,
-				    (struct procfs_mapping){
-					    start, start + strtoull(line, NULL, 10), .path = name },
-				    module, out);
+			vec_push(&modules,
+				 (struct code_name){ start, start + strtoull(line, NULL, 10),
+						     .name = module });
 	}
+	vec_sort_by_key(&modules);
+	vec_each(module, &modules) {
+		AUTO_FREE char *name = xasprintf("[%s]", module->name);
+		/* The size includes its data, which since Linux 6.4 may lie elsewhere. */
+		uint64_t end = module < &vec_last(&modules) ? MIN(module->end, module[1].start)
+							    : module->end;
+
+		add_mapping(names, (struct procfs_mapping){ module->start, end, .path = name },
+			    module->name, out);
+	}
+}
+
+/* kallsyms has no sizes, and code that is newer or has no name may lie beyond. 0 if unknown. */
+static uint64_t generated_size(const struct kernel_names *names, const struct table_symbol *symbol)
+{
+	enum {
+		TRAMPOLINE_MAX = 4096
+	};
+	uint64_t size = MIN(symbol->end - symbol->start, TRAMPOLINE_MAX);
+
+	if (starts_with(symbol->name, "bpf_prog_"))
+		size = map_get(&names->bpf_sizes, symbol->start, 0);
+	vec_each(start, &names->mapped_starts)
+		size = MIN(size, *start - symbol->start);
+	return size;
 }
 
 /* Code that the kernel generated before the recording, such as a BPF program, is in no mapping. */
 static void add_generated(struct kernel_names *names, const struct table_symbol *symbol,
 			  uint64_t address, struct buffer *out)
 {
-	/* kallsyms has no sizes, and newer code may lie beyond */
-	enum {
-		USUAL_SIZE_MAX = 4096
-	};
-	uint64_t size = MIN(symbol->end - symbol->start, USUAL_SIZE_MAX);
+	uint64_t size = generated_size(names, symbol);
 
 	if (address - symbol->start >= size)
 		return;

@@ -15,6 +15,8 @@ struct kernel_names {
 	uint64_t image_start, image_end;
 	struct map sent;	  /* symbols, by their addresses */
 	struct code_names mapped; /* the ranges that the stream knows of */
+	u64_vec mapped_starts;
+	struct map bpf_sizes;	  /* of the functions of BPF programs, by their addresses */
 	uint64_t recent[1 << 12]; /* addresses that have been dealt with */
 };
 

@@ -104,15 +104,13 @@ static void add_names(const struct selectors *selectors, const u64_vec *first_id
 
 static void add_pmus(struct buffer *out)
 {
-	AUTO(option_list_release) string_vec folders = {};
+	AUTO(string_vec_release) string_vec folders = {};
 	size_t start = raw_begin_feature(out, FEATURE_PMU_MAPPINGS);
 
 	pmu_find("*", &folders);
 	buffer_add_u32(out, folders.count);
 	vec_each(folder, &folders) {
-		AUTO_FREE char *type = pmu_file(*folder, "type");
-
-		buffer_add_u32(out, strtoul(type ?: "-1", NULL, 10));
+		buffer_add_u32(out, pmu_type(*folder));
 		raw_add_string(out, basename(*folder));
 	}
 	raw_end(out, start);

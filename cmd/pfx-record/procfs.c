@@ -7,13 +7,6 @@
 
 #include "base/file.h"
 
-char *procfs_read(pid_t pid, const char *name)
-{
-	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
-
-	return file_read_text(path);
-}
-
 static bool add_numbers(const char *path, u32_vec *numbers)
 {
 	DIR *folder = opendir(path);
@@ -41,7 +34,7 @@ bool procfs_add_threads(pid_t pid, u32_vec *tids)
 
 pid_t procfs_process_of(pid_t tid)
 {
-	AUTO_FREE char *status = procfs_read(tid, "status");
+	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
 	const char *line = status ? strstr(status, "\nTgid:") : NULL;
 
 	return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;

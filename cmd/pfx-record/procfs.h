@@ -5,9 +5,6 @@
 
 #include "base/vec.h"
 
-/* The text of /proc/PID/NAME, for the caller to free. NULL, with errno set, if there is none. */
-char *procfs_read(pid_t pid, const char *name);
-
 /* Add the ids of all processes, or of one's threads. The latter is false if it does not exist. */
 void procfs_add_processes(u32_vec *pids);
 bool procfs_add_threads(pid_t pid, u32_vec *tids);

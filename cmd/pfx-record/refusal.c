@@ -66,11 +66,13 @@ static bool fall_back_to_user(struct fallbacks *fallbacks, struct selector *sele
 }
 
 /* Gives up the newest of the features that nobody asked for, and that an older kernel lacks. */
-static bool shed_feature(struct selector *selector)
+static bool shed_feature(struct selector *selector, const struct selector *leader)
 {
 	struct perf_event_attr *attr = &selector->event.attr;
+	bool leader_counts_losses =
+		leader != selector && (leader->event.attr.read_format & PERF_FORMAT_LOST);
 
-	if (attr->read_format & PERF_FORMAT_LOST) /* Linux 6.0 */
+	if ((attr->read_format & PERF_FORMAT_LOST) && !leader_counts_losses) /* Linux 6.0 */
 		attr->read_format &= ~PERF_FORMAT_LOST;
 	else if (attr->build_id) /* 5.12; the recorder then reads the ids from the files */
 		attr->build_id = false;
@@ -80,27 +82,46 @@ static bool shed_feature(struct selector *selector)
 		attr->branch_sample_type &= ~PERF_SAMPLE_BRANCH_HW_INDEX;
 	else if (attr->ksymbol) /* 5.1 */
 		attr->ksymbol = false;
-	else if (attr->exclude_guest &&
-		 !selector->has_guest_modifier) /* which some PMUs cannot do */
-		attr->exclude_guest = false;
+	else if (attr->exclude_guest && !selector->has_guest_modifier)
+		attr->exclude_guest = false; /* which some PMUs cannot do */
 	else
 		return false;
 	return true;
 }
 
-bool fall_back(struct fallbacks *fallbacks, struct selector *selector, int cause)
+/* Before Linux 6.6, arm64 takes no PMU in a generic event. The processor then chooses it. */
+static bool shed_core_type(struct selector *selector)
+{
+	struct perf_event_attr *attr = &selector->event.attr;
+
+	if (!selector->core_type || attr->config >> PERF_PMU_TYPE_SHIFT != selector->core_type ||
+	    (attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE))
+		return false;
+	attr->config &= PERF_HW_EVENT_MASK;
+	return true;
+}
+
+bool fall_back(struct fallbacks *fallbacks, struct selector *selector,
+	       const struct selector *leader, int cause)
 {
 	struct perf_event_attr *attr = &selector->event.attr;
 
 	if (cause == EACCES)
 		return fall_back_to_user(fallbacks, selector);
-	if (selector->wants_most_precise && attr->precise_ip &&
-	    (is_absent(cause) || cause == EINVAL)) {
+	if (!is_absent(cause) && cause != EINVAL)
+		return false;
+	if (selector->wants_most_precise && attr->precise_ip) {
 		attr->precise_ip--;
 		return true;
 	}
-	return is_absent(cause) ? fall_back_to_clock(fallbacks, selector)
-				: cause == EINVAL && shed_feature(selector);
+	if (cause == EINVAL ? shed_feature(selector, leader) : shed_core_type(selector)) {
+		if (selector->wants_most_precise) /* which was not what it objected to */
+			attr->precise_ip = MOST_PRECISE;
+		return true;
+	}
+	bool is_too_precise = cause == EOPNOTSUPP && attr->precise_ip;
+
+	return is_absent(cause) && !is_too_precise && fall_back_to_clock(fallbacks, selector);
 }
 
 static char *explain_denial(const struct settings *settings, const struct selector *selector,

@@ -13,7 +13,8 @@ struct fallbacks {
 /*
  * Changes the event to one that the kernel may take, after it gave `cause`. False if none is left.
  */
-bool fall_back(struct fallbacks *fallbacks, struct selector *selector, int cause);
+bool fall_back(struct fallbacks *fallbacks, struct selector *selector,
+	       const struct selector *leader, int cause);
 
 /* `selector` is NULL where even an event that counts nothing was refused. */
 MUST_CHECK struct error *explain_refusal(const struct settings *settings,

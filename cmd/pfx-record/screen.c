@@ -23,10 +23,10 @@ void screen_release(struct screen *screen)
 {
 	vec_release(&screen->first_ids);
 	map_release(&screen->sources);
+	map_release(&screen->births);
 	map_release(&screen->followed);
 	buffer_release(&screen->undecided);
 	buffer_release(&screen->waiting);
-	buffer_release(&screen->scratch);
 }
 
 /* Who wrote a record, and through which counter. */
@@ -39,10 +39,8 @@ struct author {
 
 static struct author author_of(struct screen *screen, const struct raw_record *record)
 {
-	const struct selector *selectors = screen->counters->selectors->list.items;
-	const struct counter *counter =
-		counters_find(screen->counters, raw_record_id(&selectors->event, record));
-	struct author author = { counter, &selectors[counter->selector].event };
+	const struct counter *counter = counters_writer_of(screen->counters, record);
+	struct author author = { counter, counters_event(screen->counters, counter) };
 	struct raw_sample sample;
 
 	if (record->type != PERF_RECORD_SAMPLE) {
@@ -50,41 +48,83 @@ static struct author author_of(struct screen *screen, const struct raw_record *r
 
 		author.tid = origin.tid;
 		author.time = origin.time;
-	} else if (raw_parse_sample(author.event, record, &screen->scratch, &sample)) {
+	} else if (raw_parse_sample(author.event, record, NULL, &sample)) {
 		author.tid = sample.tid;
 		author.time = sample.sample.time;
 	}
 	return author;
 }
 
-static void note_task(struct screen *screen, const struct raw_record *record,
-		      const struct author *author)
+/* The thread that a record of a fork or of a name is about. */
+static uint32_t subject_of(const struct raw_record *record)
 {
-	const struct counters *counters = screen->counters;
 	struct cursor body = raw_record_body(record);
 
 	cursor_skip(&body, record->type == PERF_RECORD_FORK ? 8 : 4);
-	uint32_t tid = cursor_u32(&body);
-
-	if (screen->drops_strangers && !map_get(&screen->followed, tid, 0) &&
-	    (record->type == PERF_RECORD_COMM || author->event->attr.inherit))
-		map_put(&screen->followed, tid, 0, author->time);
-	/* An earlier thread with this id may have had other counters. */
-	for (size_t i = 0; screen->drops_doubles && record->type == PERF_RECORD_FORK &&
-			   i < counters->selectors->list.count;
-	     i++)
-		vec_each(cpu, &counters->cpus)
-			map_remove(&screen->sources, tid, i << 32 | *cpu);
+	return cursor_u32(&body);
 }
 
-static bool is_double(struct screen *screen, const struct author *author)
+static uint64_t source_key(uint64_t selector, uint32_t cpu, bool is_before_birth)
 {
-	uint64_t slot = (uint64_t)author->counter->selector << 32 | author->counter->cpu;
-	uint64_t source = map_get(&screen->sources, author->tid, slot);
+	return selector << 33 | (uint64_t)is_before_birth << 32 | cpu;
+}
+
+/*
+ * An earlier thread with the same id had other counters; so did a leader whose id a thread takes by
+ * its exec. The records of both may be in this batch, in any order.
+ */
+static void note_births(struct screen *screen, struct bytes records)
+{
+	const struct counters *counters = screen->counters;
+
+	for (struct raw_record record; raw_take_record(&records, &record);) {
+		if (record.type != PERF_RECORD_FORK &&
+		    !(record.type == PERF_RECORD_COMM &&
+		      (record.misc & PERF_RECORD_MISC_COMM_EXEC)))
+			continue;
+		uint32_t tid = subject_of(&record);
+
+		map_put(&screen->births, tid, 0, author_of(screen, &record).time);
+		for (size_t i = 0; i < 2 * counters->selectors->list.count; i++)
+			vec_each(cpu, &counters->cpus)
+				map_remove(&screen->sources, tid, source_key(i / 2, *cpu, i % 2));
+	}
+}
+
+static bool is_double(struct screen *screen, const struct raw_record *record,
+		      const struct author *author)
+{
+	/* These are no thread's own. */
+	if (!author->counter->is_of_task || record->type == PERF_RECORD_LOST ||
+	    record->type == PERF_RECORD_LOST_SAMPLES || record->type == PERF_RECORD_KSYMBOL)
+		return false;
+	uint64_t key = source_key(author->counter->selector, author->counter->cpu,
+				  author->time < map_get(&screen->births, author->tid, 0));
+	uint64_t source = map_get(&screen->sources, author->tid, key);
 
 	if (!source)
-		map_put(&screen->sources, author->tid, slot, author->counter->id);
+		map_put(&screen->sources, author->tid, key, author->counter->id);
 	return source && source != author->counter->id;
+}
+
+static void follow(struct screen *screen, const struct raw_record *record,
+		   const struct author *author)
+{
+	if ((record->type == PERF_RECORD_COMM ||
+	     (record->type == PERF_RECORD_FORK && author->event->attr.inherit)) &&
+	    !map_get(&screen->followed, subject_of(record), 0))
+		map_put(&screen->followed, subject_of(record), 0, author->time);
+}
+
+static void merge_id(const struct screen *screen, const struct raw_record *record,
+		     const struct author *author)
+{
+	size_t at = record->type == PERF_RECORD_SAMPLE ? RAW_RECORD_HEADER_SIZE
+						       : record->whole.size - sizeof(uint64_t);
+
+	if (!event_samples(author->event, PERF_SAMPLE_READ))
+		memcpy((uint8_t *)record->whole.data + at,
+		       &screen->first_ids.items[author->counter->selector], sizeof(uint64_t));
 }
 
 static bool is_followed(const struct screen *screen, const struct author *author)
@@ -98,11 +138,12 @@ static bool keeps(struct screen *screen, const struct raw_record *record)
 {
 	struct author author = author_of(screen, record);
 
-	if (screen->drops_doubles && record->type != PERF_RECORD_LOST &&
-	    author.counter->is_of_task && is_double(screen, &author))
+	if (screen->drops_doubles && is_double(screen, record, &author))
 		return false;
-	if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_COMM)
-		note_task(screen, record, &author);
+	if (screen->merges_ids)
+		merge_id(screen, record, &author);
+	if (screen->drops_strangers)
+		follow(screen, record, &author);
 	/* The record of its fork may be in a ring that was drained just too early. */
 	if (screen->drops_strangers && record->type == PERF_RECORD_SAMPLE &&
 	    event_is_software(author.event, PERF_COUNT_SW_BPF_OUTPUT) &&
@@ -110,12 +151,6 @@ static bool keeps(struct screen *screen, const struct raw_record *record)
 		buffer_add_bytes(&screen->undecided, record->whole);
 		return false;
 	}
-	if (screen->merges_ids && !event_samples(author.event, PERF_SAMPLE_READ))
-		memcpy((uint8_t *)record->whole.data +
-			       (record->type == PERF_RECORD_SAMPLE
-					? RAW_RECORD_HEADER_SIZE
-					: record->whole.size - sizeof(uint64_t)),
-		       &screen->first_ids.items[author.counter->selector], sizeof(uint64_t));
 	return true;
 }
 
@@ -142,6 +177,8 @@ void screen_records(struct screen *screen, struct buffer *records)
 
 	if (!screen->drops_doubles && !screen->drops_strangers && !screen->merges_ids)
 		return;
+	if (screen->drops_doubles)
+		note_births(screen, buffer_bytes(records));
 	for (struct bytes left = buffer_bytes(records); raw_take_record(&left, &record);) {
 		if (keeps(screen, &record)) {
 			memmove(records->data + kept, record.whole.data, record.whole.size);

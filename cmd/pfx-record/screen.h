@@ -1,7 +1,7 @@
 /*
  * Takes out the records that the kernel wrote, but that do not belong in the recording: the doubles
  * of a thread that has both inherited counters and its own, and a BPF program's output for tasks
- * that are not recorded.
+ * that are not recorded. It also changes the ids where preamble_merges_ids() says so.
  */
 #pragma once
 
@@ -13,9 +13,9 @@ struct screen {
 	bool drops_doubles, drops_strangers, merges_ids;
 	u64_vec first_ids;   /* by selector */
 	struct map sources;  /* by thread, selector and processor: the counter to listen to */
+	struct map births;   /* by thread: the time of the fork or exec that gave it its id */
 	struct map followed; /* by thread: the time from which it is recorded */
 	struct buffer undecided, waiting;
-	struct buffer scratch;
 };
 
 void screen_init(struct screen *screen, const struct counters *counters);

@@ -1,11 +1,14 @@
 #include "scribe.h"
 
+#include "dumps.h"
 #include "synthesize.h"
 
 static struct error *send_plain(struct scribe *scribe, struct bytes bytes)
 {
-	scribe->bytes += scribe->output->buffer.size + bytes.size;
-	return output_flush_with(scribe->output, bytes);
+	struct output *output = &scribe->destination->output;
+
+	scribe->bytes += output->buffer.size + bytes.size;
+	return output_flush_with(output, bytes);
 }
 
 static struct error *send_records(struct scribe *scribe, struct buffer *records)
@@ -18,27 +21,35 @@ static struct error *send_records(struct scribe *scribe, struct buffer *records)
 	return send_plain(scribe, scribe->compressor ? buffer_bytes(&scribe->packed) : bytes);
 }
 
-static struct error *annotate_and_send(struct scribe *scribe, struct buffer *records)
-{
-	annotate_records(&scribe->annotator, records, &scribe->extra);
-	return send_records(scribe, &scribe->extra) ?: send_records(scribe, records);
-}
-
-/* This follows the enabling of the events, so that nothing can happen unseen between the two. */
-static struct error *send_what_was_there(struct scribe *scribe)
+/*
+ * This follows the enabling of the events, so that nothing can happen unseen between the two.
+ * Nothing is written until all is read: a process may be gone once a slow reader has taken its
+ * part.
+ */
+static void gather_what_was_there(struct scribe *scribe, struct buffer *all)
 {
 	AUTO(buffer_release) struct buffer records = {};
 	AUTO_VEC u32_vec pids = {};
 
-	synthesize_vdso(&scribe->extra);
-	synthesize_cgroups(scribe->counters, &records);
+	synthesize_vdso(all);
+	synthesize_cgroups(scribe->counters, all);
 	synthesize_list_processes(scribe->counters, &pids);
 	vec_each(pid, &pids) {
+		records.size = 0;
 		synthesize_process(scribe->counters, (pid_t)*pid, &records);
-		if (records.size > 64 * KIB)
-			TRY(annotate_and_send(scribe, &records));
+		annotate_records(&scribe->annotator, &records, all);
+		buffer_add_bytes(all, buffer_bytes(&records));
 	}
-	return annotate_and_send(scribe, &records);
+}
+
+/* Removing a large earlier file takes long, so that too is done while the rings are drained. */
+static struct error *send_start(struct scribe *scribe)
+{
+	AUTO(buffer_release) struct buffer records = {};
+
+	gather_what_was_there(scribe, &records);
+	TRY(destination_commit(scribe->destination));
+	return send_records(scribe, &records);
 }
 
 static struct error *send_batch(struct scribe *scribe, struct batch *batch)
@@ -46,6 +57,8 @@ static struct error *send_batch(struct scribe *scribe, struct batch *batch)
 	struct buffer *records = &batch->records;
 
 	screen_records(&scribe->screen, records);
+	if (selectors_sample(scribe->counters->selectors, PERF_SAMPLE_STACK_USER))
+		dumps_trim_to_stacks(scribe->counters, records);
 	bool has_records = records->size;
 
 	annotate_records(&scribe->annotator, records, &scribe->extra);
@@ -66,7 +79,7 @@ static struct error *send_batch(struct scribe *scribe, struct batch *batch)
 
 static struct error *send_all(struct scribe *scribe)
 {
-	TRY(send_what_was_there(scribe));
+	TRY(send_start(scribe));
 	for (struct batch *batch; (batch = backlog_take(&scribe->backlog));) {
 		struct error *error = send_batch(scribe, batch);
 
@@ -87,11 +100,11 @@ static void *run(void *context)
 }
 
 struct error *scribe_start(struct scribe *scribe, const struct counters *counters,
-			   struct output *output)
+			   struct destination *destination)
 {
 	int level = counters->settings->compression_level;
 
-	*scribe = (struct scribe){ counters, output,
+	*scribe = (struct scribe){ counters, destination,
 				   .compressor = level ? compressor_create(level) : NULL };
 	backlog_init(&scribe->backlog);
 	screen_init(&scribe->screen, counters);

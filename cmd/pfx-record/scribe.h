@@ -5,12 +5,12 @@
 
 #include "annotate.h"
 #include "backlog.h"
-#include "base/output.h"
+#include "destination.h"
 #include "screen.h"
 
 struct scribe {
 	const struct counters *counters;
-	struct output *output;
+	struct destination *destination;
 	struct backlog backlog;
 	pthread_t thread;
 	bool is_running;
@@ -24,9 +24,10 @@ struct scribe {
 	uint64_t bytes;
 };
 
-/* The output holds the preamble. The arguments outlive the scribe, which must not move. */
+/* It commits the destination, whose output holds the preamble. The arguments outlive the scribe,
+ * which must not move. */
 MUST_CHECK struct error *scribe_start(struct scribe *scribe, const struct counters *counters,
-				      struct output *output);
+				      struct destination *destination);
 
 /* Waits until the backlog is written, and ends the stream. The totals stay. */
 MUST_CHECK struct error *scribe_finish(struct scribe *scribe);

@@ -5,7 +5,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "base/input.h"
+#include "base/guard.h"
 #include "destination.h"
 #include "drain.h"
 #include "preamble.h"
@@ -167,17 +167,17 @@ static struct error *run(struct session *session, char **arguments)
 	if (session->command->pid)
 		TRY(command_start(session->command));
 	buffer_add_bytes(&output->buffer, buffer_bytes(&preamble));
-	TRY(destination_commit(&session->destination));
 
 	struct drainer drainer = { &session->counters, &session->scribe.backlog,
 				   !session->destination.is_file };
-	struct error *error = scribe_start(&session->scribe, &session->counters, output);
+	struct error *error =
+		scribe_start(&session->scribe, &session->counters, &session->destination);
 
 	if (!error)
 		follow(session, &drainer);
 	counters_disable(&session->counters);
 	drain_rings(&drainer, DRAIN_LAST);
-	buffer_release(&drainer.scratch);
+
 	end_command(session);
 	error = error_first(error, scribe_finish(&session->scribe));
 	if (!error)

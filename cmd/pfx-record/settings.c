@@ -5,8 +5,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "event/event.h"
+#include "event/names.h"
 #include "event/registers.h"
-#include "raw/header_text.h"
 
 void settings_release(struct settings *settings)
 {
@@ -17,7 +17,7 @@ void settings_release(struct settings *settings)
 	vec_release(&settings->pids);
 	vec_release(&settings->tids);
 	vec_release(&settings->cpus);
-	option_list_release(&settings->cgroups);
+	string_vec_release(&settings->cgroups);
 }
 
 uint64_t all_registers(void)
@@ -28,10 +28,9 @@ uint64_t all_registers(void)
 
 long long kernel_setting(const char *name, long long otherwise)
 {
-	AUTO_FREE char *path = xasprintf("/proc/sys/kernel/%s", name);
-	long long value;
+	AUTO_FREE char *text = file_read_text("/proc/sys/kernel/%s", name);
 
-	return file_read_integer(path, &value) ? value : otherwise;
+	return text ? strtoll(text, NULL, 10) : otherwise;
 }
 
 struct error *check_dump_size(uint64_t size, uint32_t *result)
@@ -107,7 +106,7 @@ struct error *parse_branch_type(void *target, const char *value)
 					     "in_tx",	  "no_tx",    "cond",	  "stack",
 					     "ind_jmp",	  "call",     "no_flags", "no_cycles",
 					     "save_type", "hw_index", "priv",	  "counter" };
-	AUTO(option_list_release) string_vec words = {};
+	AUTO(string_vec_release) string_vec words = {};
 	AUTO(buffer_release) struct buffer known = {};
 	uint64_t *type = target;
 
@@ -130,7 +129,7 @@ struct error *parse_branch_type(void *target, const char *value)
 
 struct error *parse_registers(void *target, const char *value)
 {
-	AUTO(option_list_release) string_vec words = {};
+	AUTO(string_vec_release) string_vec words = {};
 	AUTO(buffer_release) struct buffer known = {};
 	uint64_t *mask = target;
 

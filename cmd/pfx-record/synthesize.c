@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
+#include "event/names.h"
 #include "raw/layout.h"
 #include "raw/writer.h"
 #include "symtab/running_kernel.h"
@@ -55,15 +57,14 @@ void synthesize_list_processes(const struct counters *counters, u32_vec *pids)
 
 static void add_namespaces(const struct event *layout, pid_t pid, pid_t tid, struct buffer *out)
 {
-	static const char *const names[NR_NAMESPACES] = { "net",  "uts", "ipc",	  "pid",
-							  "user", "mnt", "cgroup" };
+
 	size_t start = raw_begin(out, PERF_RECORD_NAMESPACES, 0);
 
 	buffer_add_u32(out, pid);
 	buffer_add_u32(out, tid);
-	buffer_add_u64(out, COUNT_OF(names));
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		AUTO_FREE char *path = xasprintf("/proc/%d/ns/%s", tid, names[i]);
+	buffer_add_u64(out, NR_NAMESPACES);
+	for (size_t i = 0; i < NR_NAMESPACES; i++) {
+		AUTO_FREE char *path = xasprintf("/proc/%d/ns/%s", tid, namespace_names[i]);
 		struct stat status = {};
 
 		stat(path, &status);
@@ -79,7 +80,7 @@ static void add_thread(const struct counters *counters, pid_t pid, pid_t tid, st
 	enum {
 		COMM_MAX = 15
 	};
-	AUTO_FREE char *name = procfs_read(tid, "comm");
+	AUTO_FREE char *name = file_read_text("/proc/%d/comm", tid);
 
 	if (!name)
 		return;
@@ -107,7 +108,7 @@ void synthesize_process(const struct counters *counters, pid_t pid, struct buffe
 		add_thread(counters, pid, (pid_t)*tid, out);
 		if (!maps || !*maps) { /* a leader that has ended shows none */
 			free(maps);
-			maps = procfs_read((pid_t)*tid, "maps");
+			maps = file_read_text("/proc/%d/maps", (pid_t)*tid);
 		}
 	}
 	for (char *rest = maps; procfs_next_mapping(&rest, &mapping);)

@@ -1,10 +1,11 @@
 #include "symbolizer.h"
 
+/* What visit() has made of a location. */
 enum {
 	STATE_NEW,
 	STATE_DONE,
 	STATE_GENERATED, /* its name depends on the time */
-	STATE_UNNAMED,	 /* plus its module's counter */
+	STATE_UNNAMED,	 /* and all above it: this plus the shortfall_counter() of its module */
 };
 
 enum {

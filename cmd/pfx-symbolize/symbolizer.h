@@ -27,7 +27,7 @@ struct symbolizer {
 
 	/* By location: 0, or what visit() made of it. */
 	u32_vec states;
-	VEC(bool) is_described; /* by site */
+	VEC(bool) is_described; /* by site, of which many locations may share one */
 	u32_vec postponed;	/* locations that wait for the kernel's symbols */
 	u32_vec replaced[LOCATION_PARTS];
 };

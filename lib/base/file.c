@@ -45,28 +45,31 @@ bool file_read(const char *path, struct buffer *out)
 	return fd >= 0 && file_read_rest(fd, out);
 }
 
-char *file_read_text(const char *path)
+char *file_read_text(const char *format, ...)
 {
+	AUTO(buffer_release) struct buffer path = {};
 	AUTO(buffer_release) struct buffer text = {};
+	va_list args;
 
-	if (!file_read(path, &text))
+	va_start(args, format);
+	buffer_vprintf(&path, format, args);
+	va_end(args);
+	if (!file_read(buffer_string(&path), &text))
 		return NULL;
 	if (text.size && text.data[text.size - 1] == '\n')
 		text.size--;
 	return buffer_take_string(&text);
 }
 
-bool file_read_integer(const char *path, long long *value)
+struct process_stat file_read_process_stat(pid_t pid)
 {
-	AUTO_FREE char *text = file_read_text(path);
-	char *end;
+	AUTO_FREE char *text = file_read_text("/proc/%d/stat", pid);
+	const char *at = text ? strrchr(text, ')') : NULL; /* the end of the second */
+	struct process_stat stat = {};
 
-	if (!text)
-		return false;
-	*value = strtoll(text, &end, 10);
-	if (end == text)
-		errno = EINVAL;
-	return end != text;
+	for (size_t i = 3; at && (at = strchr(at, ' ')) && i < COUNT_OF(stat.fields); i++)
+		stat.fields[i] = strtoull(++at, NULL, 10);
+	return stat;
 }
 
 void file_glob(glob_t *paths, const char *format, ...)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glob.h>
+#include <sys/types.h>
 
 #include "base/buffer.h"
 
@@ -15,9 +16,18 @@ int file_open_regular(const char *path);
 bool file_read_rest(int fd, struct buffer *out);
 bool file_read(const char *path, struct buffer *out);
 
-/* The text of a small file, as in /proc and /sys, without its last newline. NULL on failure. */
-char *file_read_text(const char *path);
-bool file_read_integer(const char *path, long long *value);
+/*
+ * The text of a small file, as in /proc and /sys, without its last newline. NULL on failure. The
+ * path is made by printf.
+ */
+char *file_read_text(const char *format, ...) PRINTF(1);
+
+/* The numbers of /proc/PID/stat, by their places in proc(5). All are 0 if it cannot be read. */
+struct process_stat {
+	uint64_t fields[53];
+};
+
+struct process_stat file_read_process_stat(pid_t pid);
 
 /* The paths that match a pattern, which is made by printf, in order. A zeroed list is empty. */
 void file_glob(glob_t *paths, const char *format, ...) PRINTF(2);

@@ -2,6 +2,8 @@
 
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/util.h"
 
@@ -60,4 +62,23 @@ int run_guarded(void (*run)(void *context), void *context)
 	static const bool always = true;
 
 	return run_guarded_while(&always, run, context);
+}
+
+static void map_zeros(int number, siginfo_t *info, void *context)
+{
+	size_t page = getpagesize();
+	char *start = (char *)info->si_addr - (uintptr_t)info->si_addr % page;
+
+	if (info->si_code != BUS_ADRERR ||
+	    mmap(start, page, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1,
+		 0) == MAP_FAILED) {
+		signal(number, SIG_DFL);
+		raise(number);
+	}
+}
+
+void survive_shrinking_files(void)
+{
+	sigaction(SIGBUS, &(struct sigaction){ .sa_sigaction = map_zeros, .sa_flags = SA_SIGINFO },
+		  NULL);
 }

@@ -1,5 +1,4 @@
-/* Surviving a crash in code that is not ours: a user's filter, or a library that trusts its input.
- */
+/* Surviving faults that are not ours: in a user's filter, a library, or a file that shrinks. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,3 +11,6 @@ int run_guarded(void (*run)(void *context), void *context);
 
 /* The same for a loop of our own, which sets the flag while it calls such code. */
 int run_guarded_while(const volatile bool *is_exposed, void (*run)(void *context), void *context);
+
+/* Makes a mapped file that shrinks read as zeros, instead of ending the process. */
+void survive_shrinking_files(void);

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
+
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -13,25 +13,6 @@
 enum {
 	READ_SIZE = 256 * KIB
 };
-
-static void map_zeros(int number, siginfo_t *info, void *context)
-{
-	size_t page = getpagesize();
-	char *start = (char *)info->si_addr - (uintptr_t)info->si_addr % page;
-
-	if (info->si_code != BUS_ADRERR ||
-	    mmap(start, page, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1,
-		 0) == MAP_FAILED) {
-		signal(number, SIG_DFL);
-		raise(number);
-	}
-}
-
-void survive_shrinking_files(void)
-{
-	sigaction(SIGBUS, &(struct sigaction){ .sa_sigaction = map_zeros, .sa_flags = SA_SIGINFO },
-		  NULL);
-}
 
 /* Whatever cannot be mapped is read like a pipe. */
 static bool map_file(struct input *input, size_t size, off_t position)
@@ -71,6 +52,7 @@ void input_close(struct input *input)
 	buffer_release(&input->buffer);
 	buffer_release(&input->compressed_buffer);
 	decompressor_destroy(input->decompressor);
+	error_destroy(input->damage);
 	*input = (struct input){ .fd = -1 };
 }
 
@@ -151,12 +133,9 @@ struct error *input_spool(struct input *input)
 	if (fd < 0 || unlink(path))
 		return error_errno("cannot create a temporary file in %s (set TMPDIR)", folder);
 	while (status != READ_END) {
-		struct error *error = input_need(input, READ_SIZE, &status);
-
-		/* What came before the damage is kept, and will read as a file cut short. */
-		if (error)
+		input->damage = input_need(input, READ_SIZE, &status);
+		if (input->damage) /* what came before it is kept */
 			status = READ_END;
-		error_destroy(error);
 		if (!file_write_all(fd, input->window))
 			return error_errno("cannot write a temporary file in %s (set TMPDIR)",
 					   folder);
@@ -167,7 +146,8 @@ struct error *input_spool(struct input *input)
 	}
 	struct input spooled = { .name = input->name,
 				 .fd = take_descriptor(&fd),
-				 .status = input->status };
+				 .status = input->status,
+				 .damage = TAKE(input->damage) };
 
 	input_close(input);
 	*input = spooled;
@@ -192,12 +172,12 @@ double input_progress(struct input *input)
 	return (double)done / (double)input->mapping.size;
 }
 
-struct error *input_check_size(const struct input *input)
+struct error *input_check(struct input *input)
 {
 	struct stat now;
 
 	if (input->mapping.data && !fstat(input->fd, &now) &&
 	    (size_t)now.st_size < input->mapping.size)
 		return error_new("truncated at byte %ld while it was being read", now.st_size);
-	return NULL;
+	return TAKE(input->damage);
 }

@@ -26,6 +26,7 @@ struct input {
 	size_t released;      /* how much of it was handed back to the kernel */
 	struct buffer buffer; /* holds the window, unless the mapping does */
 	bool at_end;
+	struct error *damage; /* that ended the spooling */
 
 	struct decompressor *decompressor;
 	struct bytes compressed;
@@ -79,8 +80,8 @@ MUST_CHECK struct error *input_spool(struct input *input);
  */
 double input_progress(struct input *input);
 
-/* An error if the file has shrunk since it was mapped. What it lost reads as zeros. */
-MUST_CHECK struct error *input_check_size(const struct input *input);
-
-/* Makes a mapped file that shrinks read as zeros, instead of ending the process. */
-void survive_shrinking_files(void);
+/*
+ * For the end: an error if it was not spooled whole, or if the file has shrunk since it was mapped.
+ * What it lost reads as zeros.
+ */
+MUST_CHECK struct error *input_check(struct input *input);

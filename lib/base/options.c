@@ -54,13 +54,6 @@ struct error *option_list(void *target, const char *value)
 	return list->count > before ? NULL : error_usage("the list is empty");
 }
 
-void option_list_release(string_vec *list)
-{
-	vec_each(word, list)
-		free((char *)*word);
-	vec_release(list);
-}
-
 struct error *option_u32(void *target, const char *value)
 {
 	uint64_t number;
@@ -73,7 +66,7 @@ struct error *option_u32(void *target, const char *value)
 
 struct error *option_ids(void *ids, const char *value)
 {
-	AUTO(option_list_release) string_vec words = {};
+	AUTO(string_vec_release) string_vec words = {};
 
 	TRY(option_list(&words, value));
 	vec_each(word, &words)

@@ -29,7 +29,7 @@ option_parser option_set, option_clear, option_string, option_strings, option_u3
  * that a C++ name stays whole.
  */
 option_parser option_list;
-void option_list_release(string_vec *list);
+
 /* Adds the numbers between commas to a u32_vec. */
 option_parser option_ids;
 

@@ -114,3 +114,6 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *capacity, s
 typedef VEC(uint32_t) u32_vec;
 typedef VEC(uint64_t) u64_vec;
 typedef VEC(const char *) string_vec;
+
+/* For one that owns its strings. */
+void string_vec_release(string_vec *list);

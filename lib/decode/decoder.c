@@ -208,7 +208,9 @@ static NEVER_INLINE bool next_counter(struct decoder *decoder, struct item *item
 	struct counter_value counter =
 		raw_counter(sampled, sample_bytes(original, PART_READ), counters->next++);
 	/* An inherited counter counts each thread apart. */
-	uint64_t tid = sampled->attr.inherit ? sample_thread(catalog, original)->tid : 0;
+	bool is_inherited = sampled->attr.inherit &&
+			    !map_get(&decoder->reader.header.ids_without_task, counter.id, 0);
+	uint64_t tid = is_inherited ? sample_thread(catalog, original)->tid : 0;
 	uint64_t previous = map_get(&counters->previous, counter.id, tid) ?: 1;
 	uint64_t event = catalog->events.count == 2
 				 ? 1

@@ -107,7 +107,7 @@ static char *config_name(const struct event *event)
 static void add_flags(struct printer *printer, const struct event *event)
 {
 	enum {
-		FLAGS_WORD = 5,
+
 		PRECISE_IP = 15
 	};
 	/* clang-format off */
@@ -125,7 +125,7 @@ static void add_flags(struct printer *printer, const struct event *event)
 	for (size_t bit = 0; bit < COUNT_OF(names); bit++)
 		if (names[bit])
 			add_number(printer, names[bit],
-				   event->attr_words[FLAGS_WORD] >> bit &
+				   event->attr_words[ATTR_FLAGS] >> bit &
 					   (bit == PRECISE_IP ? 3 : 1));
 }
 

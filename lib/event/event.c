@@ -40,9 +40,7 @@ static uint64_t mirror_flags(uint64_t flags)
 
 static void swap_attr(struct event *event)
 {
-	enum {
-		FLAGS_WORD = 5
-	};
+
 	/* The sizes of the fields of struct perf_event_attr. Any further ones count as 8 bytes. */
 	static const uint8_t sizes[] = { 4, 4, 8, 8, 8, 8, 8, 4, 4, 8, 8,
 					 8, 8, 4, 4, 8, 4, 2, 2, 4, 4 };
@@ -55,7 +53,7 @@ static void swap_attr(struct event *event)
 
 		memcpy(bytes + at, &value, size);
 	}
-	event->attr_words[FLAGS_WORD] = mirror_flags(event->attr_words[FLAGS_WORD]);
+	event->attr_words[ATTR_FLAGS] = mirror_flags(event->attr_words[ATTR_FLAGS]);
 	event->attr.precise_ip = (event->attr.precise_ip & 1) << 1 | event->attr.precise_ip >> 1;
 }
 

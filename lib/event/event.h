@@ -9,6 +9,7 @@
 
 enum {
 	ATTR_WORDS = 32,   /* room for the fields of kernels newer than our headers */
+	ATTR_FLAGS = 5,	   /* the word that holds the bit fields */
 	ATTR_CONFIG3 = 16, /* the word that holds config3 (Linux 6.3) */
 	EVENTS_MAX = 65535,
 	DUMP_SIZE_MAX = 65528, /* the kernel's limit on sample_stack_user */
@@ -36,6 +37,14 @@ struct event event_copy(const struct event *event);
 
 /* Takes attributes of any size and either byte order. What does not fit is left out. */
 void event_set_attr(struct event *event, struct bytes attr, bool swap);
+
+/* config, config1, config2 or config3, by its number. NULL for any other. */
+static inline uint64_t *event_config(struct event *event, unsigned number)
+{
+	static const uint8_t words[] = { 1, 7, 8, ATTR_CONFIG3 };
+
+	return number < COUNT_OF(words) ? &event->attr_words[words[number]] : NULL;
+}
 
 static inline bool event_samples(const struct event *event, uint64_t sample_type)
 {

@@ -4,10 +4,11 @@
 #include <errno.h>
 #include <fnmatch.h>
 
+/* The kernel's limits. */
 enum {
 	LENGTH_MAX = 4096,
 	STRING_MAX = 255
-}; /* the kernel's limits */
+};
 
 /* Longer ones come before those that they start with. */
 enum comparison {
@@ -264,7 +265,9 @@ static bool compare_number(const struct node *node, uint64_t value, bool is_sign
 		[UNEQUAL] = order != 0,
 		[EQUAL] = order == 0,
 		[AT_MOST] = order <= 0,
-		[LESS] = order<0, [AT_LEAST] = order >= 0, [GREATER] = order> 0,
+		[LESS] = (order < 0),
+		[AT_LEAST] = order >= 0,
+		[GREATER] = (order > 0),
 		[SHARES_BITS] = value & node->number,
 	};
 

@@ -140,3 +140,19 @@ char *event_name_from_attr(const struct perf_event_attr *attr)
 	add_modifiers(&name, attr);
 	return buffer_take_string(&name);
 }
+
+const char *clock_name(uint32_t clockid)
+{
+	static const char *const names[CLOCK_IDS] = {
+		[CLOCK_REALTIME] = "realtime",
+		[CLOCK_MONOTONIC] = "monotonic",
+		[CLOCK_MONOTONIC_RAW] = "monotonic_raw",
+		[CLOCK_BOOTTIME] = "boottime",
+		[CLOCK_TAI] = "tai",
+	};
+
+	return clockid < CLOCK_IDS ? names[clockid] : NULL;
+}
+
+const char *const namespace_names[NR_NAMESPACES] = { "net",  "uts", "ipc",   "pid",
+						     "user", "mnt", "cgroup" };

@@ -36,3 +36,13 @@ bool cache_event_name(uint64_t config, struct buffer *out);
 
 /* The name that perf gives to attributes that come without one. The caller frees it. */
 char *event_name_from_attr(const struct perf_event_attr *attr);
+
+enum {
+	CLOCK_IDS = 12
+};
+
+/* The name of a clock, as -k takes it. NULL for one that perf does not know. */
+const char *clock_name(uint32_t clockid);
+
+/* As in /proc/PID/ns, and in the order of PERF_RECORD_NAMESPACES. */
+extern const char *const namespace_names[NR_NAMESPACES];

@@ -17,6 +17,23 @@ static bool is_text(const struct tep_format_field *parsed)
 	       !strstr(parsed->type, "unsigned") && !strchr(parsed->type, '*');
 }
 
+/* For an array of variable length, libtraceevent knows only some names of types. */
+static unsigned item_size_of(const struct tep_format_field *parsed)
+{
+	static const struct {
+		const char *word;
+		unsigned size;
+	} types[] = { { "64", 8 }, { "long long", 8 }, { "32", 4 },
+		      { "16", 2 }, { "short", 2 },     { " int[", 4 } };
+
+	if (is_number_size(parsed->elementsize))
+		return parsed->elementsize;
+	for (size_t i = 0; i < COUNT_OF(types); i++)
+		if (strstr(parsed->type, types[i].word) && !strstr(parsed->type, "struct "))
+			return types[i].size;
+	return 1;
+}
+
 static void add_field(struct tracepoint *tracepoint, const struct tep_format_field *parsed,
 		      bool is_common, bool swap)
 {
@@ -40,7 +57,7 @@ static void add_field(struct tracepoint *tracepoint, const struct tep_format_fie
 	if (field.is_dynamic || (parsed->flags & TEP_FIELD_IS_ARRAY) ||
 	    !is_number_size(field.size)) {
 		field.kind = is_text(parsed) ? TRACE_STRING : TRACE_ARRAY;
-		field.item_size = is_number_size(parsed->elementsize) ? parsed->elementsize : 1;
+		field.item_size = item_size_of(parsed);
 	}
 	vec_push(&tracepoint->fields, field);
 }

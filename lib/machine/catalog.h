@@ -210,6 +210,12 @@ static inline const struct inline_frame *site_inline(const struct catalog *catal
 	return &catalog->inlines.items[site->first_inline + index];
 }
 
+/* How far before the site its instruction is: a return address belongs to the call before it. */
+static inline unsigned site_step_back(const struct site *site)
+{
+	return site->flags & SITE_RETURN ? 1 : 0;
+}
+
 /* The line that the instruction came from, inlined or not. */
 static inline struct source_line site_innermost_line(const struct catalog *catalog,
 						     const struct site *site)

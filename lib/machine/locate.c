@@ -34,8 +34,8 @@ static uint32_t recorded_symbol(struct machine *machine, const struct process *c
 		return 0;
 	if (!context)
 		return 0;
-	const struct code_name *name = code_names_find(
-		&context->names, address - (site->flags & SITE_RETURN), NO_TIME, NULL);
+	const struct code_name *name =
+		code_names_find(&context->names, address - site_step_back(site), NO_TIME, NULL);
 
 	if (!name && (site->flags & SITE_RETURN))
 		name = code_names_find(&context->names, address, NO_TIME, NULL);

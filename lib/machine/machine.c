@@ -165,7 +165,6 @@ static void apply_comm(struct machine *machine, uint32_t host, const struct note
 	process->serial = process->version;
 	/* An exec in another thread ends the leader, and takes over its id. */
 	task->exit_number = 0;
-	process->has_exited = false;
 }
 
 static void apply_fork(struct machine *machine, uint32_t host, const struct note *note)
@@ -208,7 +207,7 @@ static void apply_exit(struct machine *machine, uint32_t host, const struct note
 	struct task *task = machine_task(machine, host, note->pid, note->tid);
 
 	task->exit_number = machine->exits;
-	task->process->has_exited |= note->pid == note->tid && task->process->tasks == 1;
+
 	slot->host = host;
 	slot->tid = note->tid;
 }
@@ -219,7 +218,8 @@ static struct mapping mapping_of(struct machine *machine, const struct note *not
 	uint64_t end = note->address + note->size;
 
 	return (struct mapping){ note->address, end < note->address ? UINT64_MAX : end, offset,
-				 catalog_add_module(&machine->catalog, module) };
+				 catalog_add_module(&machine->catalog, module),
+				 note->mapping.protection & PROT_EXEC };
 }
 
 static void map_user_memory(struct machine *machine, struct module module, const struct note *note)

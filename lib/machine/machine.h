@@ -14,7 +14,6 @@ struct process {
 	int32_t pid;
 	uint64_t serial; /* tells apart the programs that have had this pid */
 	unsigned tasks;
-	bool has_exited;
 
 	struct space *space;
 	uint64_t version; /* changes whenever an address may have a new meaning; never reused */

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
+#include "event/names.h"
 
 static void add_mapping(struct buffer *out, const struct note *note)
 {
@@ -43,7 +44,7 @@ static void add_switch(struct buffer *out, const struct note *note)
 
 static void add_namespaces(struct buffer *out, const struct note *note)
 {
-	static const char *const names[] = { "net", "uts", "ipc", "pid", "user", "mnt", "cgroup" };
+
 	struct cursor links = cursor_of(note->data, false);
 	size_t count = note->data.size / 16;
 
@@ -54,7 +55,7 @@ static void add_namespaces(struct buffer *out, const struct note *note)
 
 		buffer_printf(out, "%s%s%zu/%s: %lu/%#lx", i ? ", " : "",
 			      i && i % 4 == 0 ? "\n\t\t " : "", i,
-			      i < COUNT_OF(names) ? names[i] : "UNKNOWN", device, inode);
+			      i < NR_NAMESPACES ? namespace_names[i] : "UNKNOWN", device, inode);
 	}
 	buffer_add_char(out, ']');
 }

@@ -7,6 +7,7 @@ struct mapping {
 	uint64_t start, end;
 	uint64_t offset; /* in the module, of `start` */
 	struct module *module;
+	bool is_code;
 	bool is_stale; /* it belongs to the program before the last exec */
 };
 

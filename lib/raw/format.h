@@ -31,7 +31,7 @@ enum raw_type {
 	RAW_EVENT_UPDATE = 78,
 	RAW_FEATURE = 80,
 	RAW_COMPRESSED = 81,
-	RAW_FINISHED_INIT = 82,
+
 	RAW_COMPRESSED2 = 83,
 
 	RAW_SIMPLEPERF = 32768, /* from here on, `misc` holds the upper half of the size */

@@ -10,6 +10,7 @@ void raw_header_release(struct raw_header *header)
 		event_release(event);
 	vec_release(&header->events);
 	map_release(&header->event_by_id);
+	map_release(&header->ids_without_task);
 	for (int feature = 0; feature < FEATURE_COUNT; feature++)
 		buffer_release(&header->features[feature]);
 	vec_each(listed, &header->build_ids)
@@ -200,6 +201,17 @@ static void update_event(struct raw_header *header, struct cursor body)
 	}
 }
 
+static void take_id_index(struct raw_header *header, struct cursor body)
+{
+	for (uint64_t left = cursor_u64(&body); left && !body.overrun; left--) {
+		uint64_t id = cursor_u64(&body);
+
+		cursor_skip(&body, 2 * sizeof(uint64_t)); /* its buffer and its processor */
+		if ((int32_t)cursor_u64(&body) == -1)
+			map_put(&header->ids_without_task, id, 0, true);
+	}
+}
+
 struct error *raw_header_take(struct raw_header *header, const struct raw_record *record)
 {
 	struct cursor body = raw_record_body(record);
@@ -224,6 +236,9 @@ struct error *raw_header_take(struct raw_header *header, const struct raw_record
 		break;
 	case RAW_BUILD_ID:
 		add_build_id(header, record);
+		break;
+	case RAW_ID_INDEX:
+		take_id_index(header, body);
 		break;
 	case RAW_EVENT_UPDATE:
 		update_event(header, body);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "event/attr_text.h"
+#include "event/names.h"
 
 /* One feature on its way to text. */
 struct printing {
@@ -9,19 +10,6 @@ struct printing {
 	struct cursor in;
 	struct buffer *out;
 };
-
-const char *clock_name(uint32_t clockid)
-{
-	static const char *const names[CLOCK_IDS] = {
-		[CLOCK_REALTIME] = "realtime",
-		[CLOCK_MONOTONIC] = "monotonic",
-		[CLOCK_MONOTONIC_RAW] = "monotonic_raw",
-		[CLOCK_BOOTTIME] = "boottime",
-		[CLOCK_TAI] = "tai",
-	};
-
-	return clockid < CLOCK_IDS ? names[clockid] : NULL;
-}
 
 static void copy_string(struct printing *p)
 {

@@ -7,10 +7,3 @@
 
 /* `captured` is the time of the file's last change. */
 void raw_header_add_text(const struct raw_header *header, time_t captured, struct buffer *out);
-
-/* The name of a clock, as -k takes it. NULL for one that perf does not know. */
-const char *clock_name(uint32_t clockid);
-
-enum {
-	CLOCK_IDS = 12
-};

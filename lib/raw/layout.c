@@ -106,7 +106,8 @@ static struct bytes take_branches(const struct event *event, struct cursor *body
 	uint64_t count = cursor_u64(body);
 
 	count = MIN(count, UINT32_MAX);
-	if (event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX)
+	/* A sample that got no branch stack at all has no index either. */
+	if ((event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX) && cursor_left(body))
 		cursor_skip(body, WORD);
 	struct bytes branches = take_words(body, 3 * count, scratch);
 
@@ -240,7 +241,7 @@ inline bool raw_parse_sample(const struct event *event, const struct raw_record 
 		       : parse_any_sample(event, record, scratch, out);
 }
 
-size_t raw_trailer_size(const struct event *event)
+static size_t trailer_size(const struct event *event)
 {
 	return event->attr.sample_id_all
 		       ? count_bits(event->attr.sample_type & TRAILER_FIELDS) * WORD
@@ -256,10 +257,24 @@ static struct cursor record_end(const struct raw_record *record, size_t size)
 	return body;
 }
 
+static struct cursor find_trailer(const struct event *event, const struct raw_record *record)
+{
+	if (record->type != PERF_RECORD_KSYMBOL || !event->attr.sample_id_all)
+		return record_end(record, trailer_size(event));
+	/* With several listeners, the kernel makes this record too long for all but the first. */
+	struct cursor body = raw_record_body(record);
+
+	cursor_skip(&body, 2 * (size_t)WORD);
+	size_t name_size = strlen(cursor_string(&body)) + 1;
+
+	cursor_skip(&body, -name_size % WORD);
+	return body;
+}
+
 struct raw_origin raw_parse_trailer(const struct event *event, const struct raw_record *record)
 {
 	struct raw_origin origin = { -1, -1, -1, NO_TIME, UINT64_MAX };
-	struct cursor trailer = record_end(record, raw_trailer_size(event));
+	struct cursor trailer = find_trailer(event, record);
 
 	if (!cursor_left(&trailer))
 		return origin;

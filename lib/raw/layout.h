@@ -23,13 +23,12 @@ struct raw_sample {
 
 /*
  * False if the record is too short for its event. The result points into the record or, where the
- * byte order had to change, into `scratch`.
+ * byte order had to change, into `scratch`, which is needed only then.
  */
 bool raw_parse_sample(const struct event *event, const struct raw_record *record,
 		      struct buffer *scratch, struct raw_sample *out);
 
-/* The fields that end every record but a sample, and their size. */
-size_t raw_trailer_size(const struct event *event);
+/* The fields that end every record but a sample. */
 struct raw_origin raw_parse_trailer(const struct event *event, const struct raw_record *record);
 void raw_add_trailer(const struct event *event, const struct raw_origin *origin,
 		     struct buffer *out);

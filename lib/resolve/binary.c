@@ -19,6 +19,7 @@ void binary_destroy(struct binary *binary)
 {
 	unwind_table_destroy(binary->unwind_table);
 	debug_info_destroy(binary->debug_info);
+	dwarf_file_close(&binary->frames);
 	symbol_table_release(&binary->symbols);
 	vec_each(file, &binary->files)
 		elf_file_close(*file);
@@ -40,9 +41,12 @@ void binary_add_file(struct binary *binary, struct elf_file *file)
 	bool has_dwarf = elf_file_section(file, ".debug_info", NULL) ||
 			 elf_file_section(file, ".zdebug_info", NULL);
 	bool is_useful = fill_role(&binary->with_code, file, file->has_code);
+	bool has_symbols = elf_file_section(file, ".symtab", NULL);
 
-	is_useful |=
-		fill_role(&binary->with_symbols, file, elf_file_section(file, ".symtab", NULL));
+	/* The program may have kept only some of its symbols. */
+	if (has_symbols && has_dwarf && !binary->with_dwarf)
+		binary->with_symbols = NULL;
+	is_useful |= fill_role(&binary->with_symbols, file, has_symbols);
 	is_useful |= fill_role(&binary->with_dwarf, file, has_dwarf);
 	if (file->build_id.size) /* which may be longer than what was recorded */
 		binary->build_id = file->build_id;
@@ -129,7 +133,7 @@ static void search_locally(struct binary *binary)
 }
 
 /* Looks on this machine, and then asks debuginfod, until some file fills the role. */
-static const struct elf_file *need(struct binary *binary, struct elf_file **role)
+static const struct elf_file *file_in_role(struct binary *binary, struct elf_file **role)
 {
 	bool is_code = role == &binary->with_code;
 	bool *has_asked = is_code ? &binary->asked_for_code : &binary->asked_for_debug_file;
@@ -147,12 +151,44 @@ static const struct elf_file *need(struct binary *binary, struct elf_file **role
 
 const struct elf_file *binary_code(struct binary *binary)
 {
-	return need(binary, &binary->with_code);
+	return file_in_role(binary, &binary->with_code);
 }
 
 const struct elf_file *binary_layout(struct binary *binary)
 {
-	return binary_code(binary) ?: need(binary, &binary->with_symbols) ?: binary->with_dwarf;
+	return binary_code(binary) ?: file_in_role(binary, &binary->with_symbols) ?: binary->with_dwarf;
+}
+
+void binary_fit_layout(struct binary *binary, const struct space *space,
+		       const struct module *module)
+{
+	AUTO_VEC VEC(struct elf_mapping) code = {};
+
+	if (binary->is_fitted || binary_code(binary) || !binary_layout(binary))
+		return;
+	vec_each(mapping, &space->mappings)
+		if (mapping->module == module && mapping->is_code)
+			vec_push(&code, (struct elf_mapping){ mapping->start,
+							      mapping->end - mapping->start,
+							      mapping->offset });
+	binary->is_fitted = code.count;
+	if (code.count)
+		elf_file_fit_to_mappings((struct elf_file *)binary_layout(binary), code.items,
+					 code.count);
+}
+
+bool binary_has_changed(struct binary *binary)
+{
+	/* Samples take longer than this to arrive from a recorder. */
+	const uint64_t interval = 10 * NS_PER_MS;
+	uint64_t now = clock_now(CLOCK_MONOTONIC_COARSE);
+
+	if (now >= binary->next_check) {
+		binary->next_check = now + interval;
+		vec_each(file, &binary->files)
+			binary->has_changed |= elf_file_has_changed(*file);
+	}
+	return binary->has_changed;
 }
 
 /* MiniDebugInfo: the symbols that .dynsym lacks, in a small ELF file compressed with xz. */
@@ -190,8 +226,9 @@ const struct symbol_table *binary_symbols(struct binary *binary)
 	if (binary->has_read_symbols)
 		return &binary->symbols;
 	binary->has_read_symbols = true;
+	search_locally(binary);
 
-	const struct elf_file *full = need(binary, &binary->with_symbols),
+	const struct elf_file *full = file_in_role(binary, &binary->with_symbols),
 			      *code = binary->with_code;
 	bool is_stripped = !full || !elf_add_symbols(full, SHT_SYMTAB, &binary->symbols);
 
@@ -210,22 +247,31 @@ const struct symbol_table *binary_symbols(struct binary *binary)
 
 struct debug_info *binary_debug_info(struct binary *binary)
 {
-	if (!binary->has_read_debug_info && need(binary, &binary->with_dwarf))
+	if (!binary->has_read_debug_info && file_in_role(binary, &binary->with_dwarf))
 		binary->debug_info = debug_info_create(binary->with_dwarf, binary->finder);
 	binary->has_read_debug_info = true;
 	return binary->debug_info;
 }
 
+static bool has_debug_frames(const struct elf_file *file)
+{
+	return file && (elf_file_section(file, ".debug_frame", NULL) ||
+			elf_file_section(file, ".zdebug_frame", NULL));
+}
+
+/* Opening DWARF is costly, and most files have no use for it here. */
 static Dwarf *open_debug_frames(void *context)
 {
 	struct binary *binary = context;
-	const struct elf_file *file = need(binary, &binary->with_dwarf);
 
-	/* Opening DWARF is costly, and most files have no use for it here. */
-	if (!file || (!elf_file_section(file, ".debug_frame", NULL) &&
-		      !elf_file_section(file, ".zdebug_frame", NULL)))
-		return NULL;
-	return binary_debug_info(binary) ? debug_info_dwarf(binary->debug_info) : NULL;
+	if (binary->with_code != binary->with_dwarf && has_debug_frames(binary->with_code)) {
+		error_destroy(dwarf_file_open(&binary->frames, binary->with_code));
+		return binary->frames.dwarf;
+	}
+	return has_debug_frames(file_in_role(binary, &binary->with_dwarf)) &&
+			       binary_debug_info(binary)
+		       ? debug_info_dwarf(binary->debug_info)
+		       : NULL;
 }
 
 struct unwind_table *binary_unwind_table(struct binary *binary)

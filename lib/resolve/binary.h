@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "machine/space.h"
+#include "resolve/dwarf_file.h"
 #include "resolve/finder.h"
 #include "symtab/table.h"
 
@@ -25,6 +27,10 @@ struct binary {
 	struct debug_info *debug_info;
 	bool has_read_debug_info;
 	struct unwind_table *unwind_table;
+	struct dwarf_file frames; /* for a .debug_frame in a file without other DWARF */
+
+	bool is_fitted, has_changed;
+	uint64_t next_check;
 
 	unsigned last_used; /* for its owner */
 };
@@ -39,6 +45,13 @@ bool binary_offer(void *binary, const char *path);
 
 /* Any file that gives the layout of its segments. NULL if there is none at all. */
 const struct elf_file *binary_layout(struct binary *binary);
+/* Tells where a process has its code, which the layout needs if that comes from a debug file. */
+void binary_fit_layout(struct binary *binary, const struct space *space,
+		       const struct module *module);
+
+/* Whether one of its files has been overwritten, so that it is of no more use. Cheap. */
+bool binary_has_changed(struct binary *binary);
+
 /* NULL if only debug files can be had. */
 const struct elf_file *binary_code(struct binary *binary);
 const struct symbol_table *binary_symbols(struct binary *binary);

@@ -4,7 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/sort.h"
-#include "resolve/dwarf_file.h"
+#include "resolve/dwarf_shared.h"
 #include "resolve/line_table.h"
 
 /* of DIEs; it bounds the recursion on a damaged file */
@@ -48,7 +48,8 @@ struct unit {
 
 struct debug_info {
 	struct report *report;
-	struct dwarf_file main, shared; /* dwz moves what files have in common to a shared one */
+	struct dwarf_file main;
+	struct dwarf_shared shared;
 	struct line_sections line_sections;
 	VEC(struct unit) units;
 	ranges unit_ranges;
@@ -64,65 +65,14 @@ static void complain(struct debug_info *info, struct error *error)
 	error_destroy(error);
 }
 
-struct shared_search {
-	struct build_id id;
-	struct elf_file *file;
-};
-
-static bool offer_shared_file(void *context, const char *path)
-{
-	struct shared_search *search = context;
-	AUTO_WITH(elf_file_close) struct elf_file *file = elf_file_open(path);
-
-	if (file && build_id_matches(&file->build_id, &search->id))
-		search->file = TAKE(file);
-	return search->file;
-}
-
-/* libdw would find this file by itself, but takes whichever has the name. */
-static struct error *open_shared_file(struct debug_info *info, struct finder *finder)
-{
-	const struct elf_file *file = info->main.file;
-	struct cursor link = cursor_of(elf_file_section_bytes(file, ".gnu_debugaltlink"), false);
-
-	if (!cursor_left(&link))
-		return NULL;
-	const char *name = cursor_string(&link);
-	struct shared_search search = { build_id_of(cursor_rest(&link)) };
-	AUTO_FREE char *real = realpath(file->path, NULL);
-	int folder_length = real && name[0] != '/' ? (int)(basename(real) - real) : 0;
-
-	if (!finder_try(finder, offer_shared_file, &search, "%.*s%s", folder_length, real ?: "",
-			name) &&
-	    !finder_try_build_id(finder, &search.id, offer_shared_file, &search) &&
-	    !finder_try_download(finder, DOWNLOAD_DEBUG_FILE, &search.id, name, offer_shared_file,
-				 &search))
-		return error_new(
-			"the file that dwz made for it, %s, is missing or of another build", name);
-	TRY(error_context(dwarf_file_open(&info->shared, search.file), "%s", name));
-	dwarf_setalt(info->main.dwarf, info->shared.dwarf);
-	return NULL;
-}
-
-static uint64_t first_code_address(Elf *elf)
-{
-	uint64_t first = UINT64_MAX;
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
-			first = MIN(first, header.sh_addr);
-	return first;
-}
-
-/* Adds the live ranges of a DIE. A linker moves those of discarded code to 0 or thereabouts. */
+/* Adds the ranges of a DIE, but for those of discarded code. */
 static bool add_ranges(const struct debug_info *info, Dwarf_Die *die, uint32_t owner, ranges *out)
 {
 	size_t before = out->count;
 	Dwarf_Addr base, start, end;
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		if (start >= info->line_sections.first_code && start < end)
+		if (start >= info->main.first_code && start < end)
 			vec_push(out, (struct range){ start, end, owner });
 	return out->count > before;
 }
@@ -145,7 +95,8 @@ static void index_units(struct debug_info *info)
 struct debug_info *debug_info_create(struct elf_file *file, struct finder *finder)
 {
 	struct debug_info *info = xcalloc(1, sizeof(*info));
-	struct error *error = dwarf_file_open(&info->main, file) ?: open_shared_file(info, finder);
+	struct error *error = dwarf_file_open(&info->main, file)
+				      ?: dwarf_shared_open(&info->shared, &info->main, finder);
 
 	info->report = finder->report;
 	if (error) {
@@ -153,11 +104,11 @@ struct debug_info *debug_info_create(struct elf_file *file, struct finder *finde
 		debug_info_destroy(info);
 		return NULL;
 	}
-	info->line_sections = (struct line_sections){ dwarf_file_section(&info->main, "line"),
-						      dwarf_file_section(&info->main, "line_str"),
-						      dwarf_file_section(&info->main, "str"),
-						      elf_file_is_big_endian(file),
-						      first_code_address(file->elf) };
+	info->line_sections =
+		(struct line_sections){ dwarf_file_section(&info->main, "line"),
+					dwarf_file_section(&info->main, "line_str"),
+					dwarf_file_section(&info->main, "str"),
+					elf_file_is_big_endian(file), info->main.first_code };
 	index_units(info);
 	return info;
 }
@@ -178,8 +129,7 @@ void debug_info_destroy(struct debug_info *info)
 	vec_release(&info->units);
 	vec_release(&info->unit_ranges);
 	dwarf_file_close(&info->main);
-	dwarf_file_close(&info->shared);
-	elf_file_close(info->shared.file);
+	dwarf_shared_close(&info->shared);
 	free(info);
 }
 
@@ -209,11 +159,9 @@ static const struct range *find_range(const ranges *sorted, uint64_t address)
 	return NULL;
 }
 
-static const char *text_of(Dwarf_Die *die, unsigned attribute)
+static const char *text_of(const struct debug_info *info, const Dwarf_Die *die, unsigned attribute)
 {
-	Dwarf_Attribute value;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, attribute, &value));
+	return dwarf_shared_text(&info->shared, *die, attribute);
 }
 
 static uint64_t number_of(Dwarf_Die *die, unsigned attribute, uint64_t otherwise)
@@ -251,8 +199,8 @@ static void add_functions(const struct debug_info *info, struct unit *unit, Dwar
 /* With split DWARF the unit is a skeleton, and its DIEs are in a .dwo file. */
 static bool open_unit(struct debug_info *info, struct unit *unit, Dwarf_Die *root)
 {
-	const char *split =
-		text_of(&unit->die, DW_AT_dwo_name) ?: text_of(&unit->die, DW_AT_GNU_dwo_name);
+	const char *split = text_of(info, &unit->die, DW_AT_dwo_name)
+				    ?: text_of(info, &unit->die, DW_AT_GNU_dwo_name);
 
 	*root = unit->die;
 	if (!split)
@@ -260,7 +208,8 @@ static bool open_unit(struct debug_info *info, struct unit *unit, Dwarf_Die *roo
 	AUTO_FREE char *path =
 		split[0] == '/'
 			? xstrdup(split)
-			: xasprintf("%s/%s", text_of(&unit->die, DW_AT_comp_dir) ?: ".", split);
+			: xasprintf("%s/%s", text_of(info, &unit->die, DW_AT_comp_dir) ?: ".",
+				    split);
 	struct stat status;
 
 	if (!stat(path, &status) && S_ISREG(status.st_mode) &&
@@ -326,7 +275,7 @@ static struct line_table *lines_of(struct debug_info *info, struct unit *unit)
 		unit->lines = xcalloc(1, sizeof(*unit->lines));
 		line_table_init(unit->lines, &info->line_sections,
 				number_of(&unit->die, DW_AT_stmt_list, UINT64_MAX),
-				text_of(&unit->die, DW_AT_comp_dir));
+				text_of(info, &unit->die, DW_AT_comp_dir));
 	}
 	return unit->lines;
 }
@@ -358,9 +307,9 @@ static void add_inlined_frames(struct debug_info *info, struct unit *unit, uint6
 				lines_of(info, unit), number_of(die, DW_AT_call_file, UINT64_MAX));
 			vec_last(out).line = number_of(die, DW_AT_call_line, 0);
 		}
-		vec_add(out)->name = text_of(die, DW_AT_linkage_name)
-					     ?: text_of(die, DW_AT_MIPS_linkage_name)
-					     ?: text_of(die, DW_AT_name);
+		vec_add(out)->name = text_of(info, die, DW_AT_linkage_name)
+					     ?: text_of(info, die, DW_AT_MIPS_linkage_name)
+					     ?: text_of(info, die, DW_AT_name);
 		end = call->end;
 		i++;
 	}

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define USUAL_TIMEOUT "4" /* seconds; libdebuginfod's own is 90, three times over */
@@ -16,7 +17,7 @@ struct downloader {
 
 	const char *name;
 	uint64_t started, deadline;
-	bool was_announced;
+	bool was_announced, was_cancelled;
 };
 
 /* The library's own way to pass a context is one more function to look up. */
@@ -28,6 +29,10 @@ struct downloader *downloader_create(struct report *report)
 	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
 
 	*downloader = (struct downloader){ report, .is_off = !urls || !*urls };
+	if (!downloader->is_off) { /* now, while there is no other thread */
+		setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, USUAL_TIMEOUT, false);
+		setenv(DEBUGINFOD_RETRY_LIMIT_ENV_VAR, "0", false);
+	}
 	return downloader;
 }
 
@@ -52,7 +57,9 @@ static int show_progress(debuginfod_client *client, long done, long total)
 	if (is_receiving)
 		report_progress(active->report, "%.1f of %.1f MB", (double)done / 1e6,
 				(double)MAX(total, done) / 1e6);
-	return !is_receiving && now > active->deadline; /* its timeout leaves out connecting */
+	/* The library's own timeout leaves out connecting. */
+	active->was_cancelled = !is_receiving && now > active->deadline;
+	return active->was_cancelled;
 }
 
 static void *open_library(void)
@@ -80,12 +87,36 @@ static bool start(struct downloader *downloader)
 	downloader->find[DOWNLOAD_DEBUG_FILE] = dlsym(library, "debuginfod_find_debuginfo");
 	downloader->find[DOWNLOAD_EXECUTABLE] = dlsym(library, "debuginfod_find_executable");
 	downloader->end = dlsym(library, "debuginfod_end");
-	setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, USUAL_TIMEOUT, false);
-	setenv(DEBUGINFOD_RETRY_LIMIT_ENV_VAR, "0", false);
+
 	downloader->client = begin();
 	if (downloader->client)
 		watch(downloader->client, show_progress);
 	return downloader->client;
+}
+
+/*
+ * The library takes a cancelled request for "not found", and says so to every client for ten
+ * minutes by an empty file. debuginfod-client-config(7) has the places.
+ */
+static void forget_cancelled(enum download what, const struct build_id *id)
+{
+	static const char *const caches[][2] = {
+		{ DEBUGINFOD_CACHE_PATH_ENV_VAR, "" },
+		{ "HOME", "/.debuginfod_client_cache" },
+		{ "XDG_CACHE_HOME", "/debuginfod_client" },
+		{ "HOME", "/.cache/debuginfod_client" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(caches); i++) {
+		AUTO_FREE char *path =
+			xasprintf("%s%s/%s/%s", getenv(caches[i][0]) ?: "", caches[i][1],
+				  build_id_text(id).hex,
+				  what == DOWNLOAD_DEBUG_FILE ? "debuginfo" : "executable");
+		struct stat status;
+
+		if (getenv(caches[i][0]) && !lstat(path, &status) && !status.st_size)
+			unlink(path);
+	}
 }
 
 char *downloader_fetch(struct downloader *downloader, enum download what, const struct build_id *id,
@@ -115,7 +146,10 @@ char *downloader_fetch(struct downloader *downloader, enum download what, const 
 		close(fd);
 		return path;
 	}
-	downloader->is_off = fd != -ENOENT || timed_out;
+	if (downloader->was_cancelled)
+		forget_cancelled(what, id);
+	/* EFBIG is for one file over DEBUGINFOD_MAXSIZE. */
+	downloader->is_off = (fd != -ENOENT && fd != -EFBIG) || timed_out;
 	if (downloader->is_off)
 		report_notice(downloader->report,
 			      "debuginfod does not answer (%s): going on without it; "

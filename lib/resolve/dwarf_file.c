@@ -3,9 +3,13 @@
 #include <libdeflate.h>
 #include <zstd.h>
 
+#include "base/cursor.h"
+
 enum {
 	COMPRESSED_WITH_ZSTD = 2, /* ELFCOMPRESS_ZSTD */
-	RATIO_MAX = 1032,	  /* that deflate can reach */
+				  /* The highest ratios that the two can reach. */
+	DEFLATE_RATIO = 1032,
+	ZSTD_RATIO = 32768,
 };
 
 static bool is_unused(const char *name)
@@ -39,7 +43,9 @@ static bool inflate_section(struct dwarf_file *dwarf, Elf_Scn *section)
 	Elf_Data *data = elf_getdata(section, NULL);
 	GElf_Chdr header;
 
-	if (!data || !gelf_getchdr(section, &header) || header.ch_size / RATIO_MAX > data->d_size)
+	if (!data || !gelf_getchdr(section, &header) ||
+	    header.ch_size / (header.ch_type == COMPRESSED_WITH_ZSTD ? ZSTD_RATIO : DEFLATE_RATIO) >
+		    data->d_size)
 		return false;
 	void *contents = xreallocarray(NULL, header.ch_size, 1);
 
@@ -78,12 +84,50 @@ static struct error *prepare_sections(struct dwarf_file *dwarf)
 	return NULL;
 }
 
+static uint64_t first_code_address(Elf *elf)
+{
+	uint64_t first = UINT64_MAX;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
+			first = MIN(first, header.sh_addr);
+	return first;
+}
+
+/*
+ * libdw would take the frame description of discarded code for that of the live code that it seems
+ * to cover. It skips those of no length.
+ */
+static void empty_discarded_frames(struct dwarf_file *dwarf)
+{
+	const struct elf_file *file = dwarf->file;
+	Elf_Data *data = elf_getdata(elf_file_section(file, ".debug_frame", NULL), NULL);
+	size_t size = gelf_fsize(file->elf, ELF_T_ADDR, 1, EV_CURRENT);
+	Dwarf_CFI_Entry entry;
+
+	if (!data || !data->d_buf)
+		return;
+	data->d_buf = bytes_dup(bytes_of(data->d_buf, data->d_size));
+	vec_push(&dwarf->inflated, data->d_buf);
+	for (Dwarf_Off at = 0;
+	     !dwarf_next_cfi(file->header.e_ident, data, false, at, &at, &entry);) {
+		if (dwarf_cfi_cie_p(&entry))
+			continue;
+		struct cursor in = { entry.fde.start, entry.fde.end, elf_file_is_big_endian(file) };
+
+		if (cursor_uint(&in, size) < dwarf->first_code && cursor_left(&in) >= size)
+			memset((uint8_t *)in.at, 0, size);
+	}
+}
+
 struct error *dwarf_file_open(struct dwarf_file *dwarf, struct elf_file *file)
 {
-	*dwarf = (struct dwarf_file){ file };
+	*dwarf = (struct dwarf_file){ file, .first_code = first_code_address(file->elf) };
 	if (file->header.e_type == ET_REL && elf_file_section(file, ".rela.debug_info", NULL))
 		return error_new("it needs relocating, as a kernel module's does");
 	TRY(prepare_sections(dwarf));
+	empty_discarded_frames(dwarf);
 	dwarf->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	return dwarf->dwarf ? NULL : error_new("%s", dwarf_errmsg(-1));
 }

@@ -13,6 +13,7 @@
 struct dwarf_file {
 	struct elf_file *file;
 	Dwarf *dwarf;
+	uint64_t first_code; /* a linker moves what it discards to below this address */
 	VEC(void *) inflated;
 };
 

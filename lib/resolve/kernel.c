@@ -7,7 +7,7 @@
 #include "symtab/kallsyms_cache.h"
 #include "symtab/running_kernel.h"
 
-static void *load(void *context)
+static void *load_file(void *context)
 {
 	struct kallsyms_file *file = context;
 
@@ -26,9 +26,9 @@ static struct kallsyms_file *start_loading(struct kernel_symbols *kernels, const
 
 	file->path = xstrdup(path);
 	file->is_to_be_cached = !kernels->cached.entries.count && !strcmp(path, PROC_KALLSYMS);
-	file->is_loading = !pthread_create(&file->loader, NULL, load, file);
+	file->is_loading = !pthread_create(&file->loader, NULL, load_file, file);
 	if (!file->is_loading)
-		load(file);
+		load_file(file);
 	vec_push(&kernels->files, file);
 	return file;
 }
@@ -116,8 +116,7 @@ static bool is_still_loaded(const struct module *module)
 	AUTO_FREE char *bracketed = module_short_name(module);
 	AUTO_FREE char *name = xasprintf("%.*s", (int)strcspn(bracketed + 1, "]"), bracketed + 1);
 	struct build_id loaded = running_kernel_build_id(name);
-	AUTO_FREE char *path = xasprintf("/sys/module/%s/sections/.text", name);
-	AUTO_FREE char *text = file_read_text(path);
+	AUTO_FREE char *text = file_read_text("/sys/module/%s/sections/.text", name);
 
 	if (module->identity.build_id.size &&
 	    !build_id_matches(&module->identity.build_id, &loaded))

@@ -267,6 +267,11 @@ bool line_table_find(struct line_table *table, uint64_t address, struct line_row
 	if (!after || address >= table->sequences.items[after - 1].end)
 		return false;
 	const struct line_sequence *sequence = &table->sequences.items[after - 1];
+
+	/* Of functions that the linker folded, the first gives the name, and so the lines. */
+	while (sequence > table->sequences.items && sequence[-1].start == sequence->start &&
+	       address < sequence[-1].end)
+		sequence--;
 	__typeof__(table->marks) marks = { table->marks.items + sequence->first_mark,
 					   sequence->mark_count };
 

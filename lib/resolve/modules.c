@@ -29,6 +29,9 @@ static void forget(struct resolver *resolver, unsigned resets)
 			binary_destroy(entry->pointer);
 	}
 	map_release(&all);
+	vec_each(binary, &resolver->overwritten)
+		binary_destroy(*binary);
+	vec_release(&resolver->overwritten);
 	map_release(&resolver->strings);
 	vec_release(&resolver->modules);
 	generated_code_release(&resolver->generated);
@@ -82,20 +85,31 @@ struct search {
 	bool was_replaced;
 };
 
+/* A build is known by its id; without one, by its contents if they are in memory, or by its inode.
+ */
+static struct map_entry key_of(const struct build_id *id, const struct elf_file *file)
+{
+	if (id->size)
+		return (struct map_entry){ hash_bytes(bytes_of(id->bytes, BUILD_ID_PERF_MAX)) };
+	if (file->image.size)
+		return (struct map_entry){ hash_bytes(elf_file_bytes(file)) };
+	return (struct map_entry){ file->status.st_ino,
+				   hash_pair(file->status.st_dev,
+					     timespec_ns(file->status.st_mtim)) };
+}
+
 static struct binary *binary_for(struct search *search, const struct build_id *id,
 				 const struct elf_file *file)
 {
 	struct resolver *resolver = search->resolver;
-	struct bytes identity =
-		id->size ? bytes_of(id->bytes, BUILD_ID_PERF_MAX) : elf_file_bytes(file);
-	uint64_t a = id->size || file->image.size ? hash_bytes(identity) : file->status.st_ino;
-	uint64_t b =
-		id->size ? 0 : hash_pair(file->status.st_dev, timespec_ns(file->status.st_mtim));
-	struct binary *binary = map_get_pointer(&resolver->binaries, a, b);
+	struct map_entry key = key_of(id, file);
+	struct binary *binary = map_get_pointer(&resolver->binaries, key.a, key.b);
 
+	if (binary && binary_has_changed(binary))
+		vec_push(&resolver->overwritten, TAKE(binary));
 	if (!binary) {
 		binary = binary_create(&resolver->finder, search->module->path, id);
-		map_put_pointer(&resolver->binaries, a, b, binary);
+		map_put_pointer(&resolver->binaries, key.a, key.b, binary);
 	}
 	binary->last_used = resolver->resets;
 	return binary;
@@ -110,7 +124,7 @@ static bool adopt(struct search *search, struct elf_file *file)
 	return true;
 }
 
-static bool offer(void *context, const char *path)
+static bool take_if_recorded(void *context, const char *path)
 {
 	struct search *search = context;
 	const struct file_identity *recorded = &search->identity;
@@ -149,7 +163,7 @@ static bool offer_path(struct search *search, bool is_trusted, const char *forma
 	buffer_vprintf(&path, format, args);
 	va_end(args);
 	search->is_trusted = is_trusted;
-	return offer(search, buffer_string(&path));
+	return take_if_recorded(search, buffer_string(&path));
 }
 
 static bool search_process(struct search *search, const struct process *process)
@@ -210,8 +224,8 @@ static bool search_vmlinux(struct search *search)
 	if (!search->identity.build_id.size)
 		return false;
 	for (size_t i = 0; search->host->release && i < COUNT_OF(places); i++)
-		if (finder_try(finder, offer, search, "%s%s%s", places[i][0], search->host->release,
-			       places[i][1]))
+		if (finder_try(finder, take_if_recorded, search, "%s%s%s", places[i][0],
+			       search->host->release, places[i][1]))
 			return true;
 	return search_path(search, search->module->name);
 }
@@ -234,6 +248,9 @@ struct binary *resolver_binary(struct resolver *resolver, const struct module *m
 	struct search search = { resolver, module,
 				 &resolver->machine->catalog.hosts.items[module->host], files,
 				 module->identity };
+
+	if (files->binary && binary_has_changed(files->binary))
+		*files = (struct module_files){};
 	bool is_new = !files->has_binary_been_sought, is_found = files->binary;
 
 	if (is_found ||
@@ -256,6 +273,8 @@ struct binary *resolver_binary(struct resolver *resolver, const struct module *m
 	if (!is_found && !(is_new && search_build_id(&search)))
 		return NULL;
 	files->gap = GAP_STRIPPED;
+	if (module->kind == MODULE_FILE)
+		binary_fit_layout(files->binary, process->space, module);
 	if (!module->identity.build_id.size && !search.is_trusted && !resolver->has_assumed)
 		resolver->machine->catalog.modules.items[module->id]->found_id =
 			files->binary->build_id;

@@ -23,7 +23,8 @@ struct resolver {
 	struct kernel_symbols kernels;
 	struct generated_code generated;
 
-	struct map binaries; /* by build id or by inode, so that each is loaded once */
+	struct map binaries;		  /* by build id or by inode, so that each is loaded once */
+	VEC(struct binary *) overwritten; /* which others may point into until the next reset */
 	unsigned resets;
 	bool has_assumed;
 

@@ -135,8 +135,8 @@ static void add_source(struct resolver *resolver, struct debug_info *info, struc
 	struct catalog *catalog = &resolver->machine->catalog;
 	source_frames *frames = &resolver->frames;
 
-	debug_info_find(info, site->linked_address - (site->flags & SITE_RETURN),
-			wanted & SITE_INLINED, wanted & SITE_LINED, frames);
+	debug_info_find(info, site->linked_address - site_step_back(site), wanted & SITE_INLINED,
+			wanted & SITE_LINED, frames);
 	/* What another host's debug files gave is worth more than nothing. */
 	if (frames->count == 1 && (site->inline_count || !frames->items[0].path))
 		return;
@@ -187,7 +187,7 @@ void resolver_name_generated(struct resolver *resolver, struct site *site, uint6
 		return;
 	const struct code_name *name =
 		generated_code_find(&resolver->generated, site_module(catalog, site),
-				    site->offset - (site->flags & SITE_RETURN), time,
+				    site->offset - site_step_back(site), time,
 				    &vec_slot(&resolver->modules, site->module)->gap);
 
 	if (name)

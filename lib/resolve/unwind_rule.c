@@ -210,3 +210,15 @@ enum stack_cut unwind_step(const struct unwind_target *target, const struct unwi
 	registers->known = known;
 	return CUT_NONE;
 }
+
+void unwind_recover_sp(const struct unwind_target *target, const struct unwind_rule *rule,
+		       struct unwind_registers *registers)
+{
+	if (target != &unwind_arm64 || rule->cfa.operations || rule->cfa.target != ARM_SP)
+		return;
+	for (const struct unwind_value *saved = rule->saved;
+	     saved < rule->saved + rule->saved_count; saved++)
+		if (saved->target == ARM_FP && saved->is_loaded && !saved->operations)
+			registers->values[ARM_SP] =
+				registers->values[ARM_FP] - saved->offset - rule->cfa.offset;
+}

@@ -15,7 +15,7 @@ struct unwind_target {
 	uint8_t pc, sp, fp;
 	uint8_t return_address; /* the column that holds it */
 	uint8_t register_count;
-	uint64_t address_mask;	 /* removes a signature from a return address */
+	uint64_t address_mask;	 /* removes most of a signature from a return address */
 	int8_t from_sampled[64]; /* for each of the kernel's numbers: DWARF's plus one, or 0 */
 };
 
@@ -64,3 +64,10 @@ const struct unwind_rule *frameless_rule(const struct unwind_target *target, uns
  */
 enum stack_cut unwind_step(const struct unwind_target *target, const struct unwind_rule *rule,
 			   const struct stack_dump *stack, struct unwind_registers *registers);
+
+/*
+ * On arm64 a frame's record may lie anywhere in it, so a step by the frame pointer leaves the stack
+ * pointer unknown. This works it out from the caller's own rule.
+ */
+void unwind_recover_sp(const struct unwind_target *target, const struct unwind_rule *rule,
+		       struct unwind_registers *registers);

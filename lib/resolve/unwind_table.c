@@ -128,11 +128,11 @@ static bool code_starts_with(const struct unwind_table *table, uint64_t offset, 
 static const struct unwind_rule *stub_rule(const struct unwind_table *table,
 					   const struct unwind_target *target, uint64_t offset)
 {
-	static const char *const sections[] = { ".plt", ".plt.got", ".plt.sec", ".iplt" };
+
 	GElf_Shdr header;
 
-	for (size_t i = 0; i < COUNT_OF(sections); i++) {
-		if (!elf_file_section(table->file, sections[i], &header) ||
+	for (size_t i = 0; elf_plt_sections[i]; i++) {
+		if (!elf_file_section(table->file, elf_plt_sections[i], &header) ||
 		    offset - header.sh_offset >= header.sh_size)
 			continue;
 		uint64_t within = offset - header.sh_offset;

@@ -81,6 +81,28 @@ static inline uint32_t locate(struct unwinder *unwinder, const struct walk *walk
 			      address, SITE_UNWOUND);
 }
 
+/*
+ * A return address on arm64 may be signed, in the bits that addresses do not use. How many those
+ * are depends on the kernel, and is not recorded. Returns the mapping that the address is in, or
+ * NULL.
+ */
+static const struct mapping *remove_signature(const struct walk *walk, uint64_t *address)
+{
+	static const uint8_t widths[] = { 48, 47, 42, 39 };
+
+	for (size_t i = 0; i < COUNT_OF(widths); i++) {
+		uint64_t plain =
+			walk->target == &unwind_arm64 ? *address % (1ULL << widths[i]) : *address;
+		const struct mapping *mapping = process_mapping(walk->process, plain);
+
+		if (mapping) {
+			*address = plain;
+			return mapping;
+		}
+	}
+	return NULL;
+}
+
 /* A step by the frame pointer is believed only if it arrives in code. */
 static enum stack_cut guess_step(struct walk *walk, const struct unwind_rule *rule)
 {
@@ -89,8 +111,7 @@ static enum stack_cut guess_step(struct walk *walk, const struct unwind_rule *ru
 
 	if (cut)
 		return cut == CUT_DUMP_FULL ? cut : CUT_NO_TABLES;
-	const struct mapping *mapping =
-		process_mapping(walk->process, caller.values[walk->target->pc]);
+	const struct mapping *mapping = remove_signature(walk, &caller.values[walk->target->pc]);
 
 	if (!mapping || mapping->module->kind == MODULE_DATA)
 		return CUT_NO_TABLES;
@@ -102,7 +123,7 @@ static enum stack_cut guess_step(struct walk *walk, const struct unwind_rule *ru
 static enum stack_cut add_callers(struct unwinder *unwinder, struct walk *walk)
 {
 	const struct catalog *catalog = &unwinder->resolver->machine->catalog;
-	const uint64_t *values = walk->registers->values;
+	uint64_t *values = walk->registers->values;
 
 	for (bool was_guessed = false; unwinder->frames.count < FRAMES_MAX;) {
 		const struct unwind_rule *rule =
@@ -114,15 +135,19 @@ static enum stack_cut add_callers(struct unwinder *unwinder, struct walk *walk)
 		if (rule->kind == RULE_ROOT ||
 		    (rule->kind == RULE_GUESS && was_guessed && !values[walk->target->fp]))
 			return CUT_NONE;
+		if (was_guessed)
+			unwind_recover_sp(walk->target, rule, walk->registers);
 		was_guessed = rule->kind == RULE_GUESS;
 		enum stack_cut cut = was_guessed ? guess_step(walk, rule)
 						 : unwind_step(walk->target, rule, &walk->stack,
 							       walk->registers);
-		uint64_t pc = values[walk->target->pc];
+		uint64_t *pc = &values[walk->target->pc];
 
-		if (cut || !pc)
+		if (cut || !*pc)
 			return cut;
-		uint32_t caller = locate(unwinder, walk, pc - (rule->kind != RULE_SIGNAL));
+		if (walk->target == &unwind_arm64)
+			remove_signature(walk, pc);
+		uint32_t caller = locate(unwinder, walk, *pc - (rule->kind != RULE_SIGNAL));
 
 		vec_push(&unwinder->frames, caller);
 		if (UNLIKELY(!catalog_site_of(catalog, caller)->module))

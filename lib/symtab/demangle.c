@@ -1,6 +1,7 @@
 #include "symtab/demangle.h"
 
 #define HAVE_DECL_BASENAME 1
+#include <ctype.h>
 #include <libiberty/demangle.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -63,9 +64,32 @@ static void *run_on_large_stack(struct job *job, size_t length)
 	return result;
 }
 
+/* "camlList__$2b_12" is "List.+_12". */
+static void add_ocaml_name(const char *at, struct buffer *out)
+{
+	while (*at) {
+		if (starts_with(at, "__")) {
+			buffer_add_char(out, '.');
+			at += 2;
+		} else if (at[0] == '$' && isxdigit((unsigned char)at[1]) &&
+			   isxdigit((unsigned char)at[2])) {
+			buffer_add_char(out, (char)strtol((char[]){ at[1], at[2], 0 }, NULL, 16));
+			at += 3;
+		} else {
+			buffer_add_char(out, *at++);
+		}
+	}
+}
+
 void demangle(const char *name, enum name_style style, struct buffer *out)
 {
 	size_t length = strlen(name);
+
+	if (starts_with(name, "caml") && isupper((unsigned char)name[4]) &&
+	    style != NAMES_MANGLED && length <= MANGLED_MAX) {
+		add_ocaml_name(name + strlen("caml"), out);
+		return;
+	}
 
 	if (name[0] == '_' && style != NAMES_MANGLED && length <= MANGLED_MAX) {
 		struct job job = { name,

@@ -1,4 +1,4 @@
-/* C++ and Rust names as their authors wrote them, by libiberty. */
+/* C++, Rust and OCaml names as their authors wrote them; the first two by libiberty. */
 #pragma once
 
 #include "base/buffer.h"

@@ -6,6 +6,10 @@
 
 #include "base/file.h"
 
+const char *const elf_plt_sections[] = {
+	".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt", NULL
+};
+
 static void find_build_id(struct elf_file *file, Elf_Data *notes)
 {
 	size_t name, value;
@@ -35,8 +39,8 @@ static void read_sections(struct elf_file *file)
 }
 
 /*
- * A debug file keeps its segments' addresses and sizes, but not their offsets. Linkers put each
- * segment at the first offset that agrees with its address, so they can be worked out again.
+ * A debug file keeps its segments' addresses and sizes, but not their offsets. Linkers mostly put a
+ * segment at the first offset that agrees with its address; see also elf_file_fit_to_mappings().
  */
 static uint64_t original_offset(const struct elf_file *file, const GElf_Phdr *segment)
 {
@@ -58,12 +62,15 @@ static void read_segments(struct elf_file *file)
 							   segment.p_filesz,
 							   segment.p_align == 8 ? ELF_T_NHDR8
 										: ELF_T_NHDR));
-		if (segment.p_type == PT_LOAD)
-			vec_push(&file->segments,
-				 (struct elf_segment){ file->has_code
-							       ? segment.p_offset
-							       : original_offset(file, &segment),
-						       segment.p_vaddr, segment.p_memsz });
+		if (segment.p_type != PT_LOAD)
+			continue;
+		if (!file->has_code) {
+			segment.p_offset = original_offset(file, &segment);
+			segment.p_filesz = segment.p_memsz;
+		}
+		vec_push(&file->segments,
+			 (struct elf_segment){ segment.p_offset, segment.p_vaddr, segment.p_memsz,
+					       segment.p_filesz, segment.p_flags & PF_X });
 	}
 }
 
@@ -161,17 +168,16 @@ struct bytes elf_file_bytes(const struct elf_file *file)
 
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
 {
-	/* Last first, since a segment's size includes zeros that take no room in the file. */
-	for (size_t i = file->segments.count; i--;) {
-		const struct elf_segment *segment = &file->segments.items[i];
+	const struct elf_segment *holder = NULL;
 
-		if (offset - segment->offset < segment->size) {
-			*address = offset - segment->offset + segment->address;
-			return true;
-		}
-	}
-	*address = offset;
-	return file->header.e_type == ET_REL;
+	/* The zeros at a segment's end take no room in the file, so they yield to any bytes that
+	 * do. */
+	vec_each(segment, &file->segments)
+		if (offset - segment->offset < segment->file_size ||
+		    (!holder && segment->file_size && offset - segment->offset < segment->size))
+			holder = segment;
+	*address = holder ? offset - holder->offset + holder->address : offset;
+	return holder || file->header.e_type == ET_REL;
 }
 
 bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset)
@@ -183,4 +189,63 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *of
 		}
 	}
 	return false;
+}
+
+/* False if no mapping fits. Otherwise `shift` is how much further into the file the segment lies.
+ */
+static bool find_shift(const struct elf_segment *segment, const struct elf_mapping *mappings,
+		       size_t count, int64_t *shift)
+{
+	enum {
+		SMALLEST_PAGE = 4 * KIB,
+		LARGEST_PAGE = 64 * KIB
+	};
+	bool is_found = false;
+
+	for (const struct elf_mapping *mapping = mappings; mapping < mappings + count; mapping++) {
+		uint64_t bits = mapping->address | mapping->size | mapping->offset | LARGEST_PAGE;
+		uint64_t page = bits & -bits, within = segment->offset % page;
+		int64_t distance = (int64_t)(mapping->offset - (segment->offset - within));
+
+		/* A program may have remapped one end of its code. */
+		if (!distance || mapping->offset + mapping->size ==
+					 ALIGN_UP(segment->offset + segment->size, SMALLEST_PAGE)) {
+			*shift = 0;
+			return true;
+		}
+		if (mapping->size == ALIGN_UP(within + segment->size, page) &&
+		    (!is_found || labs(distance) < labs(*shift))) {
+			*shift = distance;
+			is_found = true;
+		}
+	}
+	return is_found;
+}
+
+void elf_file_fit_to_mappings(struct elf_file *file, const struct elf_mapping *mappings,
+			      size_t count)
+{
+	int64_t moved = 0, shift = 0;
+
+	vec_each(segment, &file->segments) {
+		segment->offset += moved;
+		if (!segment->is_code)
+			continue;
+		if (find_shift(segment, mappings, count, &shift)) {
+			segment->offset += shift;
+			moved += shift;
+		} else {
+			segment->size = segment->file_size = 0;
+		}
+	}
+}
+
+bool elf_file_has_changed(const struct elf_file *file)
+{
+	struct stat now;
+
+	return !file->image.size && !stat(file->path, &now) && now.st_ino == file->status.st_ino &&
+	       now.st_dev == file->status.st_dev &&
+	       (now.st_size != file->status.st_size ||
+		timespec_ns(now.st_mtim) != timespec_ns(file->status.st_mtim));
 }

@@ -12,6 +12,8 @@
 
 struct elf_segment {
 	uint64_t offset, address, size;
+	uint64_t file_size; /* the rest is zeros */
+	bool is_code;
 };
 
 struct elf_file {
@@ -47,3 +49,21 @@ static inline bool elf_file_is_big_endian(const struct elf_file *file)
 /* Between a place in the file, as mappings give it, and the address that the linker gave it. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);
+
+/* A part of a file that a process had mapped as code. */
+struct elf_mapping {
+	uint64_t address, size, offset;
+};
+
+/*
+ * Corrects the offsets that had to be guessed for a debug file. A segment of code that fits none of
+ * the mappings is emptied, as its names would be wrong.
+ */
+void elf_file_fit_to_mappings(struct elf_file *file, const struct elf_mapping *mappings,
+			      size_t count);
+
+/* Whether the file has been written to since it was opened, which its mapping then shows. */
+bool elf_file_has_changed(const struct elf_file *file);
+
+/* The sections that hold the stubs through which a file calls others. It ends with NULL. */
+extern const char *const elf_plt_sections[];

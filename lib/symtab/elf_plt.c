@@ -119,16 +119,15 @@ static void read_section(struct stubs *stubs, const char *name)
 
 void elf_add_plt_symbols(const struct elf_file *file, struct symbol_table *table)
 {
-	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".plt.bnd",
-						".iplt" };
+
 	struct stubs stubs = { file, table };
 
 	if (file->header.e_machine != EM_X86_64 && file->header.e_machine != EM_AARCH64)
 		return;
 	read_relocations(&stubs, ".rela.plt");
 	read_relocations(&stubs, ".rela.dyn");
-	for (size_t i = 0; i < COUNT_OF(sections); i++)
-		read_section(&stubs, sections[i]);
+	for (size_t i = 0; elf_plt_sections[i]; i++)
+		read_section(&stubs, elf_plt_sections[i]);
 	vec_each(stub, &stubs.found)
 		vec_push(&table->symbols, *stub);
 	symbol_table_finish(table);

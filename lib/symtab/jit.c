@@ -20,6 +20,7 @@ enum {
 void jit_file_release(struct jit_file *file)
 {
 	buffer_release(&file->unread);
+	buffer_release(&file->last_read);
 	arena_release(&file->names);
 	map_release(&file->name_by_index);
 }
@@ -110,15 +111,21 @@ void jit_file_parse(struct jit_file *file, struct bytes bytes, jit_name_taker *t
 
 void jit_file_read(struct jit_file *file, int fd, jit_name_taker *take, void *context)
 {
+	enum {
+		REMEMBERED = 256
+	};
 	char bytes[64 * KIB];
-	struct stat status;
-	ssize_t got;
+	size_t known = file->last_read.size;
+	ssize_t got = pread(fd, bytes, known, (off_t)(file->position - known));
 
 	/* Java writes its map anew each time that it is asked for one. */
-	if (!file->is_dump && !fstat(fd, &status) && (uint64_t)status.st_size < file->position)
-		file->position = file->unread.size = 0;
+	if (!file->is_dump &&
+	    !bytes_equal(bytes_of(bytes, MAX(got, 0)), buffer_bytes(&file->last_read)))
+		file->position = file->unread.size = file->last_read.size = 0;
 	while (!file->is_damaged &&
 	       (got = pread(fd, bytes, sizeof(bytes), (off_t)file->position)) > 0) {
+		known = MIN(got, REMEMBERED);
+		buffer_set(&file->last_read, bytes_of(bytes + got - known, known));
 		file->position += got;
 		jit_file_parse(file, bytes_of(bytes, got), take, context);
 	}
@@ -149,23 +156,16 @@ static long last_number(const char *status, const char *label, long otherwise)
 static time_t start_time(pid_t pid)
 {
 	enum {
-		FIELDS_AFTER_NAME = 20
+		START_TIME = 22
 	};
-	AUTO_FREE char *path = xasprintf("/proc/%d/stat", pid);
-	AUTO_FREE char *text = file_read_text(path);
-	const char *at = text ? strrchr(text, ')') : NULL;
+	uint64_t ticks = file_read_process_stat(pid).fields[START_TIME];
 
-	for (int field = 0; at && field < FIELDS_AFTER_NAME; field++)
-		at = strchr(at + 1, ' ');
-	return at ? (time_t)(boot_time() / NS_PER_SECOND) - 1 +
-			       strtol(at, NULL, 10) / sysconf(_SC_CLK_TCK)
-		  : 0;
+	return ticks ? (time_t)(boot_time() / NS_PER_SECOND + ticks / sysconf(_SC_CLK_TCK)) - 1 : 0;
 }
 
 int jit_file_open(pid_t pid, bool may_live, uid_t owner, const char *dump_path)
 {
-	AUTO_FREE char *status_path = xasprintf("/proc/%d/status", pid);
-	AUTO_FREE char *status = may_live ? file_read_text(status_path) : NULL;
+	AUTO_FREE char *status = may_live ? file_read_text("/proc/%d/status", pid) : NULL;
 	AUTO(buffer_release) struct buffer path = {};
 	struct stat file;
 

@@ -12,8 +12,9 @@
 struct jit_file {
 	bool is_dump;
 	uint64_t position;
-	struct buffer unread; /* the start of a line or record */
-	uint64_t unwanted;    /* what remains of a record's machine code */
+	struct buffer last_read; /* the bytes before that */
+	struct buffer unread;	 /* the start of a line or record */
+	uint64_t unwanted;	 /* what remains of a record's machine code */
 	bool has_header, has_times, swap, is_damaged;
 	struct arena names; /* of a dump's functions, which may move later */
 	struct map name_by_index;

@@ -19,13 +19,17 @@ void symbol_table_finish(struct symbol_table *table)
 		if (symbols[i - 1].is_unsized)
 			symbols[i - 1].end = MIN(symbols[i - 1].end, symbols[i].start);
 	/* A label inside a function names nothing. */
-	for (size_t i = 0, holder = 0; i < table->symbols.count; i++) {
-		if (!symbols[i].is_unsized)
-			holder = i;
-		else if (!symbols[holder].is_unsized && symbols[i].start > symbols[holder].start &&
-			 symbols[i].start < symbols[holder].end)
-			symbols[i].end = symbols[i].start;
+	struct table_symbol holder = {};
+	size_t kept = 0;
+
+	vec_each(symbol, &table->symbols) {
+		if (!symbol->is_unsized)
+			holder = *symbol;
+		if (!symbol->is_unsized || symbol->start <= holder.start ||
+		    symbol->start >= holder.end)
+			symbols[kept++] = *symbol;
 	}
+	table->symbols.count = kept;
 }
 
 struct aliases symbol_table_find(const struct symbol_table *table, uint64_t address)

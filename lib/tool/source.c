@@ -142,7 +142,7 @@ static NEVER_INLINE struct error *review(struct source *source, const struct ite
 		return NULL;
 	if (source->format == SOURCE_RAW || source->is_last_stage)
 		report_losses(source);
-	error = error_first(input_check_size(&source->input), error);
+	error = error_first(input_check(&source->input), error);
 	return error_context(error, "%s", source->input.name);
 }
 

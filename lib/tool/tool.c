@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/guard.h"
 #include "base/heap.h"
 
 void tool_init(struct tool *tool, const char *name)
@@ -91,7 +92,10 @@ struct error *tool_open_stream(struct tool *tool, struct stream_output *stream)
 struct error *tool_close_stream(struct tool *tool, struct stream_output *stream,
 				struct error *error)
 {
-	AUTO_FREE char *failure = !error ? NULL : TAKE(error->origin) ?: xasprintf("%s: %s", tool->report.tool, error->message);
+	AUTO_FREE char *failure = error ? TAKE(error->origin) : NULL;
+
+	if (error && !failure)
+		failure = xasprintf("%s: %s", tool->report.tool, error->message);
 
 	error = error_first(error, stream_writer_end(&stream->writer, failure));
 	stream_writer_release(&stream->writer);

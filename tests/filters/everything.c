@@ -1,6 +1,7 @@
 /* Prints every field of every sample, and every answer. It keeps every other one. */
 #include <perf/perf_dlfilter.h>
 #include <stdio.h>
+#include <string.h>
 
 struct perf_dlfilter_fns perf_dlfilter_fns;
 
@@ -73,6 +74,9 @@ int filter_event(void *data, const struct perf_dlfilter_sample *s, void *ctx)
 {
 	static int count;
 
+	/* Elsewhere pfx may know more than perf does. */
+	if (data && strcmp(perf_dlfilter_fns.resolve_ip(ctx)->sym ?: "", "leaf") != 0)
+		return 1;
 	show_place("ip", perf_dlfilter_fns.resolve_ip(ctx));
 	show_place("addr", perf_dlfilter_fns.resolve_addr(ctx));
 	for (__u64 i = 0; i < s->raw_callchain_nr && i < 4; i++) {

@@ -4,6 +4,7 @@
  */
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -11,6 +12,17 @@
 
 static volatile unsigned long sink;
 static const char *volatile mode = "";
+
+#ifdef ALIGNED_ZEROS /* which get a segment of their own, with an offset of 0 */
+char pool[1 << 20] __attribute__((aligned(8192)));
+#endif
+
+#ifdef DEAD_CODE /* whose tables the linker moves to 0, where they cover the live code */
+void dead(void)
+{
+	__asm__(".skip 30000, 0x90");
+}
+#endif
 
 FRAME static void leaf(void)
 {
@@ -61,6 +73,11 @@ FRAME static void outer(void)
 
 int main(int argc, char **argv)
 {
+	volatile char secret[32] = {};
+
+	for (int i = 0; getenv("TOKEN") && getenv("TOKEN")[i] && i < 32; i++)
+		secret[i] = getenv("TOKEN")[i];
+	sink += secret[0];
 	mode = argc > 1 ? argv[1] : "";
 	signal(SIGUSR1, handler);
 	while (clock() < CLOCKS_PER_SEC / 10)

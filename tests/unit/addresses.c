@@ -66,8 +66,9 @@ static void a_label_yields_to_its_function(void)
 	AUTO(symbol_table_release) struct symbol_table table = {};
 
 	vec_push(&table.symbols, (struct table_symbol){ 0x100, 0x180, "function" });
-	vec_push(&table.symbols,
-		 (struct table_symbol){ 0x140, 0x900, "label", .is_unsized = true });
+	for (uint64_t at = 0x101; at < 0x140; at++)
+		vec_push(&table.symbols,
+			 (struct table_symbol){ at, 0x900, "label", .is_unsized = true });
 	vec_push(&table.symbols, (struct table_symbol){ 0x200, 0x900, "stub", .is_unsized = true });
 	symbol_table_finish(&table);
 	CHECK(!strcmp(symbol_table_find(&table, 0x150).symbols->name, "function"));
@@ -121,6 +122,8 @@ static void names_are_demangled(void)
 	CHECK(demangles("_ZN1a1bEi", NAMES_WITH_SIGNATURES, "a::b(int)"));
 	CHECK(demangles("_ZN5chain4leaf17h0123456789abcdefE", NAMES_PLAIN, "chain::leaf"));
 	CHECK(demangles("_RNvCs1234_5chain4leaf", NAMES_PLAIN, "chain::leaf"));
+	CHECK(demangles("camlStdlib__List__$2b_12", NAMES_PLAIN, "Stdlib.List.+_12"));
+	CHECK(demangles("caml_alloc__small", NAMES_PLAIN, "caml_alloc__small"));
 	CHECK(demangles(mangled, NAMES_PLAIN, plain));
 }
 

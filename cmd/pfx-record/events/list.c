@@ -50,7 +50,7 @@ static void visit_caches(event_visitor *visit, void *context)
 
 static void visit_aliases(event_visitor *visit, void *context)
 {
-	AUTO(option_list_release) string_vec folders = {};
+	AUTO(string_vec_release) string_vec folders = {};
 
 	pmu_find("*", &folders);
 	vec_each(folder, &folders) {
@@ -60,7 +60,7 @@ static void visit_aliases(event_visitor *visit, void *context)
 		for (size_t i = 0; i < files.gl_pathc; i++) {
 			AUTO_FREE char *name =
 				xasprintf("%s/%s/", basename(*folder), basename(files.gl_pathv[i]));
-			AUTO_FREE char *terms = file_read_text(files.gl_pathv[i]);
+			AUTO_FREE char *terms = file_read_text("%s", files.gl_pathv[i]);
 
 			if (pmu_is_alias_file(files.gl_pathv[i]))
 				visit(context, name, terms);
@@ -71,7 +71,7 @@ static void visit_aliases(event_visitor *visit, void *context)
 /* Their descriptions cost a file each, so describe_tracepoint() makes one when it is wanted. */
 static void visit_tracepoints(event_visitor *visit, void *context)
 {
-	AUTO(option_list_release) string_vec names = {};
+	AUTO(string_vec_release) string_vec names = {};
 	const char *folder;
 	struct error *error = tracefs_folder(&folder);
 
@@ -176,7 +176,7 @@ static void list_word(struct listing *listing, const char *word)
 
 static struct error *list_markers(const struct settings *settings, struct listing *listing)
 {
-	AUTO(option_list_release) string_vec binaries = {};
+	AUTO(string_vec_release) string_vec binaries = {};
 
 	for (size_t i = 1; i < settings->command.count - 1; i++)
 		vec_push(&binaries, xstrdup(settings->command.items[i]));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/report.h"
-#include "syntax.h"
+#include "suggestion.h"
 
 struct list_options {
 	bool names_only, long_descriptions;

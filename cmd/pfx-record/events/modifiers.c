@@ -63,7 +63,7 @@ struct error *apply_modifiers(const struct event_text *in, struct word letters, 
 		size_t precision = attr->precise_ip;
 
 		for (const char *at = text; *at; at++)
-			if (*at == 'p' && ++precision > 3)
+			if (*at == 'p' && ++precision > MOST_PRECISE)
 				return FAIL_AT(in, letters.place + (at - text),
 					       "an event has at most three p, with its group's");
 		attr->precise_ip = precision;

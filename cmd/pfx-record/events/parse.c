@@ -185,8 +185,8 @@ static struct error *add_pmu_events(struct event_text *in, const string_vec *fol
 /* PMU/TERMS/, or an alias by itself. Sets `is_found` if the word is either. */
 static struct error *parse_pmu_event(struct event_text *in, struct word word, bool *is_found)
 {
-	AUTO(option_list_release) string_vec folders = {};
-	AUTO(option_list_release) string_vec all = {};
+	AUTO(string_vec_release) string_vec folders = {};
+	AUTO(string_vec_release) string_vec all = {};
 	AUTO_VEC term_list terms = {};
 
 	if (*in->at == '/')
@@ -260,7 +260,7 @@ static void name_selectors(struct event_text *in, size_t first, struct bytes typ
 			continue;
 		AUTO_FREE char *pmu = *name;
 		AUTO_FREE char *head = bytes_dup(bytes_of(text, rest - text));
-		AUTO(option_list_release) string_vec typed_pmus = {};
+		AUTO(string_vec_release) string_vec typed_pmus = {};
 
 		if (pmu && *rest == '/')
 			pmu_find(head, &typed_pmus);

@@ -178,11 +178,12 @@ static void set_fields(struct selector *selector, const struct settings *setting
 		attr->exclude_user = settings->all_kernel;
 	}
 	attr->write_backward = decide(selector->terms.overwrite, settings->overwrites);
-	attr->precise_ip = selector->wants_most_precise ? 3 : attr->precise_ip;
+	attr->precise_ip = selector->wants_most_precise ? MOST_PRECISE : attr->precise_ip;
 }
 
 /* With :S the leader's samples read the whole group, and the others take none of their own. */
-static void set_reading(struct selectors *selectors, struct selector *selector)
+static void set_reading(struct selectors *selectors, struct selector *selector,
+			const struct settings *settings)
 {
 	const struct selector *leader = &selectors->list.items[selector->leader];
 	struct perf_event_attr *attr = &selector->event.attr;
@@ -193,6 +194,9 @@ static void set_reading(struct selectors *selectors, struct selector *selector)
 		attr->read_format |= PERF_FORMAT_GROUP;
 		attr->inherit = decide(selector->terms.inherit, false);
 	}
+	/* Readers take an inherited counter to count each thread apart. */
+	if (selector->reads_counters && settings_target_cpus(settings))
+		attr->inherit = false;
 	if (selector == leader || !leader->reads_counters)
 		return;
 	if (!selector->terms.period && !selector->terms.frequency)
@@ -209,9 +213,10 @@ static bool needs_own_tracker(const struct selectors *selectors, const struct se
 	const struct selector *first = &selectors->list.items[0];
 
 	vec_each(selector, &selectors->list)
-		if (selector->event.attr.inherit && !first->event.attr.inherit)
+		if (selector->has_own_cpus ||
+		    (selector->event.attr.inherit && !first->event.attr.inherit))
 			return true;
-	return settings_target_cpus(settings) || settings->delay || first->has_own_cpus ||
+	return settings_target_cpus(settings) || settings->cpus.count || settings->delay ||
 	       first->event.attr.write_backward ||
 	       !event_samples(&first->event, PERF_SAMPLE_TIME) ||
 	       event_is_software(&first->event, PERF_COUNT_SW_BPF_OUTPUT) ||
@@ -262,7 +267,7 @@ struct error *plan_events(const struct settings *settings, struct report *report
 		set_fields(selector, settings);
 		set_rate(selector, settings, frequency);
 		TRY(set_chain(selector, settings));
-		set_reading(selectors, selector);
+		set_reading(selectors, selector, settings);
 	}
 	set_tracking(selectors, settings);
 	vec_each(selector, &selectors->list) {

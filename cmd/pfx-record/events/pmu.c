@@ -6,6 +6,7 @@
 #include "base/cpu_list.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "suggestion.h"
 
 static bool matches(const char *glob, const char *name)
 {
@@ -37,7 +38,7 @@ void pmu_find(const char *glob, string_vec *folders)
 			vec_push(folders, xstrdup(all.gl_pathv[i]));
 }
 
-char *pmu_file(const char *folder, const char *format, ...)
+PRINTF(2) static char *pmu_file(const char *folder, const char *format, ...)
 {
 	AUTO(buffer_release) struct buffer path = {};
 	va_list args;
@@ -48,7 +49,14 @@ char *pmu_file(const char *folder, const char *format, ...)
 	va_start(args, format);
 	buffer_vprintf(&path, format, args);
 	va_end(args);
-	return strstr(buffer_string(&path) + start, "..") ? NULL : file_read_text(path.data);
+	return strstr(buffer_string(&path) + start, "..") ? NULL : file_read_text("%s", path.data);
+}
+
+uint32_t pmu_type(const char *folder)
+{
+	AUTO_FREE char *type = pmu_file(folder, "type");
+
+	return type ? strtoul(type, NULL, 10) : UINT32_MAX;
 }
 
 bool pmu_is_alias_file(const char *name)
@@ -78,7 +86,7 @@ bool pmu_has_alias(const char *folder, const char *name)
 /* The PMUs of a hybrid processor's cores. None if there is only one kind. */
 static void find_hybrid_cores(string_vec *cores)
 {
-	AUTO(option_list_release) string_vec all = {};
+	AUTO(string_vec_release) string_vec all = {};
 
 	pmu_find("*", &all);
 	vec_each(folder, &all) {
@@ -88,16 +96,16 @@ static void find_hybrid_cores(string_vec *cores)
 			vec_push(cores, xstrdup(*folder));
 	}
 	if (cores->count == 1)
-		option_list_release(cores);
+		string_vec_release(cores);
 }
 
 static struct selector *add_selector(struct selectors *selectors, const char *folder)
 {
-	AUTO(option_list_release) string_vec cores = {};
-	AUTO_FREE char *type = pmu_file(folder, "type");
+	AUTO(string_vec_release) string_vec cores = {};
+
 	AUTO_FREE char *cpus = pmu_file(folder, "cpus");
 	AUTO_FREE char *uncore_cpus = pmu_file(folder, "cpumask");
-	struct selector *selector = selectors_add(selectors, strtoul(type ?: "0", NULL, 10), 0);
+	struct selector *selector = selectors_add(selectors, pmu_type(folder), 0);
 
 	selector->event.pmu = xstrdup(basename(folder));
 	selector->has_own_cpus = cpus || uncore_cpus;
@@ -108,6 +116,22 @@ static struct selector *add_selector(struct selectors *selectors, const char *fo
 		find_hybrid_cores(&cores);
 	selector->core_type = cores.count ? selector->event.attr.type : 0;
 	return selector;
+}
+
+struct selector *pmu_add_numbered_event(struct selectors *selectors, uint32_t type, uint64_t config)
+{
+	AUTO(string_vec_release) string_vec folders = {};
+
+	pmu_find("*", &folders);
+	vec_each(folder, &folders) {
+		if (pmu_type(*folder) != type)
+			continue;
+		struct selector *selector = add_selector(selectors, *folder);
+
+		selector->event.attr.config = config;
+		return selector;
+	}
+	return selectors_add(selectors, type, config);
 }
 
 static void make_generic(struct selector *selector, struct generic_event event)
@@ -122,7 +146,7 @@ static void make_generic(struct selector *selector, struct generic_event event)
 
 void pmu_add_generic_event(struct selectors *selectors, struct generic_event event)
 {
-	AUTO(option_list_release) string_vec cores = {};
+	AUTO(string_vec_release) string_vec cores = {};
 
 	if (event.type != PERF_TYPE_SOFTWARE)
 		find_hybrid_cores(&cores);
@@ -140,17 +164,16 @@ void pmu_add_generic_event(struct selectors *selectors, struct generic_event eve
 static struct error *apply_format(const struct event_text *in, const struct term *term,
 				  const char *format, struct selector *selector)
 {
-	static const uint8_t words[] = { 1, 7, 8, ATTR_CONFIG3 };
+
 	const char *colon = strchr(format, ':');
 	AUTO_VEC u32_vec bits = {};
 	struct error *unreadable = colon ? cpu_list_parse(&bits, colon + 1) : NULL;
-	unsigned config =
-		colon && starts_with(format, "config") && isdigit((unsigned char)colon[-1])
-			? colon[-1] - '0'
-			: 0;
+	bool has_number =
+		colon && starts_with(format, "config") && isdigit((unsigned char)colon[-1]);
+	uint64_t *config = event_config(&selector->event, has_number ? colon[-1] - '0' : 0);
 	uint64_t value;
 
-	if (unreadable || !colon || config >= COUNT_OF(words) || vec_last(&bits) >= 64)
+	if (unreadable || !colon || !config || vec_last(&bits) >= 64)
 		return error_first(FAIL_AT(in, term->name.place,
 					   "sysfs has a format that pfx cannot read: %s", format),
 				   unreadable);
@@ -161,7 +184,7 @@ static struct error *apply_format(const struct event_text *in, const struct term
 		return FAIL_AT(in, term->value.place, "'%s' is at most %#llx", term->name.text,
 			       (1ULL << bits.count) - 1);
 	for (size_t i = 0; i < bits.count; i++)
-		selector->event.attr_words[words[config]] |= (value >> i & 1) << bits.items[i];
+		*config |= (value >> i & 1) << bits.items[i];
 	return NULL;
 }
 

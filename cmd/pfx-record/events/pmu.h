@@ -9,8 +9,8 @@
 /* The folders of the PMUs whose names match a glob, with or without "uncore_" and a number. */
 void pmu_find(const char *glob, string_vec *folders);
 
-/* The text of a file in a PMU's folder, for the caller to free. NULL if there is none. */
-char *pmu_file(const char *folder, const char *format, ...) PRINTF(2);
+/* Its attr.type. */
+uint32_t pmu_type(const char *folder);
 
 /* Whether a file of events/ is an event, and not its unit or scale. */
 bool pmu_is_alias_file(const char *name);
@@ -19,6 +19,10 @@ bool pmu_has_alias(const char *folder, const char *name);
 /* Adds the event that these terms make on a PMU. */
 MUST_CHECK struct error *pmu_add_event(struct event_text *in, const char *folder,
 				       const term_list *terms);
+
+/* Adds an event of the PMU that has this type, for the processors that it is on. */
+struct selector *pmu_add_numbered_event(struct selectors *selectors, uint32_t type,
+					uint64_t config);
 
 /* Adds a generic event: on a hybrid processor, once for each kind of core. */
 void pmu_add_generic_event(struct selectors *selectors, struct generic_event event);

@@ -8,6 +8,10 @@ struct bpf_program;
 struct bpf_source;
 struct probe;
 
+enum {
+	MOST_PRECISE = 3
+};
+
 /* A term that is given overrides the options. */
 enum choice {
 	UNSAID,
@@ -42,6 +46,9 @@ struct selector {
 	struct bpf_program *program;
 	bool is_internal; /* added only to follow tasks and mappings */
 };
+
+/* Is shown each event that could be selected. */
+typedef void event_visitor(void *context, const char *name, const char *description);
 
 struct selectors {
 	VEC(struct selector) list;

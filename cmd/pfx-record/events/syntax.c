@@ -139,7 +139,7 @@ static struct error *apply_text(enum common_term term, const char *value, struct
 
 static struct error *apply_number(enum common_term term, uint64_t number, struct selector *selector)
 {
-	static const uint8_t config_words[] = { 1, 7, 8, ATTR_CONFIG3 };
+
 	struct event_terms *terms = &selector->terms;
 
 	switch (term) {
@@ -167,7 +167,7 @@ static struct error *apply_number(enum common_term term, uint64_t number, struct
 		terms->overwrite = !!number == (term == TERM_OVERWRITE) ? YES : NO;
 		return NULL;
 	default:
-		selector->event.attr_words[config_words[term]] = number;
+		*event_config(&selector->event, term - TERM_CONFIG) = number;
 		return selector->event.trace_system
 			       ? error_usage("a tracepoint or a probe takes no '%s'",
 					     common_terms[term])
@@ -212,53 +212,4 @@ struct error *apply_terms(const struct event_text *in, const term_list *terms,
 		TRY(is_common_term(term->name.text) ? apply_common_term(in, term, selector)
 						    : refuse_term(in, term, ""));
 	return NULL;
-}
-
-/* Levenshtein's, ignoring case. */
-static size_t edit_distance(const char *a, const char *b)
-{
-	size_t length = strlen(b);
-	AUTO_FREE size_t *row = xcalloc(length + 1, sizeof(*row));
-
-	for (size_t j = 0; j <= length; j++)
-		row[j] = j;
-	for (; *a; a++) {
-		size_t diagonal = row[0]++;
-
-		for (size_t j = 1; j <= length; j++) {
-			size_t replaced = diagonal + (tolower((unsigned char)*a) !=
-						      tolower((unsigned char)b[j - 1]));
-
-			diagonal = row[j];
-			row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
-		}
-	}
-	return row[length];
-}
-
-void suggestion_offer(struct suggestion *suggestion, const char *candidate)
-{
-	size_t length = strlen(suggestion->typed), allowed = length / 3 + 1;
-	const char *colon = strchr(candidate, ':');
-
-	if (length > 256)
-		return;
-	/* "sched_switch" is close to "sched:sched_switch". */
-	size_t distance = colon && !strcmp(colon + 1, suggestion->typed) ? 1
-			  : strlen(candidate) > length + allowed
-				  ? SIZE_MAX
-				  : edit_distance(suggestion->typed, candidate);
-
-	if (distance <= allowed && (!suggestion->nearest || distance < suggestion->distance)) {
-		string_replace(&suggestion->nearest, candidate);
-		suggestion->distance = distance;
-	}
-}
-
-const char *suggestion_finish(struct suggestion *suggestion, struct event_text *in)
-{
-	AUTO_FREE char *nearest = TAKE(suggestion->nearest);
-	AUTO_FREE char *question = nearest ? xasprintf("\ndid you mean '%s'?", nearest) : NULL;
-
-	return arena_copy(&in->words, bytes_of_string(question ?: ""));
 }

@@ -48,14 +48,3 @@ MUST_CHECK struct error *refuse_term(const struct event_text *in, const struct t
 /* Applies terms that must all be common ones. */
 MUST_CHECK struct error *apply_terms(const struct event_text *in, const term_list *terms,
 				     struct selector *selector);
-
-/* Finds the candidate that is closest to a misspelled name. */
-struct suggestion {
-	const char *typed;
-	char *nearest;
-	size_t distance;
-};
-
-void suggestion_offer(struct suggestion *suggestion, const char *candidate);
-/* "\ndid you mean 'NAME'?", or "" if nothing was close. It lasts as long as the event_text. */
-const char *suggestion_finish(struct suggestion *suggestion, struct event_text *in);

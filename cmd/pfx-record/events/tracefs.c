@@ -66,7 +66,7 @@ struct error *tracefs_describe(const char *folder, const char *system, const cha
 
 struct error *tracefs_add_events(struct selectors *selectors, const char *system, const char *name)
 {
-	AUTO(option_list_release) string_vec found = {};
+	AUTO(string_vec_release) string_vec found = {};
 	const char *folder;
 
 	TRY(tracefs_folder(&folder));

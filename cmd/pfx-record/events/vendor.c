@@ -1,5 +1,7 @@
 #include "vendor.h"
 
+#include "pmu.h"
+
 /* pfmlib_perf_event.h would bring its own copy of the kernel's structures. */
 #define __PERFMON_PERF_EVENT_H__
 #include <perfmon/pfmlib_perf_event.h>
@@ -20,7 +22,8 @@ bool vendor_add_event(struct selectors *selectors, const char *name, const char 
 		return false;
 	}
 	struct perf_event_attr *attr =
-		&selectors_add(selectors, encoded.attr.type, encoded.attr.config)->event.attr;
+		&pmu_add_numbered_event(selectors, encoded.attr.type, encoded.attr.config)
+			 ->event.attr;
 
 	attr->config1 = encoded.attr.config1;
 	attr->config2 = encoded.attr.config2;

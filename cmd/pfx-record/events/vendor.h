@@ -8,7 +8,5 @@
  */
 bool vendor_add_event(struct selectors *selectors, const char *name, const char **why);
 
-typedef void event_visitor(void *context, const char *name, const char *description);
-
 /* Visits each event of this machine's processor, with each of its unit masks. */
 void vendor_visit_events(event_visitor *visit, void *context);

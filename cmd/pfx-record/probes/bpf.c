@@ -1,5 +1,6 @@
 #include "bpf.h"
 
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -238,4 +239,32 @@ struct error *bpf_source_check_events(const struct bpf_source *source,
 int bpf_descriptor_of(const struct bpf_program *program)
 {
 	return bpf_program__fd(program);
+}
+
+void bpf_add_code_sizes(struct map *sizes)
+{
+	enum {
+		FUNCTIONS_MAX = 256
+	}; /* the verifier's limit */
+	uint64_t starts[FUNCTIONS_MAX];
+	uint32_t lengths[FUNCTIONS_MAX];
+
+	for (uint32_t id = 0; !bpf_prog_get_next_id(id, &id);) {
+		AUTO_CLOSE int fd = bpf_prog_get_fd_by_id(id);
+		struct bpf_prog_info info = {
+			.nr_jited_ksyms = FUNCTIONS_MAX,
+			.jited_ksyms = (uintptr_t)starts,
+			.nr_jited_func_lens = FUNCTIONS_MAX,
+			.jited_func_lens = (uintptr_t)lengths,
+		};
+		uint32_t size = sizeof(info);
+
+		/* The kernel clears the pointers for a user who may not see addresses. */
+		if (bpf_obj_get_info_by_fd(fd, &info, &size) || !info.jited_ksyms ||
+		    !info.jited_func_lens)
+			continue;
+		for (size_t i = 0; i < MIN(info.nr_jited_ksyms, FUNCTIONS_MAX); i++)
+			if (lengths[i])
+				map_put(sizes, starts[i], 0, lengths[i]);
+	}
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../events/syntax.h"
+#include "base/map.h"
 
 /* Whether the text starts with the name of such a file. */
 bool bpf_is_source(const char *text);
@@ -25,3 +26,6 @@ MUST_CHECK struct error *bpf_source_check_events(const struct bpf_source *source
 						 const struct selectors *selectors);
 
 int bpf_descriptor_of(const struct bpf_program *program);
+
+/* Adds the size of each function of each loaded program, by its address. That takes root. */
+void bpf_add_code_sizes(struct map *sizes);

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "../events/suggestion.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "event/registers.h"

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "../events/suggestion.h"
 #include "../procfs.h"
 #include "base/cursor.h"
 #include "base/file.h"
@@ -86,7 +87,7 @@ static void add_path(string_vec *paths, char *path)
 
 struct error *markers_add_mapped_files(pid_t pid, string_vec *paths)
 {
-	AUTO_FREE char *maps = procfs_read(pid, "maps");
+	AUTO_FREE char *maps = file_read_text("/proc/%d/maps", pid);
 	struct procfs_mapping mapping;
 
 	if (!maps)
@@ -174,7 +175,7 @@ static void add_marker(struct selectors *selectors, size_t first, const struct e
 struct error *markers_add_events(struct event_text *in, struct word binary, struct word provider,
 				 struct word name)
 {
-	AUTO(option_list_release) string_vec paths = {};
+	AUTO(string_vec_release) string_vec paths = {};
 	AUTO_FREE char *wanted = xasprintf("sdt_%s:%s", provider.text, name.text);
 	struct suggestion suggestion = { wanted };
 	size_t before = in->selectors->list.count;

@@ -4,7 +4,6 @@
 #pragma once
 
 #include "../events/syntax.h"
-#include "../events/vendor.h"
 
 /*
  * Adds an event for each marker that matches the two globs. Where the binary's text is NULL, they

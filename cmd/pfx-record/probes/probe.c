@@ -16,7 +16,7 @@ void probe_destroy(struct probe *probe)
 		return;
 	close_descriptor(&probe->file);
 	free(probe->name);
-	option_list_release(&probe->places);
+	string_vec_release(&probe->places);
 	free(probe);
 }
 
