@@ -19,8 +19,6 @@ static bool is_replaceable(const char *path)
 
 struct error *destination_open(struct destination *destination, const char *path)
 {
-	struct stat status;
-
 	*destination = (struct destination){ .output.fd = -1 };
 	if (is_replaceable(path)) {
 		destination->path = realpath(path, NULL) ?: xstrdup(path);
@@ -34,7 +32,7 @@ struct error *destination_open(struct destination *destination, const char *path
 	} else {
 		TRY(output_open(&destination->output, path, OUTPUT_BINARY | OUTPUT_PRIVATE));
 	}
-	destination->is_file = !fstat(destination->output.fd, &status) && S_ISREG(status.st_mode);
+
 	return NULL;
 }
 

@@ -9,7 +9,6 @@
 struct destination {
 	struct output output;
 	char *path, *temporary; /* until it is committed */
-	bool is_file;
 };
 
 /* `path` is NULL or "-" for standard output. Close it even if this fails. */

@@ -7,13 +7,6 @@
 /* How long the kernel may take between giving a record its time and making it visible. */
 #define WRITING_TIME (30 * NS_PER_MS)
 
-static void copy_unpadded(void *context, struct bytes record)
-{
-	struct drainer *drainer = context;
-
-	dump_add_unpadded(drainer->counters, record, drainer->out);
-}
-
 /* The kernel reports a loss with the next record that fits, and the last loss has none after it. */
 static void add_losses(const struct counters *counters, uint64_t now, struct buffer *out)
 {
@@ -36,18 +29,18 @@ void drain_rings(struct drainer *drainer, enum drain_kind kind)
 {
 	struct counters *counters = drainer->counters;
 	record_taker *take = selectors_sample(counters->selectors, PERF_SAMPLE_STACK_USER)
-				     ? copy_unpadded
+				     ? dump_trimmer_add
 				     : NULL;
 	struct batch *batch = backlog_spare(drainer->backlog);
+	AUTO(dump_trimmer_release) struct dump_trimmer trimmer = { counters, &batch->records };
 	uint64_t now = clock_now(counters->settings->clock);
 
-	drainer->out = &batch->records;
 	batch->ends_round = true;
 	vec_each(ring, &counters->rings) {
 		if (ring->is_backward && kind == DRAIN_USUAL)
 			batch->ends_round = false;
 		else
-			ring_drain(ring, &batch->records, take, drainer);
+			ring_drain(ring, &batch->records, take, &trimmer);
 	}
 	if (kind == DRAIN_LAST)
 		add_losses(counters, now, &batch->records);

@@ -9,8 +9,6 @@ struct drainer {
 	struct backlog *backlog;
 	bool is_live; /* someone is waiting at the other end */
 
-	struct buffer *out;
-
 	uint64_t last_record, last_watermark; /* on the recording's clock */
 };
 

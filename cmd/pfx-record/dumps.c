@@ -5,62 +5,17 @@
 
 #include "base/file.h"
 #include "event/registers.h"
+#include "raw/writer.h"
 
 enum {
 	WORD = sizeof(uint64_t)
 };
 
-/* False unless it is a sample with a dump. */
-static bool parse(const struct counters *counters, const struct raw_record *record,
-		  struct raw_sample *raw)
+void dump_trimmer_release(struct dump_trimmer *trimmer)
 {
-	return record->type == PERF_RECORD_SAMPLE &&
-	       raw_parse_sample(counters_event(counters, counters_writer_of(counters, record)),
-				record, NULL, raw) &&
-	       raw->stack_at;
+	vec_release(&trimmer->landmarks);
+	map_release(&trimmer->by_thread);
 }
-
-/* Moves a sample to a place that is not after its own, with `size` bytes of dump. Returns its size.
- */
-static size_t move_shortened(struct bytes record, size_t stack_at, uint64_t size, char *to)
-{
-	size_t rest_at = stack_at + WORD + load_u64(record.data + stack_at) + WORD;
-	size_t end = stack_at + WORD + (size -= size % WORD);
-
-	memmove(to, record.data, end);
-	memcpy(to + stack_at, &size, WORD);
-	if (size) { /* how much of it was copied */
-		memcpy(to + end, &size, WORD);
-		end += WORD;
-	}
-	memmove(to + end, record.data + rest_at, record.size - rest_at);
-	uint16_t whole = end + record.size - rest_at;
-
-	memcpy(to + offsetof(struct perf_event_header, size), &whole, sizeof(whole));
-	return whole;
-}
-
-void dump_add_unpadded(const struct counters *counters, struct bytes record, struct buffer *out)
-{
-	struct raw_record parsed;
-	struct raw_sample raw;
-
-	raw_record_init(&parsed, record, false);
-	if (parse(counters, &parsed, &raw))
-		out->size += move_shortened(record, raw.stack_at,
-					    sample_bytes(&raw.sample, PART_STACK).size,
-					    buffer_room(out, record.size));
-	else
-		buffer_add_bytes(out, record);
-}
-
-/*
- * A word that lies above all of a thread's frames, and the value that it has. A dump is cut only if
- * it shows that value there, since the thread may have become another one since the sample.
- */
-struct landmark {
-	uint64_t address, value;
-};
 
 static struct landmark find_landmark(pid_t pid, pid_t tid)
 {
@@ -91,40 +46,51 @@ static uint64_t stack_pointer(const struct event *event, const struct sample *sa
 	return cursor_u64(&registers);
 }
 
-static size_t needed_size(struct bytes dump, uint64_t start, struct landmark landmark)
+static struct bytes needed_part(struct dump_trimmer *trimmer, const struct event *event,
+				const struct raw_sample *raw)
 {
+	struct bytes dump = sample_bytes(&raw->sample, PART_STACK);
 	struct cursor in = cursor_of(dump, false);
 
-	cursor_skip(&in, landmark.address - start);
-	return landmark.value && cursor_u64(&in) == landmark.value ? (size_t)(in.at - dump.data)
-								   : dump.size;
+	if (!map_get(&trimmer->by_thread, raw->tid, 0)) {
+		vec_push(&trimmer->landmarks, find_landmark(raw->pid, raw->tid));
+		map_put(&trimmer->by_thread, raw->tid, 0, trimmer->landmarks.count);
+	}
+	struct landmark landmark =
+		trimmer->landmarks.items[map_get(&trimmer->by_thread, raw->tid, 0) - 1];
+
+	cursor_skip(&in, landmark.address - stack_pointer(event, &raw->sample));
+	if (landmark.value && cursor_u64(&in) == landmark.value)
+		dump.size = in.at - dump.data;
+	return bytes_of(dump.data, dump.size / WORD * WORD);
 }
 
-void dumps_trim_to_stacks(const struct counters *counters, struct buffer *records)
+void dump_trimmer_add(void *context, struct bytes bytes)
 {
-	AUTO_VEC VEC(struct landmark) landmarks = {};
-	AUTO(map_release) struct map by_thread = {};
+	struct dump_trimmer *trimmer = context;
+	struct buffer *out = trimmer->out;
 	struct raw_record record;
 	struct raw_sample raw;
-	size_t kept = 0;
 
-	for (struct bytes left = buffer_bytes(records); raw_take_record(&left, &record);) {
-		if (!parse(counters, &record, &raw)) {
-			memmove(records->data + kept, record.whole.data, record.whole.size);
-			kept += record.whole.size;
-			continue;
-		}
-		if (!map_get(&by_thread, raw.tid, 0)) {
-			vec_push(&landmarks, find_landmark(raw.pid, raw.tid));
-			map_put(&by_thread, raw.tid, 0, landmarks.count);
-		}
-		const struct event *event =
-			counters_event(counters, counters_writer_of(counters, &record));
-		size_t size = needed_size(sample_bytes(&raw.sample, PART_STACK),
-					  stack_pointer(event, &raw.sample),
-					  landmarks.items[map_get(&by_thread, raw.tid, 0) - 1]);
+	raw_record_init(&record, bytes, false);
+	const struct event *event =
+		counters_event(trimmer->counters, counters_writer_of(trimmer->counters, &record));
 
-		kept += move_shortened(record.whole, raw.stack_at, size, records->data + kept);
+	if (record.type != PERF_RECORD_SAMPLE || !raw_parse_sample(event, &record, NULL, &raw) ||
+	    !raw.stack_at) {
+		buffer_add_bytes(out, bytes);
+		return;
 	}
-	records->size = kept;
+	/* A dump is its size, its bytes and, unless it is empty, how many of them were copied. */
+	size_t rest = raw.stack_at + WORD + load_u64(bytes.data + raw.stack_at) + WORD;
+	struct bytes dump = needed_part(trimmer, event, &raw);
+	size_t start = out->size;
+
+	buffer_add(out, bytes.data, raw.stack_at);
+	buffer_add_u64(out, dump.size);
+	buffer_add_bytes(out, dump);
+	if (dump.size)
+		buffer_add_u64(out, dump.size);
+	buffer_add(out, bytes.data + rest, bytes.size - rest);
+	raw_end(out, start);
 }

@@ -1,17 +1,31 @@
 /*
- * Makes stack dumps no longer than they need be. They are nearly all of a recording's size, and so
- * of the recorder's work.
+ * Makes stack dumps no longer than they need be, as they are nearly all of a recording's size.
+ *
+ * The kernel pads each one to its full size. It also copies on beyond a stack's outermost frame:
+ * into the program's environment, or whatever is mapped after a thread's stack. Where that frame
+ * lies can be found out for as long as the thread lives.
  */
 #pragma once
 
 #include "counters.h"
 
-/* Adds a record. The kernel pads each dump to its full size, however little there was to copy. */
-void dump_add_unpadded(const struct counters *counters, struct bytes record, struct buffer *out);
-
 /*
- * Changes a run of records in place. The kernel copies on beyond a stack's outermost frame: into
- * the program's environment, or whatever is mapped after a thread's stack. This cuts that off, for
- * the threads that still live. It asks the kernel, and so may block.
+ * A word that lies above all of a thread's frames, and its value. A dump is cut there only if it
+ * shows that value, since the thread may have become another one since the sample.
  */
-void dumps_trim_to_stacks(const struct counters *counters, struct buffer *records);
+struct landmark {
+	uint64_t address, value;
+};
+
+/* For one batch of records, as it remembers each thread that it meets. */
+struct dump_trimmer {
+	const struct counters *counters;
+	struct buffer *out;
+	VEC(struct landmark) landmarks;
+	struct map by_thread; /* an index there, plus one */
+};
+
+void dump_trimmer_release(struct dump_trimmer *trimmer);
+
+/* A record_taker, which adds a record of any kind to `out`. */
+void dump_trimmer_add(void *trimmer, struct bytes record);

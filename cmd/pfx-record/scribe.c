@@ -1,6 +1,5 @@
 #include "scribe.h"
 
-#include "dumps.h"
 #include "synthesize.h"
 
 static struct error *send_plain(struct scribe *scribe, struct bytes bytes)
@@ -57,8 +56,7 @@ static struct error *send_batch(struct scribe *scribe, struct batch *batch)
 	struct buffer *records = &batch->records;
 
 	screen_records(&scribe->screen, records);
-	if (selectors_sample(scribe->counters->selectors, PERF_SAMPLE_STACK_USER))
-		dumps_trim_to_stacks(scribe->counters, records);
+
 	bool has_records = records->size;
 
 	annotate_records(&scribe->annotator, records, &scribe->extra);

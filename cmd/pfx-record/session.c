@@ -168,8 +168,7 @@ static struct error *run(struct session *session, char **arguments)
 		TRY(command_start(session->command));
 	buffer_add_bytes(&output->buffer, buffer_bytes(&preamble));
 
-	struct drainer drainer = { &session->counters, &session->scribe.backlog,
-				   !session->destination.is_file };
+	struct drainer drainer = { &session->counters, &session->scribe.backlog, !output->is_file };
 	struct error *error =
 		scribe_start(&session->scribe, &session->counters, &session->destination);
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/cursor.h"
 #include "base/file.h"
 
 enum {
@@ -17,10 +18,13 @@ bool is_standard_stream(const char *path)
 	return !path || !strcmp(path, "-");
 }
 
-/* For fewer switches between the stages. It fails harmlessly on anything but a pipe. */
-static void widen_pipe(int fd)
+static void examine(struct output *output)
 {
-	fcntl(fd, F_SETPIPE_SZ, MIB);
+	struct stat status;
+
+	output->is_file = !fstat(output->fd, &status) && S_ISREG(status.st_mode);
+	/* For fewer switches between the stages. It fails harmlessly on anything but a pipe. */
+	fcntl(output->fd, F_SETPIPE_SZ, MIB);
 }
 
 static struct error *create_file(struct output *output, bool is_private)
@@ -61,7 +65,7 @@ struct error *output_open(struct output *output, const char *path, unsigned flag
 		output->fd = -1;
 		return error;
 	}
-	widen_pipe(output->fd);
+	examine(output);
 	if (flags & OUTPUT_COMPRESS)
 		output->compressor = compressor_create(COMPRESSION_LEVEL);
 	return NULL;
@@ -70,7 +74,21 @@ struct error *output_open(struct output *output, const char *path, unsigned flag
 void output_adopt(struct output *output, int fd, const char *name)
 {
 	*output = (struct output){ .fd = fd, .name = name };
-	widen_pipe(fd);
+	examine(output);
+}
+
+/*
+ * For a larger write the page cache takes larger pages, which come from memory that has not been
+ * used for long. In a virtual machine that costs up to three times as much.
+ */
+static bool write_in_steps(const struct output *output, struct bytes bytes)
+{
+	size_t step = output->is_file ? 64 * KIB : SIZE_MAX;
+
+	for (struct cursor rest = cursor_of(bytes, false); cursor_left(&rest);)
+		if (!file_write_all(output->fd, cursor_bytes(&rest, MIN(cursor_left(&rest), step))))
+			return false;
+	return true;
 }
 
 static struct error *write_bytes(struct output *output, struct bytes bytes, bool last)
@@ -82,7 +100,7 @@ static struct error *write_bytes(struct output *output, struct bytes bytes, bool
 		compressor_add(output->compressor, bytes, last, &output->compressed);
 		bytes = buffer_bytes(&output->compressed);
 	}
-	if (file_write_all(output->fd, bytes))
+	if (write_in_steps(output, bytes))
 		return NULL;
 	output->failed = true;
 	return errno == EPIPE ? error_done() : error_errno("cannot write %s", output->name);

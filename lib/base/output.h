@@ -18,7 +18,7 @@ struct output {
 	struct buffer buffer;
 	int fd;
 	const char *name; /* for messages */
-	bool is_terminal;
+	bool is_terminal, is_file;
 	bool failed; /* an error was returned, and everything since is discarded */
 	struct compressor *compressor;
 	struct buffer compressed;
