@@ -78,12 +78,12 @@ void output_adopt(struct output *output, int fd, const char *name)
 }
 
 /*
- * For a larger write the page cache takes larger pages, which come from memory that has not been
- * used for long. In a virtual machine that costs up to three times as much.
+ * For a large write the page cache takes large pages, which come from memory that has long been
+ * unused. In a virtual machine that costs up to three times as much.
  */
 static bool write_in_steps(const struct output *output, struct bytes bytes)
 {
-	size_t step = output->is_file ? 64 * KIB : SIZE_MAX;
+	size_t step = output->is_file && bytes.size > 256 * KIB ? 64 * KIB : SIZE_MAX;
 
 	for (struct cursor rest = cursor_of(bytes, false); cursor_left(&rest);)
 		if (!file_write_all(output->fd, cursor_bytes(&rest, MIN(cursor_left(&rest), step))))
