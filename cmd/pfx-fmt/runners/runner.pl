@@ -44,7 +44,7 @@ use constant {
 };
 
 my (@big_endian, @events, @strings, @threads, @modules, @symbols, @sites, @locations);
-my ($event, $payload);    # of the sample that is being handled
+my ($sample, $event);    # that is being handled
 
 sub reset_tables {
     @$_ = (undef) for \@strings, \@threads, \@modules, \@symbols, \@sites, \@locations;
@@ -53,9 +53,18 @@ sub reset_tables {
 
 sub function { return main->can($_[0]) }
 
+sub parts {
+    my @parts;
+    for (my ($at, $word) = HEAD_SIZE ; $at < length $sample ; $at += 4 + ($word >> 8)) {
+        $word = unpack 'V', substr $sample, $at, 4;
+        $parts[ $word & 0xff ] = substr $sample, $at + 4, $word >> 8;
+    }
+    return @parts;
+}
+
 sub common_field {
     my $template = $event->{common}{ $_[0] } or return -1;
-    return unpack $template, $payload;
+    return unpack $template, (parts())[PAYLOAD] // '';
 }
 
 # Like perf, this extends the sign of none but 64 bits, and gives 0 for an array of numbers.
@@ -126,6 +135,7 @@ sub callchain {
 sub call_process_event {
     my ($handler, $parts, $thread, $location, $cpu, $time, $period) = @_;
     my ($ip, undef, $mode) = @{ $locations[$location] };
+    my $payload = $parts->[PAYLOAD] // '';
     my ($address, $id) = map { unpack 'Q', $_ // pack 'Q', 0 } @$parts[ ADDRESS, ID ];
     my $start = pack 'Q l l Q', $ip, @{ $threads[$thread] }[ 1, 2 ], $time;
     my $rest  = pack 'Q8 l L',  $address, $id, ~0, $period, 0, 0, 0, 0, $cpu, length $payload;
@@ -137,39 +147,54 @@ sub call_process_event {
     return;
 }
 
+sub take_sample {
+    my ($process_event) = @_;
+    my ($thread, $location, $cpu, $time, $period) = unpack 'x4 V V x2 s Q Q', $sample;
+    my @parts = parts();
+    my $payload = $parts[PAYLOAD] // '';
+    if (my $handler = $event->{handler}) {
+        my $short = $event->{size} - length $payload;
+        my ($pid, @values) = unpack $event->{template}, $payload . "\0" x ($short > 0 && $short);
+        $values[ $_->[0] ] = unpack 'Z*',
+          substr($payload, $_->[1] + ($values[ $_->[0] ] & 0xffff)) // ''
+          for @{ $event->{dynamic} };
+
+        # A payload comes last, so in a sample of the same size it lies where this one does.
+        my $at = length($sample) - length($payload) - 4;
+        $event->{shortcuts}[ length $sample ] = "x4 V x6 s Q \@$at V ($event->{template})"
+          if $short <= 0 && !$parts[FRAMES] && !@{ $event->{dynamic} } && !$process_event;
+        $event->{payload_word} = PAYLOAD | length($payload) << 8;
+        use integer;
+        $handler->(
+            "$event->{name}", 1, $cpu, $time / 1_000_000_000, $time % 1_000_000_000, $pid,
+            "$threads[$thread][0]", $parts[FRAMES] ? callchain($parts[FRAMES]) : [], @values
+        );
+    }
+    call_process_event($process_event, \@parts, $thread, $location, $cpu, $time, $period)
+      if $process_event;
+    return;
+}
+
 sub take_batch {
     my ($batch) = @_;
     my $process_event = function('process_event');
+    use integer;
 
-    # Each sample starts with its own size.
-    for my $sample (unpack '(V X4 /a)*', $batch) {
-        $event = $events[ unpack 'x12 v', $sample ];
-        my $handler = $event->{handler};
-        next if !$handler && !$process_event;
-        my ($thread, $location, $cpu, $time, $period, $word) = unpack 'x4 V V x2 s Q Q V', $sample;
-        my @parts;
-        for (my $at = HEAD_SIZE ; defined $word ; $word = unpack "\@$at V", $sample) {
-            $parts[ $word & 0xff ] = substr $sample, $at + 4, $word >> 8;
-            last if ($at += 4 + ($word >> 8)) >= length $sample;
+    for (my ($at, $size, $number) = 0 ; $at < length $batch ; $at += $size) {
+        ($size, $number) = unpack 'V x8 v', substr $batch, $at, 14;
+        $event = $events[$number];
+        next if !$event->{handler} && !$process_event;
+        $sample = substr $batch, $at, $size;
+        my ($thread, $cpu, $time, $word, $pid, @values) =
+          unpack $event->{shortcuts}[$size] // '', $sample;
+        if (!$word || $word != $event->{payload_word}) {
+            take_sample($process_event);
+            next;
         }
-        $payload = $parts[PAYLOAD] // '';
-        if ($handler) {
-            $payload .= "\0" x $event->{size} if length $payload < $event->{size};
-            my ($pid, @values) = unpack $event->{template}, $payload;
-            $values[ $_->[0] ] = unpack 'Z*',
-              substr($payload, $_->[1] + ($values[ $_->[0] ] & 0xffff)) // ''
-              for @{ $event->{dynamic} };
-            use integer;
-            $handler->(
-                "$event->{name}", 1, $cpu,
-                $time / 1_000_000_000,
-                $time % 1_000_000_000,
-                $pid,
-                "$threads[$thread][0]", $parts[FRAMES] ? callchain($parts[FRAMES]) : [], @values
-            );
-        }
-        call_process_event($process_event, \@parts, $thread, $location, $cpu, $time, $period)
-          if $process_event;
+        $event->{handler}->(
+            "$event->{name}", 1, $cpu, $time / 1_000_000_000, $time % 1_000_000_000, $pid,
+            "$threads[$thread][0]", [], @values
+        );
     }
     return;
 }
