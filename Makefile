@@ -24,13 +24,13 @@ LIBS_symbolize := $(LIBS_resolve)
 LIBS_fmt := -lprotobuf-c -ldeflate -lunistring
 link = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(LIB) $(1) -ltraceevent -lzstd $(LDLIBS)
 
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
-tool_objects = $(call objects,$(addprefix cmd/pfx-$(1)/,*.c events/*.c probes/*.c)) $(EXTRA_$(1))
+FILTER_SOURCES := $(wildcard cmd/pfx-filter/filters/*.c)
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(FILTER_SOURCES),$(wildcard $(1))))
+tool_objects = $(call objects,$(addprefix cmd/pfx-$(1)/,*.c */*.c)) $(EXTRA_$(1))
 LIB := $(BUILD)/libpfx.a
 PROTO := $(BUILD)/gen/profile.pb-c
 EXTRA_fmt := $(BUILD)/obj/$(PROTO).o
-FILTERS := $(patsubst cmd/pfx-filter/filters/%.c,$(BUILD)/lib/pfx/dlfilters/%.so, \
-	$(wildcard cmd/pfx-filter/filters/*.c))
+FILTERS := $(patsubst cmd/pfx-filter/filters/%.c,$(BUILD)/lib/pfx/dlfilters/%.so,$(FILTER_SOURCES))
 
 .PHONY: all demo test test-sanitized test-programs bench fuzzers fuzz lint static install uninstall deb clean
 .SECONDEXPANSION:
@@ -58,13 +58,13 @@ $(BUILD)/lib/pfx/dlfilters/%.so: cmd/pfx-filter/filters/%.c | $(BUILD)/has-packa
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -fPIC -shared $(LDFLAGS) -o $@ $<
 
-$(PROTO).c $(PROTO).h &: cmd/pfx-fmt/profile.proto | $(BUILD)/has-packages
+$(PROTO).c $(PROTO).h &: cmd/pfx-fmt/summaries/profile.proto | $(BUILD)/has-packages
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
-$(BUILD)/obj/cmd/pfx-fmt/pprof.o: $(PROTO).h
-$(BUILD)/obj/cmd/pfx-fmt/flamegraph.o: cmd/pfx-fmt/flamegraph.css cmd/pfx-fmt/flamegraph.js
-$(BUILD)/obj/cmd/pfx-fmt/script.o: $(wildcard cmd/pfx-fmt/runners/*.p[ly])
+$(BUILD)/obj/cmd/pfx-fmt/summaries/pprof.o: $(PROTO).h
+$(BUILD)/obj/cmd/pfx-fmt/summaries/flamegraph.o: $(addprefix cmd/pfx-fmt/summaries/flamegraph,.css .js)
+$(BUILD)/obj/cmd/pfx-fmt/scripts/script.o: $(wildcard cmd/pfx-fmt/runners/*.p[ly])
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 static:
@@ -87,7 +87,7 @@ UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c))
 $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIB)
 	@mkdir -p $(@D)
 	$(call link,$(LIBS_resolve))
-$(BUILD)/tests/trace_steps: $(call objects,cmd/pfx-fmt/trace_[sl]*.c)
+$(BUILD)/tests/trace_steps: $(call objects,cmd/pfx-fmt/trace/trace_[sl]*.c)
 test-programs: all $(UNITS)
 
 test:
@@ -129,7 +129,7 @@ lint: $(PROTO).h
 # FILE:FOLDER, where FOLDER is under the prefix.
 INSTALLED := $(TOOLS:%=$(BUILD)/bin/%:bin) $(FILTERS:%=%:lib/pfx/dlfilters) \
 	cmd/pfx-filter/include/perf/perf_dlfilter.h:include/pfx/perf \
-	$(patsubst %,%:share/pfx/dlfilters,$(wildcard cmd/pfx-filter/filters/*.c)) \
+	$(FILTER_SOURCES:%=%:share/pfx/dlfilters) \
 	$(patsubst %,%:share/pfx/runners,$(wildcard cmd/pfx-fmt/runners/runner.*)) \
 	cmd/pfx-fmt/runners/pfx.py:$(or $(PYTHON_FOLDER),share/pfx/python) \
 	$(foreach n,1 5 7,$(patsubst %,%:share/man/man$(n),$(wildcard man/*.$(n)))) \

@@ -5,9 +5,7 @@
 #include "event/attr_text.h"
 
 /* A type that no record has, under which those that pfx-record adds to perf's are counted. */
-enum {
-	OUR_RECORDS
-};
+enum { OUR_RECORDS };
 
 struct description {
 	const struct describe_options *options;

@@ -185,10 +185,8 @@ static struct error *retry_idle(struct merge *merge)
 
 static struct error *run(struct merge *merge, struct merge_input *inputs)
 {
-	/* items, before a silent input is looked at again */
-	enum {
-		BETWEEN_LOOKS = 4096
-	};
+	/* How many items go before a silent input is looked at again. */
+	enum { BETWEEN_LOOKS = 4096 };
 
 	for (size_t i = 0; i < merge->tool->inputs.count; i++) {
 		struct error *error = tool_open_input(merge->tool, i, &inputs[i].source);

@@ -40,9 +40,7 @@ void capture_stop(struct capture *capture)
 
 static void take_from_file(struct capture *capture)
 {
-	enum {
-		STEP = 64 * KIB
-	};
+	enum { STEP = 64 * KIB };
 	off_t before = capture->position;
 	ssize_t got;
 

@@ -35,10 +35,7 @@ struct bytes capture_take(struct capture *capture, bool from_file_too);
 /* The same after a sample, when looking must be cheap. */
 static inline struct bytes capture_take_after_sample(struct capture *capture)
 {
-	enum {
-		FIRST = 64,
-		THEN_EVERY = 256
-	};
+	enum { FIRST = 64, THEN_EVERY = 256 };
 	/* Most filters never use the descriptor. Once one has, it is looked at every time. */
 	bool is_file_due = capture->position || ++capture->samples < FIRST ||
 			   capture->samples % THEN_EVERY == 0;

@@ -28,10 +28,8 @@ static void ask_filter(void *context)
 
 static void list_filter(const char *path, bool is_verbose, struct buffer *out)
 {
-	enum {
-		NAME_WIDTH = 36
-	};
-	AUTO_WITH(elf_file_close) struct elf_file *file = elf_file_open(path);
+	enum { NAME_WIDTH = 36 };
+	AUTO_ELF struct elf_file *file = elf_file_open(path);
 	AUTO(symbol_table_release) struct symbol_table exports = {};
 	struct description description = { path };
 

@@ -10,11 +10,7 @@
 
 struct services;
 
-enum hook {
-	HOOK_EARLY,
-	HOOK_LATE,
-	HOOKS
-};
+enum hook { HOOK_EARLY, HOOK_LATE, HOOKS };
 
 static inline const char *hook_name(enum hook hook)
 {

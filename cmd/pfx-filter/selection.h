@@ -43,11 +43,7 @@ MUST_CHECK struct error *selection_take(struct selection *selection, const struc
 void selection_report(const struct selection *selection, struct report *report);
 
 /* The values are perf's, for the `filtered` field that filters see. */
-enum {
-	MISSES_MODULE = 1,
-	MISSES_THREAD = 2,
-	MISSES_SYMBOL = 8
-};
+enum { MISSES_MODULE = 1, MISSES_THREAD = 2, MISSES_SYMBOL = 8 };
 
 /* Which of the selections by thread, module and symbol the sample fails. */
 unsigned selection_misses(struct selection *selection, struct lookup *lookup,

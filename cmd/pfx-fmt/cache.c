@@ -1,8 +1,6 @@
 #include "cache.h"
 
-enum {
-	CACHE_SIZE_MAX = 16 * MIB
-};
+enum { CACHE_SIZE_MAX = 16 * MIB };
 
 void cache_release(struct cache *cache)
 {

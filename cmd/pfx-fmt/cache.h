@@ -45,10 +45,8 @@ static inline struct bytes cache_bytes(const struct cache *cache, const struct p
 	return bytes_of(cache->bytes.data + piece->offset, piece->size);
 }
 
-/* this much can be read at any piece, whatever its size */
-enum {
-	CACHE_SHORT_PIECE = 64
-};
+/* This much can be read at any piece, whatever its size. */
+enum { CACHE_SHORT_PIECE = 64 };
 
 static inline void cache_copy(const struct cache *cache, const struct piece *piece,
 			      struct buffer *out)

@@ -15,10 +15,7 @@ static const char *const spellings[][128] = {
 
 static void add_special(struct buffer *out, enum syntax syntax, ucs4_t character)
 {
-	enum {
-		REPLACEMENT = 0xfffd,
-		LONGEST = 4
-	};
+	enum { REPLACEMENT = 0xfffd, LONGEST = 4 };
 	bool is_control = character < ' ' || (character >= 0x7f && character < 0xa0);
 	uint8_t encoded[LONGEST];
 

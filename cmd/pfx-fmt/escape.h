@@ -3,13 +3,7 @@
 
 #include "base/buffer.h"
 
-enum syntax {
-	SYNTAX_CSV,
-	SYNTAX_TSV,
-	SYNTAX_JSON,
-	SYNTAX_XML,
-	SYNTAX_PLAIN
-};
+enum syntax { SYNTAX_CSV, SYNTAX_TSV, SYNTAX_JSON, SYNTAX_XML, SYNTAX_PLAIN };
 
 /* Adds the text without any quotes around it. */
 void add_escaped(struct buffer *out, enum syntax syntax, struct bytes text);

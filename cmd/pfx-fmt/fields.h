@@ -57,18 +57,12 @@ struct field_info {
 
 extern const struct field_info field_infos[FIELD_COUNT];
 
-enum {
-	ANY_TYPE = -1
-};
+enum { ANY_TYPE = -1 };
 
 /* The words of all -F options, in order. */
 struct field_word {
-	enum {
-		WORD_CLEAR,
-		WORD_ADD,
-		WORD_REMOVE
-	} action; /* a list without signs starts afresh */
-	int type; /* of the events that it is for: a PERF_TYPE_, or ANY_TYPE */
+	enum { WORD_CLEAR, WORD_ADD, WORD_REMOVE } action; /* a list without signs starts afresh */
+	int type; /* Of the events that it is for: a PERF_TYPE_, or ANY_TYPE. */
 	enum field field;
 	char *name; /* as typed */
 };

@@ -4,9 +4,7 @@
 
 void add_time_of_day(struct buffer *out, const struct host *host, uint64_t time, bool nanoseconds)
 {
-	enum {
-		ROOM = 32
-	};
+	enum { ROOM = 32 };
 	/* The samples of one second come together, and the conversion is slow. */
 	static _Thread_local struct {
 		time_t seconds;

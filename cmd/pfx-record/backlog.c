@@ -1,8 +1,6 @@
 #include "backlog.h"
 
-enum {
-	SPARES_MAX = 4
-};
+enum { SPARES_MAX = 4 };
 
 void backlog_init(struct backlog *backlog)
 {

@@ -174,7 +174,9 @@ static void leave_group(struct selectors *selectors, size_t first)
 	selectors_count_groups(selectors);
 }
 
-/* Readers know a cut call chain by its length, so they are told if the limit is not the usual one.
+/*
+ * Readers know a cut call chain by its length, so they are told if the limit is not
+ * the usual one.
  */
 static void state_chain_limit(struct event *event)
 {
@@ -208,7 +210,9 @@ static struct error *open_counter(struct counters *counters, size_t index, pid_t
 				      selector->cgroup ? PERF_FLAG_PID_CGROUP : 0)) < 0) {
 		int cause = errno;
 		bool is_member = task != NO_TASK && selector->leader != index;
-		/* Since its leader was opened, a task may have ended or traded events with a child.
+		/*
+		 * Since its leader was opened, a task may have ended or traded events
+		 * with a child.
 		 */
 		bool has_ended = cause == ESRCH || (cause == ENODEV && is_member &&
 						    counters->has_opened.items[index]);
@@ -288,9 +292,7 @@ static struct error *open_for(struct counters *counters, pid_t task)
  */
 static struct error *attach(struct counters *counters)
 {
-	enum {
-		PASSES_MAX = 10
-	};
+	enum { PASSES_MAX = 10 };
 	const struct settings *settings = counters->settings;
 	AUTO(map_release) struct map met = {};
 	AUTO_VEC u32_vec tids = {};
@@ -397,12 +399,7 @@ bool counters_have_ended(struct counters *counters)
 
 uint64_t counters_lost(const struct counters *counters, const struct counter *counter)
 {
-	enum {
-		VALUE,
-		ID,
-		LOST,
-		WORDS
-	};
+	enum { VALUE, ID, LOST, WORDS };
 	const struct selector *list = counters->selectors->list.items;
 	const struct selector *selector = &list[counter->selector];
 	uint64_t format = selector->event.attr.read_format;

@@ -38,10 +38,7 @@ MUST_CHECK struct error *counters_open(struct counters *counters, const struct s
 				       struct report *report);
 void counters_close(struct counters *counters);
 
-enum counter_set {
-	TRACKING_COUNTERS,
-	ALL_COUNTERS
-};
+enum counter_set { TRACKING_COUNTERS, ALL_COUNTERS };
 
 /* Leaves alone those that the command's exec will enable. */
 void counters_enable(const struct counters *counters, enum counter_set set);

@@ -7,9 +7,7 @@
 #include "event/registers.h"
 #include "raw/writer.h"
 
-enum {
-	WORD = sizeof(uint64_t)
-};
+enum { WORD = sizeof(uint64_t) };
 
 void dump_trimmer_release(struct dump_trimmer *trimmer)
 {
@@ -19,10 +17,7 @@ void dump_trimmer_release(struct dump_trimmer *trimmer)
 
 static struct landmark find_landmark(pid_t pid, pid_t tid)
 {
-	enum {
-		START_OF_STACK = 28,
-		START_OF_ARGUMENTS = 48
-	};
+	enum { START_OF_STACK = 28, START_OF_ARGUMENTS = 48 };
 	uint64_t head = 0, size;
 
 	if (pid == tid) { /* argv[0], which follows argc */
@@ -31,7 +26,9 @@ static struct landmark find_landmark(pid_t pid, pid_t tid)
 		return (struct landmark){ stat.fields[START_OF_STACK] + WORD,
 					  stat.fields[START_OF_ARGUMENTS] };
 	}
-	/* The C library keeps this list at the top of a thread's stack. Empty, it points to itself.
+	/*
+	 * The C library keeps this list at the top of a thread's stack. Empty, it
+	 * points to itself.
 	 */
 	syscall(SYS_get_robust_list, tid, &head, &size);
 	return (struct landmark){ head, head };

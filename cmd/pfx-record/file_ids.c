@@ -2,9 +2,7 @@
 
 #include "symtab/elf.h"
 
-enum {
-	FILES_MAX = 1 << 16
-};
+enum { FILES_MAX = 1 << 16 };
 
 void file_ids_release(struct file_ids *files)
 {
@@ -25,7 +23,7 @@ static bool read_id(struct file_ids *files, const struct raw_mapping *mapping, c
 	if (files->ids.count >= FILES_MAX)
 		file_ids_release(files);
 	if (!map_get(&files->by_file, status.st_ino, version)) {
-		AUTO_WITH(elf_file_close) struct elf_file *file = elf_file_open(path);
+		AUTO_ELF struct elf_file *file = elf_file_open(path);
 		bool is_same = file && file->status.st_ino == status.st_ino &&
 			       (!mapping->generation || !file->generation ||
 				mapping->generation == file->generation);

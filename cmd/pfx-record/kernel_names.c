@@ -100,9 +100,7 @@ static void add_modules(struct kernel_names *names, struct buffer *out)
 /* kallsyms has no sizes, and code that is newer or has no name may lie beyond. 0 if unknown. */
 static uint64_t generated_size(const struct kernel_names *names, const struct table_symbol *symbol)
 {
-	enum {
-		TRAMPOLINE_MAX = 4096
-	};
+	enum { TRAMPOLINE_MAX = 4096 };
 	uint64_t size = MIN(symbol->end - symbol->start, TRAMPOLINE_MAX);
 
 	if (starts_with(symbol->name, "bpf_prog_"))

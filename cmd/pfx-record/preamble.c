@@ -25,10 +25,8 @@ static void add_text_feature(struct buffer *out, enum raw_feature feature, const
 static void add_processor(struct buffer *out)
 {
 	AUTO(buffer_release) struct buffer text = {};
-	/* the kernel makes the rest slowly, for each processor */
-	enum {
-		FIRST_LINES = 1024
-	};
+	/* The kernel makes the rest slowly, for each processor. */
+	enum { FIRST_LINES = 1024 };
 	AUTO_CLOSE int fd = file_open_regular("/proc/cpuinfo");
 	ssize_t got = read(fd, buffer_room(&text, FIRST_LINES), FIRST_LINES);
 

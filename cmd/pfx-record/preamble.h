@@ -4,9 +4,7 @@
 #include "counters.h"
 
 /* The most ids that fit in the record of an event's attributes. */
-enum {
-	IDS_MAX = 8000
-};
+enum { IDS_MAX = 8000 };
 
 /*
  * With more counters than that, the stream declares only the first id of each selector, and the

@@ -24,8 +24,10 @@ struct scribe {
 	uint64_t bytes;
 };
 
-/* It commits the destination, whose output holds the preamble. The arguments outlive the scribe,
- * which must not move. */
+/*
+ * It commits the destination, whose output holds the preamble. The arguments outlive
+ * the scribe, which must not move.
+ */
 MUST_CHECK struct error *scribe_start(struct scribe *scribe, const struct counters *counters,
 				      struct destination *destination);
 

@@ -87,9 +87,7 @@ struct error *parse_clock(void *target, const char *value)
 
 struct error *parse_level(void *target, const char *value)
 {
-	enum {
-		HIGHEST = 22
-	};
+	enum { HIGHEST = 22 };
 	uint64_t level = 1;
 
 	if (value && (!text_parse_u64(value, &level) || level > HIGHEST))

@@ -3,12 +3,7 @@
 
 #include "base/options.h"
 
-enum chain_method {
-	CHAIN_NONE,
-	CHAIN_FRAME_POINTERS,
-	CHAIN_DWARF,
-	CHAIN_LBR
-};
+enum chain_method { CHAIN_NONE, CHAIN_FRAME_POINTERS, CHAIN_DWARF, CHAIN_LBR };
 
 struct chain_choice {
 	enum chain_method method;

@@ -77,9 +77,7 @@ static void add_namespaces(const struct event *layout, pid_t pid, pid_t tid, str
 static void add_thread(const struct counters *counters, pid_t pid, pid_t tid, struct buffer *out)
 {
 	/* /proc has more for some of the kernel's own threads */
-	enum {
-		COMM_MAX = 15
-	};
+	enum { COMM_MAX = 15 };
 	AUTO_FREE char *name = file_read_text("/proc/%d/comm", tid);
 
 	if (!name)

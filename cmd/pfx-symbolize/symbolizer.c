@@ -8,9 +8,7 @@ enum {
 	STATE_UNNAMED,	 /* and all above it: this plus the shortfall_counter() of its module */
 };
 
-enum {
-	HELD_MAX = 32 * MIB
-};
+enum { HELD_MAX = 32 * MIB };
 
 void symbolizer_init(struct symbolizer *symbolizer, struct machine *machine,
 		     struct stream_writer *writer, const struct symbolizer_options *options,

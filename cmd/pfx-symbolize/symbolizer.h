@@ -5,11 +5,7 @@
 #include "shortfall.h"
 #include "stream/writer.h"
 
-enum inline_choice {
-	INLINE_IF_UNWOUND,
-	INLINE_ALWAYS,
-	INLINE_NEVER
-};
+enum inline_choice { INLINE_IF_UNWOUND, INLINE_ALWAYS, INLINE_NEVER };
 
 struct symbolizer_options {
 	enum inline_choice inlines;

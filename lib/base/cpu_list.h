@@ -4,9 +4,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 
-enum {
-	CPUS_MAX = 1 << 15
-};
+enum { CPUS_MAX = 1 << 15 };
 
 /* An option_parser that adds to a u32_vec, which it keeps sorted and free of repeats. */
 struct error *cpu_list_parse(void *cpus, const char *text);

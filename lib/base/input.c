@@ -10,9 +10,7 @@
 #include "base/file.h"
 #include "base/output.h"
 
-enum {
-	READ_SIZE = 256 * KIB
-};
+enum { READ_SIZE = 256 * KIB };
 
 /* Whatever cannot be mapped is read like a pipe. */
 static bool map_file(struct input *input, size_t size, off_t position)
@@ -157,10 +155,7 @@ struct error *input_spool(struct input *input)
 double input_progress(struct input *input)
 {
 	/* Records that wait to be put in order lie a little behind. They would fault back in. */
-	enum {
-		KEPT = 48 * MIB,
-		STEP = 16 * MIB
-	};
+	enum { KEPT = 48 * MIB, STEP = 16 * MIB };
 
 	if (!input->mapping.data)
 		return -1;

@@ -86,9 +86,7 @@ static bool has_optional_value(const struct option_def *row)
 
 static void print_row(const struct option_def *row)
 {
-	enum {
-		HELP_COLUMN = 30
-	};
+	enum { HELP_COLUMN = 30 };
 	int width = row->letter ? printf("  -%c", row->letter) : printf("    ");
 
 	if (row->name)
@@ -155,9 +153,7 @@ static struct error *refuse(const struct command_line *line, bool lacks_value, c
 
 struct error *options_parse(const struct command_line *line, int argc, char **argv)
 {
-	enum {
-		VERSION = -2
-	};
+	enum { VERSION = -2 };
 	AUTO(buffer_release) struct buffer letters = {};
 	AUTO_VEC VEC(struct option) names = {};
 

@@ -1,9 +1,6 @@
 #include "base/sort.h"
 
-enum {
-	DIGIT_BITS = 9,
-	DIGITS = 1 << DIGIT_BITS
-};
+enum { DIGIT_BITS = 9, DIGITS = 1 << DIGIT_BITS };
 
 static void sort_by_digit(const char *from, char *to, size_t count, size_t item_size, int shift)
 {

@@ -11,7 +11,9 @@ struct passed_descriptor {
 	int ours, theirs;
 };
 
-/* `words` ends in NULL, and the first is looked for in PATH. It heeds the signals that pfx ignores.
+/*
+ * `words` ends in NULL, and the first is looked for in PATH. It heeds the signals that
+ * pfx ignores.
  */
 MUST_CHECK struct error *spawn(const char *const *words, const struct passed_descriptor *passed,
 			       size_t count, pid_t *pid);

@@ -28,10 +28,8 @@ static unsigned decimal_length(uint64_t value)
 /* Adds a field of `length` characters or `width` columns, filled with `pad`. Returns its end. */
 static inline char *add_field(struct buffer *out, unsigned length, unsigned width, char pad)
 {
-	/* a fixed-size fill is a single store */
-	enum {
-		USUAL_WIDTH = 16
-	};
+	/* A fixed-size fill is a single store. */
+	enum { USUAL_WIDTH = 16 };
 	char *at = buffer_room(out, length + width + USUAL_WIDTH);
 
 	if (LIKELY(width <= USUAL_WIDTH))

@@ -118,15 +118,6 @@ static inline uint64_t boot_time(void)
 #define AUTO_FREE AUTO(free_pointer)
 #define AUTO_CLOSE AUTO(close_descriptor)
 
-/* Defines DESTROY_pointer, the guard for a pointer whose destructor is DESTROY. */
-#define DEFINE_GUARD(type, destroy)                                                                \
-	static inline void destroy##_pointer(__typeof__(type) **guarded)                           \
-	{                                                                                          \
-		if (*guarded)                                                                      \
-			destroy(*guarded);                                                         \
-	}
-#define AUTO_WITH(destroy) AUTO(destroy##_pointer)
-
 /* Takes a pointer, or a descriptor, away from its guard. */
 #define TAKE(pointer)                                                                              \
 	({                                                                                         \

@@ -7,9 +7,7 @@
 #include "raw/header.h"
 
 /* A raw stream is of one host, and its events have their indexes plus one. */
-enum {
-	RAW_HOST = 1
-};
+enum { RAW_HOST = 1 };
 
 /* Fills in what the header says by now. `file` is the recording's own. */
 void describe_recording(struct raw_header *header, const struct stat *file,

@@ -3,10 +3,7 @@
 #include "decode/host.h"
 #include "machine/locate.h"
 
-enum {
-	USER = PERF_RECORD_MISC_USER,
-	KERNEL = PERF_RECORD_MISC_KERNEL
-};
+enum { USER = PERF_RECORD_MISC_USER, KERNEL = PERF_RECORD_MISC_KERNEL };
 
 static void forget_formats(struct sample_decoder *decoder)
 {

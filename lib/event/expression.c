@@ -5,10 +5,7 @@
 #include <fnmatch.h>
 
 /* The kernel's limits. */
-enum {
-	LENGTH_MAX = 4096,
-	STRING_MAX = 255
-};
+enum { LENGTH_MAX = 4096, STRING_MAX = 255 };
 
 /* Longer ones come before those that they start with. */
 enum comparison {
@@ -25,13 +22,7 @@ enum comparison {
 static const char *const signs[COMPARISONS] = { "~", "!=", "==", "<=", "<", ">=", ">", "&" };
 
 struct node {
-	enum {
-		EITHER,
-		BOTH,
-		FIELD,
-		CURRENT_COMM,
-		CURRENT_CPU
-	} kind;
+	enum { EITHER, BOTH, FIELD, CURRENT_COMM, CURRENT_CPU } kind;
 	bool is_negated;
 	size_t left, right;
 

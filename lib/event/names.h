@@ -16,12 +16,7 @@ extern const struct named_event named_events[];
 const struct named_event *named_event_by_config(uint32_t type, uint64_t config);
 
 /* A cache event's config is a cache, an operation and a result, one byte each. */
-enum cache_part {
-	CACHE_UNIT,
-	CACHE_OPERATION,
-	CACHE_RESULT,
-	CACHE_PARTS
-};
+enum cache_part { CACHE_UNIT, CACHE_OPERATION, CACHE_RESULT, CACHE_PARTS };
 
 struct cache_word {
 	const char *constant;
@@ -37,9 +32,7 @@ bool cache_event_name(uint64_t config, struct buffer *out);
 /* The name that perf gives to attributes that come without one. The caller frees it. */
 char *event_name_from_attr(const struct perf_event_attr *attr);
 
-enum {
-	CLOCK_IDS = 12
-};
+enum { CLOCK_IDS = 12 };
 
 /* The name of a clock, as -k takes it. NULL for one that perf does not know. */
 const char *clock_name(uint32_t clockid);

@@ -3,12 +3,7 @@
 
 #include "base/util.h"
 
-enum architecture {
-	ARCH_OTHER,
-	ARCH_X86,
-	ARCH_ARM64,
-	ARCH_ARM
-};
+enum architecture { ARCH_OTHER, ARCH_X86, ARCH_ARM64, ARCH_ARM };
 
 /* From what `uname -m` prints. NULL, where a recording does not say, stands for this machine. */
 enum architecture architecture_of(const char *machine);

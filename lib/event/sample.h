@@ -59,9 +59,7 @@ enum stack_cut {
 
 #define NO_TIME UINT64_MAX
 
-enum {
-	FRAMES_MAX = 16384
-};
+enum { FRAMES_MAX = 16384 };
 
 struct sample {
 	uint32_t event, thread;

@@ -2,9 +2,7 @@
 
 #include <sys/utsname.h>
 
-enum {
-	USUAL_LIMIT = 1 << 18
-};
+enum { USUAL_LIMIT = 1 << 18 };
 
 void host_release(struct host *host)
 {

@@ -38,10 +38,8 @@ enum raw_type {
 	RAW_SIMPLEPERF_TRACING_DATA = 32777,
 };
 
-/* the kind of RAW_EVENT_UPDATE that pfx uses */
-enum {
-	RAW_UPDATE_NAME = 2
-};
+/* The kind of RAW_EVENT_UPDATE that pfx uses. */
+enum { RAW_UPDATE_NAME = 2 };
 
 #define RAW_MISC_BUILD_ID_SIZE (1 << 15)
 

@@ -48,10 +48,7 @@ static void add_ids(struct raw_header *header, struct cursor ids)
 
 static void add_build_id(struct raw_header *header, const struct raw_record *record)
 {
-	enum {
-		ID_FIELD = 24,
-		MD5_SIZE = 16
-	};
+	enum { ID_FIELD = 24, MD5_SIZE = 16 };
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct cursor body = raw_record_body(record);
 
@@ -120,9 +117,7 @@ static struct cursor take_section(struct cursor *table, struct bytes file)
 static struct error *read_events(struct raw_header *header, struct bytes file, struct cursor table,
 				 uint64_t entry_size)
 {
-	enum {
-		SECTION_SIZE = 16
-	};
+	enum { SECTION_SIZE = 16 };
 	size_t id_bytes = 0;
 
 	if (table.overrun)

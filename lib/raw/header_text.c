@@ -158,9 +158,7 @@ static void add_pmu_capabilities(struct printing *p)
 
 static void add_local_time(struct buffer *out, const char *format, time_t seconds)
 {
-	enum {
-		ROOM = 64
-	};
+	enum { ROOM = 64 };
 	struct tm local;
 
 	if (localtime_r(&seconds, &local))

@@ -1,8 +1,6 @@
 #include "raw/layout.h"
 
-enum {
-	WORD = sizeof(uint64_t)
-};
+enum { WORD = sizeof(uint64_t) };
 
 #define TRAILER_FIELDS                                                                             \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |             \

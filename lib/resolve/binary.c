@@ -84,7 +84,7 @@ static bool offer_linked_file(void *context, const char *path)
 
 	if (link->binary->build_id.size)
 		return binary_offer(link->binary, path);
-	AUTO_WITH(elf_file_close) struct elf_file *file = elf_file_open(path);
+	AUTO_ELF struct elf_file *file = elf_file_open(path);
 	struct bytes all = file ? elf_file_bytes(file) : bytes_of(NULL, 0);
 
 	if (file && lzma_crc32(all.data, all.size, 0) == link->checksum)
@@ -194,10 +194,7 @@ bool binary_has_changed(struct binary *binary)
 /* MiniDebugInfo: the symbols that .dynsym lacks, in a small ELF file compressed with xz. */
 static void add_embedded_symbols(struct binary *binary)
 {
-	enum {
-		STEP = MIB,
-		UNPACKED_MAX = 256 * MIB
-	};
+	enum { STEP = MIB, UNPACKED_MAX = 256 * MIB };
 	struct bytes packed = elf_file_section_bytes(binary->with_code, ".gnu_debugdata");
 	lzma_stream stream = { .next_in = packed.data, .avail_in = packed.size };
 	AUTO(buffer_release) struct buffer image = {};

@@ -7,10 +7,8 @@
 #include "resolve/dwarf_shared.h"
 #include "resolve/line_table.h"
 
-/* of DIEs; it bounds the recursion on a damaged file */
-enum {
-	NESTING_MAX = 512
-};
+/* The depth of DIEs that is followed, which bounds the recursion on a damaged file. */
+enum { NESTING_MAX = 512 };
 
 /* Addresses that belong to an entry of some table. */
 struct range {
@@ -34,11 +32,7 @@ struct function {
 
 struct unit {
 	Dwarf_Die die;
-	enum {
-		NOT_INDEXED,
-		TOP_LEVEL_INDEXED,
-		ALL_INDEXED
-	} depth;
+	enum { NOT_INDEXED, TOP_LEVEL_INDEXED, ALL_INDEXED } depth;
 	VEC(struct function) functions;
 	ranges function_ranges;
 	VEC(struct call) calls;
@@ -143,9 +137,7 @@ Dwarf *debug_info_dwarf(const struct debug_info *info)
  */
 static const struct range *find_range(const ranges *sorted, uint64_t address)
 {
-	enum {
-		OVERLAPS = 8
-	};
+	enum { OVERLAPS = 8 };
 	size_t after = vec_upper_bound(sorted, start, address);
 
 	for (size_t i = after; i-- && after - i <= OVERLAPS;) {

@@ -7,10 +7,7 @@
 #include "base/build_id.h"
 #include "base/report.h"
 
-enum download {
-	DOWNLOAD_DEBUG_FILE,
-	DOWNLOAD_EXECUTABLE
-};
+enum download { DOWNLOAD_DEBUG_FILE, DOWNLOAD_EXECUTABLE };
 
 struct downloader;
 

@@ -36,7 +36,7 @@ static struct link link_of(const struct elf_file *file)
 static bool take_if_linked(void *context, const char *path)
 {
 	struct link *link = context;
-	AUTO_WITH(elf_file_close) struct elf_file *file = elf_file_open(path);
+	AUTO_ELF struct elf_file *file = elf_file_open(path);
 
 	if (!file)
 		return false;
@@ -101,9 +101,7 @@ static const char *string_of(const struct dwarf_shared *shared, Dwarf_Attribute 
 
 const char *dwarf_shared_text(const struct dwarf_shared *shared, Dwarf_Die die, unsigned attribute)
 {
-	enum {
-		REFERENCES_MAX = 16
-	};
+	enum { REFERENCES_MAX = 16 };
 	Dwarf_Attribute value;
 
 	for (int i = 0; i < REFERENCES_MAX; i++) {

@@ -72,7 +72,7 @@ static uint64_t index_key(const struct build_id *id)
 
 static void index_file(struct finder *finder, const char *path)
 {
-	AUTO_WITH(elf_file_close) struct elf_file *file = elf_file_open(path);
+	AUTO_ELF struct elf_file *file = elf_file_open(path);
 	uint64_t count = 0;
 
 	if (!file || !file->build_id.size)

@@ -169,9 +169,7 @@ const char *line_table_path(struct line_table *table, uint64_t number)
 	return file->path = arena_copy(&table->paths, bytes_of_string(path));
 }
 
-enum {
-	ROWS_PER_MARK = 32
-};
+enum { ROWS_PER_MARK = 32 };
 
 /* Returns whether it ends the sequence. */
 static bool run_extended(struct cursor *in, struct line_row *row)

@@ -1,4 +1,4 @@
-/* The resolver's first half: which binary a module is. */
+/* The part of resolver.h that finds which binary a module is. */
 #include "resolve/resolver.h"
 
 #include "resolve/identity.h"
@@ -85,7 +85,9 @@ struct search {
 	bool was_replaced;
 };
 
-/* A build is known by its id; without one, by its contents if they are in memory, or by its inode.
+/*
+ * A build is known by its id; without one, by its contents if they are in memory, or
+ * by its inode.
  */
 static struct map_entry key_of(const struct build_id *id, const struct elf_file *file)
 {
@@ -128,7 +130,7 @@ static bool take_if_recorded(void *context, const char *path)
 {
 	struct search *search = context;
 	const struct file_identity *recorded = &search->identity;
-	AUTO_WITH(elf_file_close) struct elf_file *file = elf_file_open(path);
+	AUTO_ELF struct elf_file *file = elf_file_open(path);
 
 	if (!file)
 		return false;
@@ -199,7 +201,7 @@ static bool search_vdso(struct search *search)
 {
 	const struct build_id *recorded = &search->identity.build_id;
 	struct bytes carried = buffer_bytes(&search->host->vdso);
-	AUTO_WITH(elf_file_close)
+	AUTO_ELF
 	struct elf_file *file =
 		elf_file_from_bytes("[vdso]", carried.size ? carried : running_kernel_vdso());
 

@@ -12,7 +12,7 @@ struct module_files {
 	int32_t sought_in; /* the process whose own view of the files was tried last */
 	struct binary *binary;
 	struct kernel_table kernel;
-	const struct table_symbol *image_reference; /* where a vmlinux has the kernel's base */
+	const struct table_symbol *image_reference; /* Where a vmlinux has the kernel's base. */
 	enum gap gap;
 };
 

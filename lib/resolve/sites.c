@@ -1,4 +1,4 @@
-/* The resolver's second half: what a binary says about a site. */
+/* The part of resolver.h that finds what a binary says about a site. */
 #include "resolve/resolver.h"
 
 #include "machine/locate.h"

@@ -2,15 +2,7 @@
 
 #include <dwarf.h>
 
-enum {
-	X86_FP = 6,
-	X86_SP = 7,
-	X86_PC = 16,
-	ARM_FP = 29,
-	ARM_LR = 30,
-	ARM_SP = 31,
-	ARM_PC = 32
-};
+enum { X86_FP = 6, X86_SP = 7, X86_PC = 16, ARM_FP = 29, ARM_LR = 30, ARM_SP = 31, ARM_PC = 32 };
 
 const struct unwind_target unwind_x86_64 = {
 	EM_X86_64,

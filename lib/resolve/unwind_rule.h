@@ -5,9 +5,7 @@
 
 #include "event/sample.h"
 
-enum {
-	UNWIND_REGISTERS = 33
-};
+enum { UNWIND_REGISTERS = 33 };
 
 /* Registers are in DWARF's numbering. */
 struct unwind_target {

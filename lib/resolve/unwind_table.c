@@ -154,9 +154,7 @@ static const struct unwind_rule *guess_rule(const struct unwind_table *table,
 					    uint64_t address)
 {
 	/* The dynamic loader starts without tables, and calls twice within so many bytes. */
-	enum {
-		ENTRY_SIZE = 64
-	};
+	enum { ENTRY_SIZE = 64 };
 
 	if (table->file->header.e_entry && address - table->file->header.e_entry < ENTRY_SIZE &&
 	    table->file->header.e_type == ET_DYN &&

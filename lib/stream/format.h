@@ -60,9 +60,7 @@ struct stream_sample_head {
 } __attribute__((packed, may_alias));
 
 /* A part starts with 32 bits: its enum sample_part, and above that the size of what follows. */
-enum {
-	STREAM_PART_SHIFT = 8
-};
+enum { STREAM_PART_SHIFT = 8 };
 
 /* Runs a layout in one direction or the other. */
 struct codec {

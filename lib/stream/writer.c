@@ -1,8 +1,6 @@
 #include "stream/writer.h"
 
-enum {
-	BATCH_SIZE = 120 * KIB
-};
+enum { BATCH_SIZE = 120 * KIB };
 
 void stream_writer_init(struct stream_writer *writer, struct output *output)
 {

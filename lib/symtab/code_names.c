@@ -11,9 +11,7 @@ struct link {
 	struct link *older;
 };
 
-enum {
-	CLASSES = 14
-};
+enum { CLASSES = 14 };
 
 static unsigned bucket_shift(unsigned size_class)
 {

@@ -170,8 +170,10 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
 {
 	const struct elf_segment *holder = NULL;
 
-	/* The zeros at a segment's end take no room in the file, so they yield to any bytes that
-	 * do. */
+	/*
+	 * The zeros at a segment's end take no room in the file, so they yield to any
+	 * bytes that do.
+	 */
 	vec_each(segment, &file->segments)
 		if (offset - segment->offset < segment->file_size ||
 		    (!holder && segment->file_size && offset - segment->offset < segment->size))
@@ -191,15 +193,14 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *of
 	return false;
 }
 
-/* False if no mapping fits. Otherwise `shift` is how much further into the file the segment lies.
+/*
+ * False if no mapping fits. Otherwise `shift` is how much further into the file the
+ * segment lies.
  */
 static bool find_shift(const struct elf_segment *segment, const struct elf_mapping *mappings,
 		       size_t count, int64_t *shift)
 {
-	enum {
-		SMALLEST_PAGE = 4 * KIB,
-		LARGEST_PAGE = 64 * KIB
-	};
+	enum { SMALLEST_PAGE = 4 * KIB, LARGEST_PAGE = 64 * KIB };
 	bool is_found = false;
 
 	for (const struct elf_mapping *mapping = mappings; mapping < mappings + count; mapping++) {

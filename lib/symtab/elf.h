@@ -33,7 +33,12 @@ struct elf_file *elf_file_open(const char *path);
 /* The same for a copy of some bytes. */
 struct elf_file *elf_file_from_bytes(const char *name, struct bytes image);
 void elf_file_close(struct elf_file *file);
-DEFINE_GUARD(struct elf_file, elf_file_close)
+static inline void elf_file_close_guarded(struct elf_file **file)
+{
+	elf_file_close(*file);
+}
+
+#define AUTO_ELF AUTO(elf_file_close_guarded)
 
 /* The section of that name, if it has contents. `header` may be NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);

@@ -67,10 +67,7 @@ static void read_relocations(struct stubs *stubs, const char *name)
 /* The slot that the instructions at `code` jump through, or 0. */
 static uint64_t x86_slot(struct cursor code, uint64_t address)
 {
-	enum {
-		JUMP_INDIRECT = 0x25ff,
-		SIZE = 6
-	};
+	enum { JUMP_INDIRECT = 0x25ff, SIZE = 6 };
 
 	return cursor_u16(&code) == JUMP_INDIRECT ? address + SIZE + (int32_t)cursor_u32(&code) : 0;
 }

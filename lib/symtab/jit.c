@@ -111,9 +111,7 @@ void jit_file_parse(struct jit_file *file, struct bytes bytes, jit_name_taker *t
 
 void jit_file_read(struct jit_file *file, int fd, jit_name_taker *take, void *context)
 {
-	enum {
-		REMEMBERED = 256
-	};
+	enum { REMEMBERED = 256 };
 	char bytes[64 * KIB];
 	size_t known = file->last_read.size;
 	ssize_t got = pread(fd, bytes, known, (off_t)(file->position - known));
@@ -155,9 +153,7 @@ static long last_number(const char *status, const char *label, long otherwise)
 /* In seconds on the wall clock, rounded down. 0 if unknown. */
 static time_t start_time(pid_t pid)
 {
-	enum {
-		START_TIME = 22
-	};
+	enum { START_TIME = 22 };
 	uint64_t ticks = file_read_process_stat(pid).fields[START_TIME];
 
 	return ticks ? (time_t)(boot_time() / NS_PER_SECOND + ticks / sysconf(_SC_CLK_TCK)) - 1 : 0;

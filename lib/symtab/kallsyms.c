@@ -99,9 +99,7 @@ static const char *name_of(const struct kallsyms *symbols, const struct kallsyms
 /* Of several names for an address, the last is the one that perf shows too. */
 static struct table_symbol symbol_at(const struct kallsyms *symbols, uint64_t address)
 {
-	enum {
-		PAGE = 4096
-	};
+	enum { PAGE = 4096 };
 	size_t next = vec_upper_bound(&symbols->entries, start, address);
 	const struct kallsyms_entry *entry = next ? &symbols->entries.items[next - 1] : NULL;
 

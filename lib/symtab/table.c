@@ -34,10 +34,8 @@ void symbol_table_finish(struct symbol_table *table)
 
 struct aliases symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
-	/* how many smaller symbols may lie inside the one that holds it */
-	enum {
-		NESTING = 16
-	};
+	/* How many smaller symbols may lie inside the one that holds it. */
+	enum { NESTING = 16 };
 	const struct table_symbol *symbols = table->symbols.items;
 	size_t end = vec_upper_bound(&table->symbols, start, address);
 

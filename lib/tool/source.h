@@ -7,11 +7,7 @@
 #include "decode/decoder.h"
 #include "stream/reader.h"
 
-enum source_format {
-	SOURCE_UNKNOWN,
-	SOURCE_RAW,
-	SOURCE_SAMPLES
-};
+enum source_format { SOURCE_UNKNOWN, SOURCE_RAW, SOURCE_SAMPLES };
 
 struct source {
 	struct input input;

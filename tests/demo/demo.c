@@ -6,10 +6,7 @@
 
 #define STEP __attribute__((noinline)) static
 
-enum {
-	WORDS = 20000,
-	SLOTS = 4096
-};
+enum { WORDS = 20000, SLOTS = 4096 };
 
 static struct word {
 	char text[8];

@@ -11,10 +11,7 @@
 
 #define FRAME __attribute__((noinline))
 
-enum {
-	REGISTERS = 33,
-	DUMP_SIZE = 2048
-};
+enum { REGISTERS = 33, DUMP_SIZE = 2048 };
 
 extern char __executable_start[], etext[];
 static volatile int sink;

@@ -1,7 +1,7 @@
 /*
  * trace_steps FILE: pfx-fmt's steps and libtraceevent print each tracepoint of a recording alike.
  */
-#include "../../cmd/pfx-fmt/trace_library.h"
+#include "../../cmd/pfx-fmt/trace/trace_library.h"
 #include "base/text.h"
 #include "check.h"
 #include "tool/source.h"

@@ -6,10 +6,8 @@
 
 struct perf_dlfilter_fns perf_dlfilter_fns;
 
-/* the kernel's limit; the pages of unused ids are never touched */
-enum {
-	TIDS = 1 << 22
-};
+/* The kernel's limit. The pages of unused ids are never touched. */
+enum { TIDS = 1 << 22 };
 
 struct state {
 	double threshold; /* in milliseconds */

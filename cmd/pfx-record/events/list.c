@@ -134,9 +134,7 @@ static char *describe_tracepoint(const char *full_name)
 
 static void add_event(void *context, const char *name, const char *description)
 {
-	enum {
-		NAME_WIDTH = 50
-	};
+	enum { NAME_WIDTH = 50 };
 	const struct listing *listing = context;
 	struct buffer *out = listing->out;
 

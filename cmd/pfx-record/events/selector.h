@@ -8,20 +8,14 @@ struct bpf_program;
 struct bpf_source;
 struct probe;
 
-enum {
-	MOST_PRECISE = 3
-};
+enum { MOST_PRECISE = 3 };
 
 /* A term that is given overrides the options. */
-enum choice {
-	UNSAID,
-	NO,
-	YES
-};
+enum choice { UNSAID, NO, YES };
 
 struct event_terms {
 	uint64_t period, frequency; /* at most one is set */
-	bool is_period_weak;	    /* it comes from a PMU's alias, and yields to -c */
+	bool is_period_weak;	    /* It comes from a PMU's alias, and yields to -c. */
 	enum choice time, inherit, overwrite, branches;
 	uint64_t branch_type;
 	bool has_method;

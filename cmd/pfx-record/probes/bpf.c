@@ -243,9 +243,7 @@ int bpf_descriptor_of(const struct bpf_program *program)
 
 void bpf_add_code_sizes(struct map *sizes)
 {
-	enum {
-		FUNCTIONS_MAX = 256
-	}; /* the verifier's limit */
+	enum { FUNCTIONS_MAX = 256 }; /* the verifier's limit */
 	uint64_t starts[FUNCTIONS_MAX];
 	uint32_t lengths[FUNCTIONS_MAX];
 

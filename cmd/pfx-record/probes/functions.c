@@ -10,10 +10,8 @@
 #include "symtab/demangle.h"
 #include "symtab/elf_symbols.h"
 
-/* the kernel takes some 50 ms to remove each probe */
-enum {
-	FUNCTIONS_MAX = 1000
-};
+/* The kernel takes some 50 ms to remove each probe. */
+enum { FUNCTIONS_MAX = 1000 };
 
 struct search {
 	struct event_text *in;
@@ -108,14 +106,14 @@ static struct elf_file *open_debug_file(const struct elf_file *file)
 {
 	struct build_id_text id = build_id_text(&file->build_id);
 	AUTO_FREE char *path = xasprintf(DEBUG_FILE_PATH, id.hex, id.hex + 2);
-	AUTO_WITH(elf_file_close) struct elf_file *debug = elf_file_open(path);
+	AUTO_ELF struct elf_file *debug = elf_file_open(path);
 
 	return debug && build_id_matches(&debug->build_id, &file->build_id) ? TAKE(debug) : NULL;
 }
 
 static struct error *add_by_name(struct search *search)
 {
-	AUTO_WITH(elf_file_close) struct elf_file *debug = open_debug_file(search->file);
+	AUTO_ELF struct elf_file *debug = open_debug_file(search->file);
 	AUTO(symbol_table_release) struct symbol_table table = {};
 	bool is_stripped = !elf_add_symbols(search->file, SHT_SYMTAB, &table) &&
 			   !(debug && elf_add_symbols(debug, SHT_SYMTAB, &table));
@@ -151,7 +149,7 @@ static struct error *add_by_offset(struct search *search, uint64_t offset)
 struct error *functions_add_events(struct event_text *in, struct word binary, struct word function,
 				   bool is_return)
 {
-	AUTO_WITH(elf_file_close) struct elf_file *file = NULL;
+	AUTO_ELF struct elf_file *file = NULL;
 	AUTO_FREE char *pattern = xstrdup(function.text);
 	char *plus = strrchr(pattern, '+');
 	uint64_t number;

@@ -22,9 +22,7 @@ typedef VEC(struct marker) marker_list;
 
 static void read_markers(const struct elf_file *file, marker_list *markers)
 {
-	enum {
-		NT_STAPSDT = 3
-	};
+	enum { NT_STAPSDT = 3 };
 	Elf_Data *notes = elf_getdata(elf_file_section(file, ".note.stapsdt", NULL), NULL);
 	size_t size = gelf_getclass(file->elf) == ELFCLASS32 ? 4 : 8, owner, value;
 	GElf_Shdr base;
@@ -57,7 +55,7 @@ static char *event_name(const struct marker *marker)
 
 struct error *markers_visit(const char *binary, event_visitor *visit, void *context)
 {
-	AUTO_WITH(elf_file_close) struct elf_file *file = NULL;
+	AUTO_ELF struct elf_file *file = NULL;
 	AUTO(strings_release) struct strings seen = {};
 	AUTO_VEC marker_list markers = {};
 
@@ -125,7 +123,7 @@ static void add_libraries(const struct elf_file *program, string_vec *paths)
 static struct error *add_target_files(struct event_text *in, const char *place, string_vec *paths)
 {
 	const struct settings *settings = in->settings;
-	AUTO_WITH(elf_file_close) struct elf_file *program = NULL;
+	AUTO_ELF struct elf_file *program = NULL;
 
 	vec_each(pid, &settings->pids)
 		TRY(markers_add_mapped_files((pid_t)*pid, paths));
@@ -185,7 +183,7 @@ struct error *markers_add_events(struct event_text *in, struct word binary, stru
 	else
 		TRY(add_target_files(in, binary.place, &paths));
 	vec_each(path, &paths) {
-		AUTO_WITH(elf_file_close)
+		AUTO_ELF
 		struct elf_file *file = binary.text ? NULL : elf_file_open(*path);
 		AUTO_VEC marker_list markers = {};
 		size_t first = in->selectors->list.count;

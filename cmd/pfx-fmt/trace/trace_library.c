@@ -9,10 +9,7 @@
  * The library believes the offsets and lengths in a payload. It is given a copy with enough zeros
  * after it for any 16-bit offset, and then a wall, so that it never prints this process's memory.
  */
-enum {
-	PAYLOAD_ROOM = 256 * KIB,
-	WALL = 1024 * MIB
-};
+enum { PAYLOAD_ROOM = 256 * KIB, WALL = 1024 * MIB };
 
 struct trace_library {
 	struct tep_event *event;

@@ -1,8 +1,8 @@
 /*
  * --format folded: a line for each distinct stack, as flamegraph.pl, inferno and speedscope read.
  */
+#include "../escape.h"
 #include "base/text.h"
-#include "escape.h"
 #include "named_stacks.h"
 
 static struct error *start(void *stacks)

@@ -1,12 +1,12 @@
 /* --format text: what perf script prints. */
 #include <ctype.h>
 
+#include "../trace/trace_text.h"
+#include "../trace/trace_values.h"
+#include "../values.h"
 #include "machine/note_text.h"
 #include "text_fields.h"
 #include "text_places.h"
-#include "trace_text.h"
-#include "trace_values.h"
-#include "values.h"
 
 /* How the lines of some events look. Events with the same fields share one, and its caches. */
 struct layout {
@@ -129,9 +129,7 @@ static void add_thread_and_cpu(struct printer *printer, struct layout *layout, u
 
 static void add_misc_column(struct buffer *out, uint16_t misc, enum note_kind kind)
 {
-	enum {
-		WIDTH = 6
-	};
+	enum { WIDTH = 6 };
 	size_t start = out->size;
 
 	add_misc(out, misc, kind);
@@ -247,9 +245,7 @@ static void add_data_address(struct printer *printer, field_set fields, const st
 /* The column is as wide as the widest value so far. */
 static void add_data_source_column(struct text *text, uint64_t source, struct buffer *out)
 {
-	enum {
-		WIDTH_MAX = 99
-	};
+	enum { WIDTH_MAX = 99 };
 	size_t start = out->size;
 
 	text_add_hex(out, source, 16);
@@ -289,9 +285,7 @@ static void add_before_place(struct text *text, field_set fields, const struct s
 
 static void add_bpf_output(struct buffer *out, struct bytes data, const char *newline)
 {
-	enum {
-		ROW = 8
-	};
+	enum { ROW = 8 };
 	size_t length = 0, zeros = 0;
 
 	buffer_add_string(out, newline);

@@ -4,13 +4,7 @@
 #include "stacks.h"
 
 /* A flame graph colours these differently. */
-enum frame_kind {
-	KIND_LABEL,
-	KIND_USER,
-	KIND_KERNEL,
-	KIND_INLINED,
-	KIND_JIT
-};
+enum frame_kind { KIND_LABEL, KIND_USER, KIND_KERNEL, KIND_INLINED, KIND_JIT };
 
 struct named_stack {
 	struct ids names; /* the first is an event's id */

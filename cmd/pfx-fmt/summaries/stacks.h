@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "cache.h"
-#include "printer.h"
+#include "../cache.h"
+#include "../printer.h"
 
 struct stacks;
 

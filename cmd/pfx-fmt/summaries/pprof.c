@@ -4,17 +4,11 @@
  */
 #include <libdeflate.h>
 
-#include "escape.h"
+#include "../escape.h"
 #include "profile.pb-c.h"
 #include "stacks.h"
 
-enum {
-	LABEL_THREAD,
-	LABEL_PID,
-	LABEL_TID,
-	LABEL_HOST,
-	LABELS
-};
+enum { LABEL_THREAD, LABEL_PID, LABEL_TID, LABEL_HOST, LABELS };
 
 /* The key of a location. Pairs of a function's id and a line follow it. */
 struct place {
@@ -74,9 +68,7 @@ static void add_line(struct pprof *pprof, const char *name, struct source_line l
 static uint64_t add_mapping(struct pprof *pprof, const struct module *module,
 			    const struct site *site)
 {
-	enum {
-		PAGE = 4096
-	};
+	enum { PAGE = 4096 };
 	uint32_t name = add_string(pprof, module->name);
 	uint32_t build_id = add_string(pprof, build_id_text(module_build_id(module)).hex);
 	uint64_t page = site->offset / PAGE * PAGE;

@@ -1,7 +1,7 @@
 #include "trace_values.h"
 
+#include "../values.h"
 #include "trace_text.h"
-#include "values.h"
 
 static void add_number(struct buffer *out, const struct trace_field *field, uint64_t value)
 {

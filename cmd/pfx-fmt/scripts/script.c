@@ -1,6 +1,6 @@
 /*
  * -s SCRIPT: runs the user's own interpreter on a small runner, which reads the sample stream from
- * a pipe and calls the script's handlers. The runners are in runners/, and are built in.
+ * a pipe and calls the script's handlers. The runners are in ../runners, and are built in.
  */
 #include <fcntl.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 #include "cells.h"
 
-#include "trace_values.h"
-#include "values.h"
+#include "../trace/trace_values.h"
+#include "../values.h"
 
 void cells_release(struct cells *cells)
 {

@@ -2,9 +2,9 @@
 
 #include <traceevent/event-parse.h>
 
+#include "../trace/trace_steps.h"
+#include "../values.h"
 #include "event/registers.h"
-#include "trace_steps.h"
-#include "values.h"
 
 void script_facts_release(struct script_facts *facts)
 {

@@ -1,12 +1,12 @@
 /*
  * --format flamegraph: one SVG file that needs nothing else, and shows its graph without scripts.
  */
+#include "../escape.h"
 #include "base/embed.h"
-#include "escape.h"
 #include "named_stacks.h"
 
-EMBED_TEXT(flamegraph_style, "cmd/pfx-fmt/flamegraph.css");
-EMBED_TEXT(flamegraph_script, "cmd/pfx-fmt/flamegraph.js");
+EMBED_TEXT(flamegraph_style, "cmd/pfx-fmt/summaries/flamegraph.css");
+EMBED_TEXT(flamegraph_script, "cmd/pfx-fmt/summaries/flamegraph.js");
 
 enum {
 	ROW_HEIGHT = 18,

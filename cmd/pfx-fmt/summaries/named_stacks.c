@@ -2,7 +2,7 @@
 
 #include <wchar.h>
 
-#include "escape.h"
+#include "../escape.h"
 
 static void add_name(struct stacks *stacks, const char *text, enum frame_kind kind,
 		     struct buffer *ids)

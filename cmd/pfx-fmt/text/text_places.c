@@ -1,6 +1,6 @@
 #include "text_places.h"
 
-#include "values.h"
+#include "../values.h"
 
 void text_places_init(struct text_places *places, struct printer *printer, field_set fields,
 		      field_set requested)

@@ -1,17 +1,12 @@
 /* One cell of a table, for every field, in CSV, TSV or JSON. */
 #pragma once
 
-#include "cache.h"
-#include "escape.h"
-#include "trace_text.h"
+#include "../cache.h"
+#include "../escape.h"
+#include "../trace/trace_text.h"
 
 /* What a cell depends on. Any but the first is made once for each id. */
-enum scope {
-	BY_SAMPLE,
-	BY_EVENT,
-	BY_THREAD,
-	BY_LOCATION
-};
+enum scope { BY_SAMPLE, BY_EVENT, BY_THREAD, BY_LOCATION };
 
 struct column {
 	enum field field;

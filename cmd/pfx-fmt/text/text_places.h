@@ -1,8 +1,8 @@
 /* Addresses and call chains as text. Each location is spelled once, and copied from then on. */
 #pragma once
 
-#include "cache.h"
-#include "printer.h"
+#include "../cache.h"
+#include "../printer.h"
 
 /* For one choice of fields. */
 struct text_places {
