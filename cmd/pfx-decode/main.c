@@ -30,11 +30,14 @@ static struct error *parse(struct tool *tool, struct describe_options *wanted, i
 		TOOL_COMPRESS_OPTION(tool),
 		{},
 	};
+	const struct command_line line = {
+		.usage = "[OPTION]... [FILE]...",
+		.summary = summary,
+		.examples = examples,
+		.options = options,
+	};
 
-	TRY(options_parse(&(struct command_line){ tool->report.tool, "[OPTION]... [FILE]...",
-						  summary, examples, options, option_strings,
-						  &tool->inputs },
-			  argc, argv));
+	TRY(tool_parse(tool, line, argc, argv));
 	if (!wanted->events &&
 	    (wanted->verbose || wanted->frequency || wanted->groups || wanted->trace_fields))
 		return error_usage("-v, -F, -g and --trace-fields go with --evlist");

@@ -76,11 +76,16 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 		TOOL_COMPRESS_OPTION(tool),
 		{},
 	};
+	const struct command_line line = {
+		.usage = "[FILTER.so [--dlarg ARG]...]... [OPTION]...",
+		.summary = summary,
+		.examples = examples,
+		.options = options,
+		.operand = add_filter,
+		.operand_target = sieve,
+	};
 
-	TRY(options_parse(&(struct command_line){ tool->report.tool,
-						  "[FILTER.so [--dlarg ARG]...]... [OPTION]...",
-						  summary, examples, options, add_filter, sieve },
-			  argc, argv));
+	TRY(tool_parse(tool, line, argc, argv));
 	return search_options_check(&sieve->search);
 }
 

@@ -14,6 +14,8 @@ struct sieve {
 	struct capture *capture; /* if there are filters */
 	VEC(struct plugin *) hooked[HOOKS];
 	struct error *error; /* that ended the pump */
+	bool has_kept;
+	uint64_t dropped, first_time, last_time; /* of samples, until one is kept */
 };
 
 static struct error *put(struct sieve *sieve, const struct item *item)
@@ -74,6 +76,11 @@ static inline struct error *take(void *context, struct item *item)
 	TRY(run_hooks(sieve, HOOK_LATE, &is_kept));
 	if (sieve->capture)
 		TRY(put_text(sieve, capture_take_after_sample(sieve->capture)));
+	sieve->has_kept |= is_kept;
+	if (UNLIKELY(!sieve->has_kept)) {
+		sieve->last_time = item->sample->time;
+		sieve->first_time = sieve->dropped++ ? sieve->first_time : sieve->last_time;
+	}
 	return is_kept ? put(sieve, item) : NULL;
 }
 
@@ -99,6 +106,21 @@ static struct error *pump_guarded(struct sieve *sieve)
 
 	sieve->services.is_in_hook = false;
 	return crash ? plugin_crashed(running_plugin(sieve), crash) : sieve->error;
+}
+
+/* A filter may be there only for what it prints, but a selection of nothing is a mistake. */
+static void report_empty_selection(const struct sieve *sieve)
+{
+	struct report *report = &sieve->tool->report;
+
+	if (!sieve->services.selects || sieve->has_kept || !sieve->dropped)
+		return;
+	if (sieve->options->selection.times.count && sieve->last_time != NO_TIME)
+		report_notice(report, "kept none of %lu samples, whose times are from %.6f to %.6f",
+			      sieve->dropped, (double)sieve->first_time / 1e9,
+			      (double)sieve->last_time / 1e9);
+	else
+		report_notice(report, "kept none of %lu samples", sieve->dropped);
 }
 
 static struct error *close_stream(struct sieve *sieve, struct error *error)
@@ -154,8 +176,10 @@ struct error *sieve_run(struct tool *tool, struct sieve_options *options, struct
 	resolver_init(&sieve.lookup.resolver, &source->machine, &options->search, &tool->report);
 	struct error *error = start_filters(&sieve) ?: pump_guarded(&sieve);
 
-	if (!error)
+	if (!error) {
 		selection_report(&options->selection, &tool->report);
+		report_empty_selection(&sieve);
+	}
 	lookup_release(&sieve.lookup);
 	vec_each(plugin, &options->plugins)
 		error = error_first(error, plugin_unload(plugin));

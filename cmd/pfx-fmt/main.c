@@ -71,6 +71,9 @@ static struct error *settle(struct tool *tool, struct arguments *arguments)
 	arguments->format = print->script	      ? &script_format
 			    : print->starter_language ? &starter_format
 						      : arguments->format ?: &text_format;
+	if (arguments->format != &text_format && !print->script &&
+	    memchr(print->shows, true, sizeof(print->shows)))
+		return error_usage("the --show options are for text and scripts");
 	vec_each(operand, &arguments->operands)
 		vec_push(print->script ? &print->script_arguments : &tool->inputs, *operand);
 	return NULL;
@@ -123,13 +126,17 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 		TOOL_OPTIONS(tool),
 		{},
 	};
+	const struct command_line line = {
+		.usage = "[OPTION]... [FILE]\n   or: pfx-fmt [OPTION]... -s SCRIPT [ARG]...",
+		.summary = summary,
+		.examples = examples,
+		.options = options,
+		.operand = add_operand,
+		.operand_target = arguments,
+		.yields = is_for_script,
+	};
 
-	TRY(options_parse(
-		&(struct command_line){
-			tool->report.tool,
-			"[OPTION]... [FILE]\n   or: pfx-fmt [OPTION]... -s SCRIPT [ARG]...",
-			summary, examples, options, add_operand, arguments, is_for_script },
-		argc, argv));
+	TRY(tool_parse(tool, line, argc, argv));
 	return settle(tool, arguments);
 }
 

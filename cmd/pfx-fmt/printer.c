@@ -99,6 +99,14 @@ bool printer_expand(struct printer *printer, uint32_t location, frame_list *out)
 	return false;
 }
 
+char *printer_unknown_name(const struct printer *printer, const struct frame *frame)
+{
+	if (!printer->options->unknown_as_address)
+		return xstrdup("[unknown]");
+	return xasprintf("[%#lx]",
+			 frame->site->module ? frame->site->offset : frame->location->address);
+}
+
 const char *printer_file(const struct printer *printer, uint32_t file)
 {
 	const char *path = catalog_string(printer->catalog, file);

@@ -131,5 +131,8 @@ struct frame printer_frame(struct printer *printer, uint32_t location);
  */
 bool printer_expand(struct printer *printer, uint32_t location, frame_list *out);
 
+/* What stands for a frame without a name, for the caller to free. */
+char *printer_unknown_name(const struct printer *printer, const struct frame *frame);
+
 /* A source file's path, or only its name without --full-source-path. */
 const char *printer_file(const struct printer *printer, uint32_t file);

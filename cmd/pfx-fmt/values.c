@@ -27,12 +27,9 @@ void add_symbol(struct buffer *out, const struct printer *printer, const struct 
 		field_set fields)
 {
 	const struct symbol *symbol = site_symbol(printer->catalog, frame->site);
+	AUTO_FREE char *unknown = frame->name ? NULL : printer_unknown_name(printer, frame);
 
-	if (!frame->name && printer->options->unknown_as_address)
-		buffer_printf(out, "[%#lx]",
-			      frame->site->module ? frame->site->offset : frame->location->address);
-	else
-		add_name(out, frame->name);
+	add_name(out, frame->name ?: unknown);
 	if (frame->name && symbol && (fields & F(SYMOFF))) {
 		buffer_add_char(out, '+');
 		add_address(out, frame->site->offset - symbol->start);

@@ -27,8 +27,8 @@ static struct error *choose_cpus(struct counters *counters)
 	TRY(cpu_list_parse(&counters->cpus, online ?: all));
 	vec_each(cpu, &counters->settings->cpus)
 		if (!cpu_list_has(&counters->cpus, *cpu))
-			return error_usage("-C: processor %u is not online: those that are are %s",
-					   *cpu, online ?: all);
+			return error_usage("-C: processor %u is not among those online (%s)", *cpu,
+					   online ?: all);
 	return NULL;
 }
 

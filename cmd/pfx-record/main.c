@@ -190,15 +190,24 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 		OPTION_SET(0, "no-bpf-event", &ignored, NULL),
 		OPTION_SET(0, "no-buffering", &ignored, NULL),
 		OPTION_SET(0, "sample-identifier", &ignored, NULL),
+		OPTION_CALL(0, "aio", "[=N]", option_set, &ignored, NULL),
+		OPTION_CALL(0, "threads", "[=HOW]", option_set, &ignored, NULL),
+		OPTION_CALL(0, "proc-map-timeout", "MS", option_set, &ignored, NULL),
 		{},
 	};
+	const struct command_line line = {
+		.tool = report->tool,
+		.usage = "[OPTION]... [--] [COMMAND]...\n"
+			 "   or: pfx-record --list [GLOB | KIND | sdt BINARY]...",
+		.summary = summary,
+		.examples = examples,
+		.options = options,
+		.operand = add_word,
+		.operand_target = arguments,
+		.yields = starts_command,
+	};
 
-	TRY(options_parse(
-		&(struct command_line){
-			report->tool,
-			"[OPTION]... [--] [COMMAND]...\n   or: pfx-record --list [GLOB | KIND | sdt BINARY]...",
-			summary, examples, options, add_word, arguments, starts_command },
-		argc, argv));
+	TRY(options_parse(&line, argc, argv));
 	if (settings->command.count)
 		vec_push(&settings->command, NULL);
 	return check(arguments);

@@ -65,6 +65,16 @@ static bool fall_back_to_user(struct fallbacks *fallbacks, struct selector *sele
 	return true;
 }
 
+/* Newer kernels need the privilege for this even where the kernel's own samples are excluded. */
+static bool shed_kernel_chain(struct event *event)
+{
+	if (!event_samples(event, PERF_SAMPLE_CALLCHAIN) || !event->attr.exclude_kernel ||
+	    event->attr.exclude_callchain_kernel)
+		return false;
+	event->attr.exclude_callchain_kernel = true;
+	return true;
+}
+
 /* Gives up the newest of the features that nobody asked for, and that an older kernel lacks. */
 static bool shed_feature(struct selector *selector, const struct selector *leader)
 {
@@ -107,7 +117,8 @@ bool fall_back(struct fallbacks *fallbacks, struct selector *selector,
 	struct perf_event_attr *attr = &selector->event.attr;
 
 	if (cause == EACCES)
-		return fall_back_to_user(fallbacks, selector);
+		return fall_back_to_user(fallbacks, selector) ||
+		       shed_kernel_chain(&selector->event);
 	if (!is_absent(cause) && cause != EINVAL)
 		return false;
 	if (selector->wants_most_precise && attr->precise_ip) {

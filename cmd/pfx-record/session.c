@@ -129,6 +129,10 @@ static void end_command(struct session *session)
 		!session->was_interrupted && !session->scribe.has_failed && !session->command->pid;
 	sigset_t set;
 
+	if (!session->was_interrupted && !session->scribe.has_failed &&
+	    !command_has_ended(session->command))
+		report_notice(session->report, "the recording is over, so %s is terminated",
+			      session->command->name);
 	command_terminate(session->command);
 	if (!has_ended_by_itself)
 		session->command->status = 0;

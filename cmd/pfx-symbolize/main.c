@@ -53,11 +53,14 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 		TOOL_COMPRESS_OPTION(tool),
 		{},
 	};
+	const struct command_line line = {
+		.usage = "[OPTION]... [FILE]",
+		.summary = summary,
+		.examples = examples,
+		.options = options,
+	};
 
-	TRY(options_parse(&(struct command_line){ tool->report.tool, "[OPTION]... [FILE]", summary,
-						  examples, options, option_strings,
-						  &tool->inputs },
-			  argc, argv));
+	TRY(tool_parse(tool, line, argc, argv));
 	return search_options_check(&arguments->search);
 }
 

@@ -29,12 +29,30 @@ uint32_t shortfall_counter(struct shortfall *shortfall, const struct module *mod
 	return map_get(&shortfall->index, name, gap);
 }
 
-void shortfall_count_chain(struct shortfall *shortfall, const struct event *event,
+/* Without frame pointers, the sampled function is followed by nothing, or by rubbish. */
+static bool lacks_callers(const struct catalog *catalog, struct ids frames)
+{
+	size_t mapped = 0;
+
+	while (frames.count-- && mapped < 2 &&
+	       catalog->locations.items[frames.items[frames.count]].mode == PERF_RECORD_MISC_USER)
+		mapped += catalog_site_of(catalog, frames.items[frames.count])->module != 0;
+	return mapped == 1;
+}
+
+void shortfall_count_chain(struct shortfall *shortfall, const struct catalog *catalog,
 			   const struct sample *sample)
 {
+	const struct event *event = sample_event(catalog, sample);
+	struct ids frames = sample_ids(sample, PART_FRAMES);
 	uint64_t cut = sample_number(sample, PART_CUT);
 
 	shortfall->chains++;
+	if (!event_samples(event, PERF_SAMPLE_STACK_USER) && (!cut || frames.count > 2) &&
+	    lacks_callers(catalog, frames)) {
+		shortfall->callerless++;
+		cut = CUT_NONE;
+	}
 	shortfall->cut[cut < CUT_KINDS ? cut : CUT_BAD_FRAME]++;
 	if (cut == CUT_DUMP_FULL)
 		shortfall->full_dump_size = event->attr.sample_stack_user;
@@ -42,7 +60,7 @@ void shortfall_count_chain(struct shortfall *shortfall, const struct event *even
 
 static double percent(uint64_t part, uint64_t whole)
 {
-	return 100 * (double)part / (double)whole;
+	return MAX(100 * (double)part / (double)whole, 0.1); /* which is never printed as 0 */
 }
 
 static int most_samples_first(const void *a, const void *b)
@@ -100,7 +118,8 @@ static void report_cuts(const struct shortfall *shortfall, struct report *report
 				  shortfall->full_dump_size, DUMP_SIZE_MAX)
 			: xstrdup("the stack dump was full, and can be no larger: use frame pointers and -g");
 	const char *const reasons[CUT_KINDS] = {
-		[CUT_DEPTH] = "too many frames: raise --max-stack or kernel.perf_event_max_stack",
+		[CUT_DEPTH] =
+			"too many frames: raise kernel.perf_event_max_stack, or any --max-stack",
 		[CUT_DUMP_FULL] = full,
 		[CUT_NO_TABLES] =
 			"code without unwind tables or a frame pointer, or whose binary is missing",
@@ -125,4 +144,9 @@ void shortfall_report(struct shortfall *shortfall, struct report *report)
 {
 	report_names(shortfall, report);
 	report_cuts(shortfall, report);
+	if (shortfall->callerless > shortfall->chains / 4)
+		report_notice(
+			report,
+			"%.0f%% of the call chains have no caller, as happens without frame pointers: record with --call-graph dwarf",
+			percent(shortfall->callerless, shortfall->chains));
 }

@@ -18,6 +18,7 @@ struct shortfall {
 	VEC(struct unnamed_module) modules;
 
 	uint64_t chains, cut[CUT_KINDS];
+	uint64_t callerless; /* chains by frame pointers that get nowhere */
 	uint32_t full_dump_size;
 };
 
@@ -43,7 +44,7 @@ static inline void shortfall_count_earlier(struct shortfall *shortfall, uint32_t
 	module->samples += module->samples < shortfall->samples;
 }
 
-void shortfall_count_chain(struct shortfall *shortfall, const struct event *event,
+void shortfall_count_chain(struct shortfall *shortfall, const struct catalog *catalog,
 			   const struct sample *sample);
 
 void shortfall_report(struct shortfall *shortfall, struct report *report);

@@ -181,7 +181,7 @@ static void complete_chain(struct symbolizer *symbolizer, const struct event *ev
 		sample_set_cut(sample, CUT_DEPTH);
 		sample_drop(sample, PART_UNWIND_STATE);
 	}
-	shortfall_count_chain(&symbolizer->shortfall, sample_event(catalog, sample), sample);
+	shortfall_count_chain(&symbolizer->shortfall, catalog, sample);
 }
 
 static void symbolize(struct symbolizer *symbolizer, struct sample *sample)

@@ -146,9 +146,12 @@ static struct error *refuse(const struct command_line *line, bool lacks_value, c
 		return blame_option(lacks_value ? error_usage("%s is missing", row->value)
 						: error_usage("takes no value"),
 				    row, optopt);
-	if (optopt > 0)
-		return error_usage("unknown option '-%c': see %s --help", optopt, line->tool);
-	return error_usage("unknown option '%s': see %s --help", word, line->tool);
+	AUTO_FREE char *option = optopt > 0 ? xasprintf("-%c", optopt)
+					    : bytes_dup(bytes_of(word, strcspn(word, "=")));
+	const char *advice = line->advise ? line->advise(option) : NULL;
+
+	return advice ? error_usage("unknown option '%s': use %s", option, advice)
+		      : error_usage("unknown option '%s': see %s --help", option, line->tool);
 }
 
 struct error *options_parse(const struct command_line *line, int argc, char **argv)

@@ -84,6 +84,9 @@ struct command_line {
 	 * says yes, that word and all after it are operands: those of a command or a script.
 	 */
 	bool (*yields)(const void *target, bool is_operand);
+
+	/* If set, gives what to use in place of an unknown option such as "--pid", or NULL. */
+	const char *(*advise)(const char *option);
 };
 
 /* Returns an ERROR_DONE after answering --help or --version. */

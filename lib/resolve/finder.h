@@ -21,7 +21,7 @@ struct search_options {
 			       "look for build ids anywhere under DIR; repeatable"),               \
 		OPTION_STRING(0, "kallsyms", "FILE", &(options)->kallsyms,                         \
 			      "a copy of the recorded kernel's /proc/kallsyms"),                   \
-		OPTION_STRING(0, "vmlinux", "FILE", &(options)->vmlinux,                           \
+		OPTION_STRING('k', "vmlinux", "FILE", &(options)->vmlinux,                         \
 			      "the recorded kernel's image"),                                      \
 		OPTION_SET(0, "signatures", &(options)->signatures,                                \
 			   "keep parameter lists in names"),                                       \

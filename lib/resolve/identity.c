@@ -19,10 +19,11 @@ bool host_is_this_boot(const struct host *host)
 	       (!host->ended_by || host->ended_by >= boot_time());
 }
 
+/* perf inject gives the files that it makes a generation of 1, whatever theirs is. */
 static bool is_same_inode(const struct file_identity *recorded, const struct elf_file *file)
 {
 	return recorded->inode == file->status.st_ino &&
-	       (!recorded->generation || !file->generation ||
+	       (recorded->generation <= 1 || !file->generation ||
 		recorded->generation == file->generation);
 }
 

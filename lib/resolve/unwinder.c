@@ -16,6 +16,7 @@ struct walk {
 	struct process *process;
 	struct stack_dump stack;
 	struct unwind_registers *registers;
+	uint64_t time;
 };
 
 static const struct unwind_target *target_of(const struct host *host, const struct event *event)
@@ -51,6 +52,29 @@ static bool read_registers(struct walk *walk, struct cursor sampled, uint64_t ma
 	       (registers->known >> walk->target->pc & 1);
 }
 
+/*
+ * Generated code keeps a frame pointer, but for the stubs by which CPython shows its functions. On
+ * x86-64 those are "sub $8, %rsp; call *%rcx; add $8, %rsp; ret", after any endbr64.
+ */
+static const struct unwind_rule *generated_rule(struct unwinder *unwinder, const struct walk *walk,
+						struct site site)
+{
+	enum { STUB_SIZE = 11, ENDBR_SIZE = 4, SUB_SIZE = 4 };
+	const struct catalog *catalog = &unwinder->resolver->machine->catalog;
+
+	if (walk->target == &unwind_x86_64)
+		resolver_name_generated(unwinder->resolver, &site, walk->time);
+	if (walk->target != &unwind_x86_64 || !site.symbol ||
+	    !starts_with(site_name(catalog, &site), "py::"))
+		return frame_pointer_rule(walk->target);
+	const struct symbol *stub = site_symbol(catalog, &site);
+	uint64_t size = stub->end - stub->start, left = stub->end - site.offset;
+
+	if (size != STUB_SIZE && size != STUB_SIZE + ENDBR_SIZE)
+		return frame_pointer_rule(walk->target);
+	return frameless_rule(walk->target, left > 1 && left <= STUB_SIZE - SUB_SIZE);
+}
+
 static const struct unwind_rule *find_rule(struct unwinder *unwinder, const struct walk *walk,
 					   uint32_t location)
 {
@@ -59,7 +83,7 @@ static const struct unwind_rule *find_rule(struct unwinder *unwinder, const stru
 	const struct module *module = site_module(catalog, site);
 
 	if (module && module->kind == MODULE_JIT)
-		return frame_pointer_rule(walk->target);
+		return generated_rule(unwinder, walk, *site);
 	struct binary *binary =
 		module ? resolver_binary(unwinder->resolver, module, walk->process) : NULL;
 	struct unwind_table *table = binary ? binary_unwind_table(binary) : NULL;
@@ -177,7 +201,8 @@ bool unwind_sample(struct unwinder *unwinder, struct sample *sample)
 	struct walk walk = { target_of(sample_host(catalog, sample), event),
 			     machine_process_of(machine, sample->thread),
 			     { sample_bytes(sample, PART_STACK) },
-			     &unwinder->stopped_at };
+			     &unwinder->stopped_at,
+			     sample->time };
 
 	if (!sample_has(sample, PART_FRAMES) || abi == PERF_SAMPLE_REGS_ABI_NONE ||
 	    (has_user_frames && state.size != sizeof(*walk.registers)) ||

@@ -15,6 +15,38 @@ void tool_init(struct tool *tool, const char *name)
 	heap_prepare();
 }
 
+/* The options of perf script are spread over the four readers. */
+static const char *find_option_elsewhere(const char *option)
+{
+	static const char *const places[][2] = {
+		{ " -c --comms --pid --tid -C --cpu --time -S --symbols --dsos --dlfilter --dlarg --list-dlfilters ",
+		  "it with pfx-filter" },
+		{ " --inline --no-inline --srcline --symfs --kallsyms -k --vmlinux --no-demangle ",
+		  "it with pfx-symbolize" },
+		{ " -F --fields -s --script -G --ns --reltime --deltatime --header --format --show-task-events --show-mmap-events ",
+		  "it with pfx-fmt" },
+		{ " --header-only ", "pfx-decode --header" },
+		{ " -D --dump-raw-trace ", "pfx-decode --dump" },
+	};
+	AUTO_FREE char *word = xasprintf(" %s ", option);
+
+	for (size_t i = 0; i < COUNT_OF(places); i++)
+		if (strstr(places[i][0], word))
+			return places[i][1];
+	return NULL;
+}
+
+struct error *tool_parse(struct tool *tool, struct command_line line, int argc, char **argv)
+{
+	line.tool = tool->report.tool;
+	line.advise = find_option_elsewhere;
+	if (!line.operand) {
+		line.operand = option_strings;
+		line.operand_target = &tool->inputs;
+	}
+	return options_parse(&line, argc, argv);
+}
+
 int tool_finish(struct tool *tool, struct error *error)
 {
 	vec_release(&tool->inputs);

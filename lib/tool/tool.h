@@ -13,6 +13,7 @@ struct tool {
 	string_vec inputs; /* none means standard input */
 	const char *output_path;
 	bool compresses;
+	bool ignored;
 };
 
 /* Rows for a tool's table of options. */
@@ -20,11 +21,16 @@ struct tool {
 	OPTION_STRINGS('i', "input", "FILE", &(tool)->inputs, "read FILE, not standard input"),    \
 		OPTION_STRING('o', "output", "FILE", &(tool)->output_path,                         \
 			      "write FILE, not standard output"),                                  \
-		OPTION_SET('q', "quiet", &(tool)->report.quiet, "print errors, but no notices")
+		OPTION_SET('q', "quiet", &(tool)->report.quiet, "print errors, but no notices"),   \
+		OPTION_SET('f', "force", &(tool)->ignored, NULL)
 #define TOOL_COMPRESS_OPTION(tool)                                                                 \
 	OPTION_SET('z', "compress", &(tool)->compresses, "compress the stream with zstd")
 
 void tool_init(struct tool *tool, const char *name);
+/* Fills in the line's tool, and takes the operands as inputs unless the line has a use for them. */
+MUST_CHECK struct error *tool_parse(struct tool *tool, struct command_line line, int argc,
+				    char **argv);
+
 /* Prints the error, if any, and returns the exit status. */
 int tool_finish(struct tool *tool, struct error *error);
 

@@ -51,8 +51,10 @@ static void add_frames(struct stacks *stacks, const frame_list *frames, struct b
 	for (size_t i = frames->count; i--;) {
 		const struct frame *frame = &frames->items[i];
 		const struct module *module = site_module(stacks->printer->catalog, frame->site);
+		AUTO_FREE char *address =
+			frame->name ? NULL : printer_unknown_name(stacks->printer, frame);
 
-		add_name(stacks, frame->name,
+		add_name(stacks, frame->name ?: address,
 			 frame->is_inlined				    ? KIND_INLINED
 			 : frame->location->mode == PERF_RECORD_MISC_KERNEL ? KIND_KERNEL
 			 : module && module->kind == MODULE_JIT		    ? KIND_JIT
