@@ -72,6 +72,22 @@ runs_from() { # PREFIX
 	done
 }
 
+@test "the other pages' examples for one machine run" {
+	needs_tracefs && needs perf && workload
+	printf '#!/bin/sh\nsleep 0.02; exec ./workload 0.1\n' >app
+	chmod +x app
+	echo 'print(sum(range(10**6)))' >app.py
+	mkdir builds
+	perf record -qN --no-bpf-event -g -k monotonic -e 'cpu-clock,raw_syscalls:sys_exit' ./app
+	tee a.data b.data <perf.data | pfx-decode >from-prod.pfx
+	for page in pfx.7 pfx-{record,decode,filter,symbolize,fmt}.1; do
+		tool examples "$TESTS/../man/$page" |
+			sed 's/--duration 30/--duration 0.1/; s|-p 123|./app|; s|python3|"$PYTHON"|' >script
+		bash -exo pipefail script >out
+		[ -s out ]
+	done
+}
+
 @test "the demo prints the hottest functions, also where the kernel forbids recording" {
 	program no_perf
 	mkdir -p build
