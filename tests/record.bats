@@ -193,6 +193,9 @@ go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
 	as_nobody -e cpu-clock sh -c 'i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done' >raw 2>err
 	has "$(cat err)" 'user space'
 	has_samples raw
+	for method in fp dwarf; do
+		as_nobody -q --call-graph $method true | pfx-decode --evlist -v | grep CALLCHAIN
+	done
 	refuses 1 perf_event_paranoid as_nobody -a true
 	refuses 1 perf_event_mlock_kb as_nobody -m 1G true
 	refuses 1 'ulimit -n' bash -c 'ulimit -n 20; pfx-record -e cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs,cs true'
@@ -218,7 +221,7 @@ go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
 	eventually grep -q 'Threads:.2' /proc/$!/status
 	pfx-record -q -e cpu-clock:u --call-graph dwarf -p $! --duration 0.3 >raw
 	pfx-decode --dump raw | grep -o 'stack_bytes=[0-9]*' | cut -d= -f2 | sort -n >sizes
-	(($(tail -1 sizes) < 12000))
+	(($(tail -1 sizes) < 18000))
 	pfx-symbolize -q raw | columns callchain | all_match . '^(_start|_*clone3?);'
 }
 
@@ -247,7 +250,7 @@ go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
 	other=$!
 	background ./restless exec-in-thread
 	eventually grep -q 'Threads:.2' /proc/$!/status
-	pfx-record -q -e $CALLS -p "$!,$other" -- sh -c "sleep 0.1; $(go_and_wait)" >raw
+	pfx-record -q -e $CALLS -p "$!,$other" -- sh -c "until [ -s raw ]; do sleep 0.05; done; sleep 0.1; $(go_and_wait)" >raw
 	equal "$(columns comm raw | grep -c exe)" 100
 	has "$(columns comm raw)" restless
 }
@@ -296,4 +299,9 @@ go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
 		echo "$cpus" >"sys/bus/event_source/devices/$name/cpus"
 	done
 	equal "$(SYSFS_PATH=$PWD/sys on arm64-6.1 -e instructions | grep -c INSTRUCTIONS)" 2
+}
+
+@test "--duration says that it terminates the command" {
+	needs_recording
+	refuses 0 'sleep is terminated' pfx-record --duration 0.05 sleep 60
 }

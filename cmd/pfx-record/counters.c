@@ -11,13 +11,9 @@
 #include "base/file.h"
 #include "probes/bpf.h"
 #include "procfs.h"
+#include "system_call.h"
 
-enum {
-	NO_TASK = -1,
-	/* What open_counter() may give in place of a descriptor. */
-	TASK_HAS_ENDED = -1,
-	TRY_GROUP_AGAIN = -2,
-};
+enum { NO_TASK = -1 };
 
 static struct error *choose_cpus(struct counters *counters)
 {
@@ -187,8 +183,9 @@ static void state_chain_limit(struct event *event)
 		event->attr.sample_max_stack = MIN(limit, UINT16_MAX);
 }
 
+/* Opens one counter, and sets `fd` to it: to -1 if the task has ended. */
 static struct error *open_counter(struct counters *counters, size_t index, pid_t task, size_t place,
-				  int leader, bool may_retry, int *fd)
+				  int leader, int *fd)
 {
 	struct selector *selector = &counters->selectors->list.items[index];
 	uint32_t cpu = counters->cpus.items[place];
@@ -209,16 +206,12 @@ static struct error *open_counter(struct counters *counters, size_t index, pid_t
 				      (int)cpu, selector->leader == index ? -1 : leader,
 				      selector->cgroup ? PERF_FLAG_PID_CGROUP : 0)) < 0) {
 		int cause = errno;
-		bool is_member = task != NO_TASK && selector->leader != index;
-		/*
-		 * Since its leader was opened, a task may have ended or traded events
-		 * with a child.
-		 */
-		bool has_ended = cause == ESRCH || (cause == ENODEV && is_member &&
-						    counters->has_opened.items[index]);
 
-		*fd = has_ended ? TASK_HAS_ENDED : TRY_GROUP_AGAIN;
-		if (has_ended || (cause == EINVAL && is_member && may_retry))
+		/* The second is what a member gets if the task has ended since its leader was
+		 * opened. */
+		if (cause == ESRCH ||
+		    (cause == ENODEV && task != NO_TASK && selector->leader != index &&
+		     counters->has_opened.items[index]))
 			return NULL;
 		if (!counters->has_opened.items[index] &&
 		    fall_back(&counters->fallbacks, selector,
@@ -241,47 +234,36 @@ static struct error *open_counter(struct counters *counters, size_t index, pid_t
 								       : 0)]);
 }
 
-static void close_counters_from(struct counters *counters, size_t first)
+/*
+ * When a task hands the processor to its child, the kernel may swap their events, and a member then
+ * misses its leader. It never does so for a task that has an event that is not inherited.
+ */
+static int keep_events_in_place(pid_t task)
 {
-	for (; counters->list.count > first; counters->list.count--) {
-		map_remove(&counters->by_id, vec_last(&counters->list).id, 0);
-		close(vec_last(&counters->list).fd);
-	}
-}
+	struct perf_event_attr attr = idle_event();
 
-/* Opens all that belongs to a task and a processor. Sets `fd` as the last open_counter() did. */
-static struct error *open_on_cpu(struct counters *counters, pid_t task, size_t place, int *fd)
-{
-	const struct selector *selectors = counters->selectors->list.items;
-	int leader = -1, retries = settings_attach(counters->settings) ? 8 : 0;
-	size_t group_start = 0;
-
-	for (size_t index = 0; index < counters->selectors->list.count && *fd != TASK_HAS_ENDED;) {
-		if (belongs(counters, &selectors[index], task, counters->cpus.items[place])) {
-			TRY(open_counter(counters, index, task, place, leader, retries, fd));
-			if (selectors[index].leader == index) {
-				leader = *fd;
-				group_start = counters->list.count - 1;
-			}
-		}
-		if (*fd != TRY_GROUP_AGAIN) {
-			index++;
-			continue;
-		}
-		close_counters_from(counters, group_start);
-		index = selectors[index].leader;
-		retries--;
-	}
-	return NULL;
+	return task == NO_TASK ? -1 : perf_event_open(&attr, task, -1, -1, 0);
 }
 
 static struct error *open_for(struct counters *counters, pid_t task)
 {
-	int fd = 0;
+	const struct selectors *selectors = counters->selectors;
+	AUTO_CLOSE int anchor = keep_events_in_place(task);
 
-	for (size_t place = 0; place < counters->cpus.count && fd != TASK_HAS_ENDED; place++)
-		TRY(open_on_cpu(counters, task, place, &fd));
-	if (task != NO_TASK && fd != TASK_HAS_ENDED)
+	for (size_t place = 0; place < counters->cpus.count; place++) {
+		int leader = -1, fd;
+
+		for (size_t index = 0; index < selectors->list.count; index++) {
+			if (!belongs(counters, &selectors->list.items[index], task,
+				     counters->cpus.items[place]))
+				continue;
+			TRY(open_counter(counters, index, task, place, leader, &fd));
+			if (fd < 0)
+				return NULL;
+			leader = selectors->list.items[index].leader == index ? fd : leader;
+		}
+	}
+	if (task != NO_TASK)
 		vec_push(&counters->tids, task);
 	return NULL;
 }
@@ -351,7 +333,8 @@ struct error *counters_open(struct counters *counters, const struct settings *se
 
 void counters_close(struct counters *counters)
 {
-	close_counters_from(counters, 0);
+	vec_each(counter, &counters->list)
+		close(counter->fd);
 	vec_each(fd, &counters->program_holders)
 		close(*fd);
 	close_rings(counters);

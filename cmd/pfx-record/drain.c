@@ -1,6 +1,5 @@
 #include "drain.h"
 
-#include "dumps.h"
 #include "raw/layout.h"
 #include "raw/writer.h"
 
@@ -32,15 +31,16 @@ void drain_rings(struct drainer *drainer, enum drain_kind kind)
 				     ? dump_trimmer_add
 				     : NULL;
 	struct batch *batch = backlog_spare(drainer->backlog);
-	AUTO(dump_trimmer_release) struct dump_trimmer trimmer = { counters, &batch->records };
+
 	uint64_t now = clock_now(counters->settings->clock);
 
+	dump_trimmer_begin(&drainer->trimmer, &batch->records);
 	batch->ends_round = true;
 	vec_each(ring, &counters->rings) {
 		if (ring->is_backward && kind == DRAIN_USUAL)
 			batch->ends_round = false;
 		else
-			ring_drain(ring, &batch->records, take, &trimmer);
+			ring_drain(ring, &batch->records, take, &drainer->trimmer);
 	}
 	if (kind == DRAIN_LAST)
 		add_losses(counters, now, &batch->records);

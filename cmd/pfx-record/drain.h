@@ -3,12 +3,14 @@
 
 #include "backlog.h"
 #include "counters.h"
+#include "dumps.h"
 
 struct drainer {
 	struct counters *counters;
 	struct backlog *backlog;
 	bool is_live; /* someone is waiting at the other end */
 
+	struct dump_trimmer trimmer;
 	uint64_t last_record, last_watermark; /* on the recording's clock */
 };
 

@@ -15,6 +15,16 @@ void dump_trimmer_release(struct dump_trimmer *trimmer)
 	map_release(&trimmer->by_thread);
 }
 
+void dump_trimmer_begin(struct dump_trimmer *trimmer, struct buffer *out)
+{
+	enum { THREADS_MAX = 1 << 16 };
+
+	if (trimmer->landmarks.count > THREADS_MAX)
+		dump_trimmer_release(trimmer);
+	trimmer->out = out;
+	trimmer->batch++;
+}
+
 static struct landmark find_landmark(pid_t pid, pid_t tid)
 {
 	enum { START_OF_STACK = 28, START_OF_ARGUMENTS = 48 };
@@ -43,23 +53,32 @@ static uint64_t stack_pointer(const struct event *event, const struct sample *sa
 	return cursor_u64(&registers);
 }
 
+/* 0 unless the dump shows the landmark. */
+static size_t size_up_to(const struct landmark *landmark, struct bytes dump, uint64_t start)
+{
+	struct cursor in = cursor_of(dump, false);
+
+	cursor_skip(&in, landmark->address - start);
+	return landmark->value && cursor_u64(&in) == landmark->value ? in.at - dump.data : 0;
+}
+
 static struct bytes needed_part(struct dump_trimmer *trimmer, const struct event *event,
 				const struct raw_sample *raw)
 {
 	struct bytes dump = sample_bytes(&raw->sample, PART_STACK);
-	struct cursor in = cursor_of(dump, false);
+	uint64_t start = stack_pointer(event, &raw->sample);
 
-	if (!map_get(&trimmer->by_thread, raw->tid, 0)) {
-		vec_push(&trimmer->landmarks, find_landmark(raw->pid, raw->tid));
-		map_put(&trimmer->by_thread, raw->tid, 0, trimmer->landmarks.count);
+	if (!map_get(&trimmer->by_thread, raw->tid, 0))
+		map_put(&trimmer->by_thread, raw->tid, 0, trimmer->landmarks.count + 1);
+	struct landmark *landmark =
+		vec_slot(&trimmer->landmarks, map_get(&trimmer->by_thread, raw->tid, 0) - 1);
+
+	/* The kernel is asked seldom, since it keeps us waiting for a process that is in exec. */
+	if (dump.size && landmark->batch != trimmer->batch && !size_up_to(landmark, dump, start)) {
+		*landmark = find_landmark(raw->pid, raw->tid);
+		landmark->batch = trimmer->batch;
 	}
-	struct landmark landmark =
-		trimmer->landmarks.items[map_get(&trimmer->by_thread, raw->tid, 0) - 1];
-
-	cursor_skip(&in, landmark.address - stack_pointer(event, &raw->sample));
-	if (landmark.value && cursor_u64(&in) == landmark.value)
-		dump.size = in.at - dump.data;
-	return bytes_of(dump.data, dump.size / WORD * WORD);
+	return bytes_of(dump.data, (size_up_to(landmark, dump, start) ?: dump.size) / WORD * WORD);
 }
 
 void dump_trimmer_add(void *context, struct bytes bytes)

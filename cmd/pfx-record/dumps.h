@@ -15,17 +15,22 @@
  */
 struct landmark {
 	uint64_t address, value;
+	uint64_t batch; /* in which it was looked for */
 };
 
-/* For one batch of records, as it remembers each thread that it meets. */
+/* A zeroed one needs only its counters. */
 struct dump_trimmer {
 	const struct counters *counters;
 	struct buffer *out;
+	uint64_t batch;
 	VEC(struct landmark) landmarks;
 	struct map by_thread; /* an index there, plus one */
 };
 
 void dump_trimmer_release(struct dump_trimmer *trimmer);
 
-/* A record_taker, which adds a record of any kind to `out`. */
+/* Starts a batch of records, which go to `out`. */
+void dump_trimmer_begin(struct dump_trimmer *trimmer, struct buffer *out);
+
+/* A record_taker, for records of any kind. */
 void dump_trimmer_add(void *trimmer, struct bytes record);

@@ -100,10 +100,10 @@ static void add_modules(struct kernel_names *names, struct buffer *out)
 /* kallsyms has no sizes, and code that is newer or has no name may lie beyond. 0 if unknown. */
 static uint64_t generated_size(const struct kernel_names *names, const struct table_symbol *symbol)
 {
-	enum { TRAMPOLINE_MAX = 4096 };
-	uint64_t size = MIN(symbol->end - symbol->start, TRAMPOLINE_MAX);
+	enum { USUAL_SIZE_MAX = 4096 };
+	uint64_t size = MIN(symbol->end - symbol->start, USUAL_SIZE_MAX);
 
-	if (starts_with(symbol->name, "bpf_prog_"))
+	if (names->bpf_sizes.count && starts_with(symbol->name, "bpf_prog_"))
 		size = map_get(&names->bpf_sizes, symbol->start, 0);
 	vec_each(start, &names->mapped_starts)
 		size = MIN(size, *start - symbol->start);

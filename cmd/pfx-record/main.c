@@ -1,4 +1,5 @@
 #include "base/cpu_list.h"
+#include "base/file.h"
 #include "base/output.h"
 #include "event/attr_text.h"
 #include "events/list.h"
@@ -246,6 +247,8 @@ int main(int argc, char **argv)
 	AUTO(arguments_release) struct arguments arguments = { .settings.clock = CLOCK_MONOTONIC };
 	struct report report = { "pfx-record" };
 	struct command command = {};
+
+	reserve_standard_descriptors();
 	struct error *error =
 		parse(&report, &arguments, argc, argv) ?: run(&report, &arguments, argv, &command);
 

@@ -2,33 +2,20 @@
 
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-int perf_event_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int group,
-		    unsigned long flags)
-{
-	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, group,
-			    flags | PERF_FLAG_FD_CLOEXEC);
-}
+#include "system_call.h"
 
 bool ring_open(struct ring *ring, uint32_t cpu, clockid_t clock, bool is_backward, size_t size)
 {
-	/* Events can share a ring only if they agree on the clock and the direction. */
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(attr),
-		.config = PERF_COUNT_SW_DUMMY,
-		.disabled = true,
-		.exclude_kernel = true,
-		.exclude_hv = true,
-		.use_clockid = true,
-		.clockid = clock,
-		.write_backward = is_backward,
-		.watermark = true,
-		.wakeup_watermark = is_backward ? size : size / 4,
-	};
+	struct perf_event_attr attr = idle_event();
 
+	/* Events can share a ring only if they agree on the clock and the direction. */
+	attr.use_clockid = true;
+	attr.clockid = clock;
+	attr.write_backward = is_backward;
+	attr.watermark = true;
+	attr.wakeup_watermark = is_backward ? size : size / 4;
 	*ring = (struct ring){ perf_event_open(&attr, 0, (int)cpu, -1, 0), .size = size,
 			       .is_backward = is_backward };
 	return ring->fd >= 0;

@@ -31,6 +31,3 @@ typedef void record_taker(void *context, struct bytes record);
  * of copying it.
  */
 void ring_drain(struct ring *ring, struct buffer *out, record_taker *take, void *context);
-
-int perf_event_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int group,
-		    unsigned long flags);

@@ -83,8 +83,9 @@ static void note_births(struct screen *screen, struct bytes records)
 		      (record.misc & PERF_RECORD_MISC_COMM_EXEC)))
 			continue;
 		uint32_t tid = subject_of(&record);
+		uint64_t time = author_of(screen, &record).time;
 
-		map_put(&screen->births, tid, 0, author_of(screen, &record).time);
+		map_put(&screen->births, tid, 0, MAX(time, map_get(&screen->births, tid, 0)));
 		for (size_t i = 0; i < 2 * counters->selectors->list.count; i++)
 			vec_each(cpu, &counters->cpus)
 				map_remove(&screen->sources, tid, source_key(i / 2, *cpu, i % 2));

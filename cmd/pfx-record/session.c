@@ -172,7 +172,10 @@ static struct error *run(struct session *session, char **arguments)
 		TRY(command_start(session->command));
 	buffer_add_bytes(&output->buffer, buffer_bytes(&preamble));
 
-	struct drainer drainer = { &session->counters, &session->scribe.backlog, !output->is_file };
+	struct drainer drainer = { &session->counters,
+				   &session->scribe.backlog,
+				   !output->is_file,
+				   { &session->counters } };
 	struct error *error =
 		scribe_start(&session->scribe, &session->counters, &session->destination);
 
@@ -180,6 +183,7 @@ static struct error *run(struct session *session, char **arguments)
 		follow(session, &drainer);
 	counters_disable(&session->counters);
 	drain_rings(&drainer, DRAIN_LAST);
+	dump_trimmer_release(&drainer.trimmer);
 
 	end_command(session);
 	error = error_first(error, scribe_finish(&session->scribe));

@@ -44,26 +44,36 @@ static void *end_soon(void *unused)
 	return NULL;
 }
 
-/* Names some generated code in a map that it writes anew, and runs it. */
-static void generate(const char *name)
+/* Copies code to new memory, and names it at the start of a map that it writes anew. */
+static void *generate(const char *name, const char *bytes, size_t size)
 {
-	static const char count_down[] = "\x48\xff\xcf\x75\xfb\xc3";
 	static char earlier[100];
 	char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	char path[64], line[100];
 
-	memcpy(code, count_down, sizeof(count_down));
+	memcpy(code, bytes, size);
 	usleep(150000);
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
-	snprintf(line, sizeof(line), "%p 6 %s\n", code, name);
+	snprintf(line, sizeof(line), "%p %zx %s\n", code, size, name);
 	FILE *map = fopen(path, "w");
 
 	fprintf(map, "%s%s", line, earlier);
 	fclose(map);
 	memcpy(earlier, line, sizeof(line));
-	((void (*)(long))code)(100000000);
-	usleep(150000);
+	return code;
+}
+
+typedef void function(long count, long, long, void (*next)(long count));
+
+#define RUN(name, bytes)                                                                           \
+	((function *)generate(name, bytes, sizeof(bytes) - 1))(100000000, 0, 0, spin)
+#define COUNT_DOWN "\x48\xff\xcf\x75\xfb\xc3"
+
+static void spin(long count)
+{
+	for (volatile long i = 0; i < count; i++)
+		;
 }
 
 int main(int argc, char **argv)
@@ -95,8 +105,13 @@ int main(int argc, char **argv)
 		call(100);
 	} else if (!strcmp(what, "generate")) {
 		pin(0);
-		generate("first_generated");
-		generate("second_generated");
+		RUN("first_generated", COUNT_DOWN);
+		usleep(150000);
+		RUN("second_generated", COUNT_DOWN);
+	} else if (!strcmp(what, "stub")) { /* which calls its fourth argument */
+		RUN("py::stub", "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3");
+	} else if (!strcmp(what, "no-frames")) { /* with 0 as its frame pointer */
+		RUN("frameless", "\x55\x31\xed\x48\xff\xcf\x75\xfb\x5d\xc3");
 	}
 	return 0;
 }
