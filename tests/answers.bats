@@ -4,6 +4,7 @@ load helpers
 # The weight of each function, from lines of NAME, a tab and a weight.
 summed() { awk -F'\t' '{ sum[$1] += $2 } END { for (f in sum) printf "%s\t%d\n", f, sum[f] }' | sort; }
 folded_leaves() { sed -E 's/.*;//; s/ ([0-9]+)$/\t\1/' | summed; }
+pprof() { GOCACHE=$BUILD/go-cache GOTOOLCHAIN=local CGO_ENABLED=0 go tool pprof -symbolize=none "$@" profile; }
 
 record_demo() {
 	needs_recording
@@ -27,7 +28,6 @@ record_demo() {
 @test "pprof reads the profile, and finds the same weights" {
 	needs go && record_demo
 	pfx-fmt --format pprof stream >profile
-	pprof() { GOCACHE=$BUILD/go-cache GOTOOLCHAIN=local CGO_ENABLED=0 go tool pprof -symbolize=none "$@" profile; }
 	pprof -top -unit=ns -nodefraction=0 -nodecount=0 |
 		sed -nE 's/^ *([1-9][0-9]*)ns +[^ ]+% +[^ ]+% +[^ ]+ +[^ ]+% +(.*)/\2\t\1/p' | summed | diff expected -
 	has "$(pprof -raw)" "$(readelf -n demo | sed -n 's/.*Build ID: //p')"
@@ -99,4 +99,35 @@ record_demo() {
 for s in pfx.samples(sys.argv[1]):
     print(s.tid, s.sym or "[unknown]", ";".join(f.sym or "[unknown]" for f in s.callchain[::-1]), sep="\t")' \
 		"$TESTS/demo/demo.pfx" | diff <(columns tid,sym,callchain "$TESTS/demo/demo.pfx") -
+}
+
+@test "a flame graph tells of frames too narrow to draw, and has their shares" {
+	needs_recording && workload
+	pfx-record -q -e cpu-clock:u -c 20000 -g ./workload 1 | pfx-symbolize -q >stream
+	refuses 0 'too narrow to draw' pfx-fmt --format flamegraph -o flame.svg stream
+	share=$(pfx-fmt --format folded stream |
+		awk '{ all += $NF } /;calc::Variable::eval[; ]/ { own += $NF } END { printf "%.1f", 100 * own / all }')
+	sed -n 's/ calc::Variable::eval$//p' flame.svg | awk -v share="$share" '
+		{ found = ($1 - share) ^ 2 < 0.01 } END { exit !found }'
+}
+
+@test "pprof opens on an event that has samples" {
+	needs go && needs_recording && program counts
+	pfx-record -q -e faults:u,cpu-clock:u ./counts name spinner | pfx-filter -e cpu-clock | pfx-symbolize |
+		pfx-fmt --format pprof >profile
+	has "$(pprof -top)" spin
+}
+
+@test "Ctrl-C ends a script along with pfx-fmt" {
+	printf 'import os, time\ndef trace_end():\n    print(os.getpid(), flush=True)\n    time.sleep(60)\n' >slow.py
+	background setsid pfx-fmt -i "$TESTS/demo/demo.pfx" -s slow.py >pid
+	eventually test -s pid
+	kill -INT -- -$!
+	has_ended() { ! grep -qs 'State:.[^Z]' "/proc/$(cat pid)/status"; }
+	eventually has_ended
+}
+
+@test "pfx.samples() reads streams that follow one another" {
+	zstd -dc "$TESTS/demo/demo.pfx" "$TESTS/demo/demo.pfx" >twice
+	equal "$(PYTHONPATH=$TESTS/../cmd/pfx-fmt/runners "$PYTHON" -c 'import pfx; print(len(list(pfx.samples("twice"))))')" 600
 }

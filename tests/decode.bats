@@ -29,7 +29,7 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 @test "what either perf records prints as in perf" {
 	needs_perf && workload
 	for perf in perf perf-6.12; do
-		for options in '' -g -z --threads '--call-graph dwarf' '-e {cpu-clock,faults}:S' '-d -e faults'; do
+		for options in '' -g -z --threads '-e {cpu-clock,faults}:S' '-d -e faults'; do
 			rm -rf raw
 			# shellcheck disable=SC2086
 			$perf record -qN --no-bpf-event -e cpu-clock -F 500 $options -o raw ./workload 0.1
@@ -38,6 +38,16 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 		$perf record -qN --no-bpf-event -e cpu-clock -o - ./workload 0.1 >raw
 		columns tid <raw | grep -c .
 		equal "$(columns tid <raw | wc -l)" "$(perf_script -F tid -i - <raw | wc -l)"
+	done
+}
+
+@test "either perf's stack dumps unwind as in perf" {
+	needs_perf && program chain
+	for perf in perf perf-6.12; do
+		$perf record -qN --no-bpf-event -e cpu-clock:u -F 500 --call-graph dwarf -o raw ./chain
+		# Not the start and the exit, where perf's unwinder goes astray.
+		pfx-symbolize --no-inline raw | pfx-filter -S leaf | pfx-fmt |
+			same_text <(perf_script --no-inline -i raw -S leaf) -
 	done
 }
 
@@ -100,4 +110,10 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 	head -c -100 whole >broken
 	refuses 1 'broken: cut short' pfx-decode -o merged broken whole
 	(($(columns tid merged | wc -l) > $(columns tid whole | wc -l)))
+}
+
+@test "a merge keeps what a filter printed with its sample" {
+	filter unruly
+	for pid in 100 200; do tool forge --pid $pid | pfx-filter -q unruly.so --dlarg $pid >$pid; done
+	pfx-decode -q 100 200 | pfx-fmt -q -F pid | all_match '<' '^(<100> +100|<200> +200) $'
 }

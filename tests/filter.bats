@@ -64,7 +64,7 @@ like_perf() {
 @test "a failing filter is named, and what it kept is delivered" {
 	filter unruly
 	tool forge >raw
-	for how in error crash abort exit; do
+	for how in error crash abort exit thread; do
 		ASAN_OPTIONS=detect_leaks=0 refuses 1 unruly.so pfx-filter -i raw -o stream unruly.so --dlarg $how
 		run -1 --separate-stderr columns period stream
 		equal "${lines[*]}" '1000 1001 1002'
@@ -139,4 +139,29 @@ like_perf() {
 	pfx-record -q -e 'raw_syscalls:*' sleep 0.5 | pfx-filter slow-syscalls.so --dlarg 400 | pfx-fmt -F event >out
 	grep -E '^ +([5-9][0-9]{2}|[0-9]{4,})\.[0-9]+ ms .*sys_exit' out
 	equal "$(wc -l <out)" 1
+}
+
+@test "a filter that spoils the heap is named, and nothing hangs" {
+	needs_plain_build && filter unruly
+	tool forge >raw
+	refuses 1 unruly.so timeout 20 pfx-filter -i raw unruly.so --dlarg heap
+}
+
+@test "a filter may reopen or close standard output, and exit when it stops" {
+	filter unruly
+	tool forge >raw
+	for how in reopen close quit; do
+		ASAN_OPTIONS=detect_leaks=0 pfx-filter -q -i raw unruly.so --dlarg $how >stream
+		equal "$(columns period stream 2>/dev/null | wc -l)" 6
+	done
+	equal "$(cat printed)" '<reopen><reopen>'
+}
+
+@test "lists take odd names and files, and a selection of nothing is told" {
+	tool forge >raw
+	printf 'other\r\napp\r\n' >names
+	for list in 'operator<<,app,operator>>' 'a(,app' file://names; do
+		equal "$(pfx-filter -q -i raw --comms "$list" | columns comm | wc -l)" 6
+	done
+	refuses 0 'kept none of 6 samples, whose times are from' pfx-filter -i raw --time 0,0.001
 }

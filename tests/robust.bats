@@ -164,3 +164,22 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	printf XXXX | dd of=raw bs=1 seek=$(($(stat -c %s raw) - 4)) conv=notrunc status=none
 	refuses 1 checksum pfx-fmt raw
 }
+
+@test "a closed standard descriptor spoils no file" {
+	tool forge >raw
+	filter unruly
+	pfx-filter unruly.so --dlarg text -o stream <raw >&- 2>&-
+	equal "$(columns tid stream 2>/dev/null | wc -l)" 6
+}
+
+@test "no file of a folder that perf wrote is overwritten" {
+	needs_perf
+	perf-6.12 record -qN --no-bpf-event --threads -o folder true
+	refuses 2 'it is an input' pfx-decode folder -o folder/data
+	refuses 2 'it is an input' pfx-decode folder -o folder/data.0
+}
+
+@test "an option of another tool says where it is" {
+	refuses 2 'use it with pfx-filter' pfx-fmt --pid=1
+	refuses 2 'use pfx-decode --dump' pfx-symbolize -D
+}

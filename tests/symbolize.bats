@@ -322,7 +322,7 @@ split_debug() {
 	nm chain | awk '{ print $NF }' >own
 	grep $'/chain\t' out | grep -v plt | cut -f1 | sort -u >named
 	run -1 grep -vxFf own named
-	all_match ^leaf 'chain.c:' <out
+	all_match $'^leaf\t.*/chain\t' 'chain.c:' <out
 }
 
 @test "of functions that the linker folded, one gives both the name and the line" {
@@ -349,4 +349,28 @@ split_debug() {
 		-o arm "$TESTS/programs/self_dump.c"
 	PADDING=$(printf %3000s '') qemu-aarch64 "$PWD/arm" >raw
 	chains raw | grep -E '^_start;.*;main;outer;middle;leaf;.*raise;'
+}
+
+@test "the files that perf inject makes for generated code are used" {
+	needs_perf && needs node
+	perf-6.12 record -qN --no-bpf-event -k mono -e cpu-clock:u -o raw node --perf-prof "$TESTS/programs/hot.js"
+	perf-6.12 inject --jit -i raw -o injected
+	pfx-symbolize -q injected | columns sym,dso | grep -c 'hotFunction.*jitted-'
+}
+
+@test "stacks go through CPython's stubs, which keep no frame pointer" {
+	needs_recording && needs_x86 && program restless -fomit-frame-pointer
+	record ./restless stub
+	rm "/tmp/perf-$(columns pid raw | sed -n 1p).map"
+	chains raw | all_match ';spin$' '^_start;.*main;.*py::stub;spin$'
+}
+
+@test "call chains that get nowhere have a notice, and others have none" {
+	needs_recording && needs_x86 && program restless
+	pfx-record -q -g -e cpu-clock:u ./restless no-frames >raw
+	rm "/tmp/perf-$(columns pid raw | sed -n 1p).map"
+	refuses 0 'without frame pointers' pfx-symbolize raw
+	program chain -O0
+	pfx-record -q -g -e cpu-clock:u ./chain | pfx-symbolize 2>err >stream
+	run -1 grep 'frame pointers' err
 }

@@ -4,9 +4,10 @@
 
 struct merge_input {
 	struct source source;
-	struct item item; /* its next sample or note, while it is in the heap */
-	int64_t shift;	  /* from its clock to the wall clock */
-	uint64_t reached; /* nothing earlier will come from it */
+	struct item item;   /* its next sample or note, while it is in the heap */
+	struct buffer text; /* that a filter printed, which goes with that item */
+	int64_t shift;	    /* from its clock to the wall clock */
+	uint64_t reached;   /* nothing earlier will come from it */
 	uint64_t silent_since;
 	bool is_silent;
 	struct progress progress;
@@ -22,15 +23,24 @@ struct merge {
 	struct stream_writer *writer;
 	VEC(struct ready_input) heap;
 	VEC(struct merge_input *) idle;
-	uint64_t
-		safe_until; /* no idle input that is worth waiting for can bring anything earlier */
+	uint64_t safe_until; /* no idle input that is waited for can bring anything earlier */
 	uint64_t written, watermark;
 	size_t failures;
+	uint64_t late;
 };
 
 static struct error *put(struct merge *merge, struct merge_input *input, const struct item *item)
 {
 	return stream_writer_put(merge->writer, &input->source.machine.catalog, item);
+}
+
+static struct error *put_text(struct merge *merge, struct merge_input *input)
+{
+	struct bytes text = buffer_bytes(&input->text);
+
+	input->text.size = 0;
+	return UNLIKELY(text.size) ? put(merge, input, &(struct item){ ITEM_TEXT, .text = text })
+				   : NULL;
 }
 
 /* The output's times are on the wall clock, and its hosts say so. */
@@ -93,7 +103,7 @@ static struct error *advance(struct merge *merge, struct merge_input *input, boo
 		if (UNLIKELY(error)) {
 			merge->failures++;
 			report_error(&merge->tool->report, error);
-			return NULL;
+			return put_text(merge, input);
 		}
 		tool_count_item(merge->tool, &input->progress, &input->source);
 		uint64_t *time = time_of(item);
@@ -106,12 +116,15 @@ static struct error *advance(struct merge *merge, struct merge_input *input, boo
 		if (item->kind == ITEM_IDLE)
 			become_idle(merge, input, has_spoken);
 		if (item->kind == ITEM_IDLE || item->kind == ITEM_END)
-			return NULL;
-		if (item->kind == ITEM_WATERMARK)
+			return put_text(merge, input);
+		if (item->kind == ITEM_TEXT && input->text.size < MIB)
+			buffer_add_bytes(&input->text, item->text);
+		else if (item->kind == ITEM_WATERMARK)
 			input->reached = MAX(input->reached, item->time + input->shift);
+		else if (item->kind == ITEM_HOST)
+			TRY(put_host(merge, input));
 		else
-			TRY(item->kind == ITEM_HOST ? put_host(merge, input)
-						    : put(merge, input, item));
+			TRY(put_text(merge, input) ?: put(merge, input, item));
 	}
 }
 
@@ -131,7 +144,10 @@ static struct error *write_first(struct merge *merge)
 	struct merge_input *input = merge->heap.items[0].input;
 	bool is_ready;
 
-	merge->written = merge->heap.items[0].time;
+	merge->late +=
+		merge->heap.items[0].time < merge->written && input->item.kind == ITEM_SAMPLE;
+	merge->written = MAX(merge->written, merge->heap.items[0].time);
+	TRY(put_text(merge, input));
 	TRY(put(merge, input, &input->item));
 	TRY(advance(merge, input, true, &is_ready));
 	struct ready_input next = is_ready ? (struct ready_input){ input->reached, input }
@@ -214,13 +230,18 @@ struct error *merge_inputs(struct tool *tool, struct stream_writer *writer)
 	struct merge merge = { tool, writer, .safe_until = UINT64_MAX };
 	struct error *error = run(&merge, inputs);
 
+	if (merge.late)
+		report_notice(&tool->report, "%lu samples came too late to be put in order",
+			      merge.late);
 	if (!error && merge.failures)
 		error = error_new(
 			"%zu of %zu inputs failed, and the result has what came before that",
 			merge.failures, tool->inputs.count);
 	error = error_first(error, stream_writer_flush(writer));
-	for (size_t i = 0; i < tool->inputs.count && inputs[i].source.report; i++)
+	for (size_t i = 0; i < tool->inputs.count && inputs[i].source.report; i++) {
 		source_close(&inputs[i].source);
+		buffer_release(&inputs[i].text);
+	}
 	vec_release(&merge.heap);
 	vec_release(&merge.idle);
 	return error;

@@ -12,7 +12,7 @@
 #include "base/error.h"
 
 struct capture {
-	FILE *stream;
+	FILE *stream, *original;
 	struct buffer printed; /* guarded by the stream's lock */
 	struct buffer taken;
 	int file;

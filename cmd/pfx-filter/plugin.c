@@ -54,7 +54,7 @@ struct error *plugin_crashed(struct plugin *plugin, int signal)
 static struct error *call_guarded(struct call *call, const char *function, void (*run)(void *))
 {
 	call->plugin->running = function;
-	int crash = run_guarded(run, call);
+	int crash = run_guarded_while(&(bool){ true }, run, call);
 
 	if (crash)
 		return plugin_crashed(call->plugin, crash);

@@ -259,3 +259,9 @@ bool selection_picks(struct selection *selection, struct lookup *lookup,
 		allows_event(selection, &lookup->resolver.machine->catalog, sample)) &&
 	       !selection_misses(selection, lookup, sample);
 }
+
+bool selection_picks_note(const struct selection *selection, const struct note *note)
+{
+	return (note->kind != NOTE_SWITCH && note->kind != NOTE_SWITCH_CPU) ||
+	       !selection->cpus.count || cpu_list_has(&selection->cpus, note->cpu);
+}

@@ -52,3 +52,6 @@ unsigned selection_misses(struct selection *selection, struct lookup *lookup,
 bool selection_is_empty(const struct selection *selection);
 bool selection_picks(struct selection *selection, struct lookup *lookup,
 		     const struct sample *sample);
+
+/* Later stages need the other kinds, so only switches are dropped, and only by -C, as in perf. */
+bool selection_picks_note(const struct selection *selection, const struct note *note);

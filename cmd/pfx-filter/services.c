@@ -136,6 +136,14 @@ static NEVER_INLINE void describe(struct services *services, uint32_t location,
 	}
 }
 
+/* Such code has no build id, and its names change. */
+static bool is_generated(const struct catalog *catalog, uint32_t location)
+{
+	const struct module *module = site_module(catalog, catalog_site_of(catalog, location));
+
+	return module && module->kind == MODULE_JIT;
+}
+
 static const struct perf_dlfilter_al *resolve_ip(void *context)
 {
 	struct services *services = during_hook(context);
@@ -146,12 +154,13 @@ static const struct perf_dlfilter_al *resolve_ip(void *context)
 	const struct sample *sample = services->sample;
 	struct perf_dlfilter_al *place = vec_slot(&services->ip_places, sample->location);
 
-	/* Generated code has no build id, and its names change. */
-	if (UNLIKELY(!place->buildid_size))
+	if (UNLIKELY(!place->buildid_size) &&
+	    (!place->size || is_generated(catalog, sample->location)))
 		describe(services, sample->location, place);
 	place->comm = catalog_string(catalog, sample_thread(catalog, sample)->name);
-	place->filtered = services->selects &&
-			  selection_misses(services->selection, services->lookup, sample);
+	place->filtered = services->selects
+				  ? selection_misses(services->selection, services->lookup, sample)
+				  : 0;
 	return services->ip_place = place;
 }
 

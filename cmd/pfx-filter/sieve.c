@@ -4,6 +4,10 @@
 
 #include "base/guard.h"
 
+/* These outlive the sieve, as a filter's threads may. */
+static struct buffer last_words;
+static volatile sig_atomic_t stray_crash;
+
 struct sieve {
 	struct tool *tool;
 	struct sieve_options *options;
@@ -13,7 +17,7 @@ struct sieve {
 	struct services services;
 	struct capture *capture; /* if there are filters */
 	VEC(struct plugin *) hooked[HOOKS];
-	struct error *error; /* that ended the pump */
+	struct error *error; /* the first */
 	bool has_kept;
 	uint64_t dropped, first_time, last_time; /* of samples, until one is kept */
 };
@@ -50,6 +54,27 @@ static ALWAYS_INLINE struct error *run_hooks(struct sieve *sieve, enum hook hook
 	return NULL;
 }
 
+/* Nothing tells whose thread it was. */
+static void add_suspects(const struct sieve *sieve, struct buffer *out)
+{
+	vec_each(plugin, &sieve->options->plugins)
+		buffer_printf(out, "%s%s", plugin == sieve->options->plugins.items ? "" : " or ",
+			      plugin->name);
+}
+
+static NEVER_INLINE struct error *check_threads(struct sieve *sieve)
+{
+	AUTO(buffer_release) struct buffer names = {};
+
+	if (!stray_crash)
+		return NULL;
+	vec_each(plugin, &sieve->options->plugins)
+		plugin->has_crashed = true; /* since stop() would wait for the thread */
+	add_suspects(sieve, &names);
+	return error_new("%s crashed in a thread of its own: %s", buffer_string(&names),
+			 strsignal(stray_crash));
+}
+
 static NEVER_INLINE struct error *take_other(struct sieve *sieve, const struct item *item)
 {
 	lookup_take(&sieve->lookup, item);
@@ -57,7 +82,10 @@ static NEVER_INLINE struct error *take_other(struct sieve *sieve, const struct i
 	TRY(selection_take(&sieve->options->selection, &sieve->source->machine.catalog, item));
 	if (item->kind == ITEM_IDLE)
 		TRY(put_all_text(sieve));
-	return put(sieve, item);
+	return item->kind == ITEM_NOTE &&
+			       !selection_picks_note(&sieve->options->selection, item->note)
+		       ? NULL
+		       : put(sieve, item);
 }
 
 static inline struct error *take(void *context, struct item *item)
@@ -65,8 +93,8 @@ static inline struct error *take(void *context, struct item *item)
 	struct sieve *sieve = context;
 	bool is_kept = true;
 
-	if (UNLIKELY(item->kind != ITEM_SAMPLE))
-		return take_other(sieve, item);
+	if (UNLIKELY(item->kind != ITEM_SAMPLE || stray_crash))
+		return check_threads(sieve) ?: take_other(sieve, item);
 	if (sieve->capture)
 		services_show(&sieve->services, item->sample);
 	TRY(run_hooks(sieve, HOOK_EARLY, &is_kept));
@@ -105,7 +133,7 @@ static struct error *pump_guarded(struct sieve *sieve)
 	int crash = run_guarded_while(&sieve->services.is_in_hook, pump, sieve);
 
 	sieve->services.is_in_hook = false;
-	return crash ? plugin_crashed(running_plugin(sieve), crash) : sieve->error;
+	return crash ? plugin_crashed(running_plugin(sieve), crash) : TAKE(sieve->error) ?: check_threads(sieve);
 }
 
 /* A filter may be there only for what it prints, but a selection of nothing is a mistake. */
@@ -141,9 +169,11 @@ static void deliver_on_exit(int status, void *unused)
 
 	if (!plugin)
 		return;
-	struct error *error = error_new("%s failed: it called exit(%d) in %s", plugin->name, status,
-					plugin->running);
+	struct error *error = TAKE(sieve->error);
 
+	if (status || strcmp(plugin->running, "stop") != 0)
+		error = error_first(error, error_new("%s failed: it called exit(%d) in %s",
+						     plugin->name, status, plugin->running));
 	_exit(tool_finish(sieve->tool, close_stream(sieve, error)));
 }
 
@@ -152,6 +182,10 @@ static struct error *start_filters(struct sieve *sieve)
 	if (!sieve->options->plugins.count)
 		return NULL;
 	TRY(capture_start(&sieve->capture));
+	buffer_printf(&last_words, "%s: ", sieve->tool->report.tool);
+	add_suspects(sieve, &last_words);
+	buffer_add_string(&last_words, " crashed, and the last samples could not be delivered\n");
+	guard_threads(buffer_string(&last_words), &stray_crash);
 	running_sieve = sieve;
 	on_exit(deliver_on_exit, NULL);
 	vec_each(plugin, &sieve->options->plugins) {
@@ -174,18 +208,17 @@ struct error *sieve_run(struct tool *tool, struct sieve_options *options, struct
 					     !selection_is_empty(&options->selection) } };
 
 	resolver_init(&sieve.lookup.resolver, &source->machine, &options->search, &tool->report);
-	struct error *error = start_filters(&sieve) ?: pump_guarded(&sieve);
-
-	if (!error) {
+	sieve.error = start_filters(&sieve) ?: pump_guarded(&sieve);
+	if (!sieve.error) {
 		selection_report(&options->selection, &tool->report);
 		report_empty_selection(&sieve);
 	}
 	lookup_release(&sieve.lookup);
 	vec_each(plugin, &options->plugins)
-		error = error_first(error, plugin_unload(plugin));
+		sieve.error = error_first(sieve.error, plugin_unload(plugin));
 	services_release(&sieve.services);
 	for (enum hook hook = 0; hook < HOOKS; hook++)
 		vec_release(&sieve.hooked[hook]);
 	running_sieve = NULL;
-	return close_stream(&sieve, error);
+	return close_stream(&sieve, sieve.error);
 }

@@ -15,7 +15,7 @@ static inline void add_address(struct buffer *out, uint64_t address)
 	text_add_hex(out, address, 0);
 }
 
-/* Seconds, with nine decimals or six, and with the whole part `width` columns wide. */
+/* The nine or six digits that follow add_whole_seconds(). */
 static inline void add_decimals(struct buffer *out, uint64_t time, bool nanoseconds)
 {
 	uint32_t fraction = time % NS_PER_SECOND;
@@ -25,16 +25,11 @@ static inline void add_decimals(struct buffer *out, uint64_t time, bool nanoseco
 		text_add_zero_padded(out, fraction % 1000, 3);
 }
 
+/* The seconds, in `width` columns, and the point. */
 static inline void add_whole_seconds(struct buffer *out, uint64_t time, unsigned width)
 {
 	text_add_unsigned(out, time / NS_PER_SECOND, width);
 	buffer_add_char(out, '.');
-}
-
-static inline void add_seconds(struct buffer *out, uint64_t time, unsigned width, bool nanoseconds)
-{
-	add_whole_seconds(out, time, width);
-	add_decimals(out, time, nanoseconds);
 }
 
 /* The local date and time. The host has HOST_WALL_CLOCK. */

@@ -122,3 +122,11 @@ bool file_write_all(int fd, struct bytes bytes)
 	}
 	return true;
 }
+
+void reserve_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/",
+			     O_PATH | O_CLOEXEC); /* which gets the lowest number that is free */
+}

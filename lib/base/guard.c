@@ -8,16 +8,39 @@
 #include "base/util.h"
 
 static const int crashes[] = { SIGSEGV, SIGFPE, SIGILL, SIGABRT, SIGTRAP };
+static const bool always = true;
 static struct sigaction earlier[NSIG];
 static _Thread_local struct guard {
 	const volatile bool *is_exposed;
 	sigjmp_buf way_out;
 } * innermost;
 
+static struct {
+	const char *last_words;
+	volatile sig_atomic_t *stray_crash;
+} threads;
+
+static void give_up(int number)
+{
+	(void)!write(STDERR_FILENO, threads.last_words, strlen(threads.last_words));
+	_exit(1);
+}
+
 static void on_crash(int number, siginfo_t *info, void *context)
 {
-	if (innermost && *innermost->is_exposed)
+	enum { SECONDS_LEFT = 3 };
+	bool is_stray = threads.stray_crash && gettid() != getpid();
+	bool is_guarded = innermost && *innermost->is_exposed;
+
+	if (is_stray || (is_guarded && threads.stray_crash && innermost->is_exposed != &always)) {
+		signal(SIGALRM, give_up);
+		alarm(SECONDS_LEFT);
+	}
+	if (is_guarded)
 		siglongjmp(innermost->way_out, number);
+	if (is_stray)
+		for (*threads.stray_crash = number;;)
+			pause();
 	/* A fault happens again on return, and then meets the handler that was there before. */
 	sigaction(number, &earlier[number], NULL);
 	if (info->si_code <= 0 || number == SIGTRAP)
@@ -59,9 +82,13 @@ int run_guarded_while(const volatile bool *is_exposed, void (*run)(void *context
 
 int run_guarded(void (*run)(void *context), void *context)
 {
-	static const bool always = true;
-
 	return run_guarded_while(&always, run, context);
+}
+
+void guard_threads(const char *last_words, volatile sig_atomic_t *stray_crash)
+{
+	threads.last_words = last_words;
+	threads.stray_crash = stray_crash;
 }
 
 static void map_zeros(int number, siginfo_t *info, void *context)

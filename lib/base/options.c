@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <stdio.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 enum {
@@ -13,12 +14,6 @@ enum {
 struct error *option_set(void *target, const char *value)
 {
 	*(bool *)target = true;
-	return NULL;
-}
-
-struct error *option_clear(void *target, const char *value)
-{
-	*(bool *)target = false;
 	return NULL;
 }
 
@@ -34,22 +29,49 @@ struct error *option_strings(void *target, const char *value)
 	return NULL;
 }
 
+static size_t word_length(const char *text)
+{
+	size_t length = 0;
+	int depth = 0;
+
+	for (; text[length] && (text[length] != ',' || depth > 0); length++) {
+		if (starts_with(text + length, "operator"))
+			length += strlen("operator") +
+				  strspn(text + length + strlen("operator"), "<>=-") - 1;
+		else
+			depth += !!strchr("<(", text[length]) - !!strchr(">)", text[length]);
+	}
+	return depth > 0 ? strcspn(text, ",") : length;
+}
+
+static struct error *add_lines(string_vec *list, const char *path)
+{
+	AUTO_FREE char *text = file_read_text("%s", path);
+
+	if (!text)
+		return error_errno("cannot read %s", path);
+	for (char *rest = text, *line; (line = strtok_r(rest, "\r\n", &rest));)
+		vec_push(list, xstrdup(line));
+	return NULL;
+}
+
 struct error *option_list(void *target, const char *value)
 {
 	string_vec *list = target;
 	size_t before = list->count;
 
 	while (*(value += strspn(value, ", "))) {
-		size_t length = 0;
+		struct bytes text = bytes_of(value, word_length(value));
 
-		for (int depth = 0; value[length] && (value[length] != ',' || depth > 0); length++)
-			depth += !!strchr("<(", value[length]) - !!strchr(">)", value[length]);
-		const char *next = value + length;
+		value += text.size;
+		while (text.data[text.size - 1] == ' ')
+			text.size--;
+		AUTO_FREE char *word = bytes_dup(text);
 
-		while (value[length - 1] == ' ')
-			length--;
-		vec_push(list, bytes_dup(bytes_of(value, length)));
-		value = next;
+		if (starts_with(word, "file://"))
+			TRY(add_lines(list, word + strlen("file://")));
+		else
+			vec_push(list, TAKE(word));
 	}
 	return list->count > before ? NULL : error_usage("the list is empty");
 }

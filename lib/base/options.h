@@ -22,26 +22,22 @@ struct option_def {
 	void *target;
 };
 
-option_parser option_set, option_clear, option_string, option_strings, option_u32;
+option_parser option_set, option_string, option_strings, option_u32;
 
 /*
  * Adds copies of the words between commas to a string_vec. Commas inside <> or () do not count, so
- * that a C++ name stays whole.
+ * that a C++ name stays whole. As in perf, file://PATH stands for the lines of that file.
  */
 option_parser option_list;
 
 /* Adds the numbers between commas to a u32_vec. */
 option_parser option_ids;
 
-/* Rows for plain variables: a bool set or cleared, a string, a string_vec and a uint32_t. */
+/* Rows for plain variables: a bool, a string, a string_vec and a uint32_t. */
 #define OPTION_TYPED(type, target) _Generic(target, __typeof__(type) * : (target))
 #define OPTION_SET(letter, name, target, help)                                                     \
 	{                                                                                          \
 		letter, name, NULL, help, option_set, OPTION_TYPED(bool, target)                   \
-	}
-#define OPTION_CLEAR(letter, name, target, help)                                                   \
-	{                                                                                          \
-		letter, name, NULL, help, option_clear, OPTION_TYPED(bool, target)                 \
 	}
 #define OPTION_STRING(letter, name, value, target, help)                                           \
 	{                                                                                          \

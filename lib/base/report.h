@@ -1,6 +1,6 @@
 /*
- * A tool's voice on standard error. Every line starts with the tool's name, and control characters
- * are escaped, since messages quote names from recordings.
+ * A tool's voice on standard error. Every message starts with the tool's name, and control
+ * characters but newlines and tabs are escaped, since messages quote names from recordings.
  */
 #pragma once
 

@@ -122,7 +122,7 @@ static size_t printable_start(struct bytes text)
 	return i;
 }
 
-static void add_escaped(struct buffer *out, struct bytes text, bool keep_layout)
+static void escape_controls(struct buffer *out, struct bytes text, bool keep_layout)
 {
 	size_t plain = 0;
 
@@ -148,12 +148,12 @@ static void add_escaped(struct buffer *out, struct bytes text, bool keep_layout)
 
 void text_add_escaped(struct buffer *out, struct bytes name)
 {
-	add_escaped(out, name, false);
+	escape_controls(out, name, false);
 }
 
 void text_add_lines(struct buffer *out, struct bytes text)
 {
-	add_escaped(out, text, true);
+	escape_controls(out, text, true);
 }
 
 bool text_parse_u64(const char *text, uint64_t *value)

@@ -85,13 +85,14 @@ static uint32_t import_site(struct stream_reader *reader, struct codec *codec)
 	code_site(codec, &site, inlines);
 	if (!check(reader, codec))
 		return 0;
+	size_t count = catalog->sites.count;
 	uint32_t id = catalog_add_site(catalog, &site);
 	struct site *known = &catalog->sites.items[id];
 
 	/*
 	 * It may be there already: from this tool's own unwinding, or from before a reset record.
 	 */
-	if (known->first_inline != site.first_inline && !(site.flags & ~known->flags))
+	if (id < count && !(site.flags & ~known->flags))
 		return id;
 	*known = site;
 	for (size_t i = 0; i < site.inline_count; i++)

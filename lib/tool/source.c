@@ -148,9 +148,9 @@ static NEVER_INLINE struct error *review(struct source *source, const struct ite
 
 /*
  * A full catalog is reset one item after the stages have been told, so that they can finish with
- * it.
+ * it. Returns true for the first step, which is to tell them.
  */
-static bool announces_reset(struct source *source)
+static bool step_reset(struct source *source)
 {
 	if (source->format == SOURCE_RAW && decoder_holds_ids(&source->decoder))
 		return false;
@@ -171,7 +171,7 @@ struct error *source_next(struct source *source, struct item *item)
 		if (!source->format)
 			return NULL;
 	}
-	if (UNLIKELY(catalog_is_full(&source->machine.catalog)) && announces_reset(source)) {
+	if (UNLIKELY(catalog_is_full(&source->machine.catalog)) && step_reset(source)) {
 		item->kind = ITEM_RESET;
 		return NULL;
 	}

@@ -3,12 +3,14 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/guard.h"
 #include "base/heap.h"
 
 void tool_init(struct tool *tool, const char *name)
 {
 	*tool = (struct tool){ .report.tool = name };
+	reserve_standard_descriptors();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	survive_shrinking_files();
@@ -99,14 +101,37 @@ static bool find_file(const char *path, int standard, struct stat *status)
 	       S_ISREG(status->st_mode);
 }
 
+static bool is_file(const char *path, const struct stat *wanted)
+{
+	struct stat status;
+
+	return find_file(path, STDIN_FILENO, &status) && status.st_dev == wanted->st_dev &&
+	       status.st_ino == wanted->st_ino;
+}
+
+/* An input may be a folder that perf wrote. */
+static bool holds_file(const char *input, const struct stat *wanted)
+{
+	bool holds = is_file(input, wanted);
+
+	for (int part = -1; !holds && !is_standard_stream(input); part++) {
+		AUTO_FREE char *path = part < 0 ? xasprintf("%s/data", input)
+						: xasprintf("%s/data.%d", input, part);
+
+		if (access(path, F_OK))
+			break;
+		holds = is_file(path, wanted);
+	}
+	return holds;
+}
+
 struct error *tool_open_output(struct tool *tool, struct output *output, unsigned flags)
 {
-	struct stat written, read;
+	struct stat written;
 
 	for (size_t i = 0; i < MAX(tool->inputs.count, 1); i++)
 		if (find_file(tool->output_path, STDOUT_FILENO, &written) &&
-		    find_file(input_path(tool, i), STDIN_FILENO, &read) &&
-		    written.st_dev == read.st_dev && written.st_ino == read.st_ino)
+		    holds_file(input_path(tool, i), &written))
 			return error_usage("cannot write %s: it is an input",
 					   tool->output_path ?: "standard output");
 	return output_open(output, tool->output_path, flags);

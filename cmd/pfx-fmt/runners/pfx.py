@@ -14,7 +14,9 @@ from typing import IO, Any, Callable, Iterator, NamedTuple
 
 MAGIC = b"PFXSTRM\n"
 VERSION = 1
+HEADER = MAGIC + struct.pack("<I", VERSION)
 RECORD_MAX = 16 << 20
+PAYLOAD_MAX = 1 << 16
 
 HOST, EVENT, STRING, THREAD, MODULE, SYMBOL, SITE, LOCATION = range(1, 9)
 SAMPLES, NOTE, TEXT, WATERMARK, RESET, END = range(9, 15)
@@ -219,8 +221,8 @@ class Reader:
             Field(
                 field,
                 kind,
-                int(offset),
-                int(size),
+                min(int(offset), PAYLOAD_MAX),
+                min(int(size), PAYLOAD_MAX),
                 bool(signed),
                 bool(bounds) or "[" in kind or "_loc " in kind,
                 order,
@@ -277,7 +279,7 @@ class Reader:
             SITE: self._add_site,
             LOCATION: self._add_location,
         }
-        if self.file.read(12) != MAGIC + struct.pack("<I", VERSION):
+        if self.file.read(len(HEADER)) != HEADER:
             raise StreamError(f"not a sample stream of version {VERSION}")
         while len(head := self.file.read(8)) == 8:
             kind, size = struct.unpack("<II", head)
@@ -288,8 +290,13 @@ class Reader:
                 break
             if kind == END and body:
                 raise StreamError(f"an earlier stage failed ({text_of(body)})")
-            if kind == END:
-                return
+            if kind == END:  # another stream may follow
+                following = self.file.read(len(HEADER))
+                if not following:
+                    return
+                if following != HEADER:
+                    raise StreamError("damaged: something follows its end")
+                kind = RESET
             if kind == RESET:
                 self._reset()
             if kind in definers:

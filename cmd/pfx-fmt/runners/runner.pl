@@ -2,7 +2,9 @@
 
 # First, so that the script sees none of the variables below, and its own `shift` takes from @ARGV.
 BEGIN {
-    $SIG{INT} = 'IGNORE';    # pfx-fmt decides what Ctrl-C means
+    # The first Ctrl-C, as pfx-fmt does.
+    $SIG{INT} = sub { $SIG{INT} = 'DEFAULT' }
+      if (shift() // '') eq 'outlive';
     $0 = shift // $0;
 
     # perf builds this module into itself.
@@ -41,6 +43,7 @@ use constant {
     ADDRESS       => 8,
     PAYLOAD       => 22,
     HEAD_SIZE     => 32,
+    PAYLOAD_MAX   => 65536,
 };
 
 my (@big_endian, @events, @strings, @threads, @modules, @symbols, @sites, @locations);
@@ -70,6 +73,7 @@ sub common_field {
 # Like perf, this extends the sign of none but 64 bits, and gives 0 for an array of numbers.
 sub add_field {
     my ($described, $order, $type, $name, $offset, $size, $signed) = @_;
+    $_ > PAYLOAD_MAX and $_ = PAYLOAD_MAX for $offset, $size;
     my $number =
       { 1 => 'C', 2 => "S$order", 4 => "L$order", 8 => ($signed ? 'q' : 'Q') . $order }->{$size};
     my $is_string = "$type$name" =~ /\[/ && $type =~ /char|[us]8/;
@@ -88,7 +92,7 @@ sub add_field {
         $is_string && !$is_dynamic ? " \@$offset Z" . ($size || '*')
       : $number                    ? " \@$offset $number"
       :                              ' @0 .';
-    $described->{size} = $offset + $size;
+    $described->{size} = $offset + $size if $offset + $size > $described->{size};
     return;
 }
 

@@ -90,18 +90,23 @@ class Dictionaries:
         self.reader = reader
         self.places: dict[int, Dict] = {}
         self.frames: dict[int, list[Dict]] = {}
-        self.mappings: dict[str, collections.deque[range]] = {}
+        self.mappings: dict[str, collections.deque[tuple[range, int]]] = {}
         self.registers: dict[tuple[int, str], list[str]] = {}
         self.data_sources: dict[int, str] = {}
         self.usual_source = 0
+
+    def mapping_of(self, name: str, address: int, offset: int) -> range:
+        """Many processes may map one file, each at an address of its own."""
+        for mapping, first_offset in self.mappings.get(name, ()):
+            if address in mapping and offset in (address, address - mapping.start + first_offset):
+                return mapping
+        return range(0)
 
     def place(self, number: int) -> Dict:
         address, (module, symbol, offset, _), _ = self.reader.locations[number]
         place = self.places[number] = {}
         if module:
-            mapping = next(
-                (each for each in self.mappings.get(module.name, ()) if address in each), range(0)
-            )
+            mapping = self.mapping_of(module.name, address, offset)
             place.update(
                 dso=module.name,
                 dso_bid=module.build_id,
@@ -413,8 +418,8 @@ class Runner:
         _, pid, tid = self.reader.threads[thread]
         if kind == NOTE_MAP:
             name = re.sub(r"^(\[kernel.kallsyms]).*", r"\1", body.text())
-            self.dictionaries.mappings.setdefault(name, collections.deque(maxlen=256)).appendleft(
-                range(address, address + size)
+            self.dictionaries.mappings.setdefault(name, collections.deque(maxlen=4096)).appendleft(
+                (range(address, address + size), offset)
             )
         elif kind in (NOTE_SWITCH, NOTE_SWITCH_CPU):
             other = (other_pid, other_tid) if kind == NOTE_SWITCH_CPU else (-1, -1)
@@ -470,7 +475,10 @@ class Runner:
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # pfx-fmt decides what Ctrl-C means
+    if sys.argv.pop(1) == "outlive":  # the first Ctrl-C, as pfx-fmt does
+        signal.signal(signal.SIGINT, lambda *_: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    elif signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[attr-defined]
     del sys.argv[0]

@@ -18,7 +18,10 @@ EMBED_TEXT(python_runner, "cmd/pfx-fmt/runners/runner.py");
 EMBED_TEXT(python_reader, "cmd/pfx-fmt/runners/pfx.py");
 EMBED_TEXT(perl_runner, "cmd/pfx-fmt/runners/runner.pl");
 
-/* The runner gets the stream as descriptor 3, itself as 4, and any module of its own as 5. */
+/*
+ * The runner gets the stream as descriptor 3, itself as 4, and any module of its own as 5. Its
+ * arguments are what to do about Ctrl-C, the script, and the script's own.
+ */
 static const struct language {
 	const char *name, *suffix;
 	const char *variable, *interpreter;
@@ -72,6 +75,14 @@ static struct error *find_script(const char *name, const struct language **found
 		name);
 }
 
+static bool outlives_interrupt(void)
+{
+	struct sigaction action;
+
+	return !sigaction(SIGINT, NULL, &action) && action.sa_handler != SIG_DFL &&
+	       action.sa_handler != SIG_IGN;
+}
+
 static struct error *start(void *state)
 {
 	struct script *script = state;
@@ -96,6 +107,7 @@ static struct error *start(void *state)
 
 	vec_push(&words, getenv(language->variable) ?: language->interpreter);
 	vec_push(&words, "/proc/self/fd/4");
+	vec_push(&words, outlives_interrupt() ? "outlive" : "end");
 	vec_push(&words, path);
 	vec_each(argument, &options->script_arguments)
 		vec_push(&words, *argument);

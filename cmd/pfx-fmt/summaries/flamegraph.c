@@ -17,9 +17,11 @@ enum {
 
 #define NARROWEST 0.00002 /* of the whole width: a pixel, once zoomed in forty times */
 #define NARROWEST_LABELLED 0.015
+#define HIDDEN_WORTH_TELLING 0.01
 
 struct box {
-	double x, width; /* as shares of the whole */
+	double x, width;  /* as shares of the whole */
+	double own_width; /* of the stack that ends in it */
 	uint64_t weight;
 	uint32_t depth, name; /* at depth 0, the name is an event's id */
 	uint32_t event;
@@ -30,6 +32,7 @@ struct graph {
 	VEC(struct box) boxes;
 	u64_vec totals; /* by event */
 	size_t events;	/* that have any weight */
+	double hidden;	/* the share of the stacks whose last box is not drawn */
 };
 
 static struct error *start(void *state)
@@ -40,11 +43,18 @@ static struct error *start(void *state)
 	return stacks_start(&named->stacks, &stack_names);
 }
 
+static double width_of(const struct graph *graph, const struct named_stack *stack)
+{
+	return (double)stack->weight / (double)graph->totals.items[stack->names.items[0]] /
+	       (double)graph->events;
+}
+
 /* A box that is still growing. */
 struct open_box {
 	uint32_t name;
 	double x;
 	uint64_t start;
+	double own_width;
 };
 
 /* Sorted stacks that share their first names share those boxes. Each event gets an equal width. */
@@ -67,16 +77,16 @@ static void lay_out(struct graph *graph)
 
 			if (x - box->x >= NARROWEST)
 				vec_push(&graph->boxes,
-					 (struct box){ box->x, x - box->x, done - box->start,
-						       open.count - 1, box->name,
+					 (struct box){ box->x, x - box->x, box->own_width,
+						       done - box->start, open.count - 1, box->name,
 						       open.items[0].name });
 		}
 		for (size_t depth = shared; depth < names.count; depth++)
 			vec_push(&open, (struct open_box){ names.items[depth], x, done });
 		if (names.count && stacks->items[i].weight) {
 			done += stacks->items[i].weight;
-			x += (double)stacks->items[i].weight /
-			     (double)graph->totals.items[names.items[0]] / (double)graph->events;
+			vec_last(&open).own_width = width_of(graph, &stacks->items[i]);
+			x += vec_last(&open).own_width;
 		}
 	}
 }
@@ -141,6 +151,9 @@ static void add_heading(const struct graph *graph, size_t height, const char *fa
 		buffer_add_string(out, " of ");
 		add_escaped(out, SYNTAX_XML, strings_bytes(events, 1));
 	}
+	if (graph->hidden >= HIDDEN_WORTH_TELLING)
+		buffer_printf(out, " (%.0f%% of the stacks end in frames too narrow to draw)",
+			      100 * graph->hidden);
 	buffer_printf(out, "%s</text>\n<svg x=\"1%%\" y=\"38\">",
 		      !graph->events ? ": no samples"
 		      : failure	     ? " (from an incomplete recording)"
@@ -161,14 +174,51 @@ static void add_heading(const struct graph *graph, size_t height, const char *fa
 		height - BOTTOM, BOTTOM, height - 12);
 }
 
+/* A function that is called from many places can be hot, and yet have no box. Search finds it here.
+ */
+static void add_shares(const struct graph *graph, struct buffer *out)
+{
+	AUTO_VEC VEC(struct {
+		double width;
+		const struct named_stack *last;
+	}) names = {};
+	enum frame_kind kind;
+
+	vec_each(stack, &graph->named->sorted) {
+		for (size_t depth = 1; stack->weight && depth < stack->names.count; depth++) {
+			__auto_type name = vec_slot(&names, stack->names.items[depth]);
+
+			name->width += name->last == stack ? 0 : width_of(graph, stack);
+			name->last = stack;
+		}
+	}
+	buffer_add_string(out, "<metadata id=\"shares\">");
+	for (size_t id = 0; id < names.count; id++) {
+		if (names.items[id].width < 5 * NARROWEST)
+			continue;
+		buffer_printf(out, "%.2f ", 100 * names.items[id].width);
+		add_escaped(out, SYNTAX_XML, named_stacks_name(graph->named, id, &kind));
+		buffer_add_char(out, '\n');
+	}
+	buffer_add_string(out, "</metadata>\n");
+}
+
 static struct error *draw(struct graph *graph, const char *failure, struct output *output)
 {
 	size_t rows = 0;
 
 	vec_sort(&graph->boxes, widest_first);
 	graph->boxes.count = MIN(graph->boxes.count, BOXES_MAX);
-	vec_each(box, &graph->boxes)
+	graph->hidden = graph->events ? 1 : 0;
+	vec_each(box, &graph->boxes) {
 		rows = MAX(rows, box->depth + 1);
+		graph->hidden -= box->own_width;
+	}
+	if (graph->hidden >= HIDDEN_WORTH_TELLING)
+		report_notice(
+			graph->named->stacks.printer->report,
+			"%.0f%% of the stacks end in frames too narrow to draw: the graph's search counts them, and --format folded or pprof has them all",
+			100 * graph->hidden);
 	add_heading(graph, TOP + rows * ROW_HEIGHT + BOTTOM, failure, &output->buffer);
 	buffer_printf(&output->buffer, "<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"98%%\">\n",
 		      TOP);
@@ -176,7 +226,10 @@ static struct error *draw(struct graph *graph, const char *failure, struct outpu
 		add_box(graph, box, rows, &output->buffer);
 		TRY(output_drain(output));
 	}
-	buffer_printf(&output->buffer, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
+	buffer_add_string(&output->buffer, "</svg>\n");
+	if (graph->hidden >= NARROWEST)
+		add_shares(graph, &output->buffer);
+	buffer_printf(&output->buffer, "<script><![CDATA[\n%s]]></script>\n</svg>\n",
 		      flamegraph_script);
 	return NULL;
 }

@@ -57,6 +57,11 @@
 		}
 	}
 
+	// Where boxes were too narrow to draw, each line here has a name's whole share.
+	const shares = [...(byId("shares")?.textContent ?? "").matchAll(/^(\S+) (.*)$/gm)].map(
+		([, share, name]) => [name, parseFloat(share)],
+	);
+
 	let searched = "";
 	function search(pattern) {
 		const matches = pattern ? matcher(pattern) : () => false;
@@ -70,8 +75,11 @@
 			share += Math.max(0, box.x + box.width - Math.max(box.x, end));
 			end = Math.max(end, box.x + box.width);
 		}
+		const names = shares.filter(([name]) => matches(name));
+		share = names.reduce((most, [, own]) => Math.max(most, own), share);
+		const result = `${names.length > 1 ? "at least " : ""}${share.toFixed(1)}%`;
 		searched = pattern;
-		byId("matched").textContent = pattern ? `${pattern} matches ${share.toFixed(1)}%` : "";
+		byId("matched").textContent = pattern ? `${pattern} matches ${result}` : "";
 	}
 	const ask = () => search(prompt("Search for a name or a regular expression", searched) ?? searched);
 

@@ -4,8 +4,8 @@
 
 #include "../escape.h"
 
-static void add_name(struct stacks *stacks, const char *text, enum frame_kind kind,
-		     struct buffer *ids)
+static void add_name_id(struct stacks *stacks, const char *text, enum frame_kind kind,
+			struct buffer *ids)
 {
 	struct named_stacks *named = (struct named_stacks *)stacks;
 	struct buffer *name = &named->scratch;
@@ -26,7 +26,7 @@ static void add_thread(struct stacks *stacks, const struct thread *thread, struc
 	AUTO(buffer_release) struct buffer label = {};
 
 	if (stacks->fields & F(HOST))
-		add_name(stacks, catalog->hosts.items[thread->host].name, KIND_LABEL, ids);
+		add_name_id(stacks, catalog->hosts.items[thread->host].name, KIND_LABEL, ids);
 	if (stacks->fields & F(COMM))
 		buffer_add_string(&label, catalog_string(catalog, thread->name));
 	if (stacks->fields & F(PID))
@@ -38,12 +38,12 @@ static void add_thread(struct stacks *stacks, const struct thread *thread, struc
 						      : "",
 			      thread->tid);
 	if (stacks->fields & (F(COMM) | F(PID) | F(TID)))
-		add_name(stacks, buffer_string(&label), KIND_LABEL, ids);
+		add_name_id(stacks, buffer_string(&label), KIND_LABEL, ids);
 }
 
 static void add_cut(struct stacks *stacks, struct buffer *ids)
 {
-	add_name(stacks, "[truncated]", KIND_LABEL, ids);
+	add_name_id(stacks, "[truncated]", KIND_LABEL, ids);
 }
 
 static void add_frames(struct stacks *stacks, const frame_list *frames, struct buffer *ids)
@@ -54,12 +54,12 @@ static void add_frames(struct stacks *stacks, const frame_list *frames, struct b
 		AUTO_FREE char *address =
 			frame->name ? NULL : printer_unknown_name(stacks->printer, frame);
 
-		add_name(stacks, frame->name ?: address,
-			 frame->is_inlined				    ? KIND_INLINED
-			 : frame->location->mode == PERF_RECORD_MISC_KERNEL ? KIND_KERNEL
-			 : module && module->kind == MODULE_JIT		    ? KIND_JIT
-									    : KIND_USER,
-			 ids);
+		add_name_id(stacks, frame->name ?: address,
+			    frame->is_inlined				       ? KIND_INLINED
+			    : frame->location->mode == PERF_RECORD_MISC_KERNEL ? KIND_KERNEL
+			    : module && module->kind == MODULE_JIT	       ? KIND_JIT
+									       : KIND_USER,
+			    ids);
 	}
 }
 

@@ -80,8 +80,8 @@ static uint64_t add_mapping(struct pprof *pprof, const struct module *module,
 		mapping.memory_start = page;
 		mapping.filename = name;
 		mapping.build_id = build_id;
-		mapping.has_functions =
-			true; /* or pprof would look in whatever file has that name */
+		/* Or pprof would look in whatever file has that name. */
+		mapping.has_functions = true;
 		map_put(&pprof->mapping_ids, name, build_id, mapping.id);
 		vec_push(&pprof->mappings, mapping);
 	}
@@ -168,10 +168,24 @@ static void pack(const Pprof__Profile *part, struct buffer *out)
 		pack(&part, out);                                                                  \
 	} while (0)
 
+static uint32_t first_event_with_weight(const struct stacks *stacks)
+{
+	uint32_t first = UINT32_MAX;
+	uint64_t weight;
+
+	for (size_t i = 0; i < stacks_count(stacks); i++) {
+		uint32_t event = stacks_get(stacks, i, &weight).items[0];
+
+		first = weight ? MIN(first, event) : first;
+	}
+	return first;
+}
+
 static void pack_sample_types(struct pprof *pprof, struct buffer *out)
 {
 	const struct stacks *stacks = &pprof->stacks;
 	Pprof__Profile profile = PPROF__PROFILE__INIT;
+	uint32_t shown = first_event_with_weight(stacks);
 
 	for (size_t event = 1; event <= stacks->event_names.list.count; event++) {
 		Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
@@ -179,7 +193,8 @@ static void pack_sample_types(struct pprof *pprof, struct buffer *out)
 		type.type = add_string(pprof, strings_get(&stacks->event_names, event));
 		type.unit =
 			add_string(pprof, stacks->is_clock.items[event] ? "nanoseconds" : "count");
-		profile.default_sample_type = profile.default_sample_type ?: type.type;
+		if (event == shown)
+			profile.default_sample_type = type.type;
 		PACK_ONE(out, sample_type, &type);
 	}
 	vec_each(host, &stacks->printer->catalog->hosts)

@@ -64,6 +64,19 @@ static bool number_cell(uint64_t number, struct buffer *out)
 	return true;
 }
 
+static bool time_cell(struct printer *printer, uint64_t time, struct buffer *out)
+{
+	uint64_t shown = printer_time(printer, time);
+
+	if (UNLIKELY(shown > time)) { /* it came late, and so before the one that it counts from */
+		buffer_add_char(out, '-');
+		shown = -shown;
+	}
+	add_whole_seconds(out, shown, 0);
+	add_decimals(out, shown, true);
+	return true;
+}
+
 static bool id_cell(int32_t id, struct buffer *out)
 {
 	return id >= 0 && number_cell(id, out);
@@ -300,9 +313,7 @@ static inline bool any_cell(struct cells *cells, struct column *column, const st
 
 	switch (column->field) {
 	case FIELD_TIME:
-		if (sample->time != NO_TIME)
-			add_seconds(out, printer_time(cells->printer, sample->time), 0, true);
-		return sample->time != NO_TIME;
+		return sample->time != NO_TIME && time_cell(cells->printer, sample->time, out);
 	case FIELD_CPU:
 		return id_cell(sample->cpu, out);
 	case FIELD_PERIOD:

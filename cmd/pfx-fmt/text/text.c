@@ -208,8 +208,13 @@ static void add_trace_members(struct printer *printer, const struct sample *samp
 {
 	const struct tracepoint *tracepoint = printer_tracepoint(printer, sample->event);
 	AUTO(buffer_release) struct buffer value = {};
+	size_t start = out->size;
 
 	vec_each(word, &printer->options->fields) {
+		if (word->type != ANY_TYPE && word->type != PERF_TYPE_TRACEPOINT)
+			continue;
+		if (word->action == WORD_CLEAR)
+			out->size = start;
 		const struct trace_field *field =
 			tracepoint && word->action == WORD_ADD && word->field == FIELD_TRACE_MEMBER
 				? tracepoint_field(tracepoint, trace_member_name(word->name))

@@ -75,6 +75,8 @@ struct error *text_fields_of(const struct printer *printer, const struct event *
 	if (type == PERF_TYPE_TRACEPOINT && has_chains && !is_chosen &&
 	    !printer->options->hides_chains)
 		*fields |= PLACE;
+	if (type != PERF_TYPE_TRACEPOINT)
+		*fields &= ~F(TRACE);
 	if (*fields & F(DSOFF))
 		*fields |= F(DSO);
 	if (*fields & F(CALLCHAIN))
