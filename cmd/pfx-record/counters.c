@@ -248,7 +248,7 @@ static int keep_events_in_place(pid_t task)
 static struct error *open_for(struct counters *counters, pid_t task)
 {
 	const struct selectors *selectors = counters->selectors;
-	AUTO_CLOSE int anchor = keep_events_in_place(task);
+	AUTO_CLOSE __attribute__((unused)) int anchor = keep_events_in_place(task);
 
 	for (size_t place = 0; place < counters->cpus.count; place++) {
 		int leader = -1, fd;
