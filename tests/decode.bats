@@ -114,6 +114,6 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 
 @test "a merge keeps what a filter printed with its sample" {
 	filter unruly
-	for pid in 100 200; do tool forge --pid $pid | pfx-filter -q unruly.so --dlarg $pid >$pid; done
+	for pid in 100 200; do tool forge --pid $pid | pfx-filter -q unruly.so --dlarg $pid -o $pid; done
 	pfx-decode -q 100 200 | pfx-fmt -q -F pid | all_match '<' '^(<100> +100|<200> +200) $'
 }

@@ -62,7 +62,7 @@ needs_tracefs() {
 }
 
 needs_two_cpus() {
-	taskset -c 0 true && taskset -c 1 true || skip "needs processors 0 and 1"
+	taskset -c 0 taskset -c 1 true || skip "needs processors 0 and 1"
 }
 
 needs_x86() {
@@ -95,7 +95,7 @@ perf_script() {
 
 # program NAME [FLAG...]: builds tests/programs/NAME.c as ./NAME.
 program() {
-	gcc -O2 -g -fno-omit-frame-pointer -pthread -o "$1" "$TESTS/programs/$1.c" "${@:2}"
+	gcc -O2 -g -D_GNU_SOURCE -fno-omit-frame-pointer -pthread -o "$1" "$TESTS/programs/$1.c" "${@:2}"
 }
 
 # filter NAME [FLAG...]: builds tests/filters/NAME.c as ./NAME.so, against Debian's header.

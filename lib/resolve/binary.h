@@ -23,14 +23,13 @@ struct binary {
 	bool searched_locally, asked_for_debug_file, asked_for_code;
 
 	struct symbol_table symbols;
-	bool has_read_symbols;
 	struct debug_info *debug_info;
-	bool has_read_debug_info;
+	bool has_read_symbols, has_read_debug_info;
 	struct unwind_table *unwind_table;
 	struct dwarf_file frames; /* for a .debug_frame in a file without other DWARF */
 
-	bool is_fitted, has_changed;
 	uint64_t next_check;
+	bool is_fitted, has_changed;
 
 	unsigned last_used; /* for its owner */
 };

@@ -2,7 +2,6 @@
  * For LD_PRELOAD: perf_event_open as on the machine that KERNEL names, which has a counter of
  * cycles. The software clock stands in for that.
  */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/perf_event.h>

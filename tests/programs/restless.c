@@ -1,5 +1,4 @@
 /* restless WHAT: does, once the file "go" exists, something that is easy for a recorder to miss. */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
