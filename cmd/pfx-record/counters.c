@@ -235,21 +235,31 @@ static struct error *open_counter(struct counters *counters, size_t index, pid_t
 }
 
 /*
- * When a task hands the processor to its child, the kernel may swap their events, and a member then
- * misses its leader. It never does so for a task that has an event that is not inherited.
+ * When a task hands the processor to its child, the kernel may swap their events. A member that is
+ * opened then misses its leader, and a child that starts while they are enabled stays disabled.
+ * It never swaps those of a task that has an event that is not inherited.
  */
-static int keep_events_in_place(pid_t task)
+static void anchor_events(struct counters *counters, pid_t task)
 {
 	struct perf_event_attr attr = idle_event();
+	int fd = task == NO_TASK ? -1 : perf_event_open(&attr, task, -1, -1, 0);
 
-	return task == NO_TASK ? -1 : perf_event_open(&attr, task, -1, -1, 0);
+	if (fd >= 0)
+		vec_push(&counters->anchors, fd);
+}
+
+static void close_anchors(struct counters *counters)
+{
+	vec_each(fd, &counters->anchors)
+		close(*fd);
+	vec_release(&counters->anchors);
 }
 
 static struct error *open_for(struct counters *counters, pid_t task)
 {
 	const struct selectors *selectors = counters->selectors;
-	AUTO_CLOSE __attribute__((unused)) int anchor = keep_events_in_place(task);
 
+	anchor_events(counters, task);
 	for (size_t place = 0; place < counters->cpus.count; place++) {
 		int leader = -1, fd;
 
@@ -337,6 +347,7 @@ void counters_close(struct counters *counters)
 		close(counter->fd);
 	vec_each(fd, &counters->program_holders)
 		close(*fd);
+	close_anchors(counters);
 	close_rings(counters);
 	vec_release(&counters->program_holders);
 	vec_release(&counters->list);
@@ -347,19 +358,31 @@ void counters_close(struct counters *counters)
 	map_release(&counters->by_id);
 }
 
-/* Tracking starts first, so that no sample comes before the mapping that it is in. */
-void counters_enable(const struct counters *counters, enum counter_set set)
+static void enable_those(const struct counters *counters, bool are_internal)
 {
-	for (enum counter_set step = TRACKING_COUNTERS; step <= set; step++) {
-		vec_each(counter, &counters->list) {
-			const struct selector *selector =
-				&counters->selectors->list.items[counter->selector];
+	vec_each(counter, &counters->list) {
+		const struct selector *selector =
+			&counters->selectors->list.items[counter->selector];
 
-			if (selector->event.attr.disabled && !selector->event.attr.enable_on_exec &&
-			    selector->is_internal == (step == TRACKING_COUNTERS))
-				ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
-		}
+		if (selector->event.attr.disabled && !selector->event.attr.enable_on_exec &&
+		    selector->is_internal == are_internal)
+			ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
 	}
+}
+
+/*
+ * Tracking starts first, so that no sample comes before the mapping that it is in. The second round
+ * is for what a task without an anchor started during the first.
+ */
+void counters_enable(struct counters *counters, enum counter_set set)
+{
+	for (int round = 0; round < 2; round++) {
+		enable_those(counters, true);
+		if (set == ALL_COUNTERS)
+			enable_those(counters, false);
+	}
+	if (set == ALL_COUNTERS)
+		close_anchors(counters);
 }
 
 void counters_disable(const struct counters *counters)

@@ -23,6 +23,7 @@ struct counters {
 	VEC(struct counter) list;
 	struct map by_id; /* an index in `list`, plus one */
 	VEC(int) program_holders;
+	VEC(int) anchors; /* until all are enabled */
 
 	u32_vec tids;	      /* those that were opened directly */
 	bool may_count_twice; /* some of which may have inherited counters as well */
@@ -41,7 +42,7 @@ void counters_close(struct counters *counters);
 enum counter_set { TRACKING_COUNTERS, ALL_COUNTERS };
 
 /* Leaves alone those that the command's exec will enable. */
-void counters_enable(const struct counters *counters, enum counter_set set);
+void counters_enable(struct counters *counters, enum counter_set set);
 void counters_disable(const struct counters *counters);
 
 /* Whether every task that was attached to, and all that it started, has ended. */
