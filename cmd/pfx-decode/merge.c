@@ -2,8 +2,11 @@
 
 #include <poll.h>
 
+#include "read_ahead.h"
+
 struct merge_input {
 	struct source source;
+	struct read_ahead ahead;
 	struct item item;   /* its next sample or note, while it is in the heap */
 	struct buffer text; /* that a filter printed, which goes with that item */
 	int64_t shift;	    /* from its clock to the wall clock */
@@ -98,7 +101,7 @@ static struct error *advance(struct merge *merge, struct merge_input *input, boo
 	struct item *item = &input->item;
 
 	for (*is_ready = false;; has_spoken = true) {
-		struct error *error = source_next(&input->source, item);
+		struct error *error = read_ahead_next(&input->ahead, &input->source, item);
 
 		if (UNLIKELY(error)) {
 			merge->failures++;
@@ -240,6 +243,7 @@ struct error *merge_inputs(struct tool *tool, struct stream_writer *writer)
 	error = error_first(error, stream_writer_flush(writer));
 	for (size_t i = 0; i < tool->inputs.count && inputs[i].source.report; i++) {
 		source_close(&inputs[i].source);
+		read_ahead_release(&inputs[i].ahead);
 		buffer_release(&inputs[i].text);
 	}
 	vec_release(&merge.heap);

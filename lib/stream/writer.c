@@ -16,6 +16,7 @@ void stream_writer_release(struct stream_writer *writer)
 		for (int table = 0; table < STREAM_TABLES; table++)
 			vec_release(&origin->ids[table]);
 	vec_release(&writer->origins);
+	map_release(&writer->origin_numbers);
 	vec_release(&writer->locations);
 	buffer_release(&writer->queue);
 	for (size_t i = 0; i < COUNT_OF(writer->scratch); i++)
@@ -204,10 +205,14 @@ static inline void put_sample(struct stream_writer *writer, const struct sample 
 
 static NEVER_INLINE void choose_origin(struct stream_writer *writer, const struct catalog *catalog)
 {
-	for (writer->origin = 0; writer->origin < writer->origins.count; writer->origin++)
-		if (origin_of(writer)->catalog == catalog)
-			return;
-	vec_add(&writer->origins)->catalog = catalog;
+	size_t number = map_get(&writer->origin_numbers, (uintptr_t)catalog, 0);
+
+	if (!number) {
+		vec_add(&writer->origins)->catalog = catalog;
+		number = writer->origins.count;
+		map_put(&writer->origin_numbers, (uintptr_t)catalog, 0, number);
+	}
+	writer->origin = number - 1;
 }
 
 /* A host or an event that was written before keeps its id. */

@@ -16,7 +16,8 @@ struct stream_origin {
 struct stream_writer {
 	struct output *output;
 	VEC(struct stream_origin) origins;
-	size_t origin; /* of the item being written */
+	struct map origin_numbers; /* by catalog: an index there, plus one */
+	size_t origin;		   /* of the item being written */
 
 	uint32_t counts[STREAM_TABLES];
 	size_t definitions, definition_bytes; /* since the last reset */
