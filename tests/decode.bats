@@ -81,11 +81,20 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 
 @test "--stats and --dump show either stream" {
 	tool forge >raw
-	pfx-decode --stats raw | grep -E 'SAMPLE.* 6'
+	equal "$(pfx-decode --stats raw | awk '/SAMPLE events/ { print $3 }' | xargs)" '6 6'
 	equal "$(pfx-decode --dump raw | grep -c SAMPLE)" 6
 	has "$(pfx-decode -q raw | pfx-decode --dump)" LOCATION
 	needs_recording
 	lacks "$(pfx-record -q true | pfx-decode --stats)" EVENT_TYPE
+}
+
+@test "--stats counts each event's samples, those of a group's counters too" {
+	needs_recording
+	for events in 'faults/period=9/,minor-faults/period=5/' '{faults/period=9/,minor-faults}:S'; do
+		pfx-record -q -e "$events" true >raw
+		equal "$(pfx-decode --stats raw | awk '/SAMPLE events/ && seen++ { print $3 }' | xargs)" \
+			"$(columns event raw | sort | uniq -c | awk '{ print $1 }' | xargs)"
+	done
 }
 
 @test "merged inputs are in order of the wall clock, and keep their hosts apart" {

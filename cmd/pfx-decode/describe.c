@@ -16,6 +16,7 @@ struct description {
 	struct map records; /* a count, by type */
 	u64_vec samples;    /* by event */
 	struct strings build_id_lines;
+	bool reads_mappings; /* for their build ids */
 	bool has_what_it_needs;
 	struct error *error; /* of the output, met where it could not be returned */
 };
@@ -30,7 +31,19 @@ static void drain(struct description *description)
 	description->error = error_first(description->error, output_drain(description->output));
 }
 
-static void observe_raw(void *context, const struct raw_header *header,
+/* Counts a sample if it stands for just one. One that reads counters has to be decoded. */
+static bool count_sample(struct description *description, const struct raw_header *header,
+			 const struct raw_record *record)
+{
+	int event = header->events.count ? raw_header_event_of(header, record) : -1;
+
+	if (event < 0 || event_samples(&header->events.items[event], PERF_SAMPLE_READ))
+		return false;
+	++*vec_slot(&description->samples, (size_t)event + 1);
+	return true;
+}
+
+static bool observe_raw(void *context, const struct raw_header *header,
 			const struct raw_record *record)
 {
 	struct description *description = context;
@@ -41,6 +54,12 @@ static void observe_raw(void *context, const struct raw_header *header,
 		dump_raw_record(header, record, &description->scratch,
 				&description->output->buffer);
 	drain(description);
+	if (description->options->dump)
+		return true;
+	if (record->type == PERF_RECORD_SAMPLE)
+		return !count_sample(description, header, record);
+	return description->reads_mappings ||
+	       (record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2);
 }
 
 static void observe_stream(void *context, uint64_t offset, struct stream_record_head head,
@@ -53,6 +72,17 @@ static void observe_stream(void *context, uint64_t offset, struct stream_record_
 		dump_stream_record(&description->source->reader, offset, head, body,
 				   &description->output->buffer);
 	drain(description);
+}
+
+static void observe(struct description *description, struct source *source)
+{
+	if (source->format == SOURCE_RAW) {
+		source->decoder.observe = observe_raw;
+		source->decoder.observer = description;
+	} else {
+		source->reader.observe = observe_stream;
+		source->reader.observer = description;
+	}
 }
 
 static void add_build_id(struct description *description, const struct build_id *id,
@@ -87,7 +117,7 @@ static struct error *take(void *context, struct item *item)
 	struct description *description = context;
 	const struct describe_options *options = description->options;
 	struct source *source = description->source;
-	bool reads_all = options->statistics || options->build_ids || options->dump;
+	bool reads_all = options->statistics || description->reads_mappings || options->dump;
 
 	if (description->error)
 		return TAKE(description->error);
@@ -97,7 +127,7 @@ static struct error *take(void *context, struct item *item)
 			dump_sample(&source->machine.catalog, item->sample,
 				    &description->output->buffer);
 	}
-	if (item->kind == ITEM_NOTE && item->note->kind == NOTE_MAP && options->build_ids)
+	if (item->kind == ITEM_NOTE && item->note->kind == NOTE_MAP && description->reads_mappings)
 		add_mapped_build_id(description, item->note);
 	/* A live stream has described itself by the time that its first round is over. */
 	description->has_what_it_needs =
@@ -194,7 +224,7 @@ static void add_statistics(const struct description *description, struct buffer 
 		else if (count)
 			buffer_printf(out, "%14s %5u events: %10lu\n", "UNKNOWN", type, count);
 	}
-	for (size_t id = 1; id < description->samples.count; id++) {
+	for (size_t id = 1; id < MIN(description->samples.count, catalog->events.count); id++) {
 		text_add_escaped(out, bytes_of_string(catalog->events.items[id].name));
 		buffer_printf(out, " stats:\n%20s events: %10lu\n", "SAMPLE",
 			      description->samples.items[id]);
@@ -228,14 +258,11 @@ struct error *describe_input(struct tool *tool, struct source *source,
 		input_wait(&source->input);
 		TRY(source_identify(source));
 	}
-	if (source->format == SOURCE_RAW) {
-		source->decoder.observe = observe_raw;
-		source->decoder.observer = &description;
-	} else {
-		source->reader.observe = observe_stream;
-		source->reader.observer = &description;
-	}
+	if (options->statistics || options->dump)
+		observe(&description, source);
 	add_listed_build_ids(&description);
+	/* A file's table of build ids is all that perf lists. */
+	description.reads_mappings = options->build_ids && !description.build_id_lines.list.count;
 	struct error *error = tool_pump(tool, source, take, &description);
 
 	if (description.has_what_it_needs)

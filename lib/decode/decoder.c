@@ -133,8 +133,9 @@ static struct error *read_round(struct decoder *decoder)
 				stop(decoder, NULL);
 			return NULL;
 		}
-		if (UNLIKELY(decoder->observe))
-			decoder->observe(decoder->observer, &decoder->reader.header, &record);
+		if (UNLIKELY(decoder->observe) &&
+		    !decoder->observe(decoder->observer, &decoder->reader.header, &record))
+			continue;
 		if (LIKELY(record.type == PERF_RECORD_SAMPLE) || note_kind_of(&record)) {
 			if (!decoder->reader.header.events.count)
 				return refuse_undeclared(&record);

@@ -48,8 +48,8 @@ struct decoder {
 	struct map noticed; /* the types that a notice has been given for */
 	uint64_t guest_samples;
 
-	/* If set, is shown each record as it is read. */
-	void (*observe)(void *context, const struct raw_header *header,
+	/* If set, is shown each record as it is read, and says whether it is to be decoded. */
+	bool (*observe)(void *context, const struct raw_header *header,
 			const struct raw_record *record);
 	void *observer;
 };
