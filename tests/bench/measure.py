@@ -109,6 +109,22 @@ def formats():
              *perf_script("flat", f"--dlfilter {keep}"))
 
 
+def options():
+    race_table("option, on forks", "perf")
+    for option in ("-G", "--ns --reltime", "--max-stack 2", "--header", "-F +pid,+misc",
+                   "--show-task-events --show-mmap-events"):
+        race(option, f"{SHORT.format('forks')} {option}", *perf_script("forks", option))
+    for option in ("-S malloc", "--comms as", "--dsos libc.so.6", "--time 1,"):
+        race(option, f"pfx-filter -i forks.data {option} | pfx-symbolize | pfx-fmt",
+             *perf_script("forks", option))
+    for option, command in (("--header", "script --header-only"), ("--evlist", "evlist"),
+                            ("--stats", "report --stats"), ("--buildids", "buildid-list"),
+                            ("--dump", "script -D")):
+        race(f"pfx-decode {option}", f"pfx-decode {option} forks.data",
+             *(f"{perf} {command} -i forks.data" for perf in PERFS))
+    race("pfx-record --list", "pfx-record --list", *(f"{perf} list" for perf in PERFS))
+
+
 def scripts():
     race_table("script", "perf 6.1")
     folder = subprocess.check_output(["perf-6.1", "--exec-path"], text=True).strip()
@@ -124,9 +140,10 @@ def folded():
     if not shutil.which("samply"):
         return
     race_table("folded", "samply")
-    for name in ("flat", "stacks", "dwarf", "python", "forks", "compiler"):
-        race(name, f"pfx-symbolize --no-inline {name}.data | pfx-fmt --format folded",
-             f"samply import --save-only --unstable-presymbolicate -o samply.json {name}.data")
+    for name in ("flat", "stacks", "dwarf", "python", "forks", "node", "sqlite", "compiler"):
+        if os.path.exists(f"{name}.data"):
+            race(name, f"pfx-symbolize --no-inline {name}.data | pfx-fmt --format folded",
+                 f"samply import --save-only --unstable-presymbolicate -o samply.json {name}.data")
 
 
 def stages():
@@ -163,8 +180,9 @@ def record():
         ("dwarf,32768", "-e cpu-clock -F 5000 --call-graph dwarf,32768", "./workload 4"),
         ("dwarf, each with its default", "-e cpu-clock -F 5000 --call-graph dwarf", "./workload 4"),
     ):
-        costs = [sorted(recorder_cost(recorder, events, workload) for _ in range(3))[1]
-                 for recorder in ("pfx-record", "perf-6.12 record -N")]
+        turns = [[recorder_cost(recorder, events, workload)
+                  for recorder in ("pfx-record", "perf-6.12 record -N")] for _ in range(5)]
+        costs = [statistics.median_low(runs) for runs in zip(*turns)]
         row(name, *(f"{used * 1000:.0f}" for used, _ in costs), *(lost for _, lost in costs))
 
 
@@ -184,7 +202,7 @@ def dumps():
 def huge():
     """Only when it is asked for, since it needs 5 GB of disk."""
     once("perf record -qN -m 8192 -o huge.data -e cpu-clock -c 40000 --call-graph dwarf "
-         "./workload 14")
+         "./workload 19")
     race_table(f"{os.path.getsize('huge.data') / 1e9:.1f} GB of stack dumps", "perf")
     race("as text", SHORT.format("huge"), *perf_script("huge", perfs=PERFS[1:]))
     os.remove("huge.data")
@@ -198,7 +216,7 @@ def soak():
         row(f"{samples:,}", f"{samples // 1000:,}", f"{once(command):.1f}", memory(command))
 
 
-SECTIONS = (text, first_run, formats, scripts, folded, stages, record, dumps, soak)
+SECTIONS = (text, first_run, formats, options, scripts, folded, stages, record, dumps, soak)
 for section in (*SECTIONS, huge):
     if section.__name__ in sys.argv[1:] or (not sys.argv[1:] and section in SECTIONS):
         section()
