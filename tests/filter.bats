@@ -159,7 +159,7 @@ like_perf() {
 
 @test "lists take odd names and files, and a selection of nothing is told" {
 	tool forge >raw
-	printf 'other\r\napp\r\n' >names
+	printf 'other\r\n \r\n app \t\r\n' >names
 	for list in 'operator<<,app,operator>>' 'a(,app' file://names; do
 		equal "$(pfx-filter -q -i raw --comms "$list" | columns comm | wc -l)" 6
 	done

@@ -1,5 +1,6 @@
 #include "base/options.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 
@@ -44,6 +45,14 @@ static size_t word_length(const char *text)
 	return depth > 0 ? strcspn(text, ",") : length;
 }
 
+/* Of text that starts with something else. */
+static char *copy_without_end_blanks(struct bytes text)
+{
+	while (isblank(text.data[text.size - 1]))
+		text.size--;
+	return bytes_dup(text);
+}
+
 static struct error *add_lines(string_vec *list, const char *path)
 {
 	AUTO_FREE char *text = file_read_text("%s", path);
@@ -51,7 +60,8 @@ static struct error *add_lines(string_vec *list, const char *path)
 	if (!text)
 		return error_errno("cannot read %s", path);
 	for (char *rest = text, *line; (line = strtok_r(rest, "\r\n", &rest));)
-		vec_push(list, xstrdup(line));
+		if (*(line += strspn(line, " \t")))
+			vec_push(list, copy_without_end_blanks(bytes_of_string(line)));
 	return NULL;
 }
 
@@ -60,13 +70,11 @@ struct error *option_list(void *target, const char *value)
 	string_vec *list = target;
 	size_t before = list->count;
 
-	while (*(value += strspn(value, ", "))) {
+	while (*(value += strspn(value, ", \t"))) {
 		struct bytes text = bytes_of(value, word_length(value));
 
 		value += text.size;
-		while (text.data[text.size - 1] == ' ')
-			text.size--;
-		AUTO_FREE char *word = bytes_dup(text);
+		AUTO_FREE char *word = copy_without_end_blanks(text);
 
 		if (starts_with(word, "file://"))
 			TRY(add_lines(list, word + strlen("file://")));
