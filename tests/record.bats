@@ -222,7 +222,9 @@ go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
 	pfx-record -q -e cpu-clock:u --call-graph dwarf -p $! --duration 0.3 >raw
 	pfx-decode --dump raw | grep -o 'stack_bytes=[0-9]*' | cut -d= -f2 | sort -n >sizes
 	(($(tail -1 sizes) < 18000))
-	pfx-symbolize -q raw | columns callchain | all_match . '^(_start|_*clone3?);'
+	# A cut stack would have [truncated] first. Without libc's debug file, clone has no name.
+	pfx-symbolize -q raw | pfx-fmt -q --format folded |
+		all_match . '^workload;(_start|_*clone3?|.unknown.;.unknown.;.unknown.;std::thread.*);'
 }
 
 @test "with -a, counters that are read count each processor once" {
