@@ -74,6 +74,15 @@ record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
 	pfx-fmt -F trace raw 2>&1 | grep -E '^[^:]*fd[:=].*count[:=]'
 }
 
+@test "a kernel's string of one character or none is read within its bounds" {
+	needs_tracefs
+	grep -q ' : ".\{24,\}"$' /sys/kernel/tracing/printk_formats || skip "needs a kernel with strings"
+	perf record -qN --no-bpf-event -m 512 -e raw_syscalls:sys_exit -o raw dd if=/dev/zero of=zeros bs=1 count=1000
+	perl -0777 -pe 's/ : "[ -~]{24,}"\n/pack "A" . length $&, qq( : "a"\n0x1 : ""\n0x2 : "\n)/e or die' raw >short
+	has "$(pfx-fmt -F trace short)" 'NR '
+	"$BUILD/tests/trace_steps" short
+}
+
 @test "the styles of call chains" {
 	tool forge --samples 1 | pfx-symbolize -q >stream
 	style() { pfx-fmt -q -F ip,sym "$@" stream | tr -s ' \t\n' ' '; }

@@ -53,8 +53,16 @@ static void register_strings(struct tep_handle *tep, const struct buffer *format
 	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
 		const char *text = strstr(line, ": \"");
 
-		if (text && strlen(text) > strlen(": \"\""))
-			tep_register_print_string(tep, text + 2, strtoull(line, NULL, 16));
+		if (!text)
+			continue;
+		text += strlen(": \"");
+		/* The library takes off a final \n, and looks for it even in a shorter text. */
+		AUTO_FREE char *quoted =
+			strlen(text) < strlen("\\n\"")
+				? xasprintf("\"%.*s\\n\"", (int)strcspn(text, "\""), text)
+				: xasprintf("\"%s", text);
+
+		tep_register_print_string(tep, quoted, strtoull(line, NULL, 16));
 	}
 }
 
