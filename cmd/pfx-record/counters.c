@@ -248,11 +248,11 @@ static void anchor_events(struct counters *counters, pid_t task)
 		vec_push(&counters->anchors, fd);
 }
 
-static void close_anchors(struct counters *counters)
+static void close_descriptors(descriptor_vec *descriptors)
 {
-	vec_each(fd, &counters->anchors)
+	vec_each(fd, descriptors)
 		close(*fd);
-	vec_release(&counters->anchors);
+	vec_release(descriptors);
 }
 
 static struct error *open_for(struct counters *counters, pid_t task)
@@ -345,11 +345,9 @@ void counters_close(struct counters *counters)
 {
 	vec_each(counter, &counters->list)
 		close(counter->fd);
-	vec_each(fd, &counters->program_holders)
-		close(*fd);
-	close_anchors(counters);
+	close_descriptors(&counters->program_holders);
+	close_descriptors(&counters->anchors);
 	close_rings(counters);
-	vec_release(&counters->program_holders);
 	vec_release(&counters->list);
 	vec_release(&counters->rings);
 	vec_release(&counters->cpus);
@@ -382,7 +380,7 @@ void counters_enable(struct counters *counters, enum counter_set set)
 			enable_those(counters, false);
 	}
 	if (set == ALL_COUNTERS)
-		close_anchors(counters);
+		close_descriptors(&counters->anchors);
 }
 
 void counters_disable(const struct counters *counters)

@@ -13,6 +13,8 @@ struct counter {
 	bool is_of_task;
 };
 
+typedef VEC(int) descriptor_vec;
+
 struct counters {
 	const struct settings *settings;
 	struct selectors *selectors;
@@ -22,8 +24,8 @@ struct counters {
 	VEC(struct ring) rings; /* for each of those; and again, if some events overwrite */
 	VEC(struct counter) list;
 	struct map by_id; /* an index in `list`, plus one */
-	VEC(int) program_holders;
-	VEC(int) anchors; /* until all are enabled */
+	descriptor_vec program_holders;
+	descriptor_vec anchors; /* until all are enabled */
 
 	u32_vec tids;	      /* those that were opened directly */
 	bool may_count_twice; /* some of which may have inherited counters as well */
