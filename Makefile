@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g -flto=auto
 
-VERSION := $(shell sed -n 's/^.define PFX_VERSION "\(.*\)"/\1/p' lib/base/options.h)
+VERSION := $(shell sed -n 's/^.define PFX_VERSION "\(.*\)"/\1/p' lib/cli/options.h)
 TOOLS := $(addprefix pfx-,record decode filter symbolize fmt)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat -Wformat-security -Wmissing-prototypes -Wundef \
@@ -126,12 +126,12 @@ lint: $(PROTO).h
 
 # Installing
 
-# FILE:FOLDER, where FOLDER is under the prefix.
+# FILE:DIRECTORY, where DIRECTORY is under the prefix.
 INSTALLED := $(TOOLS:%=$(BUILD)/bin/%:bin) $(FILTERS:%=%:lib/pfx/dlfilters) \
 	cmd/pfx-filter/include/perf/perf_dlfilter.h:include/pfx/perf \
 	$(FILTER_SOURCES:%=%:share/pfx/dlfilters) \
 	$(patsubst %,%:share/pfx/runners,$(wildcard cmd/pfx-fmt/runners/runner.*)) \
-	cmd/pfx-fmt/runners/pfx.py:$(or $(PYTHON_FOLDER),share/pfx/python) \
+	cmd/pfx-fmt/runners/pfx.py:$(or $(PYTHON_DIRECTORY),share/pfx/python) \
 	$(foreach n,1 5 7,$(patsubst %,%:share/man/man$(n),$(wildcard man/*.$(n)))) \
 	$(TOOLS:%=$(BUILD)/completions/%:share/bash-completion/completions)
 source_of = $(word 1,$(subst :, ,$(1)))
@@ -150,10 +150,10 @@ install: $(foreach file,$(INSTALLED),$(call source_of,$(file)))
 
 uninstall:
 	rm -f $(foreach file,$(INSTALLED),$(call target_of,$(file)))
-	rm -rf $(foreach folder,lib include share,"$(DESTDIR)$(PREFIX)/$(folder)/pfx")
+	rm -rf $(foreach directory,lib include share,"$(DESTDIR)$(PREFIX)/$(directory)/pfx")
 
 deb: all
 	rm -rf $(BUILD)/deb
 	$(MAKE) -s install DESTDIR=$(BUILD)/deb/debian/pfx PREFIX=/usr \
-		PYTHON_FOLDER=lib/python3/dist-packages
+		PYTHON_DIRECTORY=lib/python3/dist-packages
 	.ci/make-deb $(BUILD) $(VERSION)

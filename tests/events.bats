@@ -5,10 +5,10 @@ attr() { pfx-record --dry-run -e "$@"; }
 
 # pmu NAME TYPE FILE=TEXT...: adds a PMU to a sysfs tree in ./sys.
 pmu() {
-	local folder=sys/bus/event_source/devices/$1 entry
-	mkdir -p "$folder"/{format,events}
-	echo "$2" >"$folder/type"
-	for entry in "${@:3}"; do echo "${entry#*=}" >"$folder/${entry%%=*}"; done
+	local directory=sys/bus/event_source/devices/$1 entry
+	mkdir -p "$directory"/{format,events}
+	echo "$2" >"$directory/type"
+	for entry in "${@:3}"; do echo "${entry#*=}" >"$directory/${entry%%=*}"; done
 	export SYSFS_PATH=$PWD/sys
 }
 
@@ -39,7 +39,7 @@ pmu() {
 	refuses 2 'valid terms: edge, event, ldlat, umask' attr cpu/evnt=1/
 }
 
-@test "a hybrid processor gets an event, and a group, for each kind of core" {
+@test "a hybrid CPU gets an event, and a group, for each kind of core" {
 	pmu cpu_core 4 cpus=0 format/event=config:0-7
 	pmu cpu_atom 10 cpus=1 format/event=config:0-7
 	run attr '{cycles,instructions}'

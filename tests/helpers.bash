@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What every test file loads. A test runs in an empty folder, with the built tools on its PATH.
+# What every test file loads. A test runs in an empty directory, with the built tools on its PATH.
 bats_require_minimum_version 1.5.0
 
 TESTS=$BATS_TEST_DIRNAME
@@ -62,7 +62,7 @@ needs_tracefs() {
 }
 
 needs_two_cpus() {
-	taskset -c 0 taskset -c 1 true || skip "needs processors 0 and 1"
+	taskset -c 0 taskset -c 1 true || skip "needs CPUs 0 and 1"
 }
 
 needs_x86() {

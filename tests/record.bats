@@ -227,7 +227,7 @@ go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
 		all_match . '^workload;(_start|_*clone3?|.unknown.;.unknown.;.unknown.;std::thread.*);'
 }
 
-@test "with -a, counters that are read count each processor once" {
+@test "with -a, counters that are read count each CPU once" {
 	needs_root && needs perf && workload
 	pfx-record -q -a -e cpu-clock:S ./workload 0.2 >ours
 	perf record -qN --no-bpf-event -a -e cpu-clock:S -o theirs ./workload 0.2 >/dev/null
@@ -238,7 +238,7 @@ go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
 	done
 }
 
-@test "with -p and -C, an exec on another processor is seen" {
+@test "with -p and -C, an exec on another CPU is seen" {
 	needs_tracefs && needs_two_cpus && program restless
 	background ./restless exec-elsewhere
 	eventually grep -qx restless /proc/$!/comm

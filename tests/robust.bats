@@ -33,7 +33,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 		refuses 1 gzip "$tool" -i text.gz
 		refuses 1 empty "$tool" -i empty
 		refuses 1 ELF "$tool" -i /bin/sh
-		refuses 1 folder "$tool" -i .
+		refuses 1 directory "$tool" -i .
 		refuses 1 'No such file' "$tool" -i absent
 		refuses 2 --wrong "$tool" --wrong
 		has "$("$tool" --version)" "$tool"
@@ -62,7 +62,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	refuses 1 'too much memory' capped pfx-fmt window
 }
 
-@test "a path in a recording that is a FIFO, a device or a folder is never read" {
+@test "a path in a recording that is a FIFO, a device or a directory is never read" {
 	mkfifo fifo
 	for path in "$PWD/fifo" /dev/zero "$PWD"; do
 		tool forge --path "$path" >raw
@@ -172,11 +172,11 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	equal "$(columns tid stream 2>/dev/null | wc -l)" 6
 }
 
-@test "no file of a folder that perf wrote is overwritten" {
+@test "no file of a directory that perf wrote is overwritten" {
 	needs_perf
-	perf-6.12 record -qN --no-bpf-event --threads -o folder true
-	refuses 2 'it is an input' pfx-decode folder -o folder/data
-	refuses 2 'it is an input' pfx-decode folder -o folder/data.0
+	perf-6.12 record -qN --no-bpf-event --threads -o directory true
+	refuses 2 'it is an input' pfx-decode directory -o directory/data
+	refuses 2 'it is an input' pfx-decode directory -o directory/data.0
 }
 
 @test "an option of another tool says where it is" {

@@ -335,7 +335,7 @@ split_debug() {
 		columns sym,srcline | all_match ^in_ $'^in_a\tfolded.c:1$'
 }
 
-@test "generated code keeps its names across an exec on another processor, and a rewritten map" {
+@test "generated code keeps its names across an exec on another CPU, and a rewritten map" {
 	needs_recording && needs_x86 && needs_two_cpus && program restless
 	pfx-record -q -e cpu-clock:u taskset -c 1 ./restless generate >raw
 	rm "/tmp/perf-$(columns pid raw | sed -n 1p).map"

@@ -104,12 +104,12 @@ static void add_listed_build_ids(struct description *description)
 			add_build_id(description, &listed->id, listed->path);
 }
 
-static void add_mapped_build_id(struct description *description, const struct note *note)
+static void add_mapped_build_id(struct description *description, const struct sideband *sideband)
 {
-	add_build_id(description, &note->mapping.identity.build_id,
-		     *note->mapping.listed_name			    ? note->mapping.listed_name
-		     : starts_with(note->name, KERNEL_MAPPING_NAME) ? KERNEL_MAPPING_NAME
-								    : note->name);
+	add_build_id(description, &sideband->mapping.identity.build_id,
+		     *sideband->mapping.listed_name ? sideband->mapping.listed_name
+		     : starts_with(sideband->name, KERNEL_MAPPING_NAME) ? KERNEL_MAPPING_NAME
+									: sideband->name);
 }
 
 static struct error *take(void *context, struct item *item)
@@ -127,8 +127,9 @@ static struct error *take(void *context, struct item *item)
 			dump_sample(&source->machine.catalog, item->sample,
 				    &description->output->buffer);
 	}
-	if (item->kind == ITEM_NOTE && item->note->kind == NOTE_MAP && description->reads_mappings)
-		add_mapped_build_id(description, item->note);
+	if (item->kind == ITEM_SIDEBAND && item->sideband->kind == SIDEBAND_MAP &&
+	    description->reads_mappings)
+		add_mapped_build_id(description, item->sideband);
 	/* A live stream has described itself by the time that its first round is over. */
 	description->has_what_it_needs =
 		!reads_all && (item->kind == ITEM_SAMPLE || item->kind == ITEM_WATERMARK);
@@ -182,10 +183,10 @@ static void add_events(const struct catalog *catalog, const struct describe_opti
 {
 	bool has_tracepoints = false, has_groups = false;
 
-	for (size_t id = 1, members = 0; id < catalog->events.count; id++) {
-		struct event *event = &catalog->events.items[id];
+	for (size_t id = 1, members = 0; id < catalog_event_end(catalog); id++) {
+		struct event *event = catalog_event(catalog, id);
 
-		event->group_size = MIN(event->group_size, catalog->events.count - id);
+		event->group_size = MIN(event->group_size, catalog_event_end(catalog) - id);
 		has_tracepoints |= event->attr.type == PERF_TYPE_TRACEPOINT;
 		has_groups |= event->group_size > 1;
 		if (!options->groups)
@@ -224,8 +225,9 @@ static void add_statistics(const struct description *description, struct buffer 
 		else if (count)
 			buffer_printf(out, "%14s %5u events: %10lu\n", "UNKNOWN", type, count);
 	}
-	for (size_t id = 1; id < MIN(description->samples.count, catalog->events.count); id++) {
-		text_add_escaped(out, bytes_of_string(catalog->events.items[id].name));
+	for (size_t id = 1; id < MIN(description->samples.count, catalog_event_end(catalog));
+	     id++) {
+		text_add_escaped(out, bytes_of_string(catalog_event(catalog, id)->name));
 		buffer_printf(out, " stats:\n%20s events: %10lu\n", "SAMPLE",
 			      description->samples.items[id]);
 	}
@@ -236,8 +238,8 @@ static void add_results(struct description *description, struct buffer *out)
 	const struct catalog *catalog = &description->source->machine.catalog;
 	const struct describe_options *options = description->options;
 
-	for (size_t id = 1; options->header && id < catalog->hosts.count; id++)
-		text_add_lines(out, buffer_bytes(&catalog->hosts.items[id].header_text));
+	for (size_t id = 1; options->header && id < catalog_host_end(catalog); id++)
+		text_add_lines(out, buffer_bytes(&catalog_host(catalog, id)->header_text));
 	if (options->events)
 		add_events(catalog, options, out);
 	if (options->statistics)

@@ -1,9 +1,9 @@
 #include "dump.h"
 
 #include "base/text.h"
-#include "decode/notes.h"
+#include "decode/sideband.h"
 #include "event/attr_text.h"
-#include "machine/note_text.h"
+#include "machine/sideband_text.h"
 
 static void add_start(struct buffer *out, uint64_t offset, const char *name, uint32_t type,
 		      size_t size)
@@ -62,10 +62,10 @@ static void add_sample_fields(struct buffer *out, const struct sample *sample)
 		buffer_printf(out, " stack_bytes=%zu", sample->parts[PART_STACK].size);
 }
 
-static void add_note(struct buffer *out, const struct note *note)
+static void add_sideband(struct buffer *out, const struct sideband *sideband)
 {
-	buffer_printf(out, " time=%ld cpu=%d ", note->time, note->cpu);
-	note_add_text(note, out);
+	buffer_printf(out, " time=%ld cpu=%d ", sideband->time, sideband->cpu);
+	sideband_add_text(sideband, out);
 	out->size--;
 }
 
@@ -97,7 +97,7 @@ void dump_raw_record(const struct raw_header *header, const struct raw_record *r
 		header->events.count ? &header->events.items[MAX(index, 0)] : NULL;
 	struct raw_origin origin;
 	struct raw_sample sample;
-	struct note note;
+	struct sideband sideband;
 
 	add_start(out, record->offset,
 		  kind && kind < COUNT_OF(extras) ? extras[kind] : raw_type_name(record->type),
@@ -109,8 +109,8 @@ void dump_raw_record(const struct raw_header *header, const struct raw_record *r
 		add_sample_fields(out, &sample.sample);
 		if (sample.chain.size)
 			add_words(out, "chain", sample.chain);
-	} else if (event && parse_note(event, record, scratch, &note, &origin)) {
-		add_note(out, &note);
+	} else if (event && parse_sideband(event, record, scratch, &sideband, &origin)) {
+		add_sideband(out, &sideband);
 	} else if (event && record->type == RAW_ATTR) {
 		buffer_add_char(out, ' ');
 		event_add_attr_text(&vec_last(&header->events), ": ", out);
@@ -181,7 +181,7 @@ static void add_small_record(struct codec *codec, uint32_t type, struct buffer *
 	struct location location = {};
 	struct thread thread = {};
 	struct symbol symbol = {};
-	struct note note = {};
+	struct sideband sideband = {};
 
 	if (type == STREAM_THREAD) {
 		code_thread(codec, &thread);
@@ -195,9 +195,9 @@ static void add_small_record(struct codec *codec, uint32_t type, struct buffer *
 		code_location(codec, &location);
 		buffer_printf(out, " address=%#lx site=%u mode=%u", location.address, location.site,
 			      location.mode);
-	} else if (type == STREAM_NOTE) {
-		code_note(codec, &note);
-		add_note(out, &note);
+	} else if (type == STREAM_SIDEBAND) {
+		code_sideband(codec, &sideband);
+		add_sideband(out, &sideband);
 	} else if (type == STREAM_WATERMARK) {
 		buffer_printf(out, " time=%lu", cursor_u64(&codec->in));
 	} else if (type == STREAM_STRING || type == STREAM_TEXT || type == STREAM_END) {
@@ -233,7 +233,8 @@ void dump_sample(const struct catalog *catalog, const struct sample *sample, str
 	const struct thread *thread = sample_thread(catalog, sample);
 
 	buffer_printf(out, "%10s SAMPLE event=%u pid=%d tid=%d ip=%#lx", "", sample->event,
-		      thread->pid, thread->tid, catalog->locations.items[sample->location].address);
+		      thread->pid, thread->tid,
+		      catalog_location(catalog, sample->location)->address);
 	add_sample_fields(out, sample);
 	for (int part = 0; part < LOCATION_PARTS; part++) {
 		struct ids ids = sample_ids(sample, part);
@@ -242,7 +243,7 @@ void dump_sample(const struct catalog *catalog, const struct sample *sample, str
 			buffer_printf(out, " %s=", names[part]);
 		for (size_t i = 0; i < ids.count; i++) {
 			buffer_add_string(out, i ? ",0x" : "0x");
-			text_add_hex(out, catalog->locations.items[ids.items[i]].address, 0);
+			text_add_hex(out, catalog_location(catalog, ids.items[i])->address, 0);
 		}
 	}
 	buffer_add_char(out, '\n');

@@ -7,7 +7,7 @@
 struct merge_input {
 	struct source source;
 	struct read_ahead ahead;
-	struct item item;   /* its next sample or note, while it is in the heap */
+	struct item item;   /* its next sample or sideband record, while it is in the heap */
 	struct buffer text; /* that a filter printed, which goes with that item */
 	int64_t shift;	    /* from its clock to the wall clock */
 	uint64_t reached;   /* nothing earlier will come from it */
@@ -49,7 +49,7 @@ static struct error *put_text(struct merge *merge, struct merge_input *input)
 /* The output's times are on the wall clock, and its hosts say so. */
 static struct error *put_host(struct merge *merge, struct merge_input *input)
 {
-	struct host *host = &input->source.machine.catalog.hosts.items[input->item.id];
+	struct host *host = catalog_host(&input->source.machine.catalog, input->item.id);
 	const struct host original = *host;
 
 	if (!(host->flags & HOST_WALL_CLOCK))
@@ -85,9 +85,9 @@ static void become_idle(struct merge *merge, struct merge_input *input, bool has
 /* Where the item has its time, if it has a real one. Records made up by a recorder have 0. */
 static uint64_t *time_of(struct item *item)
 {
-	uint64_t *time = item->kind == ITEM_SAMPLE ? &item->sample->time
-			 : item->kind == ITEM_NOTE ? &item->note->time
-						   : NULL;
+	uint64_t *time = item->kind == ITEM_SAMPLE     ? &item->sample->time
+			 : item->kind == ITEM_SIDEBAND ? &item->sideband->time
+						       : NULL;
 
 	return time && *time && *time != NO_TIME ? time : NULL;
 }

@@ -1,6 +1,6 @@
 /*
  * Reads a source in bursts. One of many that is read a sample at a time finds its tables gone from
- * the processor's cache each time, which costs as much again as a small sample does.
+ * the CPU's cache each time, which costs as much again as a small sample does.
  */
 #pragma once
 

@@ -3,9 +3,9 @@
 #include <dirent.h>
 #include <dlfcn.h>
 
-#include "base/guard.h"
-#include "base/options.h"
 #include "base/text.h"
+#include "cli/options.h"
+#include "os/guard.h"
 #include "plugin.h"
 #include "symtab/elf_symbols.h"
 
@@ -61,16 +61,16 @@ static int is_library(const struct dirent *entry)
 
 void list_filters(bool is_verbose, struct buffer *out)
 {
-	AUTO(string_vec_release) string_vec folders = {};
+	AUTO(string_vec_release) string_vec directories = {};
 
-	plugin_folders(&folders);
+	plugin_directories(&directories);
 	buffer_add_string(out, "List of available dlfilters:\n");
-	vec_each(folder, &folders) {
+	vec_each(directory, &directories) {
 		AUTO_FREE struct dirent **entries = NULL;
-		int count = scandir(*folder, &entries, is_library, alphasort);
+		int count = scandir(*directory, &entries, is_library, alphasort);
 
 		for (int i = 0; i < count; i++) {
-			AUTO_FREE char *path = xasprintf("%s/%s", *folder, entries[i]->d_name);
+			AUTO_FREE char *path = xasprintf("%s/%s", *directory, entries[i]->d_name);
 
 			list_filter(path, is_verbose, out);
 			free(entries[i]);

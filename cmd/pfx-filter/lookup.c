@@ -38,8 +38,8 @@ const struct site *lookup_site(struct lookup *lookup, const struct sample *sampl
 {
 	struct machine *machine = lookup->resolver.machine;
 	const struct catalog *catalog = &machine->catalog;
-	uint32_t id = catalog->locations.items[location].site;
-	const struct site *own = &catalog->sites.items[id];
+	uint32_t id = catalog_location(catalog, location)->site;
+	const struct site *own = catalog_site(catalog, id);
 
 	if (!own->module || (own->symbol && wanted == SITE_NAMED))
 		return own;
@@ -62,9 +62,9 @@ const struct site *lookup_site(struct lookup *lookup, const struct sample *sampl
 uint32_t lookup_locate(struct lookup *lookup, const struct sample *sample, uint64_t address)
 {
 	struct machine *machine = lookup->resolver.machine;
-	const struct location *own = &machine->catalog.locations.items[sample->location];
+	const struct location *own = catalog_location(&machine->catalog, sample->location);
 
-	return address == own->address && machine->catalog.sites.items[own->site].module
+	return address == own->address && catalog_site(&machine->catalog, own->site)->module
 		       ? sample->location
 		       : machine_locate_anywhere(machine,
 						 machine_process_of(machine, sample->thread),
@@ -77,8 +77,8 @@ bool lookup_code(struct lookup *lookup, const struct sample *sample, uint64_t ad
 	struct machine *machine = lookup->resolver.machine;
 	struct process *process = machine_process_of(machine, sample->thread);
 	uint32_t location = lookup_locate(lookup, sample, address);
-	const struct process *context =
-		machine_context(machine, process, machine->catalog.locations.items[location].mode);
+	const struct process *context = machine_context(
+		machine, process, catalog_location(&machine->catalog, location)->mode);
 	const struct mapping *mapping = context ? process_mapping(context, address) : NULL;
 	struct binary *binary =
 		mapping ? resolver_binary(&lookup->resolver, mapping->module, process) : NULL;

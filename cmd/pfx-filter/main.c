@@ -1,6 +1,6 @@
 #include "base/cpu_list.h"
+#include "filter_stage.h"
 #include "listing.h"
-#include "sieve.h"
 
 static const char summary[] =
 	"Keeps the samples that the filters and selections pick. A filter is a library written for\n"
@@ -12,44 +12,44 @@ static const char examples[] =
 	"  pfx-filter -i perf.data -e raw_syscalls:sys_exit --filter 'ret < 0' | pfx-fmt\n";
 
 struct arguments {
-	struct sieve_options sieve;
+	struct filter_stage_options stage;
 	bool lists, is_verbose;
 };
 
 static void arguments_release(struct arguments *arguments)
 {
-	vec_each(plugin, &arguments->sieve.plugins)
+	vec_each(plugin, &arguments->stage.plugins)
 		vec_release(&plugin->arguments);
-	vec_release(&arguments->sieve.plugins);
-	selection_release(&arguments->sieve.selection);
-	search_options_release(&arguments->sieve.search);
+	vec_release(&arguments->stage.plugins);
+	selection_release(&arguments->stage.selection);
+	search_options_release(&arguments->stage.search);
 }
 
 static struct error *add_filter(void *target, const char *name)
 {
-	vec_add(&((struct sieve_options *)target)->plugins)->name = name;
+	vec_add(&((struct filter_stage_options *)target)->plugins)->name = name;
 	return NULL;
 }
 
 static struct error *add_argument(void *target, const char *value)
 {
-	struct sieve_options *sieve = target;
+	struct filter_stage_options *stage = target;
 
-	if (!sieve->plugins.count)
+	if (!stage->plugins.count)
 		return error_usage("it goes after the filter that it is for");
-	vec_push(&vec_last(&sieve->plugins).arguments, (char *)value);
+	vec_push(&vec_last(&stage->plugins).arguments, (char *)value);
 	return NULL;
 }
 
 static struct error *parse(struct tool *tool, struct arguments *arguments, int argc, char **argv)
 {
-	struct sieve_options *sieve = &arguments->sieve;
-	struct selection *selection = &sieve->selection;
+	struct filter_stage_options *stage = &arguments->stage;
+	struct selection *selection = &stage->selection;
 	const struct option_def options[] = {
 		OPTION_HEADING("Filters"),
-		OPTION_CALL(0, "dlfilter", "FILTER.so", add_filter, sieve,
+		OPTION_CALL(0, "dlfilter", "FILTER.so", add_filter, stage,
 			    "the same as the operand"),
-		OPTION_CALL(0, "dlarg", "ARG", add_argument, sieve,
+		OPTION_CALL(0, "dlarg", "ARG", add_argument, stage,
 			    "an argument for the filter before it"),
 		OPTION_SET(0, "list-dlfilters", &arguments->lists,
 			   "list the filters that are at hand"),
@@ -60,7 +60,7 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 		OPTION_CALL(0, "pid", "PIDS", option_ids, &selection->pids, "these processes"),
 		OPTION_CALL(0, "tid", "TIDS", option_ids, &selection->tids, "these threads"),
 		OPTION_CALL('C', "cpu", "CPUS", cpu_list_parse, &selection->cpus,
-			    "these processors: 0-3,8"),
+			    "these CPUs: 0-3,8"),
 		OPTION_CALL(0, "time", "START,STOP", selection_add_times, selection,
 			    "this time, in seconds"),
 		OPTION_LIST(0, "dsos", "NAMES", &selection->modules, "samples in these modules"),
@@ -70,7 +70,7 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 		OPTION_CALL(0, "filter", "EXPR", selection_add_filter, selection,
 			    "  whose fields pass this test"),
 		OPTION_HEADING("Names that the stream lacks, and where to look for them"),
-		SEARCH_OPTIONS(&sieve->search),
+		SEARCH_OPTIONS(&stage->search),
 		OPTION_HEADING("Input and output"),
 		TOOL_OPTIONS(tool),
 		TOOL_COMPRESS_OPTION(tool),
@@ -82,11 +82,11 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 		.examples = examples,
 		.options = options,
 		.operand = add_filter,
-		.operand_target = sieve,
+		.operand_target = stage,
 	};
 
 	TRY(tool_parse(tool, line, argc, argv));
-	return search_options_check(&sieve->search);
+	return search_options_check(&stage->search);
 }
 
 static struct error *list(struct tool *tool, bool is_verbose)
@@ -107,7 +107,7 @@ static struct error *run(struct tool *tool, struct arguments *arguments)
 
 	TRY(tool_open_only_input(tool, &source));
 	TRY(tool_open_stream(tool, &stream));
-	return sieve_run(tool, &arguments->sieve, &source, &stream);
+	return filter_stage_run(tool, &arguments->stage, &source, &stream);
 }
 
 int main(int argc, char **argv)

@@ -6,31 +6,31 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/guard.h"
-#include "base/options.h"
-#include "tool/perf_folder.h"
+#include "cli/options.h"
+#include "os/file.h"
+#include "os/guard.h"
+#include "tool/perf_directory.h"
 
-void plugin_folders(string_vec *folders)
+void plugin_directories(string_vec *directories)
 {
 	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
 
-	vec_push(folders, xstrdup("."));
+	vec_push(directories, xstrdup("."));
 	if (program)
-		vec_push(folders, xasprintf("%.*s../lib/pfx/dlfilters",
-					    (int)(basename(program) - program), program));
-	vec_push(folders, xasprintf("%s/dlfilters", perf_folder()));
+		vec_push(directories, xasprintf("%.*s../lib/pfx/dlfilters",
+						(int)(basename(program) - program), program));
+	vec_push(directories, xasprintf("%s/dlfilters", perf_directory()));
 }
 
-/* A name that is in none of the folders is left to dlopen's own search. */
+/* A name that is in none of the directories is left to dlopen's own search. */
 static char *find(const char *name)
 {
-	AUTO(string_vec_release) string_vec folders = {};
+	AUTO(string_vec_release) string_vec directories = {};
 
 	if (!strchr(name, '/'))
-		plugin_folders(&folders);
-	vec_each(folder, &folders) {
-		AUTO_FREE char *path = xasprintf("%s/%s", *folder, name);
+		plugin_directories(&directories);
+	vec_each(directory, &directories) {
+		AUTO_FREE char *path = xasprintf("%s/%s", *directory, name);
 
 		if (!access(path, R_OK))
 			return TAKE(path);

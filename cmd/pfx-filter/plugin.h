@@ -33,8 +33,9 @@ struct plugin {
 	bool has_started, has_crashed;
 };
 
-/* The folders in which filters are looked for, in order. Release it with string_vec_release(). */
-void plugin_folders(string_vec *folders);
+/* The directories in which filters are looked for, in order. Release it with string_vec_release().
+ */
+void plugin_directories(string_vec *directories);
 
 MUST_CHECK struct error *plugin_load(struct plugin *plugin,
 				     const struct perf_dlfilter_fns *functions);

@@ -93,7 +93,7 @@ static struct error *choose_event(struct selection *selection, const struct cata
 				  uint32_t id)
 {
 	struct chosen_event *chosen = vec_slot(&selection->events, id);
-	const struct event *event = &catalog->events.items[id];
+	const struct event *event = catalog_event(catalog, id);
 
 	forget_event(chosen);
 	if (event_is_software(event, PERF_COUNT_SW_DUMMY))
@@ -116,7 +116,7 @@ static struct error *choose_event(struct selection *selection, const struct cata
 	if (selection->cpus.count && !event_samples(event, PERF_SAMPLE_CPU) &&
 	    (!selection->choices.count || chosen->is_whole))
 		return error_new(
-			"-C: the samples of %s do not say their processor: record with --sample-cpu",
+			"-C: the samples of %s do not say their CPU: record with --sample-cpu",
 			event->name);
 	return NULL;
 }
@@ -197,7 +197,7 @@ static unsigned place_misses(struct selection *selection, struct lookup *lookup,
 	if (selection->symbols.count &&
 	    !has_symbol(selection, catalog,
 			lookup_site(lookup, sample, sample->location, SITE_NAMED),
-			catalog->locations.items[sample->location].address))
+			catalog_location(catalog, sample->location)->address))
 		misses |= MISSES_SYMBOL;
 	if (!module || module->kind != MODULE_JIT)
 		*vec_slot(&selection->locations, sample->location) = 1 + misses;
@@ -260,8 +260,8 @@ bool selection_picks(struct selection *selection, struct lookup *lookup,
 	       !selection_misses(selection, lookup, sample);
 }
 
-bool selection_picks_note(const struct selection *selection, const struct note *note)
+bool selection_picks_sideband(const struct selection *selection, const struct sideband *sideband)
 {
-	return (note->kind != NOTE_SWITCH && note->kind != NOTE_SWITCH_CPU) ||
-	       !selection->cpus.count || cpu_list_has(&selection->cpus, note->cpu);
+	return (sideband->kind != SIDEBAND_SWITCH && sideband->kind != SIDEBAND_SWITCH_CPU) ||
+	       !selection->cpus.count || cpu_list_has(&selection->cpus, sideband->cpu);
 }

@@ -54,4 +54,4 @@ bool selection_picks(struct selection *selection, struct lookup *lookup,
 		     const struct sample *sample);
 
 /* Later stages need the other kinds, so only switches are dropped, and only by -C, as in perf. */
-bool selection_picks_note(const struct selection *selection, const struct note *note);
+bool selection_picks_sideband(const struct selection *selection, const struct sideband *sideband);

@@ -79,7 +79,7 @@ void services_show(struct services *services, const struct sample *sample)
 	services->ip_place = NULL;
 	services->address_place.size = 0;
 	view->size = sizeof(*view);
-	view->ip = catalog->locations.items[sample->location].address;
+	view->ip = catalog_location(catalog, sample->location)->address;
 	view->pid = sample_thread(catalog, sample)->pid;
 	view->tid = sample_thread(catalog, sample)->tid;
 	view->time = sample->time;
@@ -116,7 +116,7 @@ static NEVER_INLINE void describe(struct services *services, uint32_t location,
 		lookup_site(services->lookup, services->sample, location, SITE_NAMED);
 	const struct module *module = site_module(catalog, site);
 	const struct symbol *symbol = site_symbol(catalog, site);
-	uint64_t address = catalog->locations.items[location].address;
+	uint64_t address = catalog_location(catalog, location)->address;
 
 	*place = (struct perf_dlfilter_al){ sizeof(*place), .addr = module ? site->offset : address,
 					    .is_kernel_ip = address >> 63 ||

@@ -111,7 +111,7 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 		OPTION_SET(0, "unknown-as-addr", &print->unknown_as_address,
 			   "print [0x...] for [unknown]"),
 		OPTION_SET(0, "full-source-path", &print->full_paths,
-			   "print source files with their folders"),
+			   "print source files with their directories"),
 		OPTION_HEADING("More in text"),
 		OPTION_SET(0, "header", &print->header, "the recording's header"),
 		OPTION_SET(0, "show-task-events", &print->shows[SHOW_TASKS], "fork, exec and exit"),

@@ -24,15 +24,15 @@ const struct tracepoint *printer_tracepoint(struct printer *printer, uint32_t ev
 
 	if (!*slot)
 		*slot = catalog_parse_tracepoint(printer->catalog,
-						 &printer->catalog->events.items[event]);
+						 catalog_event(printer->catalog, event));
 	return *slot;
 }
 
-void printer_notice_gap(struct printer *printer, unsigned missing)
+void printer_notice_missing_stage(struct printer *printer, unsigned missing)
 {
-	if (printer->has_noticed_gap)
+	if (printer->has_noticed_missing_stage)
 		return;
-	printer->has_noticed_gap = true;
+	printer->has_noticed_missing_stage = true;
 	if (missing & SITE_NAMED)
 		report_notice(printer->report,
 			      "the stream has no symbols: put pfx-symbolize%s before pfx-fmt",
@@ -45,7 +45,7 @@ void printer_notice_gap(struct printer *printer, unsigned missing)
 void printer_check_site(struct printer *printer, const struct site *site, unsigned wanted)
 {
 	if (site->module && (wanted & ~site->flags))
-		printer_notice_gap(printer, wanted & ~site->flags);
+		printer_notice_missing_stage(printer, wanted & ~site->flags);
 }
 
 struct frame printer_frame(struct printer *printer, uint32_t location)
@@ -53,7 +53,7 @@ struct frame printer_frame(struct printer *printer, uint32_t location)
 	const struct catalog *catalog = printer->catalog;
 	const struct site *site = catalog_site_of(catalog, location);
 
-	return (struct frame){ &catalog->locations.items[location], site, site_name(catalog, site),
+	return (struct frame){ catalog_location(catalog, location), site, site_name(catalog, site),
 			       site_innermost_line(catalog, site) };
 }
 

@@ -1,12 +1,12 @@
 /* What an output format is, and what all of them are given. */
 #pragma once
 
-#include "base/output.h"
 #include "base/report.h"
 #include "fields.h"
+#include "io/output.h"
 #include "machine/machine.h"
 
-enum note_choice {
+enum sideband_choice {
 	SHOW_TASKS,
 	SHOW_MAPS,
 	SHOW_SWITCHES,
@@ -40,7 +40,7 @@ struct printer {
 	struct report *report;
 	struct output output;
 
-	bool has_noticed_gap;
+	bool has_noticed_missing_stage;
 	uint64_t base_time;		      /* for --reltime and --deltatime */
 	VEC(struct tracepoint *) tracepoints; /* by event, once parsed */
 };
@@ -90,7 +90,7 @@ static inline uint64_t printer_time(struct printer *printer, uint64_t time)
 
 /* Says once which stage is missing, if the site was never given what is `wanted`: SITE_NAMED... */
 void printer_check_site(struct printer *printer, const struct site *site, unsigned wanted);
-void printer_notice_gap(struct printer *printer, unsigned missing);
+void printer_notice_missing_stage(struct printer *printer, unsigned missing);
 
 /* The call chain to print: at most --max-stack frames. */
 static inline struct ids printer_frames(struct printer *printer, const struct sample *sample)
@@ -101,7 +101,7 @@ static inline struct ids printer_frames(struct printer *printer, const struct sa
 	    (!frames.count ||
 	     !(catalog_site_of(printer->catalog, frames.items[frames.count - 1])->flags &
 	       SITE_UNWOUND)))
-		printer_notice_gap(printer, SITE_NAMED);
+		printer_notice_missing_stage(printer, SITE_NAMED);
 	frames.count = MIN(frames.count, printer->options->max_stack);
 	return frames;
 }

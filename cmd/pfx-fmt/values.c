@@ -70,15 +70,15 @@ void add_source_line(struct buffer *out, const struct printer *printer, const st
 	buffer_printf(out, "[%lx]", frame->site->linked_address);
 }
 
-void add_misc(struct buffer *out, uint16_t misc, enum note_kind kind)
+void add_misc(struct buffer *out, uint16_t misc, enum sideband_kind kind)
 {
 	static const char *const modes[] = { "", "K", "U", "KUH", "G", "KGg", "UG", "KUHGg" };
-	bool is_switch = kind == NOTE_SWITCH || kind == NOTE_SWITCH_CPU;
+	bool is_switch = kind == SIDEBAND_SWITCH || kind == SIDEBAND_SWITCH_CPU;
 
 	buffer_add_string(out, modes[misc & PERF_RECORD_MISC_CPUMODE_MASK]);
-	if (kind == NOTE_MAP && (misc & PERF_RECORD_MISC_MMAP_DATA))
+	if (kind == SIDEBAND_MAP && (misc & PERF_RECORD_MISC_MMAP_DATA))
 		buffer_add_char(out, 'M');
-	if (kind == NOTE_COMM && (misc & PERF_RECORD_MISC_COMM_EXEC))
+	if (kind == SIDEBAND_COMM && (misc & PERF_RECORD_MISC_COMM_EXEC))
 		buffer_add_char(out, 'E');
 	if (is_switch && (misc & PERF_RECORD_MISC_SWITCH_OUT))
 		buffer_add_string(out, misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? "Sp" : "S");

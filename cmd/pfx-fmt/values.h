@@ -44,8 +44,8 @@ void add_module(struct buffer *out, const struct printer *printer, const struct 
 /* "FILE:LINE" or, failing that, "MODULE[ADDRESS]". The site has a module. */
 void add_source_line(struct buffer *out, const struct printer *printer, const struct frame *frame);
 
-/* The letters for a record's flags. `kind` is a note's, or 0 for a sample. */
-void add_misc(struct buffer *out, uint16_t misc, enum note_kind kind);
+/* The letters for a record's flags. `kind` is a sideband record's, or 0 for a sample. */
+void add_misc(struct buffer *out, uint16_t misc, enum sideband_kind kind);
 void add_page_size(struct buffer *out, uint64_t size);
 /* "|OP LOAD|LVL L1 hit|..." */
 void add_data_source(struct buffer *out, uint64_t source);

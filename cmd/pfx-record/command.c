@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/spawn.h"
+#include "os/spawn.h"
 
 /* The channel closes on exec. Only a failure is ever sent back through it. */
 static _Noreturn void wait_and_exec(int channel, const char *const *words, bool keeps_stdout,

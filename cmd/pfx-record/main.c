@@ -1,9 +1,9 @@
 #include "base/cpu_list.h"
-#include "base/file.h"
-#include "base/output.h"
 #include "event/attr_text.h"
 #include "events/list.h"
 #include "events/plan.h"
+#include "io/output.h"
+#include "os/file.h"
 #include "session.h"
 
 static const char summary[] =
@@ -86,7 +86,7 @@ static struct error *check(const struct arguments *arguments)
 	if (settings->all_user && settings->all_kernel)
 		return error_usage("choose one of --all-user and --all-kernel");
 	if (settings_attach(settings) && settings->cgroups.count)
-		return error_usage("-G records processors, so it does not go with -p or -t");
+		return error_usage("-G records CPUs, so it does not go with -p or -t");
 	if (!arguments->lists && (arguments->list.names_only || arguments->list.long_descriptions))
 		return error_usage("--name-only and --long-desc go with --list");
 	if (!arguments->lists && !arguments->is_dry_run && settings_target_command(settings) &&
@@ -121,7 +121,7 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 		OPTION_CALL('t', "tid", "TIDS", option_ids, &settings->tids, "running threads"),
 		OPTION_SET('a', "all-cpus", &settings->all_cpus, "all processors"),
 		OPTION_CALL('C', "cpu", "CPUS", cpu_list_parse, &settings->cpus,
-			    "these processors: 0-3,8"),
+			    "these CPUs: 0-3,8"),
 		OPTION_LIST('G', "cgroup", "CGROUPS", &settings->cgroups, "the tasks of a cgroup"),
 		OPTION_SET('i', "no-inherit", &settings->no_inherit,
 			   "leave out new threads and children"),
@@ -170,7 +170,7 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 		OPTION_CALL('z', "compression-level", "[=N]", parse_level,
 			    &settings->compression_level, "compress with zstd (default level 1)"),
 		OPTION_CALL('m', "mmap-pages", "SIZE", parse_ring_size, &settings->ring_size,
-			    "each processor's ring buffer: pages, or as 8M"),
+			    "each CPU's ring buffer: pages, or as 8M"),
 		OPTION_SET(0, "overwrite", &settings->overwrites,
 			   "keep the latest samples, for SIGUSR2 and the end"),
 		OPTION_SET('q', "quiet", &report->quiet, "print errors, but no notices"),

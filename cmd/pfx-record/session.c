@@ -5,13 +5,13 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "base/guard.h"
-#include "destination.h"
-#include "drain.h"
-#include "preamble.h"
+#include "kernel/drain.h"
+#include "os/guard.h"
+#include "output/destination.h"
+#include "output/preamble.h"
+#include "output/writer_thread.h"
 #include "probes/bpf.h"
 #include "probes/probe.h"
-#include "scribe.h"
 
 /* The rings are drained at least this often, which is what makes the pipeline live. */
 #define TICK (50 * NS_PER_MS)
@@ -25,7 +25,7 @@ struct session {
 	int signals;
 	struct counters counters;
 	struct destination destination;
-	struct scribe scribe;
+	struct writer_thread writer;
 	bool was_interrupted;
 };
 
@@ -83,7 +83,7 @@ static bool is_over(struct session *session)
 {
 	const struct settings *settings = session->settings;
 
-	return session->was_interrupted || session->scribe.has_failed ||
+	return session->was_interrupted || session->writer.has_failed ||
 	       (settings->command.count && command_has_ended(session->command)) ||
 	       (settings_attach(settings) && counters_have_ended(&session->counters));
 }
@@ -107,7 +107,7 @@ static void follow(struct session *session, struct drainer *drainer)
 		      NULL);
 		bool dumps = watched.items[0].revents && read_signals(session);
 
-		if (dumps || !backlog_is_full(&session->scribe.backlog))
+		if (dumps || !backlog_is_full(&session->writer.backlog))
 			drain_rings(drainer, dumps ? DRAIN_DUMP : DRAIN_USUAL);
 		now = monotonic_now();
 		if (now >= start) {
@@ -126,10 +126,10 @@ static void follow(struct session *session, struct drainer *drainer)
 static void end_command(struct session *session)
 {
 	bool has_ended_by_itself =
-		!session->was_interrupted && !session->scribe.has_failed && !session->command->pid;
+		!session->was_interrupted && !session->writer.has_failed && !session->command->pid;
 	sigset_t set;
 
-	if (!session->was_interrupted && !session->scribe.has_failed &&
+	if (!session->was_interrupted && !session->writer.has_failed &&
 	    !command_has_ended(session->command))
 		report_notice(session->report, "the recording is over, so %s is terminated",
 			      session->command->name);
@@ -145,9 +145,9 @@ static void end_command(struct session *session)
 
 static void report_totals(const struct session *session)
 {
-	const struct totals *totals = &session->scribe.annotator.totals;
+	const struct totals *totals = &session->writer.annotator.totals;
 	uint64_t lost = MAX(totals->lost_records, totals->lost_samples);
-	double size = (double)session->scribe.bytes / 1e3;
+	double size = (double)session->writer.bytes / 1e3;
 
 	report_notice(session->report, "%lu samples, %.1f %s, %lu lost, %lu throttled%s",
 		      totals->samples, size < 1e3 ? size : size / 1e3, size < 1e3 ? "KB" : "MB",
@@ -173,11 +173,11 @@ static struct error *run(struct session *session, char **arguments)
 	buffer_add_bytes(&output->buffer, buffer_bytes(&preamble));
 
 	struct drainer drainer = { &session->counters,
-				   &session->scribe.backlog,
+				   &session->writer.backlog,
 				   !output->is_file,
 				   { &session->counters } };
 	struct error *error =
-		scribe_start(&session->scribe, &session->counters, &session->destination);
+		writer_thread_start(&session->writer, &session->counters, &session->destination);
 
 	if (!error)
 		follow(session, &drainer);
@@ -186,7 +186,7 @@ static struct error *run(struct session *session, char **arguments)
 	dump_trimmer_release(&drainer.trimmer);
 
 	end_command(session);
-	error = error_first(error, scribe_finish(&session->scribe));
+	error = error_first(error, writer_thread_finish(&session->writer));
 	if (!error)
 		report_totals(session);
 	return error;

@@ -80,7 +80,7 @@ static struct error *run(struct tool *tool, const struct arguments *arguments)
 	symbolizer_catch_up(&symbolizer);
 	error = tool_close_stream(tool, &stream, error);
 	if (!error_is_done(error))
-		shortfall_report(&symbolizer.shortfall, &tool->report);
+		unnamed_stats_report(&symbolizer.stats, &tool->report);
 	return error;
 }
 

@@ -5,7 +5,7 @@ enum {
 	STATE_NEW,
 	STATE_DONE,
 	STATE_GENERATED, /* its name depends on the time */
-	STATE_UNNAMED,	 /* and all above it: this plus the shortfall_counter() of its module */
+	STATE_UNNAMED,	 /* and all above it: this plus the unnamed_stats_counter() of its module */
 };
 
 enum { HELD_MAX = 32 * MIB };
@@ -23,7 +23,7 @@ void symbolizer_release(struct symbolizer *symbolizer)
 {
 	unwinder_release(&symbolizer->unwinder);
 	resolver_release(&symbolizer->resolver);
-	shortfall_release(&symbolizer->shortfall);
+	unnamed_stats_release(&symbolizer->stats);
 	vec_release(&symbolizer->states);
 	vec_release(&symbolizer->postponed);
 	vec_release(&symbolizer->is_described);
@@ -41,13 +41,13 @@ static unsigned wanted_for(const struct symbolizer_options *options, const struc
 
 static uint32_t counter_for(struct symbolizer *symbolizer, const struct module *module)
 {
-	return shortfall_counter(&symbolizer->shortfall, module,
-				 resolver_gap(&symbolizer->resolver, module->id));
+	return unnamed_stats_counter(&symbolizer->stats, module,
+				     resolver_unnamed_reason(&symbolizer->resolver, module->id));
 }
 
 static void describe_site(struct symbolizer *symbolizer, uint32_t id, const struct process *process)
 {
-	struct site *site = &symbolizer->machine->catalog.sites.items[id];
+	struct site *site = catalog_site(&symbolizer->machine->catalog, id);
 
 	if (!*vec_slot(&symbolizer->is_described, id))
 		resolver_describe(&symbolizer->resolver, site,
@@ -80,7 +80,7 @@ static uint32_t describe(struct symbolizer *symbolizer, const struct sample *sam
 
 	if (module && !site->symbol && postpone(symbolizer, location, module))
 		return STATE_DONE;
-	describe_site(symbolizer, catalog->locations.items[location].site,
+	describe_site(symbolizer, catalog_location(catalog, location)->site,
 		      machine_process_of(symbolizer->machine, sample->thread));
 	if (site->symbol || !module || module->kind == MODULE_DATA)
 		return STATE_DONE;
@@ -96,12 +96,12 @@ void symbolizer_catch_up(struct symbolizer *symbolizer)
 		const struct site *site = catalog_site_of(catalog, *location);
 		const struct module *module = site_module(catalog, site);
 
-		describe_site(symbolizer, catalog->locations.items[*location].site,
+		describe_site(symbolizer, catalog_location(catalog, *location)->site,
 			      machine_kernel(symbolizer->machine, module->host));
 		symbolizer->states.items[*location] = STATE_NEW;
 		if (!site->symbol) /* how many samples had it is not known, but there was one */
-			shortfall_count_earlier(&symbolizer->shortfall,
-						counter_for(symbolizer, module));
+			unnamed_stats_count_earlier(&symbolizer->stats,
+						    counter_for(symbolizer, module));
 	}
 	symbolizer->postponed.count = 0;
 	symbolizer->writer->is_holding = false;
@@ -111,13 +111,13 @@ static uint32_t name_generated(struct symbolizer *symbolizer, const struct sampl
 			       uint32_t id)
 {
 	struct catalog *catalog = &symbolizer->machine->catalog;
-	struct location location = catalog->locations.items[id];
-	struct site site = catalog->sites.items[location.site];
+	struct location location = *catalog_location(catalog, id);
+	struct site site = *catalog_site(catalog, location.site);
 
 	resolver_name_generated(&symbolizer->resolver, &site, sample->time);
 	if (!site.symbol) {
-		shortfall_count_unnamed(&symbolizer->shortfall,
-					counter_for(symbolizer, site_module(catalog, &site)));
+		unnamed_stats_count_unnamed(&symbolizer->stats,
+					    counter_for(symbolizer, site_module(catalog, &site)));
 		return id;
 	}
 	location.site = catalog_add_site(catalog, &site);
@@ -139,7 +139,7 @@ static uint32_t visit(struct symbolizer *symbolizer, const struct sample *sample
 
 	symbolizer->states.items[location] = state;
 	if (state > STATE_UNNAMED && is_code)
-		shortfall_count_unnamed(&symbolizer->shortfall, state - STATE_UNNAMED);
+		unnamed_stats_count_unnamed(&symbolizer->stats, state - STATE_UNNAMED);
 	return state == STATE_GENERATED && is_code ? name_generated(symbolizer, sample, location)
 						   : location;
 }
@@ -178,15 +178,15 @@ static void complete_chain(struct symbolizer *symbolizer, const struct event *ev
 
 	if (UNLIKELY(frames.count > symbolizer->options.max_stack)) {
 		sample_set_ids(sample, PART_FRAMES, frames.items, symbolizer->options.max_stack);
-		sample_set_cut(sample, CUT_DEPTH);
+		sample_set_truncation(sample, TRUNCATED_DEPTH);
 		sample_drop(sample, PART_UNWIND_STATE);
 	}
-	shortfall_count_chain(&symbolizer->shortfall, catalog, sample);
+	unnamed_stats_count_chain(&symbolizer->stats, catalog, sample);
 }
 
 static void symbolize(struct symbolizer *symbolizer, struct sample *sample)
 {
-	symbolizer->shortfall.samples++;
+	symbolizer->stats.samples++;
 	if (UNLIKELY(!is_done(symbolizer, sample->location)))
 		sample->location = visit(symbolizer, sample, sample->location, true);
 	if (!sample->present)
@@ -205,8 +205,8 @@ static void symbolize(struct symbolizer *symbolizer, struct sample *sample)
 
 static void take_other(struct symbolizer *symbolizer, const struct item *item)
 {
-	if (item->kind == ITEM_NOTE)
-		resolver_prefetch(&symbolizer->resolver, item->note);
+	if (item->kind == ITEM_SIDEBAND)
+		resolver_prefetch(&symbolizer->resolver, item->sideband);
 	else if (item->kind != ITEM_WATERMARK)
 		symbolizer_catch_up(symbolizer);
 	if (item->kind == ITEM_RESET) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "resolve/unwinder.h"
-#include "shortfall.h"
 #include "stream/writer.h"
+#include "unnamed_stats.h"
 
 enum inline_choice { INLINE_IF_UNWOUND, INLINE_ALWAYS, INLINE_NEVER };
 
@@ -19,7 +19,7 @@ struct symbolizer {
 	struct stream_writer *writer;
 	struct resolver resolver;
 	struct unwinder unwinder;
-	struct shortfall shortfall;
+	struct unnamed_stats stats;
 
 	/* By location: 0, or what visit() made of it. */
 	u32_vec states;

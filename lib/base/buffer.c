@@ -1,6 +1,6 @@
 #include "base/buffer.h"
 
-#include "base/heap.h"
+#include "base/malloc_tuning.h"
 #include <stdio.h>
 
 void buffer_release(struct buffer *buffer)

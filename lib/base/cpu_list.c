@@ -19,7 +19,7 @@ struct error *cpu_list_parse(void *target, const char *text)
 
 		if (!text_parse_u64(from, &first) || !text_parse_u64(range ?: from, &last) ||
 		    last < first || last >= CPUS_MAX)
-			return error_new("'%s' is not a list of processors, such as 0-3,8", text);
+			return error_new("'%s' is not a list of CPUs, such as 0-3,8", text);
 		while (first <= last)
 			vec_push(cpus, first++);
 	}
@@ -28,7 +28,7 @@ struct error *cpu_list_parse(void *target, const char *text)
 		if (!kept || *cpu != cpus->items[kept - 1])
 			cpus->items[kept++] = *cpu;
 	cpus->count = kept;
-	return kept ? NULL : error_new("the list of processors is empty");
+	return kept ? NULL : error_new("the list of CPUs is empty");
 }
 
 bool cpu_list_has(const u32_vec *cpus, uint32_t cpu)

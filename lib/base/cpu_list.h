@@ -1,4 +1,4 @@
-/* Lists of processors, as sysfs and -C spell them: "0-3,8". */
+/* Lists of CPUs, as sysfs and -C spell them: "0-3,8". */
 #pragma once
 
 #include "base/error.h"

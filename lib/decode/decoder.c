@@ -1,7 +1,7 @@
 #include "decode/decoder.h"
 
 #include "decode/host.h"
-#include "decode/notes.h"
+#include "decode/sideband.h"
 
 struct error *decoder_init(struct decoder *decoder, struct input *input, struct machine *machine,
 			   struct report *report)
@@ -69,7 +69,7 @@ static void add_kernel_symbol(struct machine *machine, struct cursor body)
 /* Takes one of pfx-record's own records. True if it releases others. */
 static bool take_extra(struct decoder *decoder, const struct raw_record *record)
 {
-	struct host *host = &decoder->machine->catalog.hosts.items[RAW_HOST];
+	struct host *host = catalog_host(&decoder->machine->catalog, RAW_HOST);
 	struct cursor body;
 
 	switch (raw_extra_kind(record, &body)) {
@@ -136,7 +136,7 @@ static struct error *read_round(struct decoder *decoder)
 		if (UNLIKELY(decoder->observe) &&
 		    !decoder->observe(decoder->observer, &decoder->reader.header, &record))
 			continue;
-		if (LIKELY(record.type == PERF_RECORD_SAMPLE) || note_kind_of(&record)) {
+		if (LIKELY(record.type == PERF_RECORD_SAMPLE) || sideband_kind_of(&record)) {
 			if (!decoder->reader.header.events.count)
 				return refuse_undeclared(&record);
 			order_add(order, &decoder->reader, &record, !decoder->observe);
@@ -213,11 +213,11 @@ static NEVER_INLINE bool next_counter(struct decoder *decoder, struct item *item
 			    !map_get(&decoder->reader.header.ids_without_task, counter.id, 0);
 	uint64_t tid = is_inherited ? sample_thread(catalog, original)->tid : 0;
 	uint64_t previous = map_get(&counters->previous, counter.id, tid) ?: 1;
-	uint64_t event = catalog->events.count == 2
+	uint64_t event = catalog_event_end(catalog) == 2
 				 ? 1
 				 : map_get(&decoder->reader.header.event_by_id, counter.id, 0);
 
-	if (!event || event >= catalog->events.count || counter.value == UINT64_MAX)
+	if (!event || event >= catalog_event_end(catalog) || counter.value == UINT64_MAX)
 		return false;
 	map_put(&counters->previous, counter.id, tid, counter.value + 1);
 	counters->current = *original;
@@ -241,9 +241,9 @@ static NEVER_INLINE bool next_other(struct decoder *decoder, struct raw_record r
 				    struct item *item)
 {
 	if (record.type != PERF_RECORD_SAMPLE) {
-		*item = (struct item){ ITEM_NOTE, .note = &decoder->note };
-		return decode_note(&decoder->reader.header, MAX(event, 0), &record,
-				   decoder->machine, &decoder->scratch, &decoder->note) ||
+		*item = (struct item){ ITEM_SIDEBAND, .sideband = &decoder->sideband };
+		return decode_sideband(&decoder->reader.header, MAX(event, 0), &record,
+				       decoder->machine, &decoder->scratch, &decoder->sideband) ||
 		       refuse_short(decoder, &record);
 	}
 	if (event < 0)

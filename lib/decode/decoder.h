@@ -34,7 +34,7 @@ struct decoder {
 	uint32_t next_definition; /* 1 for the host, then the events; 0 if none is due */
 
 	struct sample_decoder samples;
-	struct note note;
+	struct sideband sideband;
 	struct buffer scratch;
 
 	/* A sample that reads counters becomes one sample for each. */

@@ -1,7 +1,7 @@
 /*
  * Puts raw records in the order of their times; equal times keep the order of the input.
  *
- * A recorder copies one processor's buffer after another, so the input is made of long runs that
+ * A recorder copies one CPU's buffer after another, so the input is made of long runs that
  * are in order already. Only the runs are kept track of, in a heap, and the records of a mapped
  * file are never copied.
  */

@@ -94,7 +94,7 @@ static void replace_user_frames(struct sample_decoder *decoder, struct process *
 	size_t kernel_frames = 0;
 
 	while (kernel_frames < frames->count &&
-	       machine->catalog.locations.items[frames->items[kernel_frames]].mode != USER)
+	       catalog_location(&machine->catalog, frames->items[kernel_frames])->mode != USER)
 		kernel_frames++;
 	if (kernel_frames == frames->count || !sample_branch_count(sample))
 		return;
@@ -115,7 +115,7 @@ static void locate_frames(struct sample_decoder *decoder, const struct event *ev
 
 	if (UNLIKELY(frames->count ==
 		     (size_t)(event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH)))
-		sample_set_cut(sample, CUT_DEPTH);
+		sample_set_truncation(sample, TRUNCATED_DEPTH);
 	if (UNLIKELY(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)) {
 		replace_user_frames(decoder, process, frames);
 		is_plain = false;
@@ -164,7 +164,7 @@ struct sample *decode_sample(struct sample_decoder *decoder, uint32_t event_id,
 			     const struct raw_record *record)
 {
 	struct machine *machine = decoder->machine;
-	const struct event *event = &machine->catalog.events.items[event_id];
+	const struct event *event = catalog_event(&machine->catalog, event_id);
 	struct raw_sample *raw = &decoder->raw;
 	struct sample *sample = &raw->sample;
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;

@@ -108,7 +108,7 @@ static void add_modifiers(struct buffer *out, const struct perf_event_attr *attr
 
 char *event_name_from_attr(const struct perf_event_attr *attr)
 {
-	/* On a hybrid processor the upper half of a generic config is the type of a PMU. */
+	/* On a hybrid CPU the upper half of a generic config is the type of a PMU. */
 	const struct named_event *named = named_event_by_config(attr->type, (uint32_t)attr->config);
 	struct buffer name = {};
 

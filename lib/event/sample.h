@@ -18,8 +18,8 @@ enum sample_part {
 	PART_TRACE_LOCATIONS,  /* the kernel functions that PART_PAYLOAD mentions */
 
 	/* One 64-bit number each. */
-	PART_MISC, /* the record's flags, where they are more than its location's mode */
-	PART_CUT,  /* an enum stack_cut */
+	PART_MISC,	 /* the record's flags, where they are more than its location's mode */
+	PART_TRUNCATION, /* an enum truncation */
 	PART_ID,
 	PART_STREAM_ID,
 	PART_ADDRESS,
@@ -48,13 +48,13 @@ enum sample_part {
 };
 
 /* Why a call chain stops short of its root. */
-enum stack_cut {
-	CUT_NONE,
-	CUT_DEPTH,     /* a limit on the number of frames */
-	CUT_DUMP_FULL, /* the stack was deeper than its dump */
-	CUT_NO_TABLES, /* code without unwind tables or a frame pointer */
-	CUT_BAD_FRAME, /* the tables led nowhere */
-	CUT_KINDS,
+enum truncation {
+	NOT_TRUNCATED,
+	TRUNCATED_DEPTH,     /* a limit on the number of frames */
+	TRUNCATED_DUMP_FULL, /* the stack was deeper than its dump */
+	TRUNCATED_NO_TABLES, /* code without unwind tables or a frame pointer */
+	TRUNCATED_BAD_FRAME, /* the tables led nowhere */
+	TRUNCATION_KINDS,
 };
 
 #define NO_TIME UINT64_MAX
@@ -119,13 +119,13 @@ static inline uint64_t sample_number(const struct sample *sample, enum sample_pa
 	return bytes.size >= sizeof(uint64_t) ? load_u64(bytes.data) : 0;
 }
 
-static inline void sample_set_cut(struct sample *sample, enum stack_cut cut)
+static inline void sample_set_truncation(struct sample *sample, enum truncation cut)
 {
-	static const uint64_t values[CUT_KINDS] = { 0, 1, 2, 3, 4 };
+	static const uint64_t values[TRUNCATION_KINDS] = { 0, 1, 2, 3, 4 };
 
-	sample_drop(sample, PART_CUT);
+	sample_drop(sample, PART_TRUNCATION);
 	if (cut)
-		sample_set(sample, PART_CUT, bytes_of(&values[cut], sizeof(uint64_t)));
+		sample_set(sample, PART_TRUNCATION, bytes_of(&values[cut], sizeof(uint64_t)));
 }
 
 /* Without one, the value that says "not available" in each of its fields. */

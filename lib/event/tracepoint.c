@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <traceevent/event-parse.h>
 
-#include "base/guard.h"
+#include "os/guard.h"
 
 static bool is_number_size(unsigned size)
 {

@@ -176,6 +176,53 @@ uint32_t catalog_add_symbol(struct catalog *catalog, const struct symbol *symbol
 uint32_t catalog_add_site(struct catalog *catalog, const struct site *site);
 uint32_t catalog_add_location(struct catalog *catalog, const struct location *location);
 
+/* The entry for an id. It lasts until the next addition to its table. */
+static inline struct host *catalog_host(const struct catalog *catalog, uint32_t id)
+{
+	return &catalog->hosts.items[id];
+}
+
+static inline struct event *catalog_event(const struct catalog *catalog, uint32_t id)
+{
+	return &catalog->events.items[id];
+}
+
+static inline struct thread *catalog_thread(const struct catalog *catalog, uint32_t id)
+{
+	return &catalog->threads.items[id];
+}
+
+static inline struct symbol *catalog_symbol(const struct catalog *catalog, uint32_t id)
+{
+	return &catalog->symbols.items[id];
+}
+
+static inline struct site *catalog_site(const struct catalog *catalog, uint32_t id)
+{
+	return &catalog->sites.items[id];
+}
+
+static inline struct location *catalog_location(const struct catalog *catalog, uint32_t id)
+{
+	return &catalog->locations.items[id];
+}
+
+static inline struct module *catalog_module(const struct catalog *catalog, uint32_t id)
+{
+	return catalog->modules.items[id];
+}
+
+/* One more than the highest id of a host, or of an event. */
+static inline size_t catalog_host_end(const struct catalog *catalog)
+{
+	return catalog->hosts.count;
+}
+
+static inline size_t catalog_event_end(const struct catalog *catalog)
+{
+	return catalog->events.count;
+}
+
 static inline const char *catalog_string(const struct catalog *catalog, uint32_t id)
 {
 	return strings_get(&catalog->strings, id);
@@ -233,7 +280,7 @@ static inline const struct build_id *module_build_id(const struct module *module
 	return module->identity.build_id.size ? &module->identity.build_id : &module->found_id;
 }
 
-/* The name without its folder; a kernel module's is "[name]". For the caller to free. */
+/* The name without its directory; a kernel module's is "[name]". For the caller to free. */
 char *module_short_name(const struct module *module);
 
 /* tracepoint_create() for an event of this catalog. */

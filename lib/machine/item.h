@@ -7,26 +7,26 @@
 #include "machine/catalog.h"
 
 /* The numbers are those of pfx-stream(5). Each kind lists the fields that it uses. */
-enum note_kind {
-	NOTE_MAP = 1,	   /* pid, tid, address, size, offset, name, mapping */
-	NOTE_COMM,	   /* pid, tid, name */
-	NOTE_FORK,	   /* pid, tid; other_pid and other_tid are the parent's */
-	NOTE_EXIT,	   /* likewise */
-	NOTE_SWITCH,	   /* none */
-	NOTE_SWITCH_CPU,   /* other_pid and other_tid are the task on the other side */
-	NOTE_LOST,	   /* size is the number of records */
-	NOTE_LOST_SAMPLES, /* likewise; it may count the same ones again */
-	NOTE_THROTTLE,	   /* address and offset are the event's id and stream id */
-	NOTE_UNTHROTTLE,   /* likewise */
-	NOTE_NAMESPACES,   /* pid, tid; data holds a device and an inode for each */
-	NOTE_CGROUP,	   /* address is its id; name */
-	NOTE_KERNEL_CODE,  /* address, size, name; offset is 1 if the code is going away */
-	NOTE_JIT_NAME,	   /* pid, address, size, name */
-	NOTE_KINDS,
+enum sideband_kind {
+	SIDEBAND_MAP = 1,      /* pid, tid, address, size, offset, name, mapping */
+	SIDEBAND_COMM,	       /* pid, tid, name */
+	SIDEBAND_FORK,	       /* pid, tid; other_pid and other_tid are the parent's */
+	SIDEBAND_EXIT,	       /* likewise */
+	SIDEBAND_SWITCH,       /* none */
+	SIDEBAND_SWITCH_CPU,   /* other_pid and other_tid are the task on the other side */
+	SIDEBAND_LOST,	       /* size is the number of records */
+	SIDEBAND_LOST_SAMPLES, /* likewise; it may count the same ones again */
+	SIDEBAND_THROTTLE,     /* address and offset are the event's id and stream id */
+	SIDEBAND_UNTHROTTLE,   /* likewise */
+	SIDEBAND_NAMESPACES,   /* pid, tid; data holds a device and an inode for each */
+	SIDEBAND_CGROUP,       /* address is its id; name */
+	SIDEBAND_KERNEL_CODE,  /* address, size, name; offset is 1 if the code is going away */
+	SIDEBAND_JIT_NAME,     /* pid, address, size, name */
+	SIDEBAND_KINDS,
 };
 
 /* A record of what a machine did. It is complete in itself, but for `event` and `thread`. */
-struct note {
+struct sideband {
 	uint16_t kind, misc;
 	uint32_t event, thread; /* which one wrote it, as perf prints them */
 	int32_t cpu;
@@ -47,7 +47,7 @@ struct note {
 
 enum item_kind {
 	ITEM_SAMPLE,
-	ITEM_NOTE,
+	ITEM_SIDEBAND,
 	ITEM_HOST,	/* the catalog's entry `id` is new, or has changed */
 	ITEM_EVENT,	/* likewise */
 	ITEM_TEXT,	/* that a filter printed */
@@ -61,7 +61,7 @@ struct item {
 	enum item_kind kind;
 	union {
 		struct sample *sample; /* a stage may change it before passing it on */
-		struct note *note;
+		struct sideband *sideband;
 		uint32_t id;
 		struct bytes text;
 		uint64_t time;

@@ -148,14 +148,14 @@ void machine_saw_user_code(struct machine *machine, struct process *process)
 	machine_touch(machine, process);
 }
 
-static void apply_comm(struct machine *machine, uint32_t host, const struct note *note)
+static void apply_comm(struct machine *machine, uint32_t host, const struct sideband *sideband)
 {
-	struct task *task = machine_task(machine, host, note->pid, note->tid);
+	struct task *task = machine_task(machine, host, sideband->pid, sideband->tid);
 	struct process *process = task->process;
 
-	string_replace(&task->name, note->name);
+	string_replace(&task->name, sideband->name);
 	task->thread = 0;
-	if (!(note->misc & PERF_RECORD_MISC_COMM_EXEC))
+	if (!(sideband->misc & PERF_RECORD_MISC_COMM_EXEC))
 		return;
 	/* Until the new program starts, the user's registers still point into the old one. */
 	space_mark_stale(&process->space);
@@ -167,25 +167,28 @@ static void apply_comm(struct machine *machine, uint32_t host, const struct note
 	task->exit_number = 0;
 }
 
-static void apply_fork(struct machine *machine, uint32_t host, const struct note *note)
+static void apply_fork(struct machine *machine, uint32_t host, const struct sideband *sideband)
 {
-	const struct task *parent = machine_task(machine, host, note->other_pid, note->other_tid);
-	bool is_thread = note->pid == note->other_pid;
+	const struct task *parent =
+		machine_task(machine, host, sideband->other_pid, sideband->other_tid);
+	bool is_thread = sideband->pid == sideband->other_pid;
 	/* The new task may replace its own parent, so what it inherits is taken first. */
 	char *name = parent->name ? xstrdup(parent->name) : NULL;
 	struct process inherited = *parent->process;
 
 	space_share(inherited.space);
-	struct task *task = create_task(machine, host, note->pid, note->tid,
-					is_thread ? parent->process
-					: note->pid == note->tid
-						? NULL
-						: machine_find_process(machine, host, note->pid));
+	struct task *task =
+		create_task(machine, host, sideband->pid, sideband->tid,
+			    is_thread ? parent->process
+			    : sideband->pid == sideband->tid
+				    ? NULL
+				    : machine_find_process(machine, host, sideband->pid));
 	struct process *process = task->process;
 
 	free(task->name);
 	task->name = name;
-	if (!is_thread && note->pid == note->tid && !(note->misc & PERF_RECORD_MISC_FORK_EXEC)) {
+	if (!is_thread && sideband->pid == sideband->tid &&
+	    !(sideband->misc & PERF_RECORD_MISC_FORK_EXEC)) {
 		space_drop(process->space);
 		process->space = space_share(inherited.space);
 		process->version = inherited.version;
@@ -194,7 +197,7 @@ static void apply_fork(struct machine *machine, uint32_t host, const struct note
 }
 
 /* The task stays for a while, so that its last samples keep their names. */
-static void apply_exit(struct machine *machine, uint32_t host, const struct note *note)
+static void apply_exit(struct machine *machine, uint32_t host, const struct sideband *sideband)
 {
 	__auto_type slot = &machine->exited[++machine->exits % EXITED_TASKS_KEPT];
 	struct task *oldest = map_get_pointer(&machine->tasks, slot->host, slot->tid);
@@ -204,139 +207,144 @@ static void apply_exit(struct machine *machine, uint32_t host, const struct note
 		map_remove(&machine->tasks, slot->host, slot->tid);
 		destroy_task(machine, oldest);
 	}
-	struct task *task = machine_task(machine, host, note->pid, note->tid);
+	struct task *task = machine_task(machine, host, sideband->pid, sideband->tid);
 
 	task->exit_number = machine->exits;
 
 	slot->host = host;
-	slot->tid = note->tid;
+	slot->tid = sideband->tid;
 }
 
-static struct mapping mapping_of(struct machine *machine, const struct note *note,
+static struct mapping mapping_of(struct machine *machine, const struct sideband *sideband,
 				 const struct module *module, uint64_t offset)
 {
-	uint64_t end = note->address + note->size;
+	uint64_t end = sideband->address + sideband->size;
 
-	return (struct mapping){ note->address, end < note->address ? UINT64_MAX : end, offset,
-				 catalog_add_module(&machine->catalog, module),
-				 note->mapping.protection & PROT_EXEC };
+	return (struct mapping){ sideband->address, end < sideband->address ? UINT64_MAX : end,
+				 offset, catalog_add_module(&machine->catalog, module),
+				 sideband->mapping.protection & PROT_EXEC };
 }
 
-static void map_user_memory(struct machine *machine, struct module module, const struct note *note)
+static void map_user_memory(struct machine *machine, struct module module,
+			    const struct sideband *sideband)
 {
-	struct process *process = machine_task(machine, module.host, note->pid, note->tid)->process;
+	struct process *process =
+		machine_task(machine, module.host, sideband->pid, sideband->tid)->process;
 	AUTO_FREE char *map_path = NULL;
-	uint64_t offset = note->offset;
+	uint64_t offset = sideband->offset;
 
-	if (is_anonymous_path(note->name) ||
-	    ((note->mapping.flags & MAP_HUGETLB) && !module.identity.build_id.size)) {
-		offset = note->address;
+	if (is_anonymous_path(sideband->name) ||
+	    ((sideband->mapping.flags & MAP_HUGETLB) && !module.identity.build_id.size)) {
+		offset = sideband->address;
 		module.kind = MODULE_DATA;
 		module.identity = (struct file_identity){};
-		if (note->mapping.protection & PROT_EXEC) {
+		if (sideband->mapping.protection & PROT_EXEC) {
 			module.kind = MODULE_JIT;
-			module.base = note->pid;
-			map_path = xasprintf("/tmp/perf-%d.map", note->pid);
+			module.base = sideband->pid;
+			map_path = xasprintf("/tmp/perf-%d.map", sideband->pid);
 			module.name = module.path = map_path;
 		}
-	} else if (!strcmp(note->name, "[vdso]")) {
+	} else if (!strcmp(sideband->name, "[vdso]")) {
 		module.kind = MODULE_VDSO;
-		module.base = note->address < UINT32_MAX; /* 32-bit programs have another one */
+		module.base = sideband->address < UINT32_MAX; /* 32-bit programs have another one */
 		offset = 0;
-	} else if (is_jitdump_path(note->name)) {
-		string_replace(&process->jitdump, note->name);
+	} else if (is_jitdump_path(sideband->name)) {
+		string_replace(&process->jitdump, sideband->name);
 	}
-	struct mapping mapping = mapping_of(machine, note, &module, offset);
+	struct mapping mapping = mapping_of(machine, sideband, &module, offset);
 
 	space_map(&process->space, &mapping);
 	machine_touch(machine, process);
 }
 
 static void map_kernel_memory(struct machine *machine, struct module module,
-			      const struct note *note)
+			      const struct sideband *sideband)
 {
 	struct process *kernel = machine_kernel(machine, module.host);
-	const char *listed = note->mapping.listed_name;
+	const char *listed = sideband->mapping.listed_name;
 
-	if (starts_with(note->name, KERNEL_MAPPING_NAME)) {
+	if (starts_with(sideband->name, KERNEL_MAPPING_NAME)) {
 		module.kind = MODULE_KERNEL;
 		module.name = (char *)(*listed ? listed : KERNEL_MAPPING_NAME);
 		module.path += strlen(KERNEL_MAPPING_NAME);
-		module.base = note->offset;
+		module.base = sideband->offset;
 		if (kernel->kernel_image.module)
 			kernel->kernel_image.module->users--;
-		kernel->kernel_image = mapping_of(machine, note, &module, note->address);
+		kernel->kernel_image = mapping_of(machine, sideband, &module, sideband->address);
 		kernel->kernel_image.module->users++;
-		if (!note->address && !note->size) /* the recorder could not see where it is */
+		if (!sideband->address &&
+		    !sideband->size) /* the recorder could not see where it is */
 			kernel->kernel_image.end = UINT64_MAX;
-	} else if (note->name[0] == '/' || note->name[0] == '[') {
+	} else if (sideband->name[0] == '/' || sideband->name[0] == '[') {
 		module.kind = MODULE_KERNEL_MODULE;
-		module.base = note->address;
+		module.base = sideband->address;
 		AUTO_FREE char *short_name = module_short_name(&module);
 
 		module.name = *listed ? (char *)listed : short_name;
-		struct mapping mapping = mapping_of(machine, note, &module, 0);
+		struct mapping mapping = mapping_of(machine, sideband, &module, 0);
 
 		space_map(&kernel->space, &mapping);
 	}
 	machine_touch(machine, kernel);
 }
 
-static void map_kernel_code(struct machine *machine, struct module module, const struct note *note)
+static void map_kernel_code(struct machine *machine, struct module module,
+			    const struct sideband *sideband)
 {
 	struct process *kernel = machine_kernel(machine, module.host);
 
 	module.kind = MODULE_KERNEL_CODE;
-	module.base = note->size;
-	struct mapping mapping = mapping_of(machine, note, &module, 0);
+	module.base = sideband->size;
+	struct mapping mapping = mapping_of(machine, sideband, &module, 0);
 
-	if (note->offset)
+	if (sideband->offset)
 		mapping.module = NULL;
 	space_map(&kernel->space, &mapping);
 	machine_touch(machine, kernel);
 }
 
-static void apply_mapping(struct machine *machine, uint32_t host, const struct note *note)
+static void apply_mapping(struct machine *machine, uint32_t host, const struct sideband *sideband)
 {
-	unsigned mode = note->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	unsigned mode = sideband->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct module module = { .host = host,
-				 .name = (char *)note->name,
-				 .path = (char *)note->name,
-				 .identity = note->mapping.identity };
+				 .name = (char *)sideband->name,
+				 .path = (char *)sideband->name,
+				 .identity = sideband->mapping.identity };
 
-	if (note->kind == NOTE_KERNEL_CODE)
-		map_kernel_code(machine, module, note);
+	if (sideband->kind == SIDEBAND_KERNEL_CODE)
+		map_kernel_code(machine, module, sideband);
 	else if (mode == PERF_RECORD_MISC_KERNEL)
-		map_kernel_memory(machine, module, note);
+		map_kernel_memory(machine, module, sideband);
 	else if (mode != PERF_RECORD_MISC_GUEST_KERNEL)
-		map_user_memory(machine, module, note);
+		map_user_memory(machine, module, sideband);
 }
 
-static void apply_jit_name(struct machine *machine, uint32_t host, const struct note *note)
+static void apply_jit_name(struct machine *machine, uint32_t host, const struct sideband *sideband)
 {
-	struct process *process = machine_task(machine, host, note->pid, note->pid)->process;
+	struct process *process =
+		machine_task(machine, host, sideband->pid, sideband->pid)->process;
 
 	code_names_add(&process->names,
-		       &(struct code_name){ note->address, note->address + note->size, note->time,
-					    note->name });
+		       &(struct code_name){ sideband->address, sideband->address + sideband->size,
+					    sideband->time, sideband->name });
 	machine_touch(machine, process);
 }
 
-void machine_apply(struct machine *machine, uint32_t host, const struct note *note)
+void machine_apply(struct machine *machine, uint32_t host, const struct sideband *sideband)
 {
-	if (note->kind == NOTE_CGROUP && *note->name)
-		map_put(&machine->cgroups, host, note->address,
-			strings_add(&machine->cgroup_names, bytes_of_string(note->name)));
-	else if (note->kind == NOTE_COMM)
-		apply_comm(machine, host, note);
-	else if (note->kind == NOTE_FORK)
-		apply_fork(machine, host, note);
-	else if (note->kind == NOTE_EXIT)
-		apply_exit(machine, host, note);
+	if (sideband->kind == SIDEBAND_CGROUP && *sideband->name)
+		map_put(&machine->cgroups, host, sideband->address,
+			strings_add(&machine->cgroup_names, bytes_of_string(sideband->name)));
+	else if (sideband->kind == SIDEBAND_COMM)
+		apply_comm(machine, host, sideband);
+	else if (sideband->kind == SIDEBAND_FORK)
+		apply_fork(machine, host, sideband);
+	else if (sideband->kind == SIDEBAND_EXIT)
+		apply_exit(machine, host, sideband);
 	else if (machine->ignores_mappings)
 		return;
-	else if (note->kind == NOTE_MAP || note->kind == NOTE_KERNEL_CODE)
-		apply_mapping(machine, host, note);
-	else if (note->kind == NOTE_JIT_NAME)
-		apply_jit_name(machine, host, note);
+	else if (sideband->kind == SIDEBAND_MAP || sideband->kind == SIDEBAND_KERNEL_CODE)
+		apply_mapping(machine, host, sideband);
+	else if (sideband->kind == SIDEBAND_JIT_NAME)
+		apply_jit_name(machine, host, sideband);
 }

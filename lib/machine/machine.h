@@ -1,6 +1,7 @@
 /*
  * The recorded hosts as they were at the time of the current sample: their tasks, and what each
- * process had mapped. Notes move it forward; in return it turns addresses into locations.
+ * process had mapped. Sideband records move it forward; in return it turns addresses into
+ * locations.
  */
 #pragma once
 
@@ -66,11 +67,11 @@ void machine_release(struct machine *machine);
 /* Resets the catalog, and forgets its ids. */
 void machine_reset(struct machine *machine);
 
-void machine_apply(struct machine *machine, uint32_t host, const struct note *note);
+void machine_apply(struct machine *machine, uint32_t host, const struct sideband *sideband);
 
 struct task *machine_make_up_task(struct machine *machine, uint32_t host, int32_t pid, int32_t tid);
 
-/* These two make up a kernel or a task that no note has mentioned. */
+/* These two make up a kernel or a task that no sideband record has mentioned. */
 struct process *machine_kernel(struct machine *machine, uint32_t host);
 
 static inline struct task *machine_task(struct machine *machine, uint32_t host, int32_t pid,
@@ -86,7 +87,7 @@ static inline struct task *machine_task(struct machine *machine, uint32_t host, 
 
 static inline struct process *machine_process_of(struct machine *machine, uint32_t thread_id)
 {
-	const struct thread *thread = &machine->catalog.threads.items[thread_id];
+	const struct thread *thread = catalog_thread(&machine->catalog, thread_id);
 
 	return machine_task(machine, thread->host, thread->pid, thread->tid)->process;
 }

@@ -201,7 +201,7 @@ static void take_id_index(struct raw_header *header, struct cursor body)
 	for (uint64_t left = cursor_u64(&body); left && !body.overrun; left--) {
 		uint64_t id = cursor_u64(&body);
 
-		cursor_skip(&body, 2 * sizeof(uint64_t)); /* its buffer and its processor */
+		cursor_skip(&body, 2 * sizeof(uint64_t)); /* its buffer and its CPU */
 		if ((int32_t)cursor_u64(&body) == -1)
 			map_put(&header->ids_without_task, id, 0, true);
 	}

@@ -20,7 +20,7 @@ struct raw_header {
 	bool swap;
 	VEC(struct event) events;
 	struct map event_by_id;	     /* its index plus one */
-	struct map ids_without_task; /* those that count whole processors, where that is told */
+	struct map ids_without_task; /* those that count whole CPUs, where that is told */
 	size_t shared_time_at; /* raw_sample_time_at(), if all agree and need no swapping; or 0 */
 	struct buffer features[FEATURE_COUNT];
 	uint32_t feature_bits; /* those present */

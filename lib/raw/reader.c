@@ -8,8 +8,8 @@ bool raw_has_magic(struct bytes start)
 	       (!memcmp(start.data, RAW_MAGIC, 8) || !memcmp(start.data, RAW_MAGIC_SWAPPED, 8));
 }
 
-/* The header of a folder is in "data", and the records of its threads in "data.0" and so on. */
-static struct error *open_folder(struct raw_reader *reader, const char *header_path)
+/* The header of a directory is in "data", and the records of its threads in "data.0" and so on. */
+static struct error *open_directory(struct raw_reader *reader, const char *header_path)
 {
 	for (unsigned number = 0;; number++) {
 		AUTO_FREE char *path = xasprintf("%s.%u", header_path, number);
@@ -17,7 +17,7 @@ static struct error *open_folder(struct raw_reader *reader, const char *header_p
 		if (access(path, F_OK))
 			return number ? NULL
 				      : error_new("its samples are in files beside it, which are "
-						  "missing: name the folder that perf wrote");
+						  "missing: name the directory that perf wrote");
 		struct input *input = xcalloc(1, sizeof(*input));
 
 		vec_push(&reader->parts, (struct raw_part){ .input = input, .end = UINT64_MAX });
@@ -35,7 +35,8 @@ static struct error *open_file(struct raw_reader *reader, struct input *input)
 	input_skip(input, MIN(header->data_offset, input->window.size));
 	if (header->data_size)
 		reader->parts.items[0].end = header->data_offset + header->data_size;
-	return raw_header_has(header, FEATURE_DIR_FORMAT) ? open_folder(reader, input->name) : NULL;
+	return raw_header_has(header, FEATURE_DIR_FORMAT) ? open_directory(reader, input->name)
+							  : NULL;
 }
 
 struct error *raw_reader_init(struct raw_reader *reader, struct input *input)

@@ -1,10 +1,10 @@
 /*
  * Reads the records of a recording in the order of the file: perf's file and pipe formats, and the
- * folders of `perf record --threads`. Compressed records are followed by those that they hold.
+ * directories of `perf record --threads`. Compressed records are followed by those that they hold.
  */
 #pragma once
 
-#include "base/input.h"
+#include "io/input.h"
 #include "raw/header.h"
 
 /* The most that a record may take, with a payload that lies outside its stated size. */
@@ -50,7 +50,7 @@ struct bytes raw_reader_ahead(const struct raw_reader *reader, const struct raw_
 /* Passes over whole records of those, which must be the kernel's. */
 void raw_reader_skip(struct raw_reader *reader, const struct raw_record *last, size_t size);
 
-/* Tells the time of the last record, so that the files of a folder are read abreast. */
+/* Tells the time of the last record, so that the files of a directory are read abreast. */
 static inline void raw_reader_reached(struct raw_reader *reader, uint64_t time)
 {
 	reader->current->time = time;

@@ -8,8 +8,8 @@
 #pragma once
 
 #include "base/build_id.h"
-#include "base/compress.h"
 #include "event/event.h"
+#include "io/compress.h"
 #include "raw/format.h"
 
 /* What raw_add_compressed() packs at a time. perf sizes its buffer by it. */

@@ -116,8 +116,8 @@ static void follow_debug_link(struct binary *binary)
 	if (section.overrun || try_beside(&link, code->path, name) ||
 	    (strcmp(code->path, binary->path) != 0 && try_beside(&link, binary->path, name)))
 		return;
-	vec_each(folder, &binary->finder->options->debug_folders)
-		finder_try(binary->finder, offer_linked_file, &link, "%s/%s", *folder, name);
+	vec_each(directory, &binary->finder->options->debug_directories)
+		finder_try(binary->finder, offer_linked_file, &link, "%s/%s", *directory, name);
 }
 
 static void search_locally(struct binary *binary)

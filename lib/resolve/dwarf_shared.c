@@ -55,9 +55,9 @@ struct error *dwarf_shared_open(struct dwarf_shared *shared, const struct dwarf_
 	if (!link.name)
 		return NULL;
 	AUTO_FREE char *real = realpath(main->file->path, NULL);
-	int folder_length = real && link.name[0] != '/' ? (int)(basename(real) - real) : 0;
+	int directory_length = real && link.name[0] != '/' ? (int)(basename(real) - real) : 0;
 
-	if (!finder_try(finder, take_if_linked, &link, "%.*s%s", folder_length, real ?: "",
+	if (!finder_try(finder, take_if_linked, &link, "%.*s%s", directory_length, real ?: "",
 			link.name) &&
 	    !finder_try_build_id(finder, &link.id, take_if_linked, &link) &&
 	    !finder_try_download(finder, DOWNLOAD_DEBUG_FILE, &link.id, link.name, take_if_linked,

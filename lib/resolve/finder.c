@@ -10,8 +10,8 @@ static struct error *check_path(const char *option, const char *path)
 
 struct error *search_options_check(const struct search_options *options)
 {
-	vec_each(folder, &options->debug_folders)
-		TRY(check_path("--debug-dir", *folder));
+	vec_each(directory, &options->debug_directories)
+		TRY(check_path("--debug-dir", *directory));
 	TRY(check_path("--symfs", options->symfs));
 	TRY(check_path("--kallsyms", options->kallsyms));
 	return check_path("--vmlinux", options->vmlinux);
@@ -19,7 +19,7 @@ struct error *search_options_check(const struct search_options *options)
 
 void search_options_release(struct search_options *options)
 {
-	vec_release(&options->debug_folders);
+	vec_release(&options->debug_directories);
 }
 
 void finder_init(struct finder *finder, const struct search_options *options, struct report *report)
@@ -55,12 +55,12 @@ bool finder_try(const struct finder *finder, path_taker *take, void *context, co
 bool finder_try_cache(const struct build_id *id, const char *name, path_taker *take, void *context)
 {
 	struct build_id_text text = build_id_text(id);
-	const char *folder = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+	const char *directory = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
 
-	if (!id->size || (!folder && !home))
+	if (!id->size || (!directory && !home))
 		return false;
-	AUTO_FREE char *path = xasprintf("%s%s/.build-id/%.2s/%s/%s", folder ?: home,
-					 folder ? "" : "/.debug", text.hex, text.hex + 2, name);
+	AUTO_FREE char *path = xasprintf("%s%s/.build-id/%.2s/%s/%s", directory ?: home,
+					 directory ? "" : "/.debug", text.hex, text.hex + 2, name);
 
 	return take(context, path);
 }
@@ -83,10 +83,10 @@ static void index_file(struct finder *finder, const char *path)
 		strings_add(&finder->indexed_paths, bytes_of_string(path)));
 }
 
-static void index_folder(struct finder *finder, const char *folder)
+static void index_directory(struct finder *finder, const char *directory)
 {
 	/* Links to files are followed, since build systems leave trees of them; no others are. */
-	FTS *walk = fts_open((char *[]){ (char *)folder, NULL },
+	FTS *walk = fts_open((char *[]){ (char *)directory, NULL },
 			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
 
 	if (!walk)
@@ -97,11 +97,11 @@ static void index_folder(struct finder *finder, const char *folder)
 	fts_close(walk);
 }
 
-static bool try_debug_folders(struct finder *finder, const struct build_id *id, path_taker *take,
-			      void *context)
+static bool try_debug_directories(struct finder *finder, const struct build_id *id,
+				  path_taker *take, void *context)
 {
-	for (size_t i = 0; !finder->has_index && i < finder->options->debug_folders.count; i++)
-		index_folder(finder, finder->options->debug_folders.items[i]);
+	for (size_t i = 0; !finder->has_index && i < finder->options->debug_directories.count; i++)
+		index_directory(finder, finder->options->debug_directories.items[i]);
 	finder->has_index = true;
 	for (uint64_t count = 0, path; (path = map_get(&finder->index, index_key(id), count));
 	     count++)
@@ -120,7 +120,7 @@ bool finder_try_build_id(struct finder *finder, const struct build_id *id, path_
 		finder_try_cache(id, "elf", take, context) ||
 		finder_try_cache(id, "debug", take, context) ||
 		finder_try_cache(id, "vdso", take, context) ||
-		try_debug_folders(finder, id, take, context));
+		try_debug_directories(finder, id, take, context));
 }
 
 bool finder_try_download(struct finder *finder, enum download what, const struct build_id *id,

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "base/intern.h"
-#include "base/options.h"
+#include "cli/options.h"
 #include "resolve/debuginfod.h"
 #include "symtab/demangle.h"
 #include "symtab/elf.h"
 
 struct search_options {
 	const char *symfs, *kallsyms, *vmlinux;
-	string_vec debug_folders;
+	string_vec debug_directories;
 	bool signatures, no_demangle;
 };
 
@@ -17,7 +17,7 @@ struct search_options {
 #define SEARCH_OPTIONS(options)                                                                    \
 	OPTION_STRING(0, "symfs", "DIR", &(options)->symfs,                                        \
 		      "also look for each recorded path under DIR"),                               \
-		OPTION_STRINGS(0, "debug-dir", "DIR", &(options)->debug_folders,                   \
+		OPTION_STRINGS(0, "debug-dir", "DIR", &(options)->debug_directories,               \
 			       "look for build ids anywhere under DIR; repeatable"),               \
 		OPTION_STRING(0, "kallsyms", "FILE", &(options)->kallsyms,                         \
 			      "a copy of the recorded kernel's /proc/kallsyms"),                   \

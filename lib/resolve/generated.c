@@ -92,14 +92,14 @@ static struct jit_process *jit_of(struct generated_code *code, const struct host
 
 const struct code_name *generated_code_find(struct generated_code *code,
 					    const struct module *module, uint64_t address,
-					    uint64_t time, enum gap *gap)
+					    uint64_t time, enum unnamed_reason *reason)
 {
-	const struct host *host = &code->machine->catalog.hosts.items[module->host];
+	const struct host *host = catalog_host(&code->machine->catalog, module->host);
 	const struct process *process =
 		machine_find_process(code->machine, module->host, (int32_t)module->base);
 	bool is_ambiguous;
 
-	*gap = GAP_JIT_MISSING;
+	*reason = UNNAMED_JIT_MISSING;
 	if (!process)
 		return NULL;
 	struct jit_process *jit = jit_of(code, host, process);
@@ -109,8 +109,8 @@ const struct code_name *generated_code_find(struct generated_code *code,
 		code_names_find(&jit->names, address, time - host->time_shift, &is_ambiguous);
 
 	if (!jit->file.is_dump && jit->file.unread.size)
-		*gap = GAP_CUT_LINE;
+		*reason = UNNAMED_CUT_LINE;
 	if (is_ambiguous || jit->is_untrusted)
-		*gap = is_ambiguous ? GAP_JIT_AMBIGUOUS : GAP_JIT_UNTRUSTED;
+		*reason = is_ambiguous ? UNNAMED_JIT_AMBIGUOUS : UNNAMED_JIT_UNTRUSTED;
 	return name;
 }

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "base/file.h"
+#include "os/file.h"
 #include "resolve/identity.h"
 #include "symtab/kallsyms_cache.h"
 #include "symtab/running_kernel.h"

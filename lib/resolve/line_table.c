@@ -75,14 +75,14 @@ static void take_entries(struct line_table *table, struct header *header, bool a
 			if (content == DW_LNCT_path)
 				entry.name = text;
 			else if (content == DW_LNCT_directory_index)
-				entry.folder = number;
+				entry.directory = number;
 		}
 		if (header->in.overrun)
 			return;
 		if (are_files)
 			vec_push(&table->files, entry);
 		else
-			vec_push(&table->folders, entry.name);
+			vec_push(&table->directories, entry.name);
 	}
 }
 
@@ -91,9 +91,9 @@ static void take_old_entries(struct line_table *table, struct cursor *in)
 {
 	const char *name;
 
-	vec_push(&table->folders, table->unit_folder);
+	vec_push(&table->directories, table->unit_directory);
 	while (*(name = cursor_string(in)))
-		vec_push(&table->folders, name);
+		vec_push(&table->directories, name);
 	vec_push(&table->files, (struct line_file){ .name = "" });
 	while (*(name = cursor_string(in))) {
 		vec_push(&table->files, (struct line_file){ name, take_unsigned(in) });
@@ -103,13 +103,13 @@ static void take_old_entries(struct line_table *table, struct cursor *in)
 }
 
 void line_table_init(struct line_table *table, const struct line_sections *sections,
-		     uint64_t offset, const char *unit_folder)
+		     uint64_t offset, const char *unit_directory)
 {
 	struct cursor unit = cursor_of(sections->line, sections->swap);
 	struct header header = { sections, .offset_size = 4 };
 	struct line_encoding *encoding = &table->encoding;
 
-	*table = (struct line_table){ .unit_folder = unit_folder ?: "",
+	*table = (struct line_table){ .unit_directory = unit_directory ?: "",
 				      .first_code = sections->first_code };
 	cursor_skip(&unit, offset);
 	uint64_t size = cursor_u32(&unit);
@@ -145,7 +145,7 @@ void line_table_init(struct line_table *table, const struct line_sections *secti
 
 void line_table_release(struct line_table *table)
 {
-	vec_release(&table->folders);
+	vec_release(&table->directories);
 	vec_release(&table->files);
 	vec_release(&table->sequences);
 	vec_release(&table->marks);
@@ -160,11 +160,12 @@ const char *line_table_path(struct line_table *table, uint64_t number)
 		return NULL;
 	if (file->path || file->name[0] == '/')
 		return file->path ?: file->name;
-	const char *folder =
-		file->folder < table->folders.count ? table->folders.items[file->folder] : "";
-	const char *root = file->folder && folder[0] != '/' ? table->unit_folder : "";
-	AUTO_FREE char *path = xasprintf("%s%s%s%s%s", root, *root ? "/" : "", folder,
-					 *folder ? "/" : "", file->name);
+	const char *directory = file->directory < table->directories.count
+					? table->directories.items[file->directory]
+					: "";
+	const char *root = file->directory && directory[0] != '/' ? table->unit_directory : "";
+	AUTO_FREE char *path = xasprintf("%s%s%s%s%s", root, *root ? "/" : "", directory,
+					 *directory ? "/" : "", file->name);
 
 	return file->path = arena_copy(&table->paths, bytes_of_string(path));
 }

@@ -17,7 +17,7 @@ struct line_sections {
 
 struct line_file {
 	const char *name;
-	uint64_t folder;
+	uint64_t directory;
 	const char *path; /* once asked for */
 };
 
@@ -44,8 +44,8 @@ struct line_mark {
 };
 
 struct line_table {
-	const char *unit_folder;
-	string_vec folders;
+	const char *unit_directory;
+	string_vec directories;
 	VEC(struct line_file) files;
 	struct arena paths;
 
@@ -59,7 +59,7 @@ struct line_table {
 
 /* Reads the names of the files. A table that is damaged ends up short or empty. */
 void line_table_init(struct line_table *table, const struct line_sections *sections,
-		     uint64_t offset, const char *unit_folder);
+		     uint64_t offset, const char *unit_directory);
 void line_table_release(struct line_table *table);
 
 /* NULL for a number that names no file. The path lasts as long as the table. */

@@ -60,18 +60,18 @@ void resolver_reset(struct resolver *resolver)
 	forget(resolver, resolver->resets++);
 }
 
-void resolver_prefetch(struct resolver *resolver, const struct note *note)
+void resolver_prefetch(struct resolver *resolver, const struct sideband *sideband)
 {
 	const struct catalog *catalog = &resolver->machine->catalog;
 
-	if (note->kind != NOTE_MAP || !starts_with(note->name, KERNEL_MAPPING_NAME))
+	if (sideband->kind != SIDEBAND_MAP || !starts_with(sideband->name, KERNEL_MAPPING_NAME))
 		return;
-	uint32_t id = catalog->threads.items[note->thread].host;
+	uint32_t id = catalog_thread(catalog, sideband->thread)->host;
 	const struct module *image = machine_kernel(resolver->machine, id)->kernel_image.module;
 
 	/* pfx-record, which gives a boot id, brings the kernel's names along. */
-	if (image && !catalog->hosts.items[id].boot_id && samples_kernel(catalog, id))
-		kernel_symbols_prefetch(&resolver->kernels, &catalog->hosts.items[id], image);
+	if (image && !catalog_host(catalog, id)->boot_id && samples_kernel(catalog, id))
+		kernel_symbols_prefetch(&resolver->kernels, catalog_host(catalog, id), image);
 }
 
 /* One module's search. */
@@ -139,7 +139,8 @@ static bool take_if_recorded(void *context, const char *path)
 					    : judge_file(search->host, recorded, file);
 
 	if (verdict == FILE_IS_OTHER || verdict == FILE_IS_UNVERIFIED) {
-		search->files->gap = verdict == FILE_IS_OTHER ? GAP_OTHER_BUILD : GAP_UNVERIFIED;
+		search->files->reason =
+			verdict == FILE_IS_OTHER ? UNNAMED_OTHER_BUILD : UNNAMED_UNVERIFIED;
 		search->was_replaced |= build_id_matches(&recorded->build_id, &file->build_id);
 		return false;
 	}
@@ -182,10 +183,10 @@ static bool search_process(struct search *search, const struct process *process)
 	/*
 	 * map_files is for root alone. What is found here may well be another file, without blame.
 	 */
-	enum gap gap = search->files->gap;
+	enum unnamed_reason reason = search->files->reason;
 	bool is_found = offer_path(search, false, "/proc/%d/exe", process->pid);
 
-	search->files->gap = gap;
+	search->files->reason = reason;
 	return is_found;
 }
 
@@ -248,7 +249,7 @@ struct binary *resolver_binary(struct resolver *resolver, const struct module *m
 {
 	struct module_files *files = vec_slot(&resolver->modules, module->id);
 	struct search search = { resolver, module,
-				 &resolver->machine->catalog.hosts.items[module->host], files,
+				 catalog_host(&resolver->machine->catalog, module->host), files,
 				 module->identity };
 
 	if (files->binary && binary_has_changed(files->binary))
@@ -262,7 +263,7 @@ struct binary *resolver_binary(struct resolver *resolver, const struct module *m
 	files->has_binary_been_sought = true;
 	files->sought_in = process->pid;
 	if (is_new && !module_is_kernel(module))
-		files->gap = GAP_MISSING;
+		files->reason = UNNAMED_MISSING;
 	if (module->kind == MODULE_FILE)
 		is_found = (is_new && search_path(&search, module->path)) ||
 			   (module->path[0] == '/' && search_process(&search, process));
@@ -274,16 +275,16 @@ struct binary *resolver_binary(struct resolver *resolver, const struct module *m
 		is_found = search_path(&search, module->path);
 	if (!is_found && !(is_new && search_build_id(&search)))
 		return NULL;
-	files->gap = GAP_STRIPPED;
+	files->reason = UNNAMED_STRIPPED;
 	if (module->kind == MODULE_FILE)
 		binary_fit_layout(files->binary, process->space, module);
 	if (!module->identity.build_id.size && !search.is_trusted && !resolver->has_assumed)
-		resolver->machine->catalog.modules.items[module->id]->found_id =
+		catalog_module(&resolver->machine->catalog, module->id)->found_id =
 			files->binary->build_id;
 	return files->binary;
 }
 
-enum gap resolver_gap(struct resolver *resolver, uint32_t module)
+enum unnamed_reason resolver_unnamed_reason(struct resolver *resolver, uint32_t module)
 {
-	return vec_slot(&resolver->modules, module)->gap;
+	return vec_slot(&resolver->modules, module)->reason;
 }

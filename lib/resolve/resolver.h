@@ -13,7 +13,7 @@ struct module_files {
 	struct binary *binary;
 	struct kernel_table kernel;
 	const struct table_symbol *image_reference; /* Where a vmlinux has the kernel's base. */
-	enum gap gap;
+	enum unnamed_reason reason;
 };
 
 struct resolver {
@@ -44,8 +44,8 @@ void resolver_release(struct resolver *resolver);
 /* To be called for each ITEM_RESET. */
 void resolver_reset(struct resolver *resolver);
 
-/* If the note maps a kernel whose symbols will be needed, starts to read them. */
-void resolver_prefetch(struct resolver *resolver, const struct note *note);
+/* If the sideband record maps a kernel whose symbols will be needed, starts to read them. */
+void resolver_prefetch(struct resolver *resolver, const struct sideband *sideband);
 
 /*
  * `process` is one that has the module mapped. While it lives, files that were deleted or are in
@@ -65,4 +65,4 @@ void resolver_describe(struct resolver *resolver, struct site *site, unsigned wa
 void resolver_name_generated(struct resolver *resolver, struct site *site, uint64_t time);
 
 /* Why the last site in this module that was left without a name has none. */
-enum gap resolver_gap(struct resolver *resolver, uint32_t module);
+enum unnamed_reason resolver_unnamed_reason(struct resolver *resolver, uint32_t module);

@@ -83,12 +83,12 @@ static void name_from_kallsyms(struct resolver *resolver, struct site *site,
 
 	if (!files->has_table_been_sought && image) {
 		files->kernel = kernel_symbols_find(&resolver->kernels,
-						    &machine->catalog.hosts.items[module->host],
+						    catalog_host(&machine->catalog, module->host),
 						    image, module);
-		files->gap = files->kernel.is_hidden ? GAP_KERNEL_HIDDEN
-			     : files->kernel.symbols && files->kernel.symbols->is_cut
-				     ? GAP_CUT_LINE
-				     : GAP_KERNEL_MISSING;
+		files->reason = files->kernel.is_hidden ? UNNAMED_KERNEL_HIDDEN
+				: files->kernel.symbols && files->kernel.symbols->is_cut
+					? UNNAMED_CUT_LINE
+					: UNNAMED_KERNEL_MISSING;
 	}
 	files->has_table_been_sought = true;
 	uint64_t address = site->offset + files->kernel.shift;
@@ -188,7 +188,7 @@ void resolver_name_generated(struct resolver *resolver, struct site *site, uint6
 	const struct code_name *name =
 		generated_code_find(&resolver->generated, site_module(catalog, site),
 				    site->offset - site_step_back(site), time,
-				    &vec_slot(&resolver->modules, site->module)->gap);
+				    &vec_slot(&resolver->modules, site->module)->reason);
 
 	if (name)
 		site->symbol = catalog_add_code_name(catalog, name, 0);

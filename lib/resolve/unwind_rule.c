@@ -58,14 +58,14 @@ struct frame {
 	const struct unwind_registers *registers;
 	const struct stack_dump *stack;
 	uint64_t cfa;
-	enum stack_cut cut;
+	enum truncation cut;
 };
 
 static inline uint64_t read_register(struct frame *frame, uint64_t number)
 {
 	if (LIKELY(number < UNWIND_REGISTERS && frame->registers->known >> number & 1))
 		return frame->registers->values[number];
-	frame->cut = frame->cut ?: CUT_BAD_FRAME;
+	frame->cut = frame->cut ?: TRUNCATED_BAD_FRAME;
 	return 0;
 }
 
@@ -75,7 +75,7 @@ static inline uint64_t read_memory(struct frame *frame, uint64_t address)
 
 	if (LIKELY(offset < frame->stack->bytes.size && offset + 8 <= frame->stack->bytes.size))
 		return load_u64(frame->stack->bytes.data + offset);
-	frame->cut = frame->cut ?: offset < 64 * MIB ? CUT_DUMP_FULL : CUT_BAD_FRAME;
+	frame->cut = frame->cut ?: offset < 64 * MIB ? TRUNCATED_DUMP_FULL : TRUNCATED_BAD_FRAME;
 	return 0;
 }
 
@@ -103,7 +103,7 @@ static uint64_t combine(struct frame *frame, uint8_t operation, uint64_t a, uint
 	case DW_OP_drop:
 		return a;
 	default:
-		frame->cut = CUT_BAD_FRAME;
+		frame->cut = TRUNCATED_BAD_FRAME;
 		return 0;
 	}
 }
@@ -146,14 +146,14 @@ static uint64_t evaluate(struct frame *frame, const struct unwind_value *value)
 			top--;
 			*top = combine(frame, op->atom, top[0], top[1]);
 		} else {
-			frame->cut = CUT_BAD_FRAME;
+			frame->cut = TRUNCATED_BAD_FRAME;
 		}
 	}
 	return *top;
 }
 
-enum stack_cut unwind_step(const struct unwind_target *target, const struct unwind_rule *rule,
-			   const struct stack_dump *stack, struct unwind_registers *registers)
+enum truncation unwind_step(const struct unwind_target *target, const struct unwind_rule *rule,
+			    const struct stack_dump *stack, struct unwind_registers *registers)
 {
 	struct frame frame = { registers, stack };
 	uint64_t restored[UNWIND_REGISTERS], known = registers->known | 1ULL << target->sp;
@@ -187,20 +187,20 @@ enum stack_cut unwind_step(const struct unwind_target *target, const struct unwi
 			caller_sp = restored[i];
 		}
 		known = (known & ~(1ULL << saved->target)) | (uint64_t)!frame.cut << saved->target;
-		frame.cut = CUT_NONE;
+		frame.cut = NOT_TRUNCATED;
 	}
 	pc &= target->address_mask;
 	/* Only a signal may change stacks. Any other step must make headway. */
 	if (!has_pc ||
 	    (rule->kind != RULE_SIGNAL &&
 	     (caller_sp < sp || (caller_sp == sp && pc == registers->values[target->pc]))))
-		return CUT_BAD_FRAME;
+		return TRUNCATED_BAD_FRAME;
 	for (size_t i = 0; i < rule->saved_count; i++)
 		registers->values[rule->saved[i].target] = restored[i];
 	registers->values[target->sp] = caller_sp;
 	registers->values[target->pc] = pc;
 	registers->known = known;
-	return CUT_NONE;
+	return NOT_TRUNCATED;
 }
 
 void unwind_recover_sp(const struct unwind_target *target, const struct unwind_rule *rule,

@@ -58,10 +58,10 @@ const struct unwind_rule *frameless_rule(const struct unwind_target *target, uns
 
 /*
  * Replaces the registers with the caller's, whose pc is 0 if there is none. On failure they stay as
- * they are, and CUT_DUMP_FULL means that the step needed memory beyond the dump.
+ * they are, and TRUNCATED_DUMP_FULL means that the step needed memory beyond the dump.
  */
-enum stack_cut unwind_step(const struct unwind_target *target, const struct unwind_rule *rule,
-			   const struct stack_dump *stack, struct unwind_registers *registers);
+enum truncation unwind_step(const struct unwind_target *target, const struct unwind_rule *rule,
+			    const struct stack_dump *stack, struct unwind_registers *registers);
 
 /*
  * On arm64 a frame's record may lie anywhere in it, so a step by the frame pointer leaves the stack

@@ -128,23 +128,23 @@ static const struct mapping *remove_signature(const struct walk *walk, uint64_t 
 }
 
 /* A step by the frame pointer is believed only if it arrives in code. */
-static enum stack_cut guess_step(struct walk *walk, const struct unwind_rule *rule)
+static enum truncation guess_step(struct walk *walk, const struct unwind_rule *rule)
 {
 	struct unwind_registers caller = *walk->registers;
-	enum stack_cut cut = unwind_step(walk->target, rule, &walk->stack, &caller);
+	enum truncation cut = unwind_step(walk->target, rule, &walk->stack, &caller);
 
 	if (cut)
-		return cut == CUT_DUMP_FULL ? cut : CUT_NO_TABLES;
+		return cut == TRUNCATED_DUMP_FULL ? cut : TRUNCATED_NO_TABLES;
 	const struct mapping *mapping = remove_signature(walk, &caller.values[walk->target->pc]);
 
 	if (!mapping || mapping->module->kind == MODULE_DATA)
-		return CUT_NO_TABLES;
+		return TRUNCATED_NO_TABLES;
 	*walk->registers = caller;
-	return CUT_NONE;
+	return NOT_TRUNCATED;
 }
 
 /* Adds the callers of the last frame, which the registers belong to. */
-static enum stack_cut add_callers(struct unwinder *unwinder, struct walk *walk)
+static enum truncation add_callers(struct unwinder *unwinder, struct walk *walk)
 {
 	const struct catalog *catalog = &unwinder->resolver->machine->catalog;
 	uint64_t *values = walk->registers->values;
@@ -154,17 +154,17 @@ static enum stack_cut add_callers(struct unwinder *unwinder, struct walk *walk)
 			rule_at(unwinder, walk, vec_last(&unwinder->frames));
 
 		if (rule->kind == RULE_MISSING)
-			return CUT_NO_TABLES;
+			return TRUNCATED_NO_TABLES;
 		/* A chain of frame pointers ends in 0. */
 		if (rule->kind == RULE_ROOT ||
 		    (rule->kind == RULE_GUESS && was_guessed && !values[walk->target->fp]))
-			return CUT_NONE;
+			return NOT_TRUNCATED;
 		if (was_guessed)
 			unwind_recover_sp(walk->target, rule, walk->registers);
 		was_guessed = rule->kind == RULE_GUESS;
-		enum stack_cut cut = was_guessed ? guess_step(walk, rule)
-						 : unwind_step(walk->target, rule, &walk->stack,
-							       walk->registers);
+		enum truncation cut = was_guessed ? guess_step(walk, rule)
+						  : unwind_step(walk->target, rule, &walk->stack,
+								walk->registers);
 		uint64_t *pc = &values[walk->target->pc];
 
 		if (cut || !*pc)
@@ -175,9 +175,9 @@ static enum stack_cut add_callers(struct unwinder *unwinder, struct walk *walk)
 
 		vec_push(&unwinder->frames, caller);
 		if (UNLIKELY(!catalog_site_of(catalog, caller)->module))
-			return CUT_BAD_FRAME;
+			return TRUNCATED_BAD_FRAME;
 	}
-	return CUT_DEPTH;
+	return TRUNCATED_DEPTH;
 }
 
 /* The kernel copies less than was asked for only where the stack ends, or the record is full. */
@@ -196,7 +196,7 @@ bool unwind_sample(struct unwinder *unwinder, struct sample *sample)
 	struct cursor sampled = cursor_of(sample_bytes(sample, PART_USER_REGS), false);
 	uint64_t abi = cursor_u64(&sampled);
 	bool has_user_frames =
-		frames.count && catalog->locations.items[frames.items[frames.count - 1]].mode ==
+		frames.count && catalog_location(catalog, frames.items[frames.count - 1])->mode ==
 					PERF_RECORD_MISC_USER;
 	struct walk walk = { target_of(sample_host(catalog, sample), event),
 			     machine_process_of(machine, sample->thread),
@@ -221,17 +221,18 @@ bool unwind_sample(struct unwinder *unwinder, struct sample *sample)
 			 locate(unwinder, &walk, walk.registers->values[walk.target->pc]));
 	else if (!frames.count)
 		vec_push(&unwinder->frames, sample->location);
-	enum stack_cut cut = can_start && abi == PERF_SAMPLE_REGS_ABI_64
-				     ? add_callers(unwinder, &walk)
-				     : CUT_NO_TABLES;
+	enum truncation cut = can_start && abi == PERF_SAMPLE_REGS_ABI_64
+				      ? add_callers(unwinder, &walk)
+				      : TRUNCATED_NO_TABLES;
 
 	sample_set_ids(sample, PART_FRAMES, unwinder->frames.items,
 		       MIN(unwinder->frames.count, FRAMES_MAX));
-	sample_set_cut(sample, cut == CUT_DUMP_FULL && !is_dump_full(event, &walk.stack)
-				       ? CUT_BAD_FRAME
-				       : cut);
+	sample_set_truncation(sample,
+			      cut == TRUNCATED_DUMP_FULL && !is_dump_full(event, &walk.stack)
+				      ? TRUNCATED_BAD_FRAME
+				      : cut);
 	sample_drop(sample, PART_UNWIND_STATE);
-	if (cut == CUT_NO_TABLES && can_start)
+	if (cut == TRUNCATED_NO_TABLES && can_start)
 		sample_set(sample, PART_UNWIND_STATE,
 			   bytes_of(walk.registers, sizeof(*walk.registers)));
 	return true;

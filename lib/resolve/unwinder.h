@@ -14,8 +14,8 @@ struct unwinder {
 void unwinder_release(struct unwinder *unwinder);
 
 /*
- * Adds the user's frames to the sample's call chain, and says in PART_CUT if they stop short of the
- * root. Where tables were lacking it leaves PART_UNWIND_STATE, from which another host can go on.
- * The new parts last until the next call. False if the sample has nothing to unwind.
+ * Adds the user's frames to the sample's call chain, and says in PART_TRUNCATION if they stop short
+ * of the root. Where tables were lacking it leaves PART_UNWIND_STATE, from which another host can
+ * go on. The new parts last until the next call. False if the sample has nothing to unwind.
  */
 bool unwind_sample(struct unwinder *unwinder, struct sample *sample);

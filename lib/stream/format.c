@@ -218,28 +218,28 @@ void code_location(struct codec *codec, struct location *location)
 	NUMBER(location->mode);
 }
 
-void code_note(struct codec *codec, struct note *note)
+void code_sideband(struct codec *codec, struct sideband *sideband)
 {
-	NUMBER(note->kind);
-	NUMBER(note->misc);
-	NUMBER(note->time);
-	code_needed_id(codec, STREAM_EVENT, &note->event);
-	code_needed_id(codec, STREAM_THREAD, &note->thread);
-	NUMBER(note->cpu);
-	NUMBER(note->pid);
-	NUMBER(note->tid);
-	NUMBER(note->other_pid);
-	NUMBER(note->other_tid);
-	NUMBER(note->address);
-	NUMBER(note->size);
-	NUMBER(note->offset);
-	code_text(codec, &note->name);
-	code_bytes(codec, &note->data);
-	if (note->kind != NOTE_MAP)
+	NUMBER(sideband->kind);
+	NUMBER(sideband->misc);
+	NUMBER(sideband->time);
+	code_needed_id(codec, STREAM_EVENT, &sideband->event);
+	code_needed_id(codec, STREAM_THREAD, &sideband->thread);
+	NUMBER(sideband->cpu);
+	NUMBER(sideband->pid);
+	NUMBER(sideband->tid);
+	NUMBER(sideband->other_pid);
+	NUMBER(sideband->other_tid);
+	NUMBER(sideband->address);
+	NUMBER(sideband->size);
+	NUMBER(sideband->offset);
+	code_text(codec, &sideband->name);
+	code_bytes(codec, &sideband->data);
+	if (sideband->kind != SIDEBAND_MAP)
 		return;
-	NUMBER(note->mapping.protection);
-	NUMBER(note->mapping.flags);
-	NUMBER(note->mapping.version);
-	code_identity(codec, &note->mapping.identity);
-	code_text(codec, &note->mapping.listed_name);
+	NUMBER(sideband->mapping.protection);
+	NUMBER(sideband->mapping.flags);
+	NUMBER(sideband->mapping.version);
+	code_identity(codec, &sideband->mapping.identity);
+	code_text(codec, &sideband->mapping.listed_name);
 }

@@ -33,7 +33,7 @@ enum stream_type {
 	STREAM_LOCATION,
 
 	STREAM_SAMPLES,
-	STREAM_NOTE,
+	STREAM_SIDEBAND,
 	STREAM_TEXT,
 	STREAM_WATERMARK,
 	STREAM_RESET,
@@ -82,5 +82,5 @@ void code_symbol(struct codec *codec, struct symbol *symbol);
 /* When reading, `inlines` has room for STREAM_INLINES_MAX. */
 void code_site(struct codec *codec, struct site *site, struct inline_frame *inlines);
 void code_location(struct codec *codec, struct location *location);
-/* When reading, the note points into the record. */
-void code_note(struct codec *codec, struct note *note);
+/* When reading, the sideband record points into the record. */
+void code_sideband(struct codec *codec, struct sideband *sideband);

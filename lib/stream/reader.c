@@ -87,7 +87,7 @@ static uint32_t import_site(struct stream_reader *reader, struct codec *codec)
 		return 0;
 	size_t count = catalog->sites.count;
 	uint32_t id = catalog_add_site(catalog, &site);
-	struct site *known = &catalog->sites.items[id];
+	struct site *known = catalog_site(catalog, id);
 
 	/*
 	 * It may be there already: from this tool's own unwinding, or from before a reset record.
@@ -133,8 +133,8 @@ static uint32_t import(struct stream_reader *reader, enum stream_type table, uin
 	const struct catalog *catalog = &reader->machine->catalog;
 	struct stream_table *entries = &reader->tables[table];
 	uint32_t first = table == STREAM_HOST ? reader->first_host : reader->first_event;
-	size_t count = table == STREAM_HOST    ? catalog->hosts.count - 1 - first
-		       : table == STREAM_EVENT ? catalog->events.count - 1 - first
+	size_t count = table == STREAM_HOST    ? catalog_host_end(catalog) - 1 - first
+		       : table == STREAM_EVENT ? catalog_event_end(catalog) - 1 - first
 					       : entries->definitions.count;
 
 	if (!id || id > count) {
@@ -176,13 +176,13 @@ static void take_host(struct stream_reader *reader, struct codec *codec, struct 
 	uint32_t id = 0;
 
 	code_host(codec, &id, &host);
-	if (!is_placed(reader, codec, id, reader->first_host, catalog->hosts.count,
+	if (!is_placed(reader, codec, id, reader->first_host, catalog_host_end(catalog),
 		       STREAM_HOSTS_MAX))
 		return;
 	*item = (struct item){ ITEM_HOST, .id = reader->first_host + id };
 	struct host replaced = *vec_slot(&catalog->hosts, item->id);
 
-	catalog->hosts.items[item->id] = host;
+	*catalog_host(catalog, item->id) = host;
 	host = replaced;
 }
 
@@ -193,29 +193,31 @@ static void take_event(struct stream_reader *reader, struct codec *codec, struct
 	uint32_t id = 0;
 
 	code_event(codec, &id, &event);
-	if (!is_placed(reader, codec, id, reader->first_event, catalog->events.count, EVENTS_MAX))
+	if (!is_placed(reader, codec, id, reader->first_event, catalog_event_end(catalog),
+		       EVENTS_MAX))
 		return;
 	*item = (struct item){ ITEM_EVENT, .id = reader->first_event + id };
 	struct event replaced = *vec_slot(&catalog->events, item->id);
 
-	catalog->events.items[item->id] = event;
+	*catalog_event(catalog, item->id) = event;
 	event = replaced;
 }
 
-/* False for a kind of note that this version does not know. */
-static bool take_note(struct stream_reader *reader, struct codec *codec, struct item *item)
+/* False for a kind of sideband record that this version does not know. */
+static bool take_sideband(struct stream_reader *reader, struct codec *codec, struct item *item)
 {
-	struct note *note = &reader->note;
+	struct sideband *sideband = &reader->sideband;
 	uint16_t kind = cursor_u16(&(struct cursor){ codec->in.at, codec->in.end });
 
-	if (!kind || kind >= NOTE_KINDS)
+	if (!kind || kind >= SIDEBAND_KINDS)
 		return false;
-	*note = (struct note){};
-	code_note(codec, note);
+	*sideband = (struct sideband){};
+	code_sideband(codec, sideband);
 	if (check(reader, codec))
 		machine_apply(reader->machine,
-			      reader->machine->catalog.threads.items[note->thread].host, note);
-	*item = (struct item){ ITEM_NOTE, .note = note };
+			      catalog_thread(&reader->machine->catalog, sideband->thread)->host,
+			      sideband);
+	*item = (struct item){ ITEM_SIDEBAND, .sideband = sideband };
 	return true;
 }
 
@@ -241,8 +243,8 @@ static struct error *take_record(struct stream_reader *reader, uint32_t type, st
 	case STREAM_EVENT:
 		take_event(reader, &codec, item);
 		return NULL;
-	case STREAM_NOTE:
-		*has_item = take_note(reader, &codec, item);
+	case STREAM_SIDEBAND:
+		*has_item = take_sideband(reader, &codec, item);
 		return NULL;
 	case STREAM_TEXT:
 		*item = (struct item){ ITEM_TEXT, .text = body };
@@ -346,8 +348,8 @@ static struct error *next_header(struct stream_reader *reader, enum read_status 
 				 version, STREAM_VERSION);
 	input_skip(input, STREAM_HEADER_SIZE);
 	reader->is_between = false;
-	reader->first_host = reader->machine->catalog.hosts.count - 1;
-	reader->first_event = reader->machine->catalog.events.count - 1;
+	reader->first_host = catalog_host_end(&reader->machine->catalog) - 1;
+	reader->first_event = catalog_event_end(&reader->machine->catalog) - 1;
 	return NULL;
 }
 

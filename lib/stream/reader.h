@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "base/input.h"
+#include "io/input.h"
 #include "machine/machine.h"
 #include "stream/format.h"
 
@@ -28,7 +28,7 @@ struct stream_reader {
 
 	struct sample sample;
 	u32_vec locations[LOCATION_PARTS];
-	struct note note;
+	struct sideband sideband;
 
 	/* If set, is shown each record before it is taken. A batch comes without its samples. */
 	void (*observe)(void *context, uint64_t offset, struct stream_record_head head,

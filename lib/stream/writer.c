@@ -85,23 +85,23 @@ static void define(struct stream_writer *writer, enum stream_type table, uint32_
 	struct codec codec = begin(writer, table);
 
 	if (table == STREAM_HOST)
-		code_host(&codec, &number, &catalog->hosts.items[id]);
+		code_host(&codec, &number, catalog_host(catalog, id));
 	else if (table == STREAM_EVENT)
-		code_event(&codec, &number, &catalog->events.items[id]);
+		code_event(&codec, &number, catalog_event(catalog, id));
 	else if (table == STREAM_STRING)
 		buffer_add_bytes(codec.out, strings_bytes(&catalog->strings, id));
 	else if (table == STREAM_THREAD)
-		code_thread(&codec, &catalog->threads.items[id]);
+		code_thread(&codec, catalog_thread(catalog, id));
 	else if (table == STREAM_MODULE)
-		code_module(&codec, catalog->modules.items[id]);
+		code_module(&codec, catalog_module(catalog, id));
 	else if (table == STREAM_SYMBOL)
-		code_symbol(&codec, &catalog->symbols.items[id]);
+		code_symbol(&codec, catalog_symbol(catalog, id));
 	else if (table == STREAM_LOCATION)
-		code_location(&codec, &catalog->locations.items[id]);
+		code_location(&codec, catalog_location(catalog, id));
 	else
-		code_site(&codec, &catalog->sites.items[id],
-			  catalog->sites.items[id].inline_count
-				  ? catalog->inlines.items + catalog->sites.items[id].first_inline
+		code_site(&codec, catalog_site(catalog, id),
+			  catalog_site(catalog, id)->inline_count
+				  ? catalog->inlines.items + catalog_site(catalog, id)->first_inline
 				  : NULL);
 	add_record(&writer->output->buffer, table, buffer_bytes(codec.out));
 	writer->definitions++;
@@ -230,12 +230,12 @@ static struct error *put_description(struct stream_writer *writer, enum stream_t
 
 static NEVER_INLINE struct error *put_other(struct stream_writer *writer, const struct item *item)
 {
-	struct codec codec = begin(writer, STREAM_NOTE);
+	struct codec codec = begin(writer, STREAM_SIDEBAND);
 
 	switch (item->kind) {
-	case ITEM_NOTE:
-		code_note(&codec, item->note);
-		enqueue(writer, STREAM_NOTE, buffer_bytes(codec.out));
+	case ITEM_SIDEBAND:
+		code_sideband(&codec, item->sideband);
+		enqueue(writer, STREAM_SIDEBAND, buffer_bytes(codec.out));
 		return NULL;
 	case ITEM_HOST:
 	case ITEM_EVENT:

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/output.h"
+#include "io/output.h"
 #include "stream/format.h"
 
 /* The stream's ids for the entries of one catalog; 0 for those not yet defined. */
@@ -26,8 +26,8 @@ struct stream_writer {
 	struct buffer scratch[STREAM_TABLES + 1];
 
 	/*
-	 * Samples and notes wait in a queue, and go out after the definitions that they use. Their
-	 * locations have ids already, but are not looked at until then.
+	 * Samples and sideband records wait in a queue, and go out after the definitions that they
+	 * use. Their locations have ids already, but are not looked at until then.
 	 */
 	struct buffer queue;
 	size_t batch; /* where the queue's last record starts, plus one, if it is a batch */
@@ -38,7 +38,8 @@ struct stream_writer {
 
 	/*
 	 * While this is set nothing is written, so the stage may still change the sites of samples
-	 * that it has put. It clears it before any item but a sample, a note or a watermark.
+	 * that it has put. It clears it before any item but a sample, a sideband record or a
+	 * watermark.
 	 */
 	bool is_holding;
 };

@@ -4,7 +4,7 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 
-#include "base/file.h"
+#include "os/file.h"
 
 const char *const elf_plt_sections[] = {
 	".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt", NULL

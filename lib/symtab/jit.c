@@ -4,14 +4,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "os/file.h"
 #include "symtab/lines.h"
 
 enum {
 	DUMP_MAGIC = 0x4a695444,
 	DUMP_HEADER_SIZE = 40,
 	DUMP_PREFIX_SIZE = 16,
-	DUMP_ARCH_TIMES = 1, /* a flag: times come from the processor's counter */
+	DUMP_ARCH_TIMES = 1, /* a flag: times come from the CPU's counter */
 	DUMP_LOAD = 0,
 	DUMP_MOVE = 1,
 	NAME_MAX_SIZE = 32 * KIB,

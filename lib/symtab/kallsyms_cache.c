@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
-#include "base/file.h"
+#include "os/file.h"
 #include "symtab/running_kernel.h"
 
 /* The file has this, the number of entries, the size of the names, and then those two. */
@@ -25,20 +25,20 @@ static bool is_own(const char *path)
 	return path && !stat(path, &status) && status.st_uid == geteuid();
 }
 
-static char *cache_path(bool creates_folders)
+static char *cache_path(bool creates_directories)
 {
 	const char *chosen = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
 
 	if (!is_own(chosen ?: home))
 		return NULL;
 	AUTO_FREE char *caches = chosen ? xstrdup(chosen) : xasprintf("%s/.cache", home);
-	AUTO_FREE char *folder = xasprintf("%s/pfx", caches);
+	AUTO_FREE char *directory = xasprintf("%s/pfx", caches);
 
-	if (creates_folders) {
+	if (creates_directories) {
 		mkdir(caches, 0700);
-		mkdir(folder, 0700);
+		mkdir(directory, 0700);
 	}
-	return xasprintf("%s/kallsyms", folder);
+	return xasprintf("%s/kallsyms", directory);
 }
 
 static bool make_stamp(struct stamp *stamp)

@@ -1,7 +1,7 @@
 /*
  * The kernel takes 35 ms and more to list its symbols, which is as long as a million samples take.
  * Those of its image stay the same until the next boot, so a private copy of them is kept in the
- * user's cache folder. The copy only saves time: it is used when the kernel would say the same.
+ * user's cache directory. The copy only saves time: it is used when the kernel would say the same.
  */
 #pragma once
 
@@ -10,5 +10,5 @@
 /* Fills an empty list, at next to no cost, if there is a good copy for this boot and this user. */
 bool kallsyms_cache_load(struct kallsyms *image);
 
-/* Takes all of /proc/kallsyms. Does nothing where there is no cache folder to write to. */
+/* Takes all of /proc/kallsyms. Does nothing where there is no cache directory to write to. */
 void kallsyms_cache_store(const struct kallsyms *symbols);

@@ -4,7 +4,7 @@
 #include <sys/auxv.h>
 
 #include "base/cursor.h"
-#include "base/file.h"
+#include "os/file.h"
 
 struct build_id running_kernel_build_id(const char *module)
 {

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <unistd.h>
 
-#include "base/output.h"
+#include "io/output.h"
 
 struct error *source_open(struct source *source, const char *path, struct report *report)
 {
@@ -12,11 +12,11 @@ struct error *source_open(struct source *source, const char *path, struct report
 	*source = (struct source){ .report = report };
 	machine_init(&source->machine);
 	if (!is_standard_stream(path) && !stat(path, &status) && S_ISDIR(status.st_mode))
-		source->folder_file = xasprintf("%s/data", path);
-	struct error *error = input_open(&source->input, source->folder_file ?: path);
+		source->directory_file = xasprintf("%s/data", path);
+	struct error *error = input_open(&source->input, source->directory_file ?: path);
 
-	if (error && source->folder_file)
-		return error_context(error, "%s is a folder, but not one that perf wrote", path);
+	if (error && source->directory_file)
+		return error_context(error, "%s is a directory, but not one that perf wrote", path);
 	if (!error && isatty(source->input.fd))
 		return error_usage("no input: name a recording, or pipe one in (see --help)");
 	return error;
@@ -30,7 +30,7 @@ void source_close(struct source *source)
 		stream_reader_release(&source->reader);
 	machine_release(&source->machine);
 	input_close(&source->input);
-	free(source->folder_file);
+	free(source->directory_file);
 }
 
 static bool is_text(struct bytes start)
@@ -104,13 +104,13 @@ struct error *source_identify(struct source *source)
 	return source->format ? NULL : error_context(identify(source), "%s", source->input.name);
 }
 
-static void count_losses(struct losses *losses, const struct note *note)
+static void count_losses(struct losses *losses, const struct sideband *sideband)
 {
-	if (note->kind == NOTE_LOST)
-		losses->records += note->size;
-	else if (note->kind == NOTE_LOST_SAMPLES)
-		losses->samples += note->size;
-	else if (note->kind == NOTE_THROTTLE)
+	if (sideband->kind == SIDEBAND_LOST)
+		losses->records += sideband->size;
+	else if (sideband->kind == SIDEBAND_LOST_SAMPLES)
+		losses->samples += sideband->size;
+	else if (sideband->kind == SIDEBAND_THROTTLE)
 		losses->throttles++;
 }
 
@@ -136,8 +136,8 @@ static void report_losses(const struct source *source)
 static NEVER_INLINE struct error *review(struct source *source, const struct item *item,
 					 struct error *error)
 {
-	if (!error && item->kind == ITEM_NOTE)
-		count_losses(&source->losses, item->note);
+	if (!error && item->kind == ITEM_SIDEBAND)
+		count_losses(&source->losses, item->sideband);
 	if (!error && item->kind != ITEM_END)
 		return NULL;
 	if (source->format == SOURCE_RAW || source->is_last_stage)

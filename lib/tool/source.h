@@ -1,6 +1,6 @@
 /*
- * Where a tool's items come from: a raw or a sample stream, a perf.data file or folder, compressed
- * or not. The first bytes tell which.
+ * Where a tool's items come from: a raw or a sample stream, a perf.data file or directory,
+ * compressed or not. The first bytes tell which.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ struct source {
 	struct input input;
 	struct machine machine;
 	struct report *report;
-	char *folder_file;
+	char *directory_file;
 
 	bool has_announced_reset;
 

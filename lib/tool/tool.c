@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/guard.h"
-#include "base/heap.h"
+#include "base/malloc_tuning.h"
+#include "os/file.h"
+#include "os/guard.h"
 
 void tool_init(struct tool *tool, const char *name)
 {
@@ -14,7 +14,7 @@ void tool_init(struct tool *tool, const char *name)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	survive_shrinking_files();
-	heap_prepare();
+	tune_malloc();
 }
 
 /* The options of perf script are spread over the four readers. */
@@ -109,7 +109,7 @@ static bool is_file(const char *path, const struct stat *wanted)
 	       status.st_ino == wanted->st_ino;
 }
 
-/* An input may be a folder that perf wrote. */
+/* An input may be a directory that perf wrote. */
 static bool holds_file(const char *input, const struct stat *wanted)
 {
 	bool holds = is_file(input, wanted);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/options.h"
+#include "cli/options.h"
 #include "stream/writer.h"
 #include "tool/source.h"
 

@@ -1,4 +1,4 @@
-"""measure.py [SECTION...]: times pfx beside its peers, on the inputs in the current folder."""
+"""measure.py [SECTION...]: times pfx beside its peers, on the inputs in the current directory."""
 import glob
 import os
 import re
@@ -127,11 +127,11 @@ def options():
 
 def scripts():
     race_table("script", "perf 6.1")
-    folder = subprocess.check_output(["perf-6.1", "--exec-path"], text=True).strip()
+    directory = subprocess.check_output(["perf-6.1", "--exec-path"], text=True).strip()
     for name, script in (("stacks", "stackcollapse.py"), ("trace", "syscall-counts.py"),
                          ("trace", "syscall-counts-by-pid.py"),
                          ("trace", "failed-syscalls-by-pid.py"), ("trace", "failed-syscalls.pl")):
-        (path,) = glob.glob(f"{folder}/scripts/*/{script}")
+        (path,) = glob.glob(f"{directory}/scripts/*/{script}")
         race(script, f"pfx-symbolize {name}.data | PYTHON={sys.executable} pfx-fmt -s {path}",
              *perf_script(name, f"-s {path}", PERFS[:1]))
 

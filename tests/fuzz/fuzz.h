@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "base/file.h"
+#include "os/file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -36,7 +36,7 @@ static void unwind(struct machine *machine, struct resolver *resolver, const uin
 	for (size_t i = 0; i < WORDS; i++)
 		machine_locate(machine, task->process, PERF_RECORD_MISC_USER, words[i], 0);
 	for (size_t id = 1; id < machine->catalog.sites.count; id++)
-		resolver_describe(resolver, &machine->catalog.sites.items[id],
+		resolver_describe(resolver, catalog_site(&machine->catalog, id),
 				  SITE_NAMED | SITE_LINED | SITE_INLINED, task->process);
 }
 
@@ -58,9 +58,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	*vec_add(&machine.catalog.events) =
 		(struct event){ .attr.sample_regs_user = (1 << REGISTERS) - 1, .host = 1 };
 	machine_apply(&machine, 1,
-		      &(struct note){ NOTE_MAP, PERF_RECORD_MISC_USER, .pid = 1 << 30,
-				      .tid = 1 << 30, .address = CODE, .size = size, .name = path,
-				      .mapping = { .protection = 5, .listed_name = "" } });
+		      &(struct sideband){ SIDEBAND_MAP, PERF_RECORD_MISC_USER, .pid = 1 << 30,
+					  .tid = 1 << 30, .address = CODE, .size = size,
+					  .name = path,
+					  .mapping = { .protection = 5, .listed_name = "" } });
 	resolver_init(&resolver, &machine, &options, &report);
 	make_words(words, data + size - WORDS * 2UL);
 	unwind(&machine, &resolver, words);

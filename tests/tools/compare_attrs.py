@@ -35,7 +35,7 @@ def by_pfx(text):
 def agree(text, perf, pfx):
     if perf[1:] and perf[-1].get("config") == "0x9":  # its own dummy event
         perf = perf[:-1]
-    if "*" in text:  # perf takes tracepoints in the order of their folder
+    if "*" in text:  # perf takes tracepoints in the order of their directory
         return sorted(map(str, perf)) == sorted(map(str, pfx))
     stopped_early = perf and perf[-1].get("type") not in ("1", "2")
     return perf == pfx or (stopped_early and perf == pfx[:len(perf)])

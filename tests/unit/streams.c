@@ -1,8 +1,8 @@
 /* streams FILE...: the properties of reading and writing, on these small recordings. */
 #include <unistd.h>
 
-#include "base/file.h"
 #include "check.h"
+#include "os/file.h"
 #include "stream/writer.h"
 #include "tool/source.h"
 
@@ -25,7 +25,7 @@ static void add_location(struct buffer *out, const struct catalog *catalog, uint
 {
 	const struct site *site = catalog_site_of(catalog, id);
 
-	buffer_printf(out, " %lx %lx %s %s %s:%u", catalog->locations.items[id].address,
+	buffer_printf(out, " %lx %lx %s %s %s:%u", catalog_location(catalog, id)->address,
 		      site->offset, site->module ? site_module(catalog, site)->name : "",
 		      site_name(catalog, site) ?: "", catalog_string(catalog, site->line.file),
 		      site->line.number);

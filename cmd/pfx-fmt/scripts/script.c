@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 #include "base/embed.h"
-#include "base/file.h"
-#include "base/spawn.h"
+#include "os/file.h"
+#include "os/spawn.h"
 #include "script_facts.h"
 #include "stream/writer.h"
-#include "tool/perf_folder.h"
+#include "tool/perf_directory.h"
 
 EMBED_TEXT(python_runner, "cmd/pfx-fmt/runners/runner.py");
 EMBED_TEXT(python_reader, "cmd/pfx-fmt/runners/pfx.py");
@@ -56,7 +56,7 @@ static struct error *find_script(const char *name, const struct language **found
 		bool is_named = !strncasecmp(name, language->name, length) && name[length] == ':';
 		const char *file = name + (is_named ? length + 1 : 0);
 		AUTO_FREE char *perfs =
-			xasprintf("%s/scripts/%s/%s%s", perf_folder(), language->name, file,
+			xasprintf("%s/scripts/%s/%s%s", perf_directory(), language->name, file,
 				  ends_with(file, language->suffix) ? "" : language->suffix);
 
 		*found = language;
@@ -112,7 +112,7 @@ static struct error *start(void *state)
 	vec_each(argument, &options->script_arguments)
 		vec_push(&words, *argument);
 	vec_push(&words, NULL);
-	setenv("PERF_EXEC_PATH", perf_folder(), false); /* scripts find perf's modules by it */
+	setenv("PERF_EXEC_PATH", perf_directory(), false); /* scripts find perf's modules by it */
 	TRY(spawn(words.items, passed, COUNT_OF(passed), &script->pid));
 	output_adopt(&script->pipe, take_descriptor(&ours), "to the script");
 	stream_writer_init(&script->writer, &script->pipe);

@@ -76,8 +76,8 @@ static void add_register_names(struct script_facts *facts, uint32_t id, const ch
 			       uint64_t mask)
 {
 	const struct catalog *catalog = facts->printer->catalog;
-	enum architecture architecture =
-		architecture_of(catalog->hosts.items[catalog->events.items[id].host].architecture);
+	enum architecture architecture = architecture_of(
+		catalog_host(catalog, catalog_event(catalog, id)->host)->architecture);
 	AUTO(buffer_release) struct buffer names = {};
 
 	for (; mask; mask &= mask - 1)
@@ -88,7 +88,7 @@ static void add_register_names(struct script_facts *facts, uint32_t id, const ch
 
 void script_facts_add_event(struct script_facts *facts, uint32_t id)
 {
-	const struct event *event = &facts->printer->catalog->events.items[id];
+	const struct event *event = catalog_event(facts->printer->catalog, id);
 	struct tracepoint *tracepoint = catalog_parse_tracepoint(facts->printer->catalog, event);
 	struct walk walk = { facts, id };
 

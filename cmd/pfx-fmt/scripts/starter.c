@@ -99,7 +99,7 @@ static bool add_event(const struct starter *starter, uint32_t id, struct strings
 {
 	const struct tracepoint *tracepoint = printer_tracepoint(starter->printer, id);
 	AUTO_FREE char *full_name =
-		tracepoint_full_name(&starter->printer->catalog->events.items[id]);
+		tracepoint_full_name(catalog_event(starter->printer->catalog, id));
 	AUTO(buffer_release) struct buffer handler = {};
 	size_t before = handlers->list.count;
 
@@ -140,9 +140,9 @@ static struct error *finish(void *state, const char *failure)
 	bool has_others = false;
 
 	buffer_add_string(out, openings[starter->is_perl]);
-	for (size_t id = 1; id < catalog->events.count; id++)
+	for (size_t id = 1; id < catalog_event_end(catalog); id++)
 		has_others |= !add_event(starter, id, &handlers, out) &&
-			      !event_is_software(&catalog->events.items[id], PERF_COUNT_SW_DUMMY);
+			      !event_is_software(catalog_event(catalog, id), PERF_COUNT_SW_DUMMY);
 	if (has_others)
 		buffer_add_string(out, for_samples[starter->is_perl]);
 	return NULL;

@@ -26,7 +26,7 @@ static void add_thread(struct stacks *stacks, const struct thread *thread, struc
 	AUTO(buffer_release) struct buffer label = {};
 
 	if (stacks->fields & F(HOST))
-		add_name_id(stacks, catalog->hosts.items[thread->host].name, KIND_LABEL, ids);
+		add_name_id(stacks, catalog_host(catalog, thread->host)->name, KIND_LABEL, ids);
 	if (stacks->fields & F(COMM))
 		buffer_add_string(&label, catalog_string(catalog, thread->name));
 	if (stacks->fields & F(PID))

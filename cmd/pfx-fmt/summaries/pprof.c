@@ -41,7 +41,7 @@ static void add_thread(struct stacks *stacks, const struct thread *thread, struc
 	const char *values[LABELS] = { catalog_string(catalog, thread->name),
 				       stacks->fields & F(PID) ? pid : NULL,
 				       stacks->fields & F(TID) ? tid : NULL,
-				       catalog->hosts.items[thread->host].name };
+				       catalog_host(catalog, thread->host)->name };
 
 	for (int label = 0; label < LABELS; label++)
 		buffer_add_u32(ids, add_string((struct pprof *)stacks, values[label]));

@@ -57,7 +57,7 @@ struct error *stacks_take_other(void *state, const struct item *item)
 	struct stacks *stacks = state;
 
 	if (item->kind == ITEM_EVENT &&
-	    !event_is_software(&stacks->printer->catalog->events.items[item->id],
+	    !event_is_software(catalog_event(stacks->printer->catalog, item->id),
 			       PERF_COUNT_SW_DUMMY))
 		name_event(stacks, item->id);
 	if (item->kind == ITEM_RESET) {
@@ -73,7 +73,7 @@ static inline const struct piece *thread_piece(struct stacks *stacks, uint32_t i
 
 	if (LIKELY(piece))
 		return piece;
-	stacks->naming->add_thread(stacks, &stacks->printer->catalog->threads.items[id],
+	stacks->naming->add_thread(stacks, catalog_thread(stacks->printer->catalog, id),
 				   cache_begin(&stacks->threads));
 	return cache_end(&stacks->threads, id, false);
 }
@@ -101,7 +101,7 @@ struct error *stacks_add(void *state, const struct sample *sample)
 	struct printer *printer = stacks->printer;
 	struct ids frames = printer_has_chain(printer, sample) ? printer_frames(printer, sample)
 							       : (struct ids){};
-	bool is_cut = frames.count && (sample_has(sample, PART_CUT) ||
+	bool is_cut = frames.count && (sample_has(sample, PART_TRUNCATION) ||
 				       frames.count < sample_ids(sample, PART_FRAMES).count);
 	struct buffer *key = &stacks->key;
 

@@ -4,7 +4,7 @@
 #include "../trace/trace_text.h"
 #include "../trace/trace_values.h"
 #include "../values.h"
-#include "machine/note_text.h"
+#include "machine/sideband_text.h"
 #include "text_fields.h"
 #include "text_places.h"
 
@@ -59,7 +59,7 @@ static void release(void *state)
 
 static struct error *choose_layout(struct text *text, uint32_t id, struct layout **result)
 {
-	const struct event *event = &text->printer->catalog->events.items[id];
+	const struct event *event = catalog_event(text->printer->catalog, id);
 	struct layout wanted = {};
 
 	TRY(text_fields_of(text->printer, event, &wanted.fields, &wanted.requested));
@@ -88,12 +88,12 @@ static void add_right_aligned(struct buffer *out, const char *name, size_t width
 static const struct piece *spell_thread(const struct catalog *catalog, struct layout *layout,
 					uint32_t id)
 {
-	const struct thread *thread = &catalog->threads.items[id];
+	const struct thread *thread = catalog_thread(catalog, id);
 	struct buffer *out = cache_begin(&layout->threads);
 	field_set ids = layout->fields & (F(PID) | F(TID));
 
 	if (layout->fields & F(HOST)) {
-		add_name(out, catalog->hosts.items[thread->host].name);
+		add_name(out, catalog_host(catalog, thread->host)->name);
 		buffer_add_char(out, ' ');
 	}
 	if (layout->fields & F(COMM)) {
@@ -127,7 +127,7 @@ static void add_thread_and_cpu(struct printer *printer, struct layout *layout, u
 	buffer_add_string(out, "] ");
 }
 
-static void add_misc_column(struct buffer *out, uint16_t misc, enum note_kind kind)
+static void add_misc_column(struct buffer *out, uint16_t misc, enum sideband_kind kind)
 {
 	enum { WIDTH = 6 };
 	size_t start = out->size;
@@ -136,7 +136,7 @@ static void add_misc_column(struct buffer *out, uint16_t misc, enum note_kind ki
 	buffer_fill(out, ' ', WIDTH - MIN(out->size - start, WIDTH - 1));
 }
 
-/* The columns up to the time. `kind` is a note's, or 0 for a sample. */
+/* The columns up to the time. `kind` is a sideband record's, or 0 for a sample. */
 struct line_start {
 	uint32_t thread;
 	int32_t cpu;
@@ -155,7 +155,7 @@ static void spell_start(struct printer *printer, struct layout *layout, struct l
 		add_misc_column(out, line.misc, line.kind);
 	if (layout->fields & F(TOD)) {
 		add_time_of_day(out,
-				&catalog->hosts.items[catalog->threads.items[line.thread].host],
+				catalog_host(catalog, catalog_thread(catalog, line.thread)->host),
 				line.time, printer->options->nanoseconds);
 		buffer_add_char(out, ' ');
 	}
@@ -379,40 +379,40 @@ static struct error *print_sample(void *state, const struct sample *sample)
 	return NULL;
 }
 
-static bool note_is_shown(const struct print_options *options, const struct note *note)
+static bool sideband_is_shown(const struct print_options *options, const struct sideband *sideband)
 {
-	switch (note->kind) {
-	case NOTE_COMM:
-	case NOTE_FORK:
-	case NOTE_EXIT:
+	switch (sideband->kind) {
+	case SIDEBAND_COMM:
+	case SIDEBAND_FORK:
+	case SIDEBAND_EXIT:
 		return options->shows[SHOW_TASKS];
-	case NOTE_MAP:
+	case SIDEBAND_MAP:
 		return options->shows[SHOW_MAPS];
-	case NOTE_SWITCH:
-	case NOTE_SWITCH_CPU:
+	case SIDEBAND_SWITCH:
+	case SIDEBAND_SWITCH_CPU:
 		return options->shows[SHOW_SWITCHES];
-	case NOTE_LOST:
+	case SIDEBAND_LOST:
 		return options->shows[SHOW_LOSSES];
-	case NOTE_NAMESPACES:
+	case SIDEBAND_NAMESPACES:
 		return options->shows[SHOW_NAMESPACES];
-	case NOTE_CGROUP:
+	case SIDEBAND_CGROUP:
 		return options->shows[SHOW_CGROUPS];
 	default:
 		return false;
 	}
 }
 
-static struct error *print_note(struct text *text, const struct note *note)
+static struct error *print_sideband(struct text *text, const struct sideband *sideband)
 {
 	struct printer *printer = text->printer;
-	struct event_text *event = vec_slot(&text->events, note->event);
+	struct event_text *event = vec_slot(&text->events, sideband->event);
 
 	if (!event->layout)
-		TRY(choose_layout(text, note->event, &event->layout));
-	add_start(
-		printer, event->layout,
-		(struct line_start){ note->thread, note->cpu, note->time, note->misc, note->kind });
-	note_add_text(note, &printer->output.buffer);
+		TRY(choose_layout(text, sideband->event, &event->layout));
+	add_start(printer, event->layout,
+		  (struct line_start){ sideband->thread, sideband->cpu, sideband->time,
+				       sideband->misc, sideband->kind });
+	sideband_add_text(sideband, &printer->output.buffer);
 	return NULL;
 }
 
@@ -421,7 +421,7 @@ static void learn_event(struct text *text, uint32_t id)
 {
 	trace_text_forget(&text->trace, id);
 	text->name_width =
-		MAX(text->name_width, strlen(text->printer->catalog->events.items[id].name));
+		MAX(text->name_width, strlen(catalog_event(text->printer->catalog, id)->name));
 	vec_each(event, &text->events) {
 		event->layout = NULL;
 		event->label.size = event->period.size = 0;
@@ -434,14 +434,16 @@ static struct error *take_other(void *state, const struct item *item)
 	struct printer *printer = text->printer;
 
 	switch (item->kind) {
-	case ITEM_NOTE:
-		return note_is_shown(printer->options, item->note) ? print_note(text, item->note)
-								   : NULL;
+	case ITEM_SIDEBAND:
+		return sideband_is_shown(printer->options, item->sideband)
+			       ? print_sideband(text, item->sideband)
+			       : NULL;
 	case ITEM_HOST:
 		if (printer->options->header && !*vec_slot(&text->has_header, item->id))
 			text_add_lines(
 				&printer->output.buffer,
-				buffer_bytes(&printer->catalog->hosts.items[item->id].header_text));
+				buffer_bytes(
+					&catalog_host(printer->catalog, item->id)->header_text));
 		*vec_slot(&text->has_header, item->id) = true;
 		break;
 	case ITEM_EVENT:

@@ -82,7 +82,7 @@ struct error *text_fields_of(const struct printer *printer, const struct event *
 	if (*fields & F(CALLCHAIN))
 		*fields |= F(IP) | F(SYM);
 	if ((*fields & F(TOD)) &&
-	    !(printer->catalog->hosts.items[event->host].flags & HOST_WALL_CLOCK))
+	    !(catalog_host(printer->catalog, event->host)->flags & HOST_WALL_CLOCK))
 		return error_new("cannot print 'tod': the recording has no wall clock; "
 				 "record with pfx-record, or with perf record -k mono");
 	return first ? prune(first, fields, *requested) : NULL;

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <traceevent/event-parse.h>
 
-#include "base/guard.h"
+#include "os/guard.h"
 
 /*
  * The library believes the offsets and lengths in a payload. It is given a copy with enough zeros

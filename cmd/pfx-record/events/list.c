@@ -3,10 +3,10 @@
 #include <fnmatch.h>
 
 #include "../probes/markers.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "event/names.h"
 #include "event/tracepoint.h"
+#include "os/file.h"
 #include "pmu.h"
 #include "tracefs.h"
 #include "vendor.h"
@@ -50,16 +50,16 @@ static void visit_caches(event_visitor *visit, void *context)
 
 static void visit_aliases(event_visitor *visit, void *context)
 {
-	AUTO(string_vec_release) string_vec folders = {};
+	AUTO(string_vec_release) string_vec directories = {};
 
-	pmu_find("*", &folders);
-	vec_each(folder, &folders) {
+	pmu_find("*", &directories);
+	vec_each(directory, &directories) {
 		AUTO(globfree) glob_t files = {};
 
-		file_glob(&files, "%s/events/*", *folder);
+		file_glob(&files, "%s/events/*", *directory);
 		for (size_t i = 0; i < files.gl_pathc; i++) {
-			AUTO_FREE char *name =
-				xasprintf("%s/%s/", basename(*folder), basename(files.gl_pathv[i]));
+			AUTO_FREE char *name = xasprintf("%s/%s/", basename(*directory),
+							 basename(files.gl_pathv[i]));
 			AUTO_FREE char *terms = file_read_text("%s", files.gl_pathv[i]);
 
 			if (pmu_is_alias_file(files.gl_pathv[i]))
@@ -72,11 +72,11 @@ static void visit_aliases(event_visitor *visit, void *context)
 static void visit_tracepoints(event_visitor *visit, void *context)
 {
 	AUTO(string_vec_release) string_vec names = {};
-	const char *folder;
-	struct error *error = tracefs_folder(&folder);
+	const char *directory;
+	struct error *error = tracefs_directory(&directory);
 
 	if (!error)
-		tracefs_find(folder, "*", "*", &names);
+		tracefs_find(directory, "*", "*", &names);
 	error_destroy(error);
 	vec_each(name, &names)
 		visit(context, *name, NULL);
@@ -117,11 +117,11 @@ static char *describe_tracepoint(const char *full_name)
 	AUTO(event_release) struct event event = {};
 	struct buffer fields = {};
 	char *name = system;
-	const char *folder;
+	const char *directory;
 
 	strsep(&name, ":");
-	error_destroy(tracefs_folder(&folder)
-			      ?: tracefs_describe(folder, system, name ?: "", &event));
+	error_destroy(tracefs_directory(&directory)
+			      ?: tracefs_describe(directory, system, name ?: "", &event));
 	struct tracepoint *tracepoint = tracepoint_create(&event, false, sizeof(long));
 
 	for (size_t i = 0; tracepoint && i < tracepoint->fields.count; i++)
@@ -200,7 +200,7 @@ struct error *list_events(const struct settings *settings, const struct list_opt
 {
 	const string_vec *words = &settings->command;
 	struct listing listing = { options, .out = out };
-	const char *folder;
+	const char *directory;
 
 	if (words->count && !strcmp(words->items[0], "sdt"))
 		return list_markers(settings, &listing);
@@ -208,7 +208,7 @@ struct error *list_events(const struct settings *settings, const struct list_opt
 		list_word(&listing, "*");
 	for (size_t i = 0; i + 1 < words->count; i++)
 		list_word(&listing, words->items[i]);
-	struct error *error = tracefs_folder(&folder);
+	struct error *error = tracefs_directory(&directory);
 
 	if (error && !out->size)
 		return error;

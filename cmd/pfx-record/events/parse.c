@@ -174,15 +174,15 @@ static struct error *parse_two_words(struct event_text *in, struct word system)
 }
 
 /* Each PMU gives its own name to the event, unless there is only the one that was typed. */
-static struct error *add_pmu_events(struct event_text *in, const string_vec *folders,
+static struct error *add_pmu_events(struct event_text *in, const string_vec *directories,
 				    const term_list *terms)
 {
-	vec_each(folder, folders) {
-		TRY(pmu_add_event(in, *folder, terms));
+	vec_each(directory, directories) {
+		TRY(pmu_add_event(in, *directory, terms));
 		struct selector *selector = &vec_last(&in->selectors->list);
 
-		if (folders->count > 1 && !selector->is_renamed)
-			selector->event.name = xstrdup(basename(*folder));
+		if (directories->count > 1 && !selector->is_renamed)
+			selector->event.name = xstrdup(basename(*directory));
 	}
 	return NULL;
 }
@@ -190,24 +190,24 @@ static struct error *add_pmu_events(struct event_text *in, const string_vec *fol
 /* PMU/TERMS/, or an alias by itself. Sets `is_found` if the word is either. */
 static struct error *parse_pmu_event(struct event_text *in, struct word word, bool *is_found)
 {
-	AUTO(string_vec_release) string_vec folders = {};
+	AUTO(string_vec_release) string_vec directories = {};
 	AUTO(string_vec_release) string_vec all = {};
 	AUTO_VEC term_list terms = {};
 
 	if (*in->at == '/')
-		pmu_find(word.text, &folders);
-	if (!folders.count) {
+		pmu_find(word.text, &directories);
+	if (!directories.count) {
 		pmu_find("*", &all);
 		vec_push(&terms, (struct term){ word });
 	}
-	vec_each(folder, &all)
-		if (pmu_has_alias(*folder, word.text))
-			vec_push(&folders, xstrdup(*folder));
-	*is_found = folders.count;
+	vec_each(directory, &all)
+		if (pmu_has_alias(*directory, word.text))
+			vec_push(&directories, xstrdup(*directory));
+	*is_found = directories.count;
 	if (!*is_found)
 		return NULL;
 	TRY(take_terms(in, &terms));
-	return add_pmu_events(in, &folders, &terms);
+	return add_pmu_events(in, &directories, &terms);
 }
 
 /* All but the terms and modifiers. Sets `took_terms` for the forms that have terms of their own. */

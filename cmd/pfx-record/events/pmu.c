@@ -4,8 +4,8 @@
 #include <fnmatch.h>
 
 #include "base/cpu_list.h"
-#include "base/file.h"
 #include "base/text.h"
+#include "os/file.h"
 #include "suggestion.h"
 
 static bool matches(const char *glob, const char *name)
@@ -22,28 +22,28 @@ static bool matches(const char *glob, const char *name)
 	       (starts_with(name, "uncore_") && matches(glob, name + strlen("uncore_")));
 }
 
-void pmu_find(const char *glob, string_vec *folders)
+void pmu_find(const char *glob, string_vec *directories)
 {
 	AUTO(globfree) glob_t all = {};
 
 	file_glob(&all, "%s/bus/event_source/devices/*", getenv("SYSFS_PATH") ?: "/sys");
 	for (size_t i = 0; i < all.gl_pathc; i++) {
 		if (!strcmp(glob, basename(all.gl_pathv[i]))) {
-			vec_push(folders, xstrdup(all.gl_pathv[i]));
+			vec_push(directories, xstrdup(all.gl_pathv[i]));
 			return;
 		}
 	}
 	for (size_t i = 0; i < all.gl_pathc; i++)
 		if (matches(glob, basename(all.gl_pathv[i])))
-			vec_push(folders, xstrdup(all.gl_pathv[i]));
+			vec_push(directories, xstrdup(all.gl_pathv[i]));
 }
 
-PRINTF(2) static char *pmu_file(const char *folder, const char *format, ...)
+PRINTF(2) static char *pmu_file(const char *directory, const char *format, ...)
 {
 	AUTO(buffer_release) struct buffer path = {};
 	va_list args;
 
-	buffer_printf(&path, "%s/", folder);
+	buffer_printf(&path, "%s/", directory);
 	size_t start = path.size;
 
 	va_start(args, format);
@@ -52,9 +52,9 @@ PRINTF(2) static char *pmu_file(const char *folder, const char *format, ...)
 	return strstr(buffer_string(&path) + start, "..") ? NULL : file_read_text("%s", path.data);
 }
 
-uint32_t pmu_type(const char *folder)
+uint32_t pmu_type(const char *directory)
 {
-	AUTO_FREE char *type = pmu_file(folder, "type");
+	AUTO_FREE char *type = pmu_file(directory, "type");
 
 	return type ? strtoul(type, NULL, 10) : UINT32_MAX;
 }
@@ -65,49 +65,49 @@ bool pmu_is_alias_file(const char *name)
 	       !ends_with(name, ".per-pkg") && !ends_with(name, ".snapshot");
 }
 
-static char *read_alias(const char *folder, const char *name)
+static char *read_alias(const char *directory, const char *name)
 {
 	AUTO_FREE char *lower = xstrdup(name);
 
 	for (char *at = lower; *at; at++)
 		*at = (char)tolower((unsigned char)*at);
-	return pmu_is_alias_file(name)
-		       ? pmu_file(folder, "events/%s", name) ?: pmu_file(folder, "events/%s", lower)
-		       : NULL;
+	return pmu_is_alias_file(name) ? pmu_file(directory, "events/%s", name)
+						 ?: pmu_file(directory, "events/%s", lower)
+				       : NULL;
 }
 
-bool pmu_has_alias(const char *folder, const char *name)
+bool pmu_has_alias(const char *directory, const char *name)
 {
-	AUTO_FREE char *terms = read_alias(folder, name);
+	AUTO_FREE char *terms = read_alias(directory, name);
 
 	return terms;
 }
 
-/* The PMUs of a hybrid processor's cores. None if there is only one kind. */
+/* The PMUs of a hybrid CPU's cores. None if there is only one kind. */
 static void find_hybrid_cores(string_vec *cores)
 {
 	AUTO(string_vec_release) string_vec all = {};
 
 	pmu_find("*", &all);
-	vec_each(folder, &all) {
-		AUTO_FREE char *cpus = pmu_file(*folder, "cpus");
+	vec_each(directory, &all) {
+		AUTO_FREE char *cpus = pmu_file(*directory, "cpus");
 
 		if (cpus)
-			vec_push(cores, xstrdup(*folder));
+			vec_push(cores, xstrdup(*directory));
 	}
 	if (cores->count == 1)
 		string_vec_release(cores);
 }
 
-static struct selector *add_selector(struct selectors *selectors, const char *folder)
+static struct selector *add_selector(struct selectors *selectors, const char *directory)
 {
 	AUTO(string_vec_release) string_vec cores = {};
 
-	AUTO_FREE char *cpus = pmu_file(folder, "cpus");
-	AUTO_FREE char *uncore_cpus = pmu_file(folder, "cpumask");
-	struct selector *selector = selectors_add(selectors, pmu_type(folder), 0);
+	AUTO_FREE char *cpus = pmu_file(directory, "cpus");
+	AUTO_FREE char *uncore_cpus = pmu_file(directory, "cpumask");
+	struct selector *selector = selectors_add(selectors, pmu_type(directory), 0);
 
-	selector->event.pmu = xstrdup(basename(folder));
+	selector->event.pmu = xstrdup(basename(directory));
 	selector->has_own_cpus = cpus || uncore_cpus;
 	selector->is_uncore = uncore_cpus && !cpus;
 	if (selector->has_own_cpus) /* the list is empty if they are all offline */
@@ -120,13 +120,13 @@ static struct selector *add_selector(struct selectors *selectors, const char *fo
 
 struct selector *pmu_add_numbered_event(struct selectors *selectors, uint32_t type, uint64_t config)
 {
-	AUTO(string_vec_release) string_vec folders = {};
+	AUTO(string_vec_release) string_vec directories = {};
 
-	pmu_find("*", &folders);
-	vec_each(folder, &folders) {
-		if (pmu_type(*folder) != type)
+	pmu_find("*", &directories);
+	vec_each(directory, &directories) {
+		if (pmu_type(*directory) != type)
 			continue;
-		struct selector *selector = add_selector(selectors, *folder);
+		struct selector *selector = add_selector(selectors, *directory);
 
 		selector->event.attr.config = config;
 		return selector;
@@ -152,11 +152,11 @@ void pmu_add_generic_event(struct selectors *selectors, struct generic_event eve
 		find_hybrid_cores(&cores);
 	if (!cores.count)
 		selectors_add(selectors, event.type, event.config);
-	vec_each(folder, &cores) {
-		struct selector *selector = add_selector(selectors, *folder);
+	vec_each(directory, &cores) {
+		struct selector *selector = add_selector(selectors, *directory);
 
 		make_generic(selector, event);
-		selector->event.name = xstrdup(basename(*folder));
+		selector->event.name = xstrdup(basename(*directory));
 	}
 }
 
@@ -188,7 +188,7 @@ static struct error *apply_format(const struct event_text *in, const struct term
 	return NULL;
 }
 
-static struct error *refuse_pmu_term(struct event_text *in, const char *folder,
+static struct error *refuse_pmu_term(struct event_text *in, const char *directory,
 				     const struct term *term)
 {
 	AUTO(buffer_release) struct buffer valid = {};
@@ -196,10 +196,10 @@ static struct error *refuse_pmu_term(struct event_text *in, const char *folder,
 	AUTO(globfree) glob_t aliases = {};
 	struct suggestion suggestion = { term->name.text };
 
-	file_glob(&files, "%s/format/*", folder);
+	file_glob(&files, "%s/format/*", directory);
 	for (size_t i = 0; i < files.gl_pathc; i++)
 		buffer_printf(&valid, "%s, ", basename(files.gl_pathv[i]));
-	file_glob(&aliases, "%s/events/*", folder);
+	file_glob(&aliases, "%s/events/*", directory);
 	for (size_t i = 0; !term->value.text && i < aliases.gl_pathc; i++)
 		suggestion_offer(&suggestion, basename(aliases.gl_pathv[i]));
 	struct error *error = refuse_term(in, term, buffer_string(&valid));
@@ -217,7 +217,7 @@ static bool has_term(const term_list *terms, const char *name)
 }
 
 /* The alias's terms are blamed on its own name, since they were never typed. */
-static struct error *apply_alias(struct event_text *in, const char *folder,
+static struct error *apply_alias(struct event_text *in, const char *directory,
 				 const struct term *alias, char *definition, const term_list *typed)
 {
 	struct selector *selector = &vec_last(&in->selectors->list);
@@ -225,7 +225,7 @@ static struct error *apply_alias(struct event_text *in, const char *folder,
 	for (char *rest = definition, *value; (value = strtok_r(rest, ", \n", &rest));) {
 		struct term term = { { strsep(&value, "="), alias->name.place },
 				     { value, alias->name.place } };
-		AUTO_FREE char *format = pmu_file(folder, "format/%s", term.name.text);
+		AUTO_FREE char *format = pmu_file(directory, "format/%s", term.name.text);
 		bool is_period = !strcmp(term.name.text, "period");
 
 		if (value && !strcmp(value, "?") && !has_term(typed, term.name.text))
@@ -241,42 +241,42 @@ static struct error *apply_alias(struct event_text *in, const char *folder,
 	return NULL;
 }
 
-static struct error *apply_own_term(struct event_text *in, const char *folder,
+static struct error *apply_own_term(struct event_text *in, const char *directory,
 				    const struct term *term, const term_list *typed)
 {
 	struct selector *selector = &vec_last(&in->selectors->list);
-	AUTO_FREE char *format = pmu_file(folder, "format/%s", term->name.text);
-	AUTO_FREE char *alias = term->value.text ? NULL : read_alias(folder, term->name.text);
-	bool is_core = !strcmp(basename(folder), "cpu") ||
+	AUTO_FREE char *format = pmu_file(directory, "format/%s", term->name.text);
+	AUTO_FREE char *alias = term->value.text ? NULL : read_alias(directory, term->name.text);
+	bool is_core = !strcmp(basename(directory), "cpu") ||
 		       (selector->has_own_cpus && !selector->is_uncore);
 	struct generic_event generic;
 
 	if (format)
 		return apply_format(in, term, format, selector);
 	if (alias)
-		return apply_alias(in, folder, term, alias, typed);
+		return apply_alias(in, directory, term, alias, typed);
 	if (term->value.text || !find_generic_event(term->name.text, &generic) ||
 	    (generic.type != PERF_TYPE_RAW && (!is_core || generic.type == PERF_TYPE_SOFTWARE)))
-		return refuse_pmu_term(in, folder, term);
+		return refuse_pmu_term(in, directory, term);
 	make_generic(selector, generic);
 	return NULL;
 }
 
-struct error *pmu_add_event(struct event_text *in, const char *folder, const term_list *terms)
+struct error *pmu_add_event(struct event_text *in, const char *directory, const term_list *terms)
 {
-	struct selector *selector = add_selector(in->selectors, folder);
+	struct selector *selector = add_selector(in->selectors, directory);
 
 	/* config= goes first, wherever it stands, so that the formats add to it. */
 	vec_each(term, terms) {
-		AUTO_FREE char *sink = term->name.text[0] == '@'
-					       ? pmu_file(folder, "sinks/%s", term->name.text + 1)
-					       : NULL;
+		AUTO_FREE char *sink = term->name.text[0] == '@' ? pmu_file(directory, "sinks/%s",
+									    term->name.text + 1)
+								 : NULL;
 
 		TRY(apply_common_term(in, term, selector));
 		selector->event.attr.config2 |= strtoull(sink ?: "0", NULL, 16);
 	}
 	vec_each(term, terms)
 		if (!is_common_term(term->name.text))
-			TRY(apply_own_term(in, folder, term, terms));
+			TRY(apply_own_term(in, directory, term, terms));
 	return NULL;
 }

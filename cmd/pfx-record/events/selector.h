@@ -1,8 +1,8 @@
 /* An event that is to be recorded: what its text asked for, and what it takes to open it. */
 #pragma once
 
-#include "../settings.h"
 #include "event/event.h"
+#include "settings.h"
 
 struct bpf_program;
 struct bpf_source;
@@ -32,7 +32,7 @@ struct selector {
 	bool has_own_cpus; /* its PMU exists only on these */
 	bool is_uncore;	   /* and counts no task */
 	u32_vec cpus;
-	uint32_t core_type; /* on a hybrid processor, that of its PMU; otherwise 0 */
+	uint32_t core_type; /* on a hybrid CPU, that of its PMU; otherwise 0 */
 
 	char *filter;
 	const char *cgroup;

@@ -4,39 +4,39 @@
 #include <tracefs/tracefs.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "event/tracepoint.h"
+#include "os/file.h"
 #include "raw/tracing_data.h"
 
-struct error *tracefs_folder(const char **folder)
+struct error *tracefs_directory(const char **directory)
 {
 	tracefs_set_loglevel(TEP_LOG_NONE);
-	*folder = tracefs_tracing_dir();
-	if (!*folder)
+	*directory = tracefs_tracing_dir();
+	if (!*directory)
 		return error_new(
 			"tracefs is not mounted: as root, run mount -t tracefs nodev /sys/kernel/tracing");
-	AUTO_FREE char *probe = xasprintf("%s/events/header_page", *folder);
+	AUTO_FREE char *probe = xasprintf("%s/events/header_page", *directory);
 
 	if (!access(probe, R_OK))
 		return NULL;
 	if (errno == ENOENT)
 		return error_new(
 			"tracefs is not mounted at %s: as root, run mount -t tracefs nodev %s",
-			*folder, *folder);
+			*directory, *directory);
 	return error_new(
 		"cannot read tracefs at %s (%s): run as root, or mount it with a gid and mode that let you in",
-		*folder, strerror(errno));
+		*directory, strerror(errno));
 }
 
-void tracefs_find(const char *folder, const char *system, const char *name, string_vec *found)
+void tracefs_find(const char *directory, const char *system, const char *name, string_vec *found)
 {
 	AUTO(globfree) glob_t ids = {};
 
 	if (strchr(system, '/') || strchr(name, '/') || system[0] == '.' || name[0] == '.')
 		return;
-	file_glob(&ids, "%s/events/%s/%s/id", folder, system, name);
+	file_glob(&ids, "%s/events/%s/%s/id", directory, system, name);
 	for (size_t i = 0; i < ids.gl_pathc; i++) {
-		const char *path = ids.gl_pathv[i] + strlen(folder) + strlen("/events/");
+		const char *path = ids.gl_pathv[i] + strlen(directory) + strlen("/events/");
 		char *full_name = bytes_dup(bytes_of(path, strlen(path) - strlen("/id")));
 
 		*strchrnul(full_name, '/') = ':';
@@ -50,10 +50,10 @@ void tracefs_find(const char *folder, const char *system, const char *name, stri
 	}
 }
 
-struct error *tracefs_describe(const char *folder, const char *system, const char *name,
+struct error *tracefs_describe(const char *directory, const char *system, const char *name,
 			       struct event *event)
 {
-	AUTO_FREE char *path = xasprintf("%s/events/%s/%s/format", folder, system, name);
+	AUTO_FREE char *path = xasprintf("%s/events/%s/%s/format", directory, system, name);
 	AUTO(buffer_release) struct buffer format = {};
 
 	if (!file_read(path, &format))
@@ -67,17 +67,17 @@ struct error *tracefs_describe(const char *folder, const char *system, const cha
 struct error *tracefs_add_events(struct selectors *selectors, const char *system, const char *name)
 {
 	AUTO(string_vec_release) string_vec found = {};
-	const char *folder;
+	const char *directory;
 
-	TRY(tracefs_folder(&folder));
-	tracefs_find(folder, system, name, &found);
+	TRY(tracefs_directory(&directory));
+	tracefs_find(directory, system, name, &found);
 	vec_each(full_name, &found) {
 		struct event *event = &selectors_add(selectors, PERF_TYPE_TRACEPOINT, 0)->event;
 		AUTO_FREE char *own_system =
 			bytes_dup(bytes_of(*full_name, strcspn(*full_name, ":")));
 
 		event->name = xstrdup(*full_name);
-		TRY(tracefs_describe(folder, own_system, *full_name + strlen(own_system) + 1,
+		TRY(tracefs_describe(directory, own_system, *full_name + strlen(own_system) + 1,
 				     event));
 	}
 	return NULL;

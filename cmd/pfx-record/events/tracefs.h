@@ -7,14 +7,14 @@
 /*
  * Where tracefs is, after mounting it if need be. An error says why it is of no use to this user.
  */
-MUST_CHECK struct error *tracefs_folder(const char **folder);
+MUST_CHECK struct error *tracefs_directory(const char **directory);
 
 /* Adds "system:name" for each tracepoint that matches the two globs. The strings are owned. */
-void tracefs_find(const char *folder, const char *system, const char *name, string_vec *found);
+void tracefs_find(const char *directory, const char *system, const char *name, string_vec *found);
 
 /* Gives the event the format and the id of a tracepoint. */
-MUST_CHECK struct error *tracefs_describe(const char *folder, const char *system, const char *name,
-					  struct event *event);
+MUST_CHECK struct error *tracefs_describe(const char *directory, const char *system,
+					  const char *name, struct event *event);
 
 /* Adds the tracepoints that match the two globs, if any do. */
 MUST_CHECK struct error *tracefs_add_events(struct selectors *selectors, const char *system,

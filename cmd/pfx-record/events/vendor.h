@@ -1,4 +1,4 @@
-/* The names that processor makers give their events, through libpfm4. It takes 1 ms to start. */
+/* The names that CPU makers give their events, through libpfm4. It takes 1 ms to start. */
 #pragma once
 
 #include "selector.h"
@@ -8,5 +8,5 @@
  */
 bool vendor_add_event(struct selectors *selectors, const char *name, const char **why);
 
-/* Visits each event of this machine's processor, with each of its unit masks. */
+/* Visits each event of this machine's CPU, with each of its unit masks. */
 void vendor_visit_events(event_visitor *visit, void *context);

@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include "../events/tracefs.h"
-#include "base/file.h"
-#include "base/spawn.h"
 #include "bpf_maps.h"
 #include "event/registers.h"
 #include "functions.h"
+#include "os/file.h"
+#include "os/spawn.h"
 
 struct bpf_source {
 	char *path;
@@ -62,7 +62,7 @@ bool bpf_is_source(const char *text)
 	return name_length(text);
 }
 
-/* With the BPF target, clang leaves out the folder in which Debian keeps <asm/types.h>. */
+/* With the BPF target, clang leaves out the directory in which Debian keeps <asm/types.h>. */
 static struct error *compile(const char *path, struct buffer *image)
 {
 	bool is_x86 = architecture_of(NULL) == ARCH_X86;
@@ -148,7 +148,7 @@ static struct error *add_program(struct event_text *in, const char *place,
 		return FAIL_AT(
 			in, place,
 			"a perf_event program needs a sampling event of its own before it\nas in -e cpu-clock -e prog.c");
-	/* On a hybrid processor, that event is one for each kind of core. */
+	/* On a hybrid CPU, that event is one for each kind of core. */
 	do
 		list->items[--own].program = program;
 	while (own && list->items[own].core_type && list->items[own - 1].core_type &&

@@ -125,7 +125,7 @@ struct error *map_setting_store_value(const struct map_setting *setting)
 	int cpus = libbpf_num_possible_cpus();
 	AUTO_VEC u64_vec values = {};
 
-	/* A map with a value for each processor reads them all. Any other reads the first. */
+	/* A map with a value for each CPU reads them all. Any other reads the first. */
 	do
 		vec_push(&values, setting->value);
 	while ((int)values.count < cpus);
@@ -150,7 +150,7 @@ struct error *map_setting_store_event(const struct map_setting *setting, uint32_
 		is_wanted |= cpu >= range->first && cpu <= range->last;
 	if (!is_wanted || !bpf_map_update_elem(bpf_map__fd(setting->map), &cpu, &fd, BPF_ANY))
 		return NULL;
-	return error_new("cannot put %s into the map '%s' for processor %u: %s", setting->event,
+	return error_new("cannot put %s into the map '%s' for CPU %u: %s", setting->event,
 			 bpf_map__name(setting->map), cpu,
 			 errno == E2BIG	       ? "the map is too small; leave out its max_entries"
 			 : errno == EOPNOTSUPP ? "give the event the term no-inherit"

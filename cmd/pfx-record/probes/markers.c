@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include "../events/suggestion.h"
-#include "../procfs.h"
 #include "base/cursor.h"
-#include "base/file.h"
 #include "base/intern.h"
-#include "base/spawn.h"
 #include "marker_arguments.h"
+#include "os/file.h"
+#include "os/procfs.h"
+#include "os/spawn.h"
 #include "probe.h"
 
 struct marker {

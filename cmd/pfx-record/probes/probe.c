@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "../events/tracefs.h"
-#include "base/file.h"
+#include "os/file.h"
 
 void probe_destroy(struct probe *probe)
 {
@@ -23,17 +23,18 @@ void probe_destroy(struct probe *probe)
 /* "libc" stands for libc.so.6, since libc.so is a script for the linker. */
 static struct elf_file *open_library(const char *name)
 {
-	static const char *const folders[] = { NULL, "/usr/lib64", "/usr/lib", "/usr/local/lib" };
+	static const char *const directories[] = { NULL, "/usr/lib64", "/usr/lib",
+						   "/usr/local/lib" };
 	struct elf_file *file = NULL;
 	struct utsname here;
 
 	uname(&here);
-	for (size_t i = 0; !file && i < COUNT_OF(folders); i++) {
-		AUTO_FREE char *folder =
-			i ? xstrdup(folders[i]) : xasprintf("/usr/lib/%s-linux-gnu", here.machine);
+	for (size_t i = 0; !file && i < COUNT_OF(directories); i++) {
+		AUTO_FREE char *directory = i ? xstrdup(directories[i])
+					      : xasprintf("/usr/lib/%s-linux-gnu", here.machine);
 		AUTO(globfree) glob_t paths = {};
 
-		file_glob(&paths, "%s/%s%s", folder, name, strstr(name, ".so") ? "*" : ".so*");
+		file_glob(&paths, "%s/%s%s", directory, name, strstr(name, ".so") ? "*" : ".so*");
 		for (size_t j = 0; !file && j < paths.gl_pathc; j++)
 			file = elf_file_open(paths.gl_pathv[j]);
 	}
@@ -88,15 +89,15 @@ struct probe *probe_selector(struct selectors *selectors, size_t first, const st
 	return selector->probe;
 }
 
-static int open_probe_list(const char *folder)
+static int open_probe_list(const char *directory)
 {
-	AUTO_FREE char *path = xasprintf("%s/uprobe_events", folder);
+	AUTO_FREE char *path = xasprintf("%s/uprobe_events", directory);
 
 	return open(path,
 		    O_RDWR | O_APPEND | O_CLOEXEC); /* O_TRUNC would remove everyone's probes */
 }
 
-static struct error *create_probe(struct selector *selector, const char *folder, int list,
+static struct error *create_probe(struct selector *selector, const char *directory, int list,
 				  const char *group)
 {
 	const struct probe *probe = selector->probe;
@@ -110,7 +111,7 @@ static struct error *create_probe(struct selector *selector, const char *folder,
 			return error_errno("the kernel refuses the probe %s at %s",
 					   selector->event.name, *place);
 	}
-	return tracefs_describe(folder, group, probe->name, &selector->event);
+	return tracefs_describe(directory, group, probe->name, &selector->event);
 }
 
 static bool has_probes(const struct selectors *selectors)
@@ -123,17 +124,18 @@ static bool has_probes(const struct selectors *selectors)
 
 struct error *probes_create(struct selectors *selectors, int *lock)
 {
-	const char *folder;
+	const char *directory;
 
 	*lock = -1;
 	if (!has_probes(selectors))
 		return NULL;
-	TRY(error_context(tracefs_folder(&folder), "cannot create probes"));
-	*lock = open_probe_list(folder);
+	TRY(error_context(tracefs_directory(&directory), "cannot create probes"));
+	*lock = open_probe_list(directory);
 	if (*lock < 0 || flock(*lock, LOCK_SH))
-		return error_new(
-			"cannot create probes: %s/uprobe_events: %s: %s", folder, strerror(errno),
-			errno == ENOENT ? "the kernel lacks CONFIG_UPROBE_EVENTS" : "run as root");
+		return error_new("cannot create probes: %s/uprobe_events: %s: %s", directory,
+				 strerror(errno),
+				 errno == ENOENT ? "the kernel lacks CONFIG_UPROBE_EVENTS"
+						 : "run as root");
 	uint64_t now = monotonic_now();
 
 	/* A group for each, since two probes may have one name. */
@@ -142,21 +144,21 @@ struct error *probes_create(struct selectors *selectors, int *lock)
 						  selector - selectors->list.items);
 
 		if (selector->probe)
-			TRY(create_probe(selector, folder, *lock, group));
+			TRY(create_probe(selector, directory, *lock, group));
 	}
 	return NULL;
 }
 
 void probes_remove_unused(const struct selectors *selectors)
 {
-	const char *folder =
+	const char *directory =
 		"/sys/kernel/tracing"; /* a recorder without probes does not mount it */
 	AUTO_FREE char *prefix = xasprintf(":pfx_%u_", geteuid());
 	AUTO(buffer_release) struct buffer lines = {};
 
 	if (has_probes(selectors))
-		error_destroy(tracefs_folder(&folder));
-	AUTO_CLOSE int list = folder ? open_probe_list(folder) : -1;
+		error_destroy(tracefs_directory(&directory));
+	AUTO_CLOSE int list = directory ? open_probe_list(directory) : -1;
 
 	if (list < 0 || flock(list, LOCK_EX | (has_probes(selectors) ? 0 : LOCK_NB)) ||
 	    !file_read_rest(list, &lines))

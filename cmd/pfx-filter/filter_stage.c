@@ -1,0 +1,225 @@
+#include "filter_stage.h"
+
+#include <unistd.h>
+
+#include "os/guard.h"
+
+/* These outlive the stage, as a filter's threads may. */
+static struct buffer last_words;
+static volatile sig_atomic_t stray_crash;
+
+struct filter_stage {
+	struct tool *tool;
+	struct filter_stage_options *options;
+	struct source *source;
+	struct stream_output *stream;
+	struct lookup lookup;
+	struct services services;
+	struct capture *capture; /* if there are filters */
+	VEC(struct plugin *) hooked[HOOKS];
+	struct error *error; /* the first */
+	bool has_kept;
+	uint64_t dropped, first_time, last_time; /* of samples, until one is kept */
+};
+
+static struct error *put(struct filter_stage *stage, const struct item *item)
+{
+	return stream_writer_put(&stage->stream->writer, &stage->source->machine.catalog, item);
+}
+
+static struct error *put_text(struct filter_stage *stage, struct bytes text)
+{
+	return text.size ? put(stage, &(struct item){ ITEM_TEXT, .text = text }) : NULL;
+}
+
+static struct error *put_all_text(struct filter_stage *stage)
+{
+	return stage->capture ? put_text(stage, capture_take(stage->capture, true)) : NULL;
+}
+
+static ALWAYS_INLINE struct error *run_hooks(struct filter_stage *stage, enum hook hook,
+					     bool *is_kept)
+{
+	for (size_t i = 0; i < stage->hooked[hook].count && *is_kept; i++) {
+		struct plugin *plugin = stage->hooked[hook].items[i];
+
+		stage->services.is_in_hook = true;
+		int result = plugin_filter(plugin, hook, &stage->services.view);
+
+		stage->services.is_in_hook = false;
+		if (UNLIKELY(result < 0))
+			return error_new("%s failed: %s returned %d", plugin->name, hook_name(hook),
+					 result);
+		*is_kept = !result;
+	}
+	return NULL;
+}
+
+/* Nothing tells whose thread it was. */
+static void add_suspects(const struct filter_stage *stage, struct buffer *out)
+{
+	vec_each(plugin, &stage->options->plugins)
+		buffer_printf(out, "%s%s", plugin == stage->options->plugins.items ? "" : " or ",
+			      plugin->name);
+}
+
+static NEVER_INLINE struct error *check_threads(struct filter_stage *stage)
+{
+	AUTO(buffer_release) struct buffer names = {};
+
+	if (!stray_crash)
+		return NULL;
+	vec_each(plugin, &stage->options->plugins)
+		plugin->has_crashed = true; /* since stop() would wait for the thread */
+	add_suspects(stage, &names);
+	return error_new("%s crashed in a thread of its own: %s", buffer_string(&names),
+			 strsignal(stray_crash));
+}
+
+static NEVER_INLINE struct error *take_other(struct filter_stage *stage, const struct item *item)
+{
+	lookup_take(&stage->lookup, item);
+	services_take(&stage->services, item);
+	TRY(selection_take(&stage->options->selection, &stage->source->machine.catalog, item));
+	if (item->kind == ITEM_IDLE)
+		TRY(put_all_text(stage));
+	return item->kind == ITEM_SIDEBAND &&
+			       !selection_picks_sideband(&stage->options->selection, item->sideband)
+		       ? NULL
+		       : put(stage, item);
+}
+
+static inline struct error *take(void *context, struct item *item)
+{
+	struct filter_stage *stage = context;
+	bool is_kept = true;
+
+	if (UNLIKELY(item->kind != ITEM_SAMPLE || stray_crash))
+		return check_threads(stage) ?: take_other(stage, item);
+	if (stage->capture)
+		services_show(&stage->services, item->sample);
+	TRY(run_hooks(stage, HOOK_EARLY, &is_kept));
+	is_kept = is_kept &&
+		  (!stage->services.selects ||
+		   selection_picks(&stage->options->selection, &stage->lookup, item->sample));
+	TRY(run_hooks(stage, HOOK_LATE, &is_kept));
+	if (stage->capture)
+		TRY(put_text(stage, capture_take_after_sample(stage->capture)));
+	stage->has_kept |= is_kept;
+	if (UNLIKELY(!stage->has_kept)) {
+		stage->last_time = item->sample->time;
+		stage->first_time = stage->dropped++ ? stage->first_time : stage->last_time;
+	}
+	return is_kept ? put(stage, item) : NULL;
+}
+
+static void pump(void *context)
+{
+	struct filter_stage *stage = context;
+
+	stage->error = tool_pump(stage->tool, stage->source, take, stage);
+}
+
+/* NULL unless a filter has been called and has not returned. */
+static struct plugin *running_plugin(const struct filter_stage *stage)
+{
+	vec_each(plugin, &stage->options->plugins)
+		if (plugin->running)
+			return plugin;
+	return NULL;
+}
+
+static struct error *pump_guarded(struct filter_stage *stage)
+{
+	int crash = run_guarded_while(&stage->services.is_in_hook, pump, stage);
+
+	stage->services.is_in_hook = false;
+	return crash ? plugin_crashed(running_plugin(stage), crash) : TAKE(stage->error) ?: check_threads(stage);
+}
+
+/* A filter may be there only for what it prints, but a selection of nothing is a mistake. */
+static void report_empty_selection(const struct filter_stage *stage)
+{
+	struct report *report = &stage->tool->report;
+
+	if (!stage->services.selects || stage->has_kept || !stage->dropped)
+		return;
+	if (stage->options->selection.times.count && stage->last_time != NO_TIME)
+		report_notice(report, "kept none of %lu samples, whose times are from %.6f to %.6f",
+			      stage->dropped, (double)stage->first_time / 1e9,
+			      (double)stage->last_time / 1e9);
+	else
+		report_notice(report, "kept none of %lu samples", stage->dropped);
+}
+
+static struct error *close_stream(struct filter_stage *stage, struct error *error)
+{
+	error = error_first(error, put_all_text(stage));
+	if (stage->capture)
+		capture_stop(stage->capture);
+	return tool_close_stream(stage->tool, stage->stream, error);
+}
+
+/* exit() has no way to take a handler back, so this is cleared when the stage is gone. */
+static struct filter_stage *running_stage;
+
+static void deliver_on_exit(int status, void *unused)
+{
+	struct filter_stage *stage = TAKE(running_stage);
+	const struct plugin *plugin = stage ? running_plugin(stage) : NULL;
+
+	if (!plugin)
+		return;
+	struct error *error = TAKE(stage->error);
+
+	if (status || strcmp(plugin->running, "stop") != 0)
+		error = error_first(error, error_new("%s failed: it called exit(%d) in %s",
+						     plugin->name, status, plugin->running));
+	_exit(tool_finish(stage->tool, close_stream(stage, error)));
+}
+
+static struct error *start_filters(struct filter_stage *stage)
+{
+	if (!stage->options->plugins.count)
+		return NULL;
+	TRY(capture_start(&stage->capture));
+	buffer_printf(&last_words, "%s: ", stage->tool->report.tool);
+	add_suspects(stage, &last_words);
+	buffer_add_string(&last_words, " crashed, and the last samples could not be delivered\n");
+	guard_threads(buffer_string(&last_words), &stray_crash);
+	running_stage = stage;
+	on_exit(deliver_on_exit, NULL);
+	vec_each(plugin, &stage->options->plugins) {
+		plugin->services = &stage->services;
+		TRY(plugin_load(plugin, &service_functions));
+		for (enum hook hook = 0; hook < HOOKS; hook++)
+			if (plugin->hooks[hook])
+				vec_push(&stage->hooked[hook], plugin);
+	}
+	vec_each(plugin, &stage->options->plugins)
+		TRY(plugin_start(plugin));
+	return NULL;
+}
+
+struct error *filter_stage_run(struct tool *tool, struct filter_stage_options *options,
+			       struct source *source, struct stream_output *stream)
+{
+	struct filter_stage stage = { tool, options, source, stream,
+				      .services = { &stage.lookup, &options->selection,
+						    !selection_is_empty(&options->selection) } };
+
+	resolver_init(&stage.lookup.resolver, &source->machine, &options->search, &tool->report);
+	stage.error = start_filters(&stage) ?: pump_guarded(&stage);
+	if (!stage.error) {
+		selection_report(&options->selection, &tool->report);
+		report_empty_selection(&stage);
+	}
+	lookup_release(&stage.lookup);
+	vec_each(plugin, &options->plugins)
+		stage.error = error_first(stage.error, plugin_unload(plugin));
+	services_release(&stage.services);
+	for (enum hook hook = 0; hook < HOOKS; hook++)
+		vec_release(&stage.hooked[hook]);
+	running_stage = NULL;
+	return close_stream(&stage, stage.error);
+}

@@ -1,0 +1,80 @@
+/* What the command line says about how to record, and the parsers of its harder values. */
+#pragma once
+
+#include "cli/options.h"
+
+enum chain_method { CHAIN_NONE, CHAIN_FRAME_POINTERS, CHAIN_DWARF, CHAIN_LBR };
+
+struct chain_choice {
+	enum chain_method method;
+	uint32_t dump_size, max_frames;
+};
+
+enum {
+	USUAL_FREQUENCY = 4000,
+	/* See PERFORMANCE.md: perf's 8 KiB cuts most stacks of large C++ and Rust programs. */
+	USUAL_DUMP_SIZE = 32768,
+};
+
+/* A -e, and the options that bind to it. */
+struct event_request {
+	const char *text;
+	string_vec filters;
+};
+
+struct settings {
+	VEC(struct event_request) events;
+	bool excludes_pfx;
+
+	string_vec command; /* followed by NULL, unless it is empty */
+	u32_vec pids, tids, cpus;
+	string_vec cgroups; /* owned */
+	bool all_cpus, no_inherit;
+
+	uint64_t frequency, period; /* 0 unless given */
+	struct chain_choice chain;
+	uint64_t sample_type; /* that options add to every event */
+	uint64_t branch_type, user_registers, interrupt_registers;
+	bool all_user, all_kernel, user_chains, kernel_chains;
+	bool switches, namespaces;
+	clockid_t clock;
+
+	uint64_t ring_size; /* 0 unless given */
+	bool overwrites;
+	uint64_t delay, duration; /* in nanoseconds; 0 for none */
+
+	const char *output_path;
+	int compression_level; /* 0 for none */
+};
+
+void settings_release(struct settings *settings);
+
+/* Whether whole CPUs are recorded, and not tasks. */
+static inline bool settings_target_cpus(const struct settings *settings)
+{
+	return !settings->pids.count && !settings->tids.count &&
+	       (settings->all_cpus || settings->cpus.count || settings->cgroups.count);
+}
+
+static inline bool settings_attach(const struct settings *settings)
+{
+	return settings->pids.count || settings->tids.count;
+}
+
+/* Whether what is recorded is the command, and not merely what happens while it runs. */
+static inline bool settings_target_command(const struct settings *settings)
+{
+	return !settings_attach(settings) && !settings_target_cpus(settings);
+}
+
+/* The registers that this machine lets a sample have. */
+uint64_t all_registers(void);
+/* The value of a file in /proc/sys/kernel. */
+long long kernel_setting(const char *name, long long otherwise);
+
+/* The targets are, in order: a chain_choice, a clockid_t, an int, and for the rest a uint64_t. */
+option_parser parse_chain, parse_clock, parse_level, parse_branch_type, parse_registers,
+	parse_frequency, parse_period, parse_ring_size, parse_delay, parse_duration;
+
+/* A size for a stack dump, rounded up as the kernel needs it. */
+MUST_CHECK struct error *check_dump_size(uint64_t size, uint32_t *result);

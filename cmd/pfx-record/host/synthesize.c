@@ -1,0 +1,162 @@
+#include "synthesize.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "event/names.h"
+#include "os/file.h"
+#include "raw/layout.h"
+#include "raw/writer.h"
+#include "symtab/running_kernel.h"
+
+void synthesize_end(const struct event *layout, pid_t pid, pid_t tid, size_t start,
+		    struct buffer *out)
+{
+	raw_add_trailer(layout, &(struct raw_origin){ MAX(pid, 0), MAX(tid, 0) }, out);
+	raw_end(out, start);
+}
+
+void synthesize_mapping(const struct event *layout, unsigned mode, pid_t pid,
+			const struct procfs_mapping *mapping, const struct build_id *id,
+			struct buffer *out)
+{
+	size_t start = raw_begin(
+		out, PERF_RECORD_MMAP2,
+		mode | (mapping->protection & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA));
+	struct raw_mapping body = { pid,
+				    MAX(pid, 0),
+				    mapping->start,
+				    mapping->end - mapping->start,
+				    mapping->offset,
+				    mapping->major,
+				    mapping->minor,
+				    mapping->inode,
+				    .protection = mapping->protection,
+				    .flags = mapping->flags };
+
+	buffer_add(out, &body, sizeof(body));
+	if (id->size)
+		raw_set_build_id((uint8_t *)out->data + start, id);
+	raw_add_name(out, start, *mapping->path ? mapping->path : "//anon");
+	synthesize_end(layout, pid, pid, start, out);
+}
+
+void synthesize_list_processes(const struct counters *counters, u32_vec *pids)
+{
+	const struct settings *settings = counters->settings;
+
+	if (settings_target_cpus(settings))
+		procfs_add_processes(pids);
+	vec_each(pid, &settings->pids)
+		vec_push(pids, procfs_process_of((pid_t)*pid));
+	vec_each(tid, &settings->tids)
+		vec_push(pids, procfs_process_of((pid_t)*tid));
+}
+
+static void add_namespaces(const struct event *layout, pid_t pid, pid_t tid, struct buffer *out)
+{
+
+	size_t start = raw_begin(out, PERF_RECORD_NAMESPACES, 0);
+
+	buffer_add_u32(out, pid);
+	buffer_add_u32(out, tid);
+	buffer_add_u64(out, NR_NAMESPACES);
+	for (size_t i = 0; i < NR_NAMESPACES; i++) {
+		AUTO_FREE char *path = xasprintf("/proc/%d/ns/%s", tid, namespace_names[i]);
+		struct stat status = {};
+
+		stat(path, &status);
+		buffer_add_u64(out, status.st_dev);
+		buffer_add_u64(out, status.st_ino);
+	}
+	synthesize_end(layout, pid, tid, start, out);
+}
+
+static void add_thread(const struct counters *counters, pid_t pid, pid_t tid, struct buffer *out)
+{
+	/* /proc has more for some of the kernel's own threads */
+	enum { COMM_MAX = 15 };
+	AUTO_FREE char *name = file_read_text("/proc/%d/comm", tid);
+
+	if (!name)
+		return;
+	size_t start = raw_begin(out, PERF_RECORD_COMM, 0);
+
+	name[strnlen(name, COMM_MAX)] = '\0';
+	buffer_add_u32(out, pid);
+	buffer_add_u32(out, tid);
+	raw_add_name(out, start, name);
+	synthesize_end(synthesized_layout(counters), pid, tid, start, out);
+	if (counters->settings->namespaces)
+		add_namespaces(synthesized_layout(counters), pid, tid, out);
+}
+
+void synthesize_process(const struct counters *counters, pid_t pid, struct buffer *out)
+{
+	uint32_t wanted =
+		PROT_EXEC | (selectors_need_data_mappings(counters->selectors) ? PROT_READ : 0);
+	struct procfs_mapping mapping;
+	AUTO_VEC u32_vec tids = {};
+	AUTO_FREE char *maps = NULL;
+
+	procfs_add_threads(pid, &tids);
+	vec_each(tid, &tids) {
+		add_thread(counters, pid, (pid_t)*tid, out);
+		if (!maps || !*maps) { /* a leader that has ended shows none */
+			free(maps);
+			maps = file_read_text("/proc/%d/maps", (pid_t)*tid);
+		}
+	}
+	for (char *rest = maps; procfs_next_mapping(&rest, &mapping);)
+		if (mapping.protection & wanted)
+			synthesize_mapping(synthesized_layout(counters), PERF_RECORD_MISC_USER, pid,
+					   &mapping, &(struct build_id){}, out);
+}
+
+/* A cgroup's id is the handle of its directory. */
+static void add_cgroup(const struct event *layout, const char *path, const char *name,
+		       struct buffer *out)
+{
+	AUTO_FREE struct file_handle *handle = xcalloc(1, sizeof(*handle) + sizeof(uint64_t));
+	int mount;
+
+	handle->handle_bytes = sizeof(uint64_t);
+	if (name_to_handle_at(AT_FDCWD, path, handle, &mount, 0))
+		return;
+	size_t start = raw_begin(out, PERF_RECORD_CGROUP, 0);
+
+	buffer_add(out, handle->f_handle, sizeof(uint64_t));
+	raw_add_name(out, start, *name ? name : "/");
+	synthesize_end(layout, 0, 0, start, out);
+}
+
+void synthesize_cgroups(const struct counters *counters, struct buffer *out)
+{
+	AUTO_FREE char *root =
+		counters->settings->sample_type & PERF_SAMPLE_CGROUP ? procfs_cgroup_root() : NULL;
+	FTS *walk = root ? fts_open((char *[]){ root, NULL },
+				    FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL)
+			 : NULL;
+
+	if (!walk)
+		return;
+	for (const FTSENT *entry; (entry = fts_read(walk));)
+		if (entry->fts_info == FTS_D)
+			add_cgroup(synthesized_layout(counters), entry->fts_path,
+				   entry->fts_path + strlen(root), out);
+	fts_close(walk);
+}
+
+void synthesize_vdso(struct buffer *out)
+{
+	for (struct cursor image = cursor_of(running_kernel_vdso(), false); cursor_left(&image);) {
+		struct bytes piece = cursor_bytes(&image, MIN(cursor_left(&image), 32 * KIB));
+		size_t start = raw_begin_extra(out, EXTRA_VDSO);
+
+		buffer_add_u32(out, piece.size);
+		buffer_add_bytes(out, piece);
+		raw_end(out, start);
+	}
+}

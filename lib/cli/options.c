@@ -1,0 +1,235 @@
+#include "cli/options.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "os/file.h"
+
+enum {
+	OPERAND = 1,	/* how getopt returns one */
+	FIRST_ROW = 256 /* it returns a long option as this plus the index of its row */
+};
+
+struct error *option_set(void *target, const char *value)
+{
+	*(bool *)target = true;
+	return NULL;
+}
+
+struct error *option_string(void *target, const char *value)
+{
+	*(const char **)target = value;
+	return NULL;
+}
+
+struct error *option_strings(void *target, const char *value)
+{
+	vec_push((string_vec *)target, value);
+	return NULL;
+}
+
+static size_t word_length(const char *text)
+{
+	size_t length = 0;
+	int depth = 0;
+
+	for (; text[length] && (text[length] != ',' || depth > 0); length++) {
+		if (starts_with(text + length, "operator"))
+			length += strlen("operator") +
+				  strspn(text + length + strlen("operator"), "<>=-") - 1;
+		else
+			depth += !!strchr("<(", text[length]) - !!strchr(">)", text[length]);
+	}
+	return depth > 0 ? strcspn(text, ",") : length;
+}
+
+/* Of text that starts with something else. */
+static char *copy_without_end_blanks(struct bytes text)
+{
+	while (isblank(text.data[text.size - 1]))
+		text.size--;
+	return bytes_dup(text);
+}
+
+static struct error *add_lines(string_vec *list, const char *path)
+{
+	AUTO_FREE char *text = file_read_text("%s", path);
+
+	if (!text)
+		return error_errno("cannot read %s", path);
+	for (char *rest = text, *line; (line = strtok_r(rest, "\r\n", &rest));)
+		if (*(line += strspn(line, " \t")))
+			vec_push(list, copy_without_end_blanks(bytes_of_string(line)));
+	return NULL;
+}
+
+struct error *option_list(void *target, const char *value)
+{
+	string_vec *list = target;
+	size_t before = list->count;
+
+	while (*(value += strspn(value, ", \t"))) {
+		struct bytes text = bytes_of(value, word_length(value));
+
+		value += text.size;
+		AUTO_FREE char *word = copy_without_end_blanks(text);
+
+		if (starts_with(word, "file://"))
+			TRY(add_lines(list, word + strlen("file://")));
+		else
+			vec_push(list, TAKE(word));
+	}
+	return list->count > before ? NULL : error_usage("the list is empty");
+}
+
+struct error *option_u32(void *target, const char *value)
+{
+	uint64_t number;
+
+	if (!text_parse_u64(value, &number) || number > UINT32_MAX)
+		return error_usage("'%s' is not a number from 0 to %u", value, UINT32_MAX);
+	*(uint32_t *)target = number;
+	return NULL;
+}
+
+struct error *option_ids(void *ids, const char *value)
+{
+	AUTO(string_vec_release) string_vec words = {};
+
+	TRY(option_list(&words, value));
+	vec_each(word, &words)
+		TRY(option_u32(vec_add((u32_vec *)ids), *word));
+	return NULL;
+}
+
+static bool is_row(const struct option_def *row)
+{
+	return row->parse || row->help;
+}
+
+static bool has_optional_value(const struct option_def *row)
+{
+	return row->value && row->value[0] == '[';
+}
+
+static void print_row(const struct option_def *row)
+{
+	enum { HELP_COLUMN = 30 };
+	int width = row->letter ? printf("  -%c", row->letter) : printf("    ");
+
+	if (row->name)
+		width += printf("%s--%s", row->letter ? ", " : "  ", row->name);
+	if (row->value)
+		width += printf("%s%s", has_optional_value(row) ? "" : " ", row->value);
+	if (width > HELP_COLUMN - 2) {
+		putchar('\n');
+		width = 0;
+	}
+	printf("%*s%s\n", HELP_COLUMN - width, "", row->help);
+}
+
+static struct error *finish_answer(void)
+{
+	return fflush(stdout) ? error_errno("cannot write standard output") : error_done();
+}
+
+static struct error *print_help(const struct command_line *line)
+{
+	printf("usage: %s %s\n\n%s", line->tool, line->usage, line->summary);
+	for (const struct option_def *row = line->options; is_row(row); row++)
+		if (!row->parse)
+			printf("\n%s:\n", row->help);
+		else if (row->help)
+			print_row(row);
+	print_row(&(struct option_def){ 'h', "help", .help = "print this help" });
+	print_row(&(struct option_def){ 0, "version", .help = "print the version" });
+	printf("\nExamples:\n%s\nSee %s(1) and pfx(7).\n", line->examples, line->tool);
+	return finish_answer();
+}
+
+static const struct option_def *find_row(const struct command_line *line, int code)
+{
+	if (code >= FIRST_ROW)
+		return &line->options[code - FIRST_ROW];
+	for (const struct option_def *row = line->options; is_row(row); row++)
+		if (code && row->letter == code)
+			return row;
+	return NULL;
+}
+
+static struct error *blame_option(struct error *error, const struct option_def *row, int code)
+{
+	if (error && error->kind == ERROR_FAILURE)
+		error->kind = ERROR_USAGE;
+	return code < FIRST_ROW ? error_context(error, "-%c", code)
+				: error_context(error, "--%s", row->name);
+}
+
+/* getopt_long refused `word`. It has the option's code in optopt, if it knows it. */
+static struct error *refuse(const struct command_line *line, bool lacks_value, const char *word)
+{
+	const struct option_def *row = find_row(line, optopt);
+
+	if (row)
+		return blame_option(lacks_value ? error_usage("%s is missing", row->value)
+						: error_usage("takes no value"),
+				    row, optopt);
+	AUTO_FREE char *option = optopt > 0 ? xasprintf("-%c", optopt)
+					    : bytes_dup(bytes_of(word, strcspn(word, "=")));
+	const char *advice = line->advise ? line->advise(option) : NULL;
+
+	return advice ? error_usage("unknown option '%s': use %s", option, advice)
+		      : error_usage("unknown option '%s': see %s --help", option, line->tool);
+}
+
+struct error *options_parse(const struct command_line *line, int argc, char **argv)
+{
+	enum { VERSION = -2 };
+	AUTO(buffer_release) struct buffer letters = {};
+	AUTO_VEC VEC(struct option) names = {};
+
+	buffer_add_string(&letters, "-:h");
+	for (const struct option_def *row = line->options; is_row(row); row++) {
+		int colons = !!row->value + has_optional_value(row); /* and getopt's has_arg */
+		int code = FIRST_ROW + (int)(row - line->options);
+
+		if (row->letter)
+			buffer_printf(&letters, "%c%.*s", row->letter, colons, "::");
+		if (row->name)
+			vec_push(&names, (struct option){ row->name, colons, NULL, code });
+	}
+	vec_push(&names, (struct option){ "help", no_argument, NULL, 'h' });
+	vec_push(&names, (struct option){ "version", no_argument, NULL, VERSION });
+	vec_push(&names, (struct option){});
+
+	const char *shorts = buffer_string(&letters);
+
+	optind = 0;
+	for (int code, word = 1; (code = getopt_long(argc, argv, shorts, names.items, NULL)) != -1;
+	     word = optind) {
+		const struct option_def *row = find_row(line, code);
+
+		if (line->yields && !row && code != ':' &&
+		    line->yields(line->operand_target, code == OPERAND)) {
+			optind = word;
+			break;
+		}
+		if (row) {
+			TRY(blame_option(row->parse(row->target, optarg), row, code));
+		} else if (code == OPERAND) {
+			TRY(line->operand(line->operand_target, optarg));
+		} else if (code == 'h') {
+			return print_help(line);
+		} else if (code == VERSION) {
+			printf("%s %s\n", line->tool, PFX_VERSION);
+			return finish_answer();
+		} else {
+			return refuse(line, code == ':', argv[optind - 1]);
+		}
+	}
+	for (int i = optind; i < argc; i++)
+		TRY(line->operand(line->operand_target, argv[i]));
+	return NULL;
+}

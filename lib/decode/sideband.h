@@ -1,0 +1,20 @@
+/* From the kernel's records of tasks, mappings and losses to sideband records. */
+#pragma once
+
+#include "machine/machine.h"
+#include "raw/header.h"
+
+/* The kind of sideband record that a type of record makes, or 0. */
+enum sideband_kind sideband_kind_of(const struct raw_record *record);
+
+/*
+ * Fills all of the sideband record that the record alone gives. False if the record makes no
+ * sideband record, or is too short. The sideband record points into the record and into `scratch`.
+ */
+bool parse_sideband(const struct event *event, const struct raw_record *record,
+		    struct buffer *scratch, struct sideband *sideband, struct raw_origin *origin);
+
+/* The same, and then completes the sideband record and applies it to the machine. */
+bool decode_sideband(const struct raw_header *header, uint32_t event,
+		     const struct raw_record *record, struct machine *machine,
+		     struct buffer *scratch, struct sideband *sideband);

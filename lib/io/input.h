@@ -1,0 +1,87 @@
+/*
+ * A tool's input, as a window of unread bytes: a mapped file, or what a pipe has delivered, with
+ * zstd undone. Reading never blocks, so that a tool can pass on what it has before it waits, and
+ * can watch several inputs at once.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "io/compress.h"
+
+enum read_status {
+	READ_OK,
+	READ_IDLE, /* nothing more yet: wait for `fd` */
+	READ_END,
+};
+
+struct input {
+	struct bytes window;
+	uint64_t offset; /* of the window's start, after decompression */
+	const char *name;
+	int fd;
+	struct stat status;
+
+	struct bytes mapping; /* all of a regular file */
+	size_t released;      /* how much of it was handed back to the kernel */
+	struct buffer buffer; /* holds the window, unless the mapping does */
+	bool at_end;
+	struct error *damage; /* that ended the spooling */
+
+	struct decompressor *decompressor;
+	struct bytes compressed;
+	struct buffer compressed_buffer;
+};
+
+/* A `path` of NULL or "-" is standard input. Close the input even if this fails. */
+MUST_CHECK struct error *input_open(struct input *input, const char *path);
+void input_close(struct input *input);
+
+MUST_CHECK struct error *input_fill(struct input *input, size_t size, enum read_status *status);
+
+/*
+ * Brings `size` bytes into the window, which may move. After READ_END the window holds whatever
+ * was left.
+ */
+MUST_CHECK static inline struct error *input_need(struct input *input, size_t size,
+						  enum read_status *status)
+{
+	*status = READ_OK;
+	return LIKELY(input->window.size >= size) ? NULL : input_fill(input, size, status);
+}
+
+/* Passes over bytes that are in the window. They stay in place until the next input_need(). */
+static inline void input_skip(struct input *input, size_t size)
+{
+	input->window.data += size;
+	input->window.size -= size;
+	input->offset += size;
+	PREFETCH_AFTER(input->window.data);
+}
+
+/* Blocks until there is more to read. */
+void input_wait(const struct input *input);
+
+/* The window is zstd: from here on, show what it holds. */
+void input_decompress(struct input *input);
+
+/* Whether the window holds all that is left, and stays in place until the input is closed. */
+static inline bool input_is_mapped(const struct input *input)
+{
+	return input->mapping.data && !input->decompressor;
+}
+
+/* Makes that so, by copying the rest of the input to a private temporary file. Blocks. */
+MUST_CHECK struct error *input_spool(struct input *input);
+
+/*
+ * Lets the kernel take back the pages of a mapping that lie well behind the window, and returns
+ * the share of the file that has been read: from 0 to 1, or -1 for a pipe.
+ */
+double input_progress(struct input *input);
+
+/*
+ * For the end: an error if it was not spooled whole, or if the file has shrunk since it was mapped.
+ * What it lost reads as zeros.
+ */
+MUST_CHECK struct error *input_check(struct input *input);

@@ -1,7 +1,0 @@
-/* A note in the words of `perf script --show-task-events` and its kin. */
-#pragma once
-
-#include "machine/item.h"
-
-/* Adds everything from "PERF_RECORD_" to the newline. */
-void note_add_text(const struct note *note, struct buffer *out);

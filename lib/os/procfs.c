@@ -1,0 +1,78 @@
+#include "os/procfs.h"
+
+#include <dirent.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "os/file.h"
+
+static bool add_numbers(const char *path, u32_vec *numbers)
+{
+	DIR *directory = opendir(path);
+
+	if (!directory)
+		return false;
+	for (const struct dirent *entry; (entry = readdir(directory));)
+		if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+			vec_push(numbers, strtoul(entry->d_name, NULL, 10));
+	closedir(directory);
+	return true;
+}
+
+void procfs_add_processes(u32_vec *pids)
+{
+	add_numbers("/proc", pids);
+}
+
+bool procfs_add_threads(pid_t pid, u32_vec *tids)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+
+	return add_numbers(path, tids);
+}
+
+pid_t procfs_process_of(pid_t tid)
+{
+	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
+	const char *line = status ? strstr(status, "\nTgid:") : NULL;
+
+	return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
+}
+
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE PATH" */
+bool procfs_next_mapping(char **text, struct procfs_mapping *mapping)
+{
+	char *at = strsep(text, "\n");
+
+	if (!at || !strchr(at, ':'))
+		return false;
+	mapping->start = strtoull(at, &at, 16);
+	mapping->end = strtoull(at + 1, &at, 16);
+	mapping->protection = (at[1] == 'r' ? PROT_READ : 0) | (at[2] == 'w' ? PROT_WRITE : 0) |
+			      (at[3] == 'x' ? PROT_EXEC : 0);
+	mapping->flags = at[4] == 's' ? MAP_SHARED : MAP_PRIVATE;
+	mapping->offset = strtoull(at + 5, &at, 16);
+	mapping->major = strtoul(at, &at, 16);
+	mapping->minor = strtoul(at + 1, &at, 16);
+	mapping->inode = strtoull(at, &at, 10);
+	mapping->path = at + strspn(at, " ");
+	return true;
+}
+
+char *procfs_cgroup_root(void)
+{
+	FILE *mounts = setmntent("/proc/mounts", "re");
+	char *root = NULL;
+
+	if (!mounts)
+		return NULL;
+	/* A version 1 hierarchy with the controller takes it away from version 2. */
+	for (const struct mntent *mount; (mount = getmntent(mounts));)
+		if (!strcmp(mount->mnt_type, "cgroup")
+			    ? !!hasmntopt(mount, "perf_event")
+			    : !root && !strcmp(mount->mnt_type, "cgroup2"))
+			string_replace(&root, mount->mnt_dir);
+	endmntent(mounts);
+	return root;
+}
