@@ -47,7 +47,7 @@ $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/has-packages
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -fPIE -MMD -MP -c -o $@ $<
 
-$(LIB): $(call objects,lib/*/*.c)
+$(LIB): $(call objects,lib/*/*.c lib/*/*/*.c)
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(BUILD)/bin/pfx-%: $$(call tool_objects,$$*) $(LIB)

@@ -3,8 +3,8 @@
 #include <lzma.h>
 
 #include "base/cursor.h"
-#include "resolve/debug_info.h"
-#include "resolve/unwind_table.h"
+#include "resolve/dwarf/debug_info.h"
+#include "resolve/unwind/table.h"
 #include "symtab/elf_symbols.h"
 
 struct binary *binary_create(struct finder *finder, const char *path, const struct build_id *id)

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "machine/space.h"
-#include "resolve/dwarf_file.h"
-#include "resolve/finder.h"
+#include "resolve/dwarf/file.h"
+#include "resolve/find/finder.h"
 #include "symtab/table.h"
 
 struct debug_info;

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "resolve/identity.h"
+#include "resolve/find/identity.h"
 #include "symtab/jit.h"
 
 /* The files of a process that still runs grow, and are looked at again this often. */

@@ -1,7 +1,7 @@
 /* The part of resolver.h that finds which binary a module is. */
 #include "resolve/resolver.h"
 
-#include "resolve/identity.h"
+#include "resolve/find/identity.h"
 #include "symtab/running_kernel.h"
 
 void resolver_init(struct resolver *resolver, struct machine *machine,

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "resolve/binary.h"
-#include "resolve/debug_info.h"
+#include "resolve/dwarf/debug_info.h"
+#include "resolve/find/kernel.h"
 #include "resolve/generated.h"
-#include "resolve/kernel.h"
 
 /* What was found for one module of the catalog. */
 struct module_files {

@@ -2,7 +2,7 @@
 
 #include "event/registers.h"
 #include "machine/locate.h"
-#include "resolve/unwind_table.h"
+#include "resolve/unwind/table.h"
 
 void unwinder_release(struct unwinder *unwinder)
 {

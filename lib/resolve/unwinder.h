@@ -2,7 +2,7 @@
 #pragma once
 
 #include "resolve/resolver.h"
-#include "resolve/unwind_rule.h"
+#include "resolve/unwind/rule.h"
 
 struct unwinder {
 	struct resolver *resolver;

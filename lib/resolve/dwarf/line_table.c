@@ -1,4 +1,4 @@
-#include "resolve/line_table.h"
+#include "resolve/dwarf/line_table.h"
 
 #include <dwarf.h>
 

@@ -1,4 +1,4 @@
-#include "resolve/dwarf_shared.h"
+#include "resolve/dwarf/shared.h"
 
 #include <dwarf.h>
 

@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "machine/catalog.h"
-#include "resolve/finder.h"
+#include "resolve/find/finder.h"
 #include "symtab/kallsyms.h"
 
 struct kallsyms_file {

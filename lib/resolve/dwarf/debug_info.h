@@ -7,7 +7,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "resolve/finder.h"
+#include "resolve/find/finder.h"
 
 struct debug_info;
 

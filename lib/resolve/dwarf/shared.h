@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "resolve/dwarf_file.h"
-#include "resolve/finder.h"
+#include "resolve/dwarf/file.h"
+#include "resolve/find/finder.h"
 
 /* A zeroed one stands for none. */
 struct dwarf_shared {

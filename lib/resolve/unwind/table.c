@@ -1,4 +1,4 @@
-#include "resolve/unwind_table.h"
+#include "resolve/unwind/table.h"
 
 #include <dwarf.h>
 

@@ -3,7 +3,7 @@
 
 #include "base/intern.h"
 #include "cli/options.h"
-#include "resolve/debuginfod.h"
+#include "resolve/find/debuginfod.h"
 #include "symtab/demangle.h"
 #include "symtab/elf.h"
 

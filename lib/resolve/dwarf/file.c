@@ -1,4 +1,4 @@
-#include "resolve/dwarf_file.h"
+#include "resolve/dwarf/file.h"
 
 #include <libdeflate.h>
 #include <zstd.h>

@@ -1,4 +1,4 @@
-#include "resolve/unwind_rule.h"
+#include "resolve/unwind/rule.h"
 
 #include <dwarf.h>
 

@@ -1,4 +1,4 @@
-#include "resolve/identity.h"
+#include "resolve/find/identity.h"
 
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>

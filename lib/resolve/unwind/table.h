@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "resolve/unwind_rule.h"
+#include "resolve/unwind/rule.h"
 #include "symtab/elf.h"
 
 struct unwind_table;

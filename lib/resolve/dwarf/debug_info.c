@@ -1,11 +1,11 @@
-#include "resolve/debug_info.h"
+#include "resolve/dwarf/debug_info.h"
 
 #include <dwarf.h>
 
 #include "base/cursor.h"
 #include "base/sort.h"
-#include "resolve/dwarf_shared.h"
-#include "resolve/line_table.h"
+#include "resolve/dwarf/line_table.h"
+#include "resolve/dwarf/shared.h"
 
 /* The depth of DIEs that is followed, which bounds the recursion on a damaged file. */
 enum { NESTING_MAX = 512 };

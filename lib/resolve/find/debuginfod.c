@@ -1,4 +1,4 @@
-#include "resolve/debuginfod.h"
+#include "resolve/find/debuginfod.h"
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>

@@ -1,4 +1,4 @@
-#include "resolve/finder.h"
+#include "resolve/find/finder.h"
 
 #include <fts.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
-#include "resolve/kernel.h"
+#include "resolve/find/kernel.h"
 
 #include <unistd.h>
 
 #include "os/file.h"
-#include "resolve/identity.h"
+#include "resolve/find/identity.h"
 #include "symtab/kallsyms_cache.h"
 #include "symtab/running_kernel.h"
 
