@@ -88,6 +88,7 @@ void catalog_reset(struct catalog *catalog)
 {
 	size_t count = catalog->modules.count;
 
+	catalog->generation += CATALOG_GENERATION_STEP;
 	strings_release(&catalog->strings);
 	strings_release(&catalog->module_keys);
 	map_clear(&catalog->thread_ids);
@@ -113,6 +114,28 @@ void catalog_reset(struct catalog *catalog)
 uint32_t catalog_add_string(struct catalog *catalog, const char *text)
 {
 	return strings_add(&catalog->strings, bytes_of_string(text));
+}
+
+uint32_t catalog_add_bytes(struct catalog *catalog, struct bytes text)
+{
+	return strings_add(&catalog->strings, text);
+}
+
+void catalog_add_inline(struct catalog *catalog, struct site *site, struct inline_frame frame)
+{
+	if (!site->inline_count++)
+		site->first_inline = catalog->inlines.count;
+	vec_push(&catalog->inlines, frame);
+}
+
+struct host *catalog_host_slot(struct catalog *catalog, uint32_t id)
+{
+	return vec_slot(&catalog->hosts, id);
+}
+
+struct event *catalog_event_slot(struct catalog *catalog, uint32_t id)
+{
+	return vec_slot(&catalog->events, id);
 }
 
 struct module *catalog_add_module(struct catalog *catalog, const struct module *module)

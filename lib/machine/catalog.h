@@ -1,7 +1,7 @@
 /*
  * The things that samples refer to, each held once and named by a small id. This is where the speed
  * comes from: a million samples visit a few thousand places, so a stage does its work once for each
- * id and keeps the result in a table of its own.
+ * id and keeps the result in a table of its own (id_table.h).
  *
  *	location	an address in some process
  *	  site		the same place in any process: a module and an offset
@@ -135,7 +135,11 @@ struct location {
 	uint8_t mode; /* PERF_RECORD_MISC_KERNEL, _USER and so on */
 };
 
+#define CATALOG_GENERATION_STEP (UINT64_C(1) << 33)
+
+/* The fields are here for the inline functions. Other modules use those, not the fields. */
 struct catalog {
+	uint64_t generation; /* grows by CATALOG_GENERATION_STEP at each reset */
 	VEC(struct host) hosts;
 	VEC(struct event) events;
 
@@ -169,12 +173,20 @@ void catalog_reset(struct catalog *catalog);
 
 /* Each gives the id of an equal entry, which it adds if there is none. */
 uint32_t catalog_add_string(struct catalog *catalog, const char *text);
+uint32_t catalog_add_bytes(struct catalog *catalog, struct bytes text);
 uint32_t catalog_add_thread(struct catalog *catalog, const struct thread *thread);
 struct module *catalog_add_module(struct catalog *catalog, const struct module *module);
 uint32_t catalog_add_symbol(struct catalog *catalog, const struct symbol *symbol);
 /* Sites are equal by module, offset and SITE_KINDS; in generated code, by symbol too. */
 uint32_t catalog_add_site(struct catalog *catalog, const struct site *site);
 uint32_t catalog_add_location(struct catalog *catalog, const struct location *location);
+
+/* Gives a site one more inlined function. Add all of one site's in a row, innermost first. */
+void catalog_add_inline(struct catalog *catalog, struct site *site, struct inline_frame frame);
+
+/* The host or event with this id, after adding zeroed ones up to it. */
+struct host *catalog_host_slot(struct catalog *catalog, uint32_t id);
+struct event *catalog_event_slot(struct catalog *catalog, uint32_t id);
 
 /* The entry for an id. It lasts until the next addition to its table. */
 static inline struct host *catalog_host(const struct catalog *catalog, uint32_t id)
@@ -212,7 +224,7 @@ static inline struct module *catalog_module(const struct catalog *catalog, uint3
 	return catalog->modules.items[id];
 }
 
-/* One more than the highest id of a host, or of an event. */
+/* One more than the highest id of a host, an event or a site. */
 static inline size_t catalog_host_end(const struct catalog *catalog)
 {
 	return catalog->hosts.count;
@@ -221,6 +233,16 @@ static inline size_t catalog_host_end(const struct catalog *catalog)
 static inline size_t catalog_event_end(const struct catalog *catalog)
 {
 	return catalog->events.count;
+}
+
+static inline size_t catalog_site_end(const struct catalog *catalog)
+{
+	return catalog->sites.count;
+}
+
+static inline struct bytes catalog_bytes(const struct catalog *catalog, uint32_t id)
+{
+	return strings_bytes(&catalog->strings, id);
 }
 
 static inline const char *catalog_string(const struct catalog *catalog, uint32_t id)
