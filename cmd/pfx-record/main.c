@@ -4,6 +4,7 @@
 #include "events/plan.h"
 #include "io/output.h"
 #include "os/file.h"
+#include "probes/forms.h"
 #include "session.h"
 
 static const char summary[] =
@@ -223,7 +224,8 @@ static struct error *print(struct report *report, const struct arguments *argume
 	signal(SIGPIPE, SIG_IGN);
 	TRY(output_open(&output, NULL, 0));
 	if (arguments->lists)
-		error = list_events(&arguments->settings, &arguments->list, report, &output.buffer);
+		error = list_events(&arguments->settings, &probe_forms, &arguments->list, report,
+				    &output.buffer);
 	vec_each(selector, &selectors->list)
 		if (!selector->is_internal)
 			event_add_verbose_line(&selector->event, &output.buffer);
@@ -233,10 +235,11 @@ static struct error *print(struct report *report, const struct arguments *argume
 static struct error *run(struct report *report, const struct arguments *arguments, char **argv,
 			 struct command *command)
 {
-	AUTO(selectors_release) struct selectors selectors = {};
+	AUTO(selectors_release) struct selectors selectors = { .extension = &probe_forms };
 
 	if (!arguments->lists)
 		TRY(plan_events(&arguments->settings, report, &selectors));
+	TRY(probe_forms_check(&selectors));
 	if (arguments->lists || arguments->is_dry_run)
 		return print(report, arguments, &selectors);
 	return record(&arguments->settings, &selectors, argv, report, command);

@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 
-#include "../probes/markers.h"
 #include "base/text.h"
 #include "event/names.h"
 #include "event/tracepoint.h"
@@ -172,38 +171,18 @@ static void list_word(struct listing *listing, const char *word)
 	listing->glob = NULL;
 }
 
-static struct error *list_markers(const struct settings *settings, struct listing *listing)
-{
-	AUTO(string_vec_release) string_vec binaries = {};
-
-	for (size_t i = 1; i < settings->command.count - 1; i++)
-		vec_push(&binaries, xstrdup(settings->command.items[i]));
-	size_t named = binaries.count;
-
-	vec_each(pid, &settings->pids)
-		TRY(markers_add_mapped_files((pid_t)*pid, &binaries));
-	if (!binaries.count)
-		return error_usage("--list sdt: name a binary, or a process with -p");
-	listing->label = "SDT event";
-	for (size_t i = 0; i < binaries.count; i++) {
-		struct error *error = markers_visit(binaries.items[i], add_event, listing);
-
-		if (error && i < named)
-			return error;
-		error_destroy(error);
-	}
-	return NULL;
-}
-
-struct error *list_events(const struct settings *settings, const struct list_options *options,
-			  struct report *report, struct buffer *out)
+struct error *list_events(const struct settings *settings, const struct event_extension *extension,
+			  const struct list_options *options, struct report *report,
+			  struct buffer *out)
 {
 	const string_vec *words = &settings->command;
 	struct listing listing = { options, .out = out };
 	const char *directory;
 
-	if (words->count && !strcmp(words->items[0], "sdt"))
-		return list_markers(settings, &listing);
+	if (words->count && !strcmp(words->items[0], "sdt")) {
+		listing.label = "SDT event";
+		return extension->list_markers(settings, add_event, &listing);
+	}
 	if (!words->count)
 		list_word(&listing, "*");
 	for (size_t i = 0; i + 1 < words->count; i++)

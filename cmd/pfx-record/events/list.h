@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/report.h"
+#include "extension.h"
 #include "suggestion.h"
 
 struct list_options {
@@ -10,6 +11,7 @@ struct list_options {
 
 /* Takes the words of the command as globs and kinds, or as "sdt" and binaries. */
 MUST_CHECK struct error *list_events(const struct settings *settings,
+				     const struct event_extension *extension,
 				     const struct list_options *options, struct report *report,
 				     struct buffer *out);
 

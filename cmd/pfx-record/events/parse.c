@@ -3,18 +3,14 @@
 #include <ctype.h>
 #include <linux/hw_breakpoint.h>
 
-#include "../probes/bpf.h"
-#include "../probes/functions.h"
-#include "../probes/markers.h"
 #include "base/text.h"
 #include "event/registers.h"
+#include "extension.h"
 #include "list.h"
 #include "modifiers.h"
 #include "pmu.h"
 #include "tracefs.h"
 #include "vendor.h"
-
-#define WORD_ENDS ",:/{}"
 
 static size_t count_of(const struct event_text *in)
 {
@@ -82,23 +78,6 @@ static struct error *parse_numeric(struct event_text *in, struct word type_word,
 	return NULL;
 }
 
-/* BINARY:FUNCTION, or BINARY:PROVIDER:NAME */
-static struct error *parse_probe(struct event_text *in, const char *kind)
-{
-	bool is_marker = !strcmp(kind, "sdt");
-	struct word words[3] = {};
-
-	for (int i = 0; i < 2 + is_marker; i++) {
-		if (!i || take_character(in, ':'))
-			TRY(take_word(in, i ? WORD_ENDS : ":,", &words[i]));
-		if (!words[i].text || !*words[i].text)
-			return FAIL_AT(in, in->at, "expected %s:BINARY:%s", kind,
-				       is_marker ? "PROVIDER:NAME" : "FUNCTION");
-	}
-	return is_marker ? markers_add_events(in, words[0], words[1], words[2])
-			 : functions_add_events(in, words[0], words[1], !strcmp(kind, "uretprobe"));
-}
-
 /* The whole of the name may be the vendor's, or its last part may be modifiers. */
 static bool parse_vendor_event(struct event_text *in, const char *start, const char **why)
 {
@@ -135,9 +114,7 @@ static struct error *refuse_event(struct event_text *in, const char *place, cons
 		       *question ? question : "\nsee pfx-record --list");
 }
 
-/*
- * WORD:WORD is a tracepoint, a marker or a vendor's name, or else a misspelled name with modifiers.
- */
+/* WORD:WORD is a tracepoint or a vendor's name, or else a misspelled name with modifiers. */
 static struct error *parse_two_words(struct event_text *in, struct word system)
 {
 	size_t first = count_of(in);
@@ -149,18 +126,13 @@ static struct error *parse_two_words(struct event_text *in, struct word system)
 
 	if (count_of(in) > first)
 		return unreadable;
-	bool is_marker = starts_with(system.text, "sdt_");
-	bool is_vendors = !is_marker && parse_vendor_event(in, system.place, &why);
+	bool is_vendors = parse_vendor_event(in, system.place, &why);
 	bool has_modifiers = are_modifiers(name.text);
 
-	if (unreadable && !is_marker && !is_vendors && !has_modifiers && !why)
+	if (unreadable && !is_vendors && !has_modifiers && !why)
 		return error_context(unreadable, "cannot look up the tracepoint %s:%s", system.text,
 				     name.text);
 	error_destroy(unreadable);
-	if (is_marker)
-		return markers_add_events(
-			in, (struct word){ NULL, system.place },
-			(struct word){ system.text + strlen("sdt_"), system.place }, name);
 	if (!strcmp(system.text, "kprobe") || !strcmp(system.text, "kretprobe"))
 		return FAIL_AT(
 			in, system.place,
@@ -213,23 +185,22 @@ static struct error *parse_pmu_event(struct event_text *in, struct word word, bo
 /* All but the terms and modifiers. Sets `took_terms` for the forms that have terms of their own. */
 static struct error *parse_form(struct event_text *in, bool *took_terms)
 {
+	const char *start = in->at;
 	struct generic_event generic;
 	const char *why = NULL;
 	struct word word;
 	uint64_t type;
 
-	*took_terms = bpf_is_source(in->at);
+	*took_terms = false;
+	TRY(in->selectors->extension->parse(in, took_terms));
 	if (*took_terms)
-		return bpf_add_events(in);
+		return NULL;
+	in->at = start;
 	TRY(take_word(in, WORD_ENDS, &word));
 	if (!*word.text)
 		return FAIL_AT(in, word.place, "an event is missing");
 	if (!strcmp(word.text, "mem") && take_character(in, ':'))
 		return parse_breakpoint(in);
-	if ((!strcmp(word.text, "uprobe") || !strcmp(word.text, "uretprobe") ||
-	     !strcmp(word.text, "sdt")) &&
-	    take_character(in, ':'))
-		return parse_probe(in, word.text);
 	if (text_parse_u64(word.text, &type) && take_character(in, ':'))
 		return parse_numeric(in, word, type);
 	bool is_generic = find_generic_event(word.text, &generic);

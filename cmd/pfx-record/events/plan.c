@@ -1,6 +1,5 @@
 #include "plan.h"
 
-#include "../probes/bpf.h"
 #include "event/registers.h"
 #include "parse.h"
 
@@ -254,8 +253,6 @@ struct error *plan_events(const struct settings *settings, struct report *report
 		TRY(add_request(settings, request, selectors));
 	if (selectors->list.count >= EVENTS_MAX)
 		return error_usage("more than the limit of %d events", EVENTS_MAX - 1);
-	vec_each(source, &selectors->sources)
-		TRY(bpf_source_check_events(*source, selectors));
 	if (settings->excludes_pfx)
 		TRY(exclude_pfx(selectors));
 	TRY(assign_cgroups(settings, selectors));

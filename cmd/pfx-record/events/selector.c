@@ -1,7 +1,6 @@
 #include "selector.h"
 
-#include "../probes/bpf.h"
-#include "../probes/probe.h"
+#include "extension.h"
 
 struct selector *selectors_add(struct selectors *selectors, uint32_t type, uint64_t config)
 {
@@ -19,16 +18,13 @@ struct selector *selectors_add(struct selectors *selectors, uint32_t type, uint6
 
 void selectors_release(struct selectors *selectors)
 {
+	selectors->extension->release(selectors);
 	vec_each(selector, &selectors->list) {
 		event_release(&selector->event);
 		vec_release(&selector->cpus);
 		free(selector->filter);
-		probe_destroy(selector->probe);
 	}
-	vec_each(source, &selectors->sources)
-		bpf_source_destroy(*source);
 	vec_release(&selectors->list);
-	vec_release(&selectors->sources);
 }
 
 void selectors_count_groups(struct selectors *selectors)

@@ -6,6 +6,7 @@
 
 struct bpf_program;
 struct bpf_source;
+struct event_extension;
 struct probe;
 
 enum { MOST_PRECISE = 3 };
@@ -36,6 +37,7 @@ struct selector {
 
 	char *filter;
 	const char *cgroup;
+	/* These two belong to the extension, and are opaque here. */
 	struct probe *probe;
 	struct bpf_program *program;
 	bool is_internal; /* added only to follow tasks and mappings */
@@ -46,7 +48,8 @@ typedef void event_visitor(void *context, const char *name, const char *descript
 
 struct selectors {
 	VEC(struct selector) list;
-	VEC(struct bpf_source *) sources;
+	const struct event_extension *extension; /* must be set from the start */
+	VEC(struct bpf_source *) sources;	 /* belongs to the extension */
 };
 
 /* Adds one with perf's defaults. It lasts until the next is added. */

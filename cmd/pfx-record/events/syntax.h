@@ -23,6 +23,9 @@ struct term {
 
 typedef VEC(struct term) term_list;
 
+/* The characters that end an unquoted word in most places. */
+#define WORD_ENDS ",:/{}"
+
 /* An error with a caret under `place`. */
 #define FAIL_AT(in, place, ...) error_at((in)->text, place, __VA_ARGS__)
 

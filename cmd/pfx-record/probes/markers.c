@@ -53,7 +53,7 @@ static char *event_name(const struct marker *marker)
 	return xasprintf("sdt_%s:%s", marker->provider, marker->name);
 }
 
-struct error *markers_visit(const char *binary, event_visitor *visit, void *context)
+static struct error *visit_markers(const char *binary, event_visitor *visit, void *context)
 {
 	AUTO_ELF struct elf_file *file = NULL;
 	AUTO(strings_release) struct strings seen = {};
@@ -83,7 +83,7 @@ static void add_path(string_vec *paths, char *path)
 	vec_push(paths, path);
 }
 
-struct error *markers_add_mapped_files(pid_t pid, string_vec *paths)
+static struct error *add_mapped_files(pid_t pid, string_vec *paths)
 {
 	AUTO_FREE char *maps = file_read_text("/proc/%d/maps", pid);
 	struct procfs_mapping mapping;
@@ -97,6 +97,28 @@ struct error *markers_add_mapped_files(pid_t pid, string_vec *paths)
 					? xasprintf("/proc/%d/map_files/%lx-%lx", pid,
 						    mapping.start, mapping.end)
 					: xasprintf("/proc/%d/root%s", pid, mapping.path));
+	}
+	return NULL;
+}
+
+struct error *markers_list(const struct settings *settings, event_visitor *visit, void *context)
+{
+	AUTO(string_vec_release) string_vec binaries = {};
+
+	for (size_t i = 1; i < settings->command.count - 1; i++)
+		vec_push(&binaries, xstrdup(settings->command.items[i]));
+	size_t named = binaries.count;
+
+	vec_each(pid, &settings->pids)
+		TRY(add_mapped_files((pid_t)*pid, &binaries));
+	if (!binaries.count)
+		return error_usage("--list sdt: name a binary, or a process with -p");
+	for (size_t i = 0; i < binaries.count; i++) {
+		struct error *error = visit_markers(binaries.items[i], visit, context);
+
+		if (error && i < named)
+			return error;
+		error_destroy(error);
 	}
 	return NULL;
 }
@@ -126,9 +148,9 @@ static struct error *add_target_files(struct event_text *in, const char *place, 
 	AUTO_ELF struct elf_file *program = NULL;
 
 	vec_each(pid, &settings->pids)
-		TRY(markers_add_mapped_files((pid_t)*pid, paths));
+		TRY(add_mapped_files((pid_t)*pid, paths));
 	vec_each(tid, &settings->tids)
-		TRY(markers_add_mapped_files((pid_t)*tid, paths));
+		TRY(add_mapped_files((pid_t)*tid, paths));
 	if (settings_attach(settings))
 		return NULL;
 	if (!settings->command.count)

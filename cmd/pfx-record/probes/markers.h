@@ -12,8 +12,6 @@
 MUST_CHECK struct error *markers_add_events(struct event_text *in, struct word binary,
 					    struct word provider, struct word name);
 
-/* Visits each marker of a binary once, in perf's spelling. */
-MUST_CHECK struct error *markers_visit(const char *binary, event_visitor *visit, void *context);
-
-/* Adds a path, which is owned, for each file that a process has mapped as code. */
-MUST_CHECK struct error *markers_add_mapped_files(pid_t pid, string_vec *paths);
+/* Visits each marker of the binaries and processes that "--list sdt" names, in perf's spelling. */
+MUST_CHECK struct error *markers_list(const struct settings *settings, event_visitor *visit,
+				      void *context);
