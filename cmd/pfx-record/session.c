@@ -165,7 +165,7 @@ static struct error *run(struct session *session, char **arguments)
 	TRY(prepare_command(session));
 	TRY(destination_open(&session->destination, session->settings->output_path));
 	TRY(open_events(session));
-	TRY(preamble_write(&session->counters, arguments, &preamble));
+	TRY(preamble_write(&session->counters.recording, arguments, &preamble));
 	counters_enable(&session->counters,
 			session->settings->delay ? TRACKING_COUNTERS : ALL_COUNTERS);
 	if (session->command->pid)
@@ -175,9 +175,9 @@ static struct error *run(struct session *session, char **arguments)
 	struct drainer drainer = { &session->counters,
 				   &session->writer.backlog,
 				   !output->is_file,
-				   { &session->counters } };
-	struct error *error =
-		writer_thread_start(&session->writer, &session->counters, &session->destination);
+				   { &session->counters.recording } };
+	struct error *error = writer_thread_start(&session->writer, &session->counters.recording,
+						  &session->destination);
 
 	if (!error)
 		follow(session, &drainer);

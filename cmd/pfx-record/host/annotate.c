@@ -5,12 +5,12 @@
 #include "raw/layout.h"
 #include "synthesize.h"
 
-void annotator_init(struct annotator *annotator, const struct counters *counters)
+void annotator_init(struct annotator *annotator, const struct recording *recording)
 {
-	*annotator = (struct annotator){ counters,
-					 { synthesized_layout(counters) },
-					 .jit.clock = counters->settings->clock };
-	vec_each(selector, &counters->selectors->list)
+	*annotator = (struct annotator){ recording,
+					 { synthesized_layout(recording) },
+					 .jit.clock = recording->settings->clock };
+	vec_each(selector, &recording->selectors->list)
 		vec_push(&annotator->code_formats,
 			 tracepoint_may_have_code(&selector->event)
 				 ? tracepoint_create(&selector->event, false, sizeof(long))
@@ -39,7 +39,7 @@ static inline void name_address(struct annotator *annotator, uint64_t address,
 static void annotate_sample(struct annotator *annotator, uint32_t selector,
 			    const struct raw_record *record, struct buffer *before)
 {
-	const struct event *event = &annotator->counters->selectors->list.items[selector].event;
+	const struct event *event = &annotator->recording->selectors->list.items[selector].event;
 	const struct tracepoint *format = annotator->code_formats.items[selector];
 	struct raw_sample raw;
 
@@ -109,11 +109,11 @@ static void annotate_other(struct annotator *annotator, const struct event *even
 
 void annotate_records(struct annotator *annotator, struct buffer *records, struct buffer *before)
 {
-	const struct selector *selectors = annotator->counters->selectors->list.items;
+	const struct selector *selectors = annotator->recording->selectors->list.items;
 	struct raw_record record;
 
 	for (struct bytes left = buffer_bytes(records); raw_take_record(&left, &record);) {
-		uint32_t selector = counters_writer_of(annotator->counters, &record)->selector;
+		uint32_t selector = recording_writer_of(annotator->recording, &record)->selector;
 
 		if (LIKELY(record.type == PERF_RECORD_SAMPLE))
 			annotate_sample(annotator, selector, &record, before);

@@ -1,7 +1,7 @@
 /* Adds to the kernel's records what only the recording host knows, and counts them. */
 #pragma once
 
-#include "../kernel/counters.h"
+#include "../kernel/recording.h"
 #include "event/tracepoint.h"
 #include "file_ids.h"
 #include "jit_watch.h"
@@ -13,7 +13,7 @@ struct totals {
 };
 
 struct annotator {
-	const struct counters *counters;
+	const struct recording *recording;
 	struct kernel_names kernel;
 	struct file_ids files;
 	struct jit_watch jit;
@@ -23,8 +23,8 @@ struct annotator {
 	struct totals totals;
 };
 
-/* The counters outlive the annotator. */
-void annotator_init(struct annotator *annotator, const struct counters *counters);
+/* The recording outlives the annotator. */
+void annotator_init(struct annotator *annotator, const struct recording *recording);
 void annotator_release(struct annotator *annotator);
 
 /*

@@ -43,9 +43,9 @@ void synthesize_mapping(const struct event *layout, unsigned mode, pid_t pid,
 	synthesize_end(layout, pid, pid, start, out);
 }
 
-void synthesize_list_processes(const struct counters *counters, u32_vec *pids)
+void synthesize_list_processes(const struct recording *recording, u32_vec *pids)
 {
-	const struct settings *settings = counters->settings;
+	const struct settings *settings = recording->settings;
 
 	if (settings_target_cpus(settings))
 		procfs_add_processes(pids);
@@ -74,7 +74,7 @@ static void add_namespaces(const struct event *layout, pid_t pid, pid_t tid, str
 	synthesize_end(layout, pid, tid, start, out);
 }
 
-static void add_thread(const struct counters *counters, pid_t pid, pid_t tid, struct buffer *out)
+static void add_thread(const struct recording *recording, pid_t pid, pid_t tid, struct buffer *out)
 {
 	/* /proc has more for some of the kernel's own threads */
 	enum { COMM_MAX = 15 };
@@ -88,22 +88,22 @@ static void add_thread(const struct counters *counters, pid_t pid, pid_t tid, st
 	buffer_add_u32(out, pid);
 	buffer_add_u32(out, tid);
 	raw_add_name(out, start, name);
-	synthesize_end(synthesized_layout(counters), pid, tid, start, out);
-	if (counters->settings->namespaces)
-		add_namespaces(synthesized_layout(counters), pid, tid, out);
+	synthesize_end(synthesized_layout(recording), pid, tid, start, out);
+	if (recording->settings->namespaces)
+		add_namespaces(synthesized_layout(recording), pid, tid, out);
 }
 
-void synthesize_process(const struct counters *counters, pid_t pid, struct buffer *out)
+void synthesize_process(const struct recording *recording, pid_t pid, struct buffer *out)
 {
 	uint32_t wanted =
-		PROT_EXEC | (selectors_need_data_mappings(counters->selectors) ? PROT_READ : 0);
+		PROT_EXEC | (selectors_need_data_mappings(recording->selectors) ? PROT_READ : 0);
 	struct procfs_mapping mapping;
 	AUTO_VEC u32_vec tids = {};
 	AUTO_FREE char *maps = NULL;
 
 	procfs_add_threads(pid, &tids);
 	vec_each(tid, &tids) {
-		add_thread(counters, pid, (pid_t)*tid, out);
+		add_thread(recording, pid, (pid_t)*tid, out);
 		if (!maps || !*maps) { /* a leader that has ended shows none */
 			free(maps);
 			maps = file_read_text("/proc/%d/maps", (pid_t)*tid);
@@ -111,8 +111,8 @@ void synthesize_process(const struct counters *counters, pid_t pid, struct buffe
 	}
 	for (char *rest = maps; procfs_next_mapping(&rest, &mapping);)
 		if (mapping.protection & wanted)
-			synthesize_mapping(synthesized_layout(counters), PERF_RECORD_MISC_USER, pid,
-					   &mapping, &(struct build_id){}, out);
+			synthesize_mapping(synthesized_layout(recording), PERF_RECORD_MISC_USER,
+					   pid, &mapping, &(struct build_id){}, out);
 }
 
 /* A cgroup's id is the handle of its directory. */
@@ -132,10 +132,10 @@ static void add_cgroup(const struct event *layout, const char *path, const char 
 	synthesize_end(layout, 0, 0, start, out);
 }
 
-void synthesize_cgroups(const struct counters *counters, struct buffer *out)
+void synthesize_cgroups(const struct recording *recording, struct buffer *out)
 {
 	AUTO_FREE char *root =
-		counters->settings->sample_type & PERF_SAMPLE_CGROUP ? procfs_cgroup_root() : NULL;
+		recording->settings->sample_type & PERF_SAMPLE_CGROUP ? procfs_cgroup_root() : NULL;
 	FTS *walk = root ? fts_open((char *[]){ root, NULL },
 				    FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL)
 			 : NULL;
@@ -144,7 +144,7 @@ void synthesize_cgroups(const struct counters *counters, struct buffer *out)
 		return;
 	for (const FTSENT *entry; (entry = fts_read(walk));)
 		if (entry->fts_info == FTS_D)
-			add_cgroup(synthesized_layout(counters), entry->fts_path,
+			add_cgroup(synthesized_layout(recording), entry->fts_path,
 				   entry->fts_path + strlen(root), out);
 	fts_close(walk);
 }

@@ -338,11 +338,22 @@ struct error *counters_open(struct counters *counters, const struct settings *se
 			return error_new(
 				"cannot record %s: its PMU is on none of the CPUs that are recorded",
 				selectors->list.items[i].event.name);
+	counters->recording = (struct recording){ settings,
+						  selectors,
+						  counters->cpus,
+						  counters->tids,
+						  counters->may_count_twice,
+						  .by_id = counters->by_id };
+	vec_each(counter, &counters->list)
+		vec_push(&counters->recording.instances,
+			 (struct instance){ counter->id, counter->selector, counter->cpu,
+					    counter->is_of_task });
 	return NULL;
 }
 
 void counters_close(struct counters *counters)
 {
+	vec_release(&counters->recording.instances);
 	vec_each(counter, &counters->list)
 		close(counter->fd);
 	close_descriptors(&counters->program_holders);

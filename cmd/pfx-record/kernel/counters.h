@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "raw/layout.h"
+#include "recording.h"
 #include "refusal.h"
 #include "ring.h"
 
@@ -19,6 +20,7 @@ struct counters {
 	const struct settings *settings;
 	struct selectors *selectors;
 	struct fallbacks fallbacks;
+	struct recording recording;
 
 	u32_vec cpus;
 	VEC(struct ring) rings; /* for each of those; and again, if some events overwrite */
@@ -52,16 +54,6 @@ bool counters_have_ended(struct counters *counters);
 
 /* How many samples the kernel could not write for a counter. 0 if it does not say. */
 uint64_t counters_lost(const struct counters *counters, const struct counter *counter);
-
-/* The counter that wrote a record, if there are several selectors or threads. Or else the first. */
-static inline const struct counter *counters_writer_of(const struct counters *counters,
-						       const struct raw_record *record)
-{
-	uint64_t id = raw_record_id(&counters->selectors->list.items[0].event, record);
-	uint64_t number = id ? map_get(&counters->by_id, id, 0) : 0;
-
-	return &counters->list.items[number ? number - 1 : 0];
-}
 
 static inline const struct event *counters_event(const struct counters *counters,
 						 const struct counter *counter)

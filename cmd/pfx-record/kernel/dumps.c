@@ -89,8 +89,8 @@ void dump_trimmer_add(void *context, struct bytes bytes)
 	struct raw_sample raw;
 
 	raw_record_init(&record, bytes, false);
-	const struct event *event =
-		counters_event(trimmer->counters, counters_writer_of(trimmer->counters, &record));
+	const struct event *event = recording_event(
+		trimmer->recording, recording_writer_of(trimmer->recording, &record));
 
 	if (record.type != PERF_RECORD_SAMPLE || !raw_parse_sample(event, &record, NULL, &raw) ||
 	    !raw.stack_at) {

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "counters.h"
+#include "recording.h"
 
 /*
  * A word that lies above all of a thread's frames, and its value. A dump is cut there only if it
@@ -20,7 +20,7 @@ struct landmark {
 
 /* A zeroed one needs only its counters. */
 struct dump_trimmer {
-	const struct counters *counters;
+	const struct recording *recording;
 	struct buffer *out;
 	uint64_t batch;
 	VEC(struct landmark) landmarks;

@@ -9,9 +9,9 @@
 #include "raw/writer.h"
 #include "symtab/running_kernel.h"
 
-bool preamble_merges_ids(const struct counters *counters)
+bool preamble_merges_ids(const struct recording *recording)
 {
-	return counters->tids.count * counters->cpus.count > IDS_MAX / 2;
+	return recording->tids.count * recording->cpus.count > IDS_MAX / 2;
 }
 
 static void add_text_feature(struct buffer *out, enum raw_feature feature, const char *text)
@@ -40,7 +40,7 @@ static void add_cpu(struct buffer *out)
 	}
 }
 
-static void add_host(const struct counters *counters, char **arguments, struct buffer *out)
+static void add_host(const struct recording *recording, char **arguments, struct buffer *out)
 {
 	struct utsname here;
 	size_t start, count = 0;
@@ -52,8 +52,8 @@ static void add_host(const struct counters *counters, char **arguments, struct b
 	add_text_feature(out, FEATURE_ARCH, here.machine);
 	start = raw_begin_feature(out, FEATURE_NRCPUS);
 	buffer_add_u32(out,
-		       MAX((size_t)sysconf(_SC_NPROCESSORS_CONF), vec_last(&counters->cpus) + 1));
-	buffer_add_u32(out, counters->cpus.count);
+		       MAX((size_t)sysconf(_SC_NPROCESSORS_CONF), vec_last(&recording->cpus) + 1));
+	buffer_add_u32(out, recording->cpus.count);
 	raw_end(out, start);
 	add_cpu(out);
 	start = raw_begin_feature(out, FEATURE_TOTAL_MEM);
@@ -160,18 +160,18 @@ static void add_compression(int level, struct buffer *out)
 	raw_end(out, start);
 }
 
-static struct error *add_attributes(const struct counters *counters, u64_vec *first_ids,
+static struct error *add_attributes(const struct recording *recording, u64_vec *first_ids,
 				    struct buffer *out)
 {
-	const struct selectors *selectors = counters->selectors;
+	const struct selectors *selectors = recording->selectors;
 	AUTO_FREE u64_vec *ids = xcalloc(selectors->list.count, sizeof(*ids));
 	struct error *error = NULL;
 
-	vec_each(counter, &counters->list)
-		if (!ids[counter->selector].count || !preamble_merges_ids(counters) ||
-		    event_samples(&selectors->list.items[counter->selector].event,
+	vec_each(instance, &recording->instances)
+		if (!ids[instance->selector].count || !preamble_merges_ids(recording) ||
+		    event_samples(&selectors->list.items[instance->selector].event,
 				  PERF_SAMPLE_READ))
-			vec_push(&ids[counter->selector], counter->id);
+			vec_push(&ids[instance->selector], instance->id);
 	for (size_t i = 0; i < selectors->list.count; i++) {
 		const struct event *event = &selectors->list.items[i].event;
 
@@ -185,7 +185,8 @@ static struct error *add_attributes(const struct counters *counters, u64_vec *fi
 	return error;
 }
 
-struct error *preamble_write(const struct counters *counters, char **arguments, struct buffer *out)
+struct error *preamble_write(const struct recording *recording, char **arguments,
+			     struct buffer *out)
 {
 	AUTO(buffer_release) struct buffer formats = {};
 	AUTO_FREE char *boot_id = running_kernel_boot_id();
@@ -197,18 +198,18 @@ struct error *preamble_write(const struct counters *counters, char **arguments, 
 
 	raw_add_name(out, start, boot_id ?: "");
 	raw_end(out, start);
-	TRY(add_attributes(counters, &first_ids, out));
-	add_host(counters, arguments, out);
-	add_descriptions(counters->selectors, &first_ids, out);
+	TRY(add_attributes(recording, &first_ids, out));
+	add_host(recording, arguments, out);
+	add_descriptions(recording->selectors, &first_ids, out);
 	add_pmus(out);
-	add_groups(counters->selectors, out);
-	if (counters->settings->compression_level)
-		add_compression(counters->settings->compression_level, out);
-	add_clock(counters->settings->clock, out);
+	add_groups(recording->selectors, out);
+	if (recording->settings->compression_level)
+		add_compression(recording->settings->compression_level, out);
+	add_clock(recording->settings->clock, out);
 	raw_end(out, raw_begin_feature(out, FEATURE_COUNT));
-	tracefs_add_block(counters->selectors, &formats);
+	tracefs_add_block(recording->selectors, &formats);
 	if (formats.size)
 		raw_add_tracing_data(out, buffer_bytes(&formats));
-	add_names(counters->selectors, &first_ids, out);
+	add_names(recording->selectors, &first_ids, out);
 	return NULL;
 }

@@ -2,21 +2,21 @@
 
 #include "preamble.h"
 
-void task_filter_init(struct task_filter *filter, const struct counters *counters)
+void task_filter_init(struct task_filter *filter, const struct recording *recording)
 {
-	const struct settings *settings = counters->settings;
+	const struct settings *settings = recording->settings;
 
-	*filter = (struct task_filter){ counters, counters->may_count_twice,
-					.merges_ids = preamble_merges_ids(counters) };
-	vec_each(counter, &counters->list) {
-		uint64_t *first = vec_slot(&filter->first_ids, counter->selector);
+	*filter = (struct task_filter){ recording, recording->may_count_twice,
+					.merges_ids = preamble_merges_ids(recording) };
+	vec_each(instance, &recording->instances) {
+		uint64_t *first = vec_slot(&filter->first_ids, instance->selector);
 
-		*first = *first ?: counter->id;
-		filter->drops_strangers |= !counter->is_of_task && !settings_target_cpus(settings);
+		*first = *first ?: instance->id;
+		filter->drops_strangers |= !instance->is_of_task && !settings_target_cpus(settings);
 	}
 	/* The command is followed from its exec on. */
-	for (size_t i = 0; settings_attach(settings) && i < counters->tids.count; i++)
-		map_put(&filter->followed, counters->tids.items[i], 0, 1);
+	for (size_t i = 0; settings_attach(settings) && i < recording->tids.count; i++)
+		map_put(&filter->followed, recording->tids.items[i], 0, 1);
 }
 
 void task_filter_release(struct task_filter *filter)
@@ -29,9 +29,9 @@ void task_filter_release(struct task_filter *filter)
 	buffer_release(&filter->waiting);
 }
 
-/* Who wrote a record, and through which counter. */
+/* Who wrote a record, and through which instance. */
 struct author {
-	const struct counter *counter;
+	const struct instance *instance;
 	const struct event *event;
 	uint32_t tid;
 	uint64_t time;
@@ -39,8 +39,8 @@ struct author {
 
 static struct author author_of(struct task_filter *filter, const struct raw_record *record)
 {
-	const struct counter *counter = counters_writer_of(filter->counters, record);
-	struct author author = { counter, counters_event(filter->counters, counter) };
+	const struct instance *instance = recording_writer_of(filter->recording, record);
+	struct author author = { instance, recording_event(filter->recording, instance) };
 	struct raw_sample sample;
 
 	if (record->type != PERF_RECORD_SAMPLE) {
@@ -75,7 +75,7 @@ static uint64_t source_key(uint64_t selector, uint32_t cpu, bool is_before_birth
  */
 static void note_births(struct task_filter *filter, struct bytes records)
 {
-	const struct counters *counters = filter->counters;
+	const struct recording *recording = filter->recording;
 
 	for (struct raw_record record; raw_take_record(&records, &record);) {
 		if (record.type != PERF_RECORD_FORK &&
@@ -86,8 +86,8 @@ static void note_births(struct task_filter *filter, struct bytes records)
 		uint64_t time = author_of(filter, &record).time;
 
 		map_put(&filter->births, tid, 0, MAX(time, map_get(&filter->births, tid, 0)));
-		for (size_t i = 0; i < 2 * counters->selectors->list.count; i++)
-			vec_each(cpu, &counters->cpus)
+		for (size_t i = 0; i < 2 * recording->selectors->list.count; i++)
+			vec_each(cpu, &recording->cpus)
 				map_remove(&filter->sources, tid, source_key(i / 2, *cpu, i % 2));
 	}
 }
@@ -96,16 +96,16 @@ static bool is_double(struct task_filter *filter, const struct raw_record *recor
 		      const struct author *author)
 {
 	/* These are no thread's own. */
-	if (!author->counter->is_of_task || record->type == PERF_RECORD_LOST ||
+	if (!author->instance->is_of_task || record->type == PERF_RECORD_LOST ||
 	    record->type == PERF_RECORD_LOST_SAMPLES || record->type == PERF_RECORD_KSYMBOL)
 		return false;
-	uint64_t key = source_key(author->counter->selector, author->counter->cpu,
+	uint64_t key = source_key(author->instance->selector, author->instance->cpu,
 				  author->time < map_get(&filter->births, author->tid, 0));
 	uint64_t source = map_get(&filter->sources, author->tid, key);
 
 	if (!source)
-		map_put(&filter->sources, author->tid, key, author->counter->id);
-	return source && source != author->counter->id;
+		map_put(&filter->sources, author->tid, key, author->instance->id);
+	return source && source != author->instance->id;
 }
 
 static void follow(struct task_filter *filter, const struct raw_record *record,
@@ -125,7 +125,7 @@ static void merge_id(const struct task_filter *filter, const struct raw_record *
 
 	if (!event_samples(author->event, PERF_SAMPLE_READ))
 		memcpy((uint8_t *)record->whole.data + at,
-		       &filter->first_ids.items[author->counter->selector], sizeof(uint64_t));
+		       &filter->first_ids.items[author->instance->selector], sizeof(uint64_t));
 }
 
 static bool is_followed(const struct task_filter *filter, const struct author *author)

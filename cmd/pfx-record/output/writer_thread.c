@@ -31,11 +31,11 @@ static void gather_what_was_there(struct writer_thread *writer, struct buffer *a
 	AUTO_VEC u32_vec pids = {};
 
 	synthesize_vdso(all);
-	synthesize_cgroups(writer->counters, all);
-	synthesize_list_processes(writer->counters, &pids);
+	synthesize_cgroups(writer->recording, all);
+	synthesize_list_processes(writer->recording, &pids);
 	vec_each(pid, &pids) {
 		records.size = 0;
-		synthesize_process(writer->counters, (pid_t)*pid, &records);
+		synthesize_process(writer->recording, (pid_t)*pid, &records);
 		annotate_records(&writer->annotator, &records, all);
 		buffer_add_bytes(all, buffer_bytes(&records));
 	}
@@ -97,16 +97,16 @@ static void *run(void *context)
 	return NULL;
 }
 
-struct error *writer_thread_start(struct writer_thread *writer, const struct counters *counters,
+struct error *writer_thread_start(struct writer_thread *writer, const struct recording *recording,
 				  struct destination *destination)
 {
-	int level = counters->settings->compression_level;
+	int level = recording->settings->compression_level;
 
-	*writer = (struct writer_thread){ counters, destination,
+	*writer = (struct writer_thread){ recording, destination,
 					  .compressor = level ? compressor_create(level) : NULL };
 	backlog_init(&writer->backlog);
-	task_filter_init(&writer->filter, counters);
-	annotator_init(&writer->annotator, counters);
+	task_filter_init(&writer->filter, recording);
+	annotator_init(&writer->annotator, recording);
 	int failure = pthread_create(&writer->thread, NULL, run, writer);
 
 	writer->is_running = !failure;

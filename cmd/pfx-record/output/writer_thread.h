@@ -9,7 +9,7 @@
 #include "task_filter.h"
 
 struct writer_thread {
-	const struct counters *counters;
+	const struct recording *recording;
 	struct destination *destination;
 	struct backlog backlog;
 	pthread_t thread;
@@ -29,7 +29,7 @@ struct writer_thread {
  * the writer thread, which must not move.
  */
 MUST_CHECK struct error *writer_thread_start(struct writer_thread *writer,
-					     const struct counters *counters,
+					     const struct recording *recording,
 					     struct destination *destination);
 
 /* Waits until the backlog is written, and ends the stream. The totals stay. */
