@@ -14,12 +14,12 @@ setup() {
 	export HOME=$BATS_TEST_TMPDIR # for perf's build-id cache
 	started=() perf_options=()
 	# A sanitizer's finding fails the test, even where a status is lost or 1 is expected.
-	export LSAN_OPTIONS=log_path=$BATS_TEST_TMPDIR.finding UBSAN_OPTIONS=log_path=$BATS_TEST_TMPDIR.finding
+	export {L,T,UB}SAN_OPTIONS="log_path=$BATS_TEST_TMPDIR.finding"
 }
 
 teardown() {
 	((${#started[@]} == 0)) || { kill -KILL "${started[@]}" && wait "${started[@]}"; } 2>/dev/null || true
-	! grep -hsA25 -E 'ERROR|runtime error' "$BATS_TEST_TMPDIR".finding.* | grep .
+	! grep -hsA25 -E 'ERROR|runtime error|ThreadSanitizer' "$BATS_TEST_TMPDIR".finding.* | grep .
 }
 
 # Starts a command that ends with the test at the latest. Its pid is in $!.
@@ -70,7 +70,7 @@ needs_x86() {
 }
 
 is_sanitized() {
-	[[ $(ldd "$BUILD/bin/pfx-fmt") == *libasan* ]]
+	[[ $(ldd "$BUILD/bin/pfx-fmt") == *lib[at]san* ]]
 }
 
 needs_plain_build() {
@@ -105,9 +105,10 @@ filter() {
 
 # The benchmark's C++ program, as ./workload.
 workload() {
-	[ -e "$BATS_RUN_TMPDIR/workload" ] || g++ -O2 -g -fno-omit-frame-pointer -pthread \
-		-o "$BATS_RUN_TMPDIR/workload" "$TESTS/bench/workload.cc"
-	cp "$BATS_RUN_TMPDIR/workload" .
+	local built=${SUITE_TMPDIR:-$BATS_RUN_TMPDIR}/workload
+	flock "$built.lock" sh -c '[ -e "$0" ] || g++ -O2 -g -fno-omit-frame-pointer -pthread -o "$0" "$1"' \
+		"$built" "$TESTS/bench/workload.cc"
+	cp "$built" .
 }
 
 tool() {
