@@ -1,5 +1,7 @@
 #include "stream/writer.h"
 
+#include "stream/trace_fields.h"
+
 enum { BATCH_SIZE = 120 * KIB };
 
 void stream_writer_init(struct stream_writer *writer, struct output *output)
@@ -103,6 +105,8 @@ static void define(struct stream_writer *writer, enum stream_type table, uint32_
 			  catalog_site(catalog, id)->inline_count
 				  ? catalog->inlines.items + catalog_site(catalog, id)->first_inline
 				  : NULL);
+	if (table == STREAM_EVENT)
+		stream_add_trace_fields(catalog, id, codec.out);
 	add_record(&writer->output->buffer, table, buffer_bytes(codec.out));
 	writer->definitions++;
 	writer->definition_bytes += codec.out->size;

@@ -14,6 +14,7 @@ def trace_begin():
 
 
 def kmem__kmalloc(name, context, cpu, s, ns, pid, comm, chain, site, ptr, asked, given, flags, node):
+    node &= 0xFFFFFFFF  # perf drops the sign
     print(name, cpu, s, ns, pid, comm, chain, site, asked, node, common_pc(context))
     print(flag_str(name, "gfp_flags", flags), common_flags(context))
 

@@ -8,7 +8,6 @@
 from __future__ import annotations
 
 import os
-import re
 import struct
 from typing import IO, Any, Callable, Iterator, NamedTuple
 
@@ -30,10 +29,10 @@ PAYLOAD = 22
 SAMPLE_HEAD = struct.Struct("<IIIHhQQ")  # size, thread, location, event, cpu, time, period
 NO_TIME = 2**64 - 1
 WORD = struct.Struct("<I")
-_FIELD = re.compile(
-    r"field:\s*(.*?)\s*(\w+)(\[.*\])?;\s*offset:(\d+);\s*size:(\d+);(?:\s*signed:(1))?"
-)
-_ITEM_SIZES = {"64": 8, "long": 8, "32": 4, "int": 4, "16": 2, "short": 2}
+
+# The kinds of a tracepoint's fields, and their flags.
+NUMBER, TEXT_FIELD, ARRAY = range(3)
+SIGNED, DYNAMIC, RELATIVE, COMMON, MAY_BE_TEXT = 1, 2, 4, 8, 16
 
 
 class StreamError(Exception):
@@ -76,6 +75,7 @@ class Sample(NamedTuple):
 class Host(NamedTuple):
     name: str
     is_big_endian: bool
+    record: bytes
 
 
 class Thread(NamedTuple):
@@ -113,32 +113,29 @@ class Field(NamedTuple):
     """One field of a tracepoint."""
 
     name: str
-    type: str
     offset: int
     size: int
-    is_signed: bool
-    is_array: bool
+    kind: int
+    item_size: int
+    flags: int
     order: Any  # "little" or "big"
 
     def bytes_in(self, payload: bytes) -> bytes:
         start, size = self.offset, self.size or len(payload)
-        if "_loc " in self.type:
+        if self.flags & DYNAMIC:
             place = int.from_bytes(payload[start : start + 4], self.order)
-            start = (place & 0xFFFF) + (start + 4 if "__rel_loc" in self.type else 0)
+            start = (place & 0xFFFF) + (start + 4 if self.flags & RELATIVE else 0)
             size = place >> 16
         return payload[start : start + size]
 
     def value_in(self, payload: bytes) -> int | str | list[int]:
-        data = self.bytes_in(payload)
-        if not self.is_array:
-            return int.from_bytes(data, self.order, signed=self.is_signed)
-        if "char" in self.type and "unsigned" not in self.type:
+        data, step, signed = self.bytes_in(payload), self.item_size, bool(self.flags & SIGNED)
+        if self.kind == NUMBER:
+            return int.from_bytes(data, self.order, signed=signed)
+        if self.kind == TEXT_FIELD:
             return text_of(data.partition(b"\0")[0])
-        step = next((size for word, size in _ITEM_SIZES.items() if word in self.type), 1)
         starts = range(0, len(data) - step + 1, step)
-        return [
-            int.from_bytes(data[at : at + step], self.order, signed=self.is_signed) for at in starts
-        ]
+        return [int.from_bytes(data[at : at + step], self.order, signed=signed) for at in starts]
 
 
 class Event(NamedTuple):
@@ -190,6 +187,31 @@ def ids_of(part: bytes) -> tuple[int, ...]:
     return struct.unpack(f"<{len(part) // 4}I", part)
 
 
+def _fields_of(body: Cursor, host: Host) -> Iterator[Field]:
+    order = "big" if host.is_big_endian else "little"
+    for _ in range(*body.numbers("<I")):
+        name, (offset, size, kind, item_size, flags) = body.text(), body.numbers("<IIBBB")
+        offset, size = min(offset, PAYLOAD_MAX), min(size, PAYLOAD_MAX)
+        yield Field(name, offset, size, kind, item_size, flags, order)
+
+
+def _completed(host: bytes, event: bytes) -> Event:
+    """Has pfx-decode add the layout of the fields to an event record that pfx 0.1 wrote."""
+    import io
+    import subprocess
+
+    first = WORD.pack(1)
+    records = (HOST, first + host[4:]), (EVENT, first + first + event[8:]), (END, b"")
+    stream = MAGIC + first
+    stream += b"".join(struct.pack("<II", kind, len(body)) + body for kind, body in records)
+    decoded = subprocess.run(["pfx-decode"], input=stream, stdout=subprocess.PIPE).stdout
+    if decoded == stream:
+        raise StreamError("pfx-decode is older than this module: upgrade it")
+    reader = Reader(io.BytesIO(decoded))
+    next(reader.records())
+    return reader.events[1]
+
+
 class Reader:
     """Keeps a stream's tables, whose entry 0 stands for none, and hands on its other records."""
 
@@ -209,26 +231,17 @@ class Reader:
 
     def _add_host(self, body: Cursor) -> None:
         number, flags, *_ = body.numbers("<IIqqQ")
-        self.hosts[number] = Host(body.text(), bool(flags & 1))
+        self.hosts[number] = Host(body.text(), bool(flags & 1), body.data)
 
     def _add_event(self, body: Cursor) -> None:
         number, host = body.numbers("<II")
         name, attr = body.text(), body.blob()
         body.text(), body.numbers("<I"), body.text()  # its PMU and its group
         system, form = body.text(), body.text()
-        order = "big" if self.hosts[host].is_big_endian else "little"
-        fields = tuple(
-            Field(
-                field,
-                kind,
-                min(int(offset), PAYLOAD_MAX),
-                min(int(size), PAYLOAD_MAX),
-                bool(signed),
-                bool(bounds) or "[" in kind or "_loc " in kind,
-                order,
-            )
-            for kind, field, bounds, offset, size, signed in _FIELD.findall(form)
-        )
+        if body.at < len(body.data):
+            fields = tuple(_fields_of(body, self.hosts[host]))
+        else:
+            fields = _completed(self.hosts[host].record, body.data).fields if form else ()
         tracepoint = form.partition("\n")[0].partition(" ")[2]
         self.events[number] = Event(name, self.hosts[host], attr, system, tracepoint, fields)
 
@@ -342,11 +355,8 @@ def _samples_in(batch: bytes, reader: Reader, frames: list[tuple[Frame, ...]]) -
         comm, pid, tid = reader.threads[thread]
         trace = None
         if event.fields and PAYLOAD in parts:
-            trace = {
-                f.name: f.value_in(parts[PAYLOAD])
-                for f in event.fields
-                if not f.name.startswith("common_")
-            }
+            payload = parts[PAYLOAD]
+            trace = {f.name: f.value_in(payload) for f in event.fields if not f.flags & COMMON}
         yield Sample(
             event.host.name,
             None if time == NO_TIME else time,

@@ -46,6 +46,9 @@ use constant {
     PAYLOAD_MAX   => 65536,
 };
 
+# The flags of a tracepoint's field.
+use constant { SIGNED => 1, DYNAMIC => 2, RELATIVE => 4, COMMON => 8, MAY_BE_TEXT => 16 };
+
 my (@big_endian, @events, @strings, @threads, @modules, @symbols, @sites, @locations);
 my ($sample, $event);    # that is being handled
 
@@ -70,21 +73,21 @@ sub common_field {
     return unpack $template, (parts())[PAYLOAD] // '';
 }
 
-# Like perf, this extends the sign of none but 64 bits, and gives 0 for an array of numbers.
+# Like perf, this gives 0 for an array of numbers.
 sub add_field {
-    my ($described, $order, $type, $name, $offset, $size, $signed) = @_;
+    my ($described, $order, $name, $offset, $size, $flags) = @_;
     $_ > PAYLOAD_MAX and $_ = PAYLOAD_MAX for $offset, $size;
-    my $number =
-      { 1 => 'C', 2 => "S$order", 4 => "L$order", 8 => ($signed ? 'q' : 'Q') . $order }->{$size};
-    my $is_string = "$type$name" =~ /\[/ && $type =~ /char|[us]8/;
+    my $number = { 1 => 'C', 2 => "S$order", 4 => "L$order", 8 => "Q$order" }->{$size} // '';
+    my $is_string = $flags & MAY_BE_TEXT;
 
-    if ($name =~ /^common_/) {
+    $number = lc $number if $flags & SIGNED && !($flags & DYNAMIC);
+    if ($flags & COMMON) {
         $described->{common}{$name} = "\@$offset $number";
         return;
     }
     my $index      = $described->{count}++;
-    my $is_dynamic = $is_string && $type =~ /_loc /;
-    push @{ $described->{dynamic} }, [ $index, $type =~ /__rel_loc/ ? $offset + $size : 0 ]
+    my $is_dynamic = $is_string && $flags & DYNAMIC;
+    push @{ $described->{dynamic} }, [ $index, $flags & RELATIVE ? $offset + $size : 0 ]
       if $is_dynamic;
 
     # There is no letter for "nothing": '@0 .' gives the position, which is 0.
@@ -97,16 +100,14 @@ sub add_field {
 }
 
 sub add_event {
-    my ($number, $host, $name, $attr, undef, undef, undef, $system, $format) =
-      unpack 'V V Z* V/a Z* V Z* Z* Z*', shift;
+    my ($number, $host, $name, $attr, undef, undef, undef, $system, $format, @fields) =
+      unpack 'V V Z* V/a Z* V Z* Z* Z* V/(Z* V V x2 C)', shift;
     my $described = $events[$number] =
       { attr => $attr, count => 0, size => 8, template => '', dynamic => [] };
     my ($tracepoint) = $format =~ /^name: (.*)/ or return;
     my $order = $big_endian[$host] ? '>' : '<';
 
-    add_field($described, $order, $1, $2, $3, $4, $5)
-      while $format =~
-      /field:\s*(.*?)\s*(\w+(?:\[.*\])?);\s*offset:(\d+);\s*size:(\d+);(?:\s*signed:(1))?/g;
+    add_field($described, $order, splice @fields, 0, 4) while @fields;
     $described->{template} = ($described->{common}{common_pid} // '@0 .') . $described->{template};
     $described->{name}     = "${system}::$tracepoint";
     my ($package, $handler) = map { s/\W|^(?=\d)/_/gr } $system, $tracepoint;

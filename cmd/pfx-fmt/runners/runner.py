@@ -16,7 +16,6 @@ FACT = 32768  # the type of the records that script_facts.h describes
 NOTE_MAP, NOTE_SWITCH, NOTE_SWITCH_CPU, NOTE_THROTTLE, NOTE_UNTHROTTLE = 1, 5, 6, 9, 10
 WEIGHT_STRUCT = 1 << 24
 UNKNOWN = 2**64 - 1
-TEXT = "char|[us]8"  # in the type of an array that may hold it
 
 if TYPE_CHECKING:
     import pfx
@@ -42,7 +41,7 @@ def words_in(parts: dict[int, bytes], part: int) -> tuple[int, ...]:
 def array_value(field: pfx.Field, payload: bytes) -> str | bytearray:
     """perf gives text as a string, and any other array as its bytes."""
     data = field.bytes_in(payload)
-    if data[-1:] == b"\0" and re.search(TEXT, field.type):
+    if data[-1:] == b"\0" and field.flags & pfx.MAY_BE_TEXT:
         text = data[: data.index(0)]
         if not re.search(rb"[^\t-\r -~]", text):
             return text.decode()
@@ -55,12 +54,12 @@ class Context:
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
 
-    def common(self, name: str) -> int:
+    def common(self, name: str) -> object:
         batch, at = self.runner.batch, self.runner.at
         size, _, _, event, *_ = pfx.SAMPLE_HEAD.unpack_from(batch, at)
         payload = pfx.parts_of(batch, at, at + size).get(pfx.PAYLOAD, b"")
         fields = [field for field in self.runner.reader.events[event].fields if field.name == name]
-        return int.from_bytes(fields[0].bytes_in(payload), fields[0].order) if fields else -1
+        return fields[0].value_in(payload) if fields else -1
 
     def source_line(self) -> tuple[str | None, int]:
         location = pfx.SAMPLE_HEAD.unpack_from(self.runner.batch, self.runner.at)[2]
@@ -281,18 +280,21 @@ class Tracepoint:
         own = script.get("__".join(words))
         self.handler: Handler | None = own or script.get("trace_unhandled")
         self.is_unhandled = not own
-        self.fields = [field for field in event.fields if not field.name.startswith("common_")]
-        self.arrays = [(at, field) for at, field in enumerate(self.fields, 1) if field.is_array]
+        self.fields = [field for field in event.fields if not field.flags & pfx.COMMON]
+        self.arrays = [(at, f) for at, f in enumerate(self.fields, 1) if f.kind != pfx.NUMBER]
         code = getattr(self.handler, "__code__", None)
         self.wants_sample = bool(code and code.co_argcount == (9 + len(self.fields) if own else 4))
 
-        # One call unpacks the pid and every number. As in perf, only 64 bits have a sign.
+        # One call unpacks the pid and every number.
         layout, end = ">" if event.host.is_big_endian else "<", 0
         pid = [field for field in event.fields if field.name == "common_pid"]
         for field in pid + self.fields:
-            letter = {1: "B", 2: "H", 4: "I", 8: "q" if field.is_signed else "Q"}.get(field.size)
             layout += f"{max(field.offset - end, 0)}x"
-            layout += letter if letter and not field.is_array else f"{field.size}s"
+            if field.kind == pfx.NUMBER:
+                letter = {1: "B", 2: "H", 4: "I", 8: "Q"}[field.size]
+                layout += letter.lower() if field.flags & pfx.SIGNED else letter
+            else:
+                layout += f"{field.size}s"
             end = max(field.offset, end) + field.size
         self.unpack, self.size = struct.Struct(layout).unpack_from, end
 
@@ -374,7 +376,7 @@ class Runner:
             comm = reader.threads[thread][0]
             handler(name, context, cpu, time // 10**9, time % 10**9, pid, comm, [], *values)
 
-        has_text = any(re.search(f"{TEXT}|_loc ", field.type) for _, field in tracepoint.arrays)
+        has_text = any(f.flags & (pfx.MAY_BE_TEXT | pfx.DYNAMIC) for _, f in tracepoint.arrays)
         is_plain = not (has_text or tracepoint.wants_sample or tracepoint.is_unhandled)
         return call_with_numbers if is_plain else call
 
