@@ -18,7 +18,7 @@ static const char examples[] =
 struct arguments {
 	const struct format *format;
 	struct print_options print;
-	string_vec operands;
+	string_vec *inputs;
 };
 
 static void arguments_release(struct arguments *arguments)
@@ -27,7 +27,6 @@ static void arguments_release(struct arguments *arguments)
 	string_vec_release(&arguments->print.stop_symbols);
 	string_vec_release(&arguments->print.skipped_symbols);
 	vec_release(&arguments->print.script_arguments);
-	vec_release(&arguments->operands);
 }
 
 static struct error *choose_format(void *target, const char *name)
@@ -48,9 +47,13 @@ static struct error *choose_format(void *target, const char *name)
 			   name);
 }
 
+/* An operand before -s is an input, and one after it is for the script. */
 static struct error *add_operand(void *target, const char *word)
 {
-	return option_strings(&((struct arguments *)target)->operands, word);
+	struct arguments *arguments = target;
+	struct print_options *print = &arguments->print;
+
+	return option_strings(print->script ? &print->script_arguments : arguments->inputs, word);
 }
 
 static bool is_for_script(const void *target, bool is_operand)
@@ -58,7 +61,7 @@ static bool is_for_script(const void *target, bool is_operand)
 	return ((const struct arguments *)target)->print.script;
 }
 
-static struct error *settle(struct tool *tool, struct arguments *arguments)
+static struct error *settle(struct arguments *arguments)
 {
 	struct print_options *print = &arguments->print;
 
@@ -74,8 +77,6 @@ static struct error *settle(struct tool *tool, struct arguments *arguments)
 	if (arguments->format != &text_format && !print->script &&
 	    memchr(print->shows, true, sizeof(print->shows)))
 		return error_usage("the --show options are for text and scripts");
-	vec_each(operand, &arguments->operands)
-		vec_push(print->script ? &print->script_arguments : &tool->inputs, *operand);
 	return NULL;
 }
 
@@ -127,7 +128,7 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 		{},
 	};
 	const struct command_line line = {
-		.usage = "[OPTION]... [FILE]\n   or: pfx-fmt [OPTION]... -s SCRIPT [ARG]...",
+		.usage = "[OPTION]... [FILE]\n   or: pfx-fmt [OPTION]... [FILE] -s SCRIPT [ARG]...",
 		.summary = summary,
 		.examples = examples,
 		.options = options,
@@ -136,8 +137,9 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 		.yields = is_for_script,
 	};
 
+	arguments->inputs = &tool->inputs;
 	TRY(tool_parse(tool, line, argc, argv));
-	return settle(tool, arguments);
+	return settle(arguments);
 }
 
 struct stage {

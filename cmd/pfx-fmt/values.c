@@ -29,7 +29,7 @@ void add_symbol(struct buffer *out, const struct printer *printer, const struct 
 	const struct symbol *symbol = site_symbol(printer->catalog, frame->site);
 	AUTO_FREE char *unknown = frame->name ? NULL : printer_unknown_name(printer, frame);
 
-	add_name(out, frame->name ?: unknown);
+	buffer_add_string(out, frame->name ?: unknown);
 	if (frame->name && symbol && (fields & F(SYMOFF))) {
 		buffer_add_char(out, '+');
 		add_address(out, frame->site->offset - symbol->start);
@@ -46,9 +46,9 @@ void add_module(struct buffer *out, const struct printer *printer, const struct 
 		!(site->symbol && (module_is_kernel(module) || module->kind == MODULE_JIT));
 
 	buffer_add_string(out, " (");
-	add_name(out, !module						   ? NULL
-		      : has_offset && module->kind == MODULE_KERNEL_MODULE ? module->path
-									   : module->name);
+	buffer_add_string(out, !module						    ? "[unknown]"
+			       : has_offset && module->kind == MODULE_KERNEL_MODULE ? module->path
+										    : module->name);
 	if (has_offset) {
 		buffer_add_char(out, '+');
 		add_address(out, site->offset);
@@ -59,14 +59,14 @@ void add_module(struct buffer *out, const struct printer *printer, const struct 
 void add_source_line(struct buffer *out, const struct printer *printer, const struct frame *frame)
 {
 	if (frame->line.file) {
-		add_name(out, printer_file(printer, frame->line.file));
+		buffer_add_string(out, printer_file(printer, frame->line.file));
 		buffer_add_char(out, ':');
 		text_add_unsigned(out, frame->line.number, 0);
 		return;
 	}
 	AUTO_FREE char *name = module_short_name(site_module(printer->catalog, frame->site));
 
-	add_name(out, name);
+	buffer_add_string(out, name);
 	buffer_printf(out, "[%lx]", frame->site->linked_address);
 }
 

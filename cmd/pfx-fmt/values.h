@@ -1,13 +1,11 @@
-/* The values that text and tables spell alike, as perf script does. */
+/*
+ * The values that text and tables spell alike, as perf script does. Names are added as they are,
+ * and each format escapes the result once, in its own way.
+ */
 #pragma once
 
 #include "base/text.h"
 #include "printer.h"
-
-static inline void add_name(struct buffer *out, const char *name)
-{
-	text_add_escaped(out, bytes_of_string(name ?: "[unknown]"));
-}
 
 static inline void add_address(struct buffer *out, uint64_t address)
 {

@@ -99,51 +99,80 @@ void text_add_hex_bytes(struct buffer *out, struct bytes bytes)
 	}
 }
 
-/* The length of the control character at `i`: C1 controls take two bytes in UTF-8. */
-static size_t control_length(struct bytes text, size_t i)
+/*
+ * The length of the printable character that starts at `i`. It is 0 for a control character (C0,
+ * DEL or C1), and for bytes that are not well-formed UTF-8 by table 3-7 of the Unicode standard.
+ */
+static size_t printable_length(struct bytes text, size_t i)
 {
-	if (text.data[i] == 0xc2)
-		return i + 1 < text.size && (text.data[i + 1] & 0xe0) == 0x80 ? 2 : 0;
-	return text.data[i] < ' ' || text.data[i] == 0x7f;
+	uint8_t first = text.data[i];
+
+	if (first < 0x80)
+		return first >= ' ' && first != 0x7f;
+	size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+	uint8_t lowest = first == 0xc2 || first == 0xe0 ? 0xa0 : first == 0xf0 ? 0x90 : 0x80;
+	uint8_t highest = first == 0xed ? 0x9f : first == 0xf4 ? 0x8f : 0xbf;
+
+	if (first < 0xc2 || first > 0xf4 || length > text.size - i || text.data[i + 1] < lowest ||
+	    text.data[i + 1] > highest)
+		return 0;
+	for (size_t more = 2; more < length; more++)
+		if ((text.data[i + more] & 0xc0) != 0x80)
+			return 0;
+	return length;
 }
 
-/* Passes over printable ASCII, eight bytes at a time. */
-static size_t printable_start(struct bytes text)
+static bool is_printable_ascii(uint64_t eight_bytes)
 {
 	const uint64_t ones = 0x0101010101010101;
-	size_t i = 0;
 
-	for (; i + 8 <= text.size; i += 8) {
-		uint64_t word = load_u64(text.data + i);
+	return !((eight_bytes | (eight_bytes - ' ' * ones) | (eight_bytes + ones)) & 0x80 * ones);
+}
 
-		if ((word | (word - ' ' * ones) | (word + ones)) & 0x80 * ones)
-			break;
-	}
+/* The index of the first byte from `i` on that needs an escape, or the size of the text. */
+static size_t printable_end(struct bytes text, size_t i)
+{
+	while (i + 8 <= text.size && is_printable_ascii(load_u64(text.data + i)))
+		i += 8;
+	if (text.size >= 8 && i + 8 > text.size &&
+	    is_printable_ascii(load_u64(text.data + text.size - 8)))
+		return text.size;
+	for (size_t length; i < text.size && (length = printable_length(text, i));)
+		i += length;
 	return i;
 }
 
 static void escape_controls(struct buffer *out, struct bytes text, bool keep_layout)
 {
-	size_t plain = 0;
+	for (size_t i = 0; i < text.size; i++) {
+		size_t plain = i;
 
-	if (!text.size)
-		return;
-	for (size_t i = printable_start(text); i < text.size; i++) {
-		size_t length = control_length(text, i);
+		i = printable_end(text, i);
+		buffer_add(out, text.data + plain, i - plain);
+		if (i == text.size)
+			break;
 		uint8_t c = text.data[i];
 
-		if (LIKELY(!length) || (keep_layout && (c == '\n' || c == '\t')))
-			continue;
-		buffer_add(out, text.data + plain, i - plain);
-		if (c == '\n' || c == '\t' || c == '\r')
+		if (keep_layout && (c == '\n' || c == '\t'))
+			buffer_add_char(out, (char)c);
+		else if (c == '\n' || c == '\t' || c == '\r')
 			buffer_add_string(out, c == '\n' ? "\\n" : c == '\t' ? "\\t" : "\\r");
 		else
 			buffer_printf(out, "\\x%02x", c);
-		if (length == 2)
-			buffer_printf(out, "\\x%02x", text.data[++i]);
-		plain = i + 1;
 	}
-	buffer_add(out, text.data + plain, text.size - plain);
+}
+
+void text_escape_from(struct buffer *out, size_t start)
+{
+	size_t plain = printable_end(buffer_bytes(out), start);
+
+	if (LIKELY(plain == out->size))
+		return;
+	size_t size = out->size - plain;
+	AUTO_FREE char *rest = bytes_dup(bytes_of(out->data + plain, size));
+
+	out->size = plain;
+	text_add_escaped(out, bytes_of(rest, size));
 }
 
 void text_add_escaped(struct buffer *out, struct bytes name)

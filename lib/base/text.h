@@ -33,8 +33,13 @@ static inline void text_add_six_digits(struct buffer *out, uint32_t value)
 /* Two hexadecimal digits for each byte. */
 void text_add_hex_bytes(struct buffer *out, struct bytes bytes);
 
-/* Adds a name with its control characters (C0, DEL and C1) written as \n, \t, \r or \xNN. */
+/*
+ * Adds a name as valid UTF-8 on one line. Control characters (C0, DEL and C1) and bytes that are
+ * not UTF-8 are written as \n, \t, \r or \xNN.
+ */
 void text_add_escaped(struct buffer *out, struct bytes name);
+/* The same, in place, for what has been added to the buffer from `start` on. */
+void text_escape_from(struct buffer *out, size_t start);
 /* The same for text whose own newlines and tabs are meant. */
 void text_add_lines(struct buffer *out, struct bytes text);
 

@@ -2,7 +2,6 @@
  * trace_steps FILE: pfx-fmt's steps and libtraceevent print each tracepoint of a recording alike.
  */
 #include "../../cmd/pfx-fmt/trace/trace_library.h"
-#include "base/text.h"
 #include "check.h"
 #include "tool/source.h"
 
@@ -24,7 +23,7 @@ static void compare(const struct both *both, const char *event, struct bytes pay
 	AUTO(buffer_release) struct buffer theirs = {};
 
 	trace_steps_run(both->steps, payload, find_function, NULL, &ours);
-	text_add_escaped(&theirs, trace_library_run(both->library, payload, find_function, NULL));
+	buffer_add_bytes(&theirs, trace_library_run(both->library, payload, find_function, NULL));
 	if (strcmp(buffer_string(&ours), buffer_string(&theirs)) != 0)
 		fprintf(stderr, "%s\n  steps:   %s\n  library: %s\n", event, ours.data,
 			theirs.data);

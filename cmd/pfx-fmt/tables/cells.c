@@ -230,7 +230,7 @@ static bool trace_cell(struct cells *cells, const struct sample *sample, struct 
 	if (!sample_has(sample, PART_PAYLOAD))
 		return false;
 	if (cells->syntax != SYNTAX_JSON) {
-		trace_text_add(&cells->trace, sample, false, &cells->text);
+		trace_text_add_raw(&cells->trace, sample, &cells->text);
 		return spelled_cell(cells, out);
 	}
 	const struct tracepoint *tracepoint = printer_tracepoint(cells->printer, sample->event);

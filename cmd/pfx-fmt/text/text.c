@@ -79,6 +79,11 @@ static struct error *choose_layout(struct text *text, uint32_t id, struct layout
 	return NULL;
 }
 
+static void add_name(struct buffer *out, const char *name)
+{
+	text_add_escaped(out, bytes_of_string(name ?: "[unknown]"));
+}
+
 static void add_right_aligned(struct buffer *out, const char *name, size_t width)
 {
 	buffer_fill(out, ' ', width - MIN(strlen(name), width));
@@ -238,6 +243,7 @@ static void add_data_address(struct printer *printer, field_set fields, const st
 	if (!place.count)
 		return;
 	struct frame frame = printer_frame(printer, place.items[0]);
+	size_t start = out->size;
 
 	if (fields & F(SYM)) {
 		buffer_add_char(out, ' ');
@@ -245,6 +251,7 @@ static void add_data_address(struct printer *printer, field_set fields, const st
 	}
 	if (fields & F(DSO))
 		add_module(out, printer, frame.site, fields);
+	text_escape_from(out, start);
 }
 
 /* The column is as wide as the widest value so far. */
@@ -322,6 +329,7 @@ static void add_after_place(struct printer *printer, field_set fields, const str
 			    struct buffer *out)
 {
 	field_set branch_styles = fields & (F(BRSTACK) | F(BRSTACKSYM) | F(BRSTACKOFF));
+	size_t start = out->size;
 
 	if (fields & F(IREGS))
 		add_registers(out, printer, sample, PART_INTR_REGS);
@@ -329,6 +337,7 @@ static void add_after_place(struct printer *printer, field_set fields, const str
 		add_registers(out, printer, sample, PART_USER_REGS);
 	if (branch_styles)
 		add_branches(out, printer, sample, __builtin_ctzll(branch_styles), fields);
+	text_escape_from(out, start);
 	if ((fields & F(BPF_OUTPUT)) &&
 	    event_is_software(sample_event(printer->catalog, sample), PERF_COUNT_SW_BPF_OUTPUT))
 		add_bpf_output(out, sample_bytes(sample, PART_PAYLOAD),

@@ -29,6 +29,7 @@ static void add_frame(const struct text_places *places, const struct frame *fram
 	struct printer *printer = places->printer;
 	const struct module *module = site_module(printer->catalog, frame->site);
 	const char *next_line = printer->options->one_line ? " " : "\n  ";
+	size_t start = out->size;
 
 	printer_check_site(printer, frame->site, places->needs);
 	text_add_hex(out, frame->location->address, 16);
@@ -38,12 +39,15 @@ static void add_frame(const struct text_places *places, const struct frame *fram
 	}
 	if ((places->fields & F(DSO)) && !frame->is_inlined)
 		add_module(out, printer, frame->site, places->fields);
+	text_escape_from(out, start);
 	if ((places->fields & F(BUILD_ID)) && module && module_build_id(module)->size &&
 	    !frame->is_inlined)
 		buffer_printf(out, " <%s>", build_id_text(module_build_id(module)).hex);
 	if ((places->fields & F(SRCLINE)) && module && (frame->site->flags & SITE_LINED)) {
 		buffer_add_string(out, next_line);
+		start = out->size;
 		add_source_line(out, printer, frame);
+		text_escape_from(out, start);
 	} else if (module && (places->needs & SITE_LINED)) {
 		buffer_printf(out, "%s[unknown]", next_line);
 	}

@@ -256,14 +256,6 @@ static const struct node *compile_number(struct trace_steps *steps, const struct
 	}
 }
 
-static const char *keep_escaped(struct trace_steps *steps, const char *text)
-{
-	AUTO(buffer_release) struct buffer escaped = {};
-
-	text_add_escaped(&escaped, bytes_of_string(text ?: ""));
-	return arena_copy(&steps->storage, buffer_bytes(&escaped));
-}
-
 static const struct node *compile_flags(struct trace_steps *steps, struct node node,
 					const struct tep_print_flag_sym *list)
 {
@@ -272,8 +264,7 @@ static const struct node *compile_flags(struct trace_steps *steps, struct node n
 	for (; list; list = list->next) {
 		if (!list->value || !list->str)
 			return NULL;
-		vec_push(&flags, (struct flag){ trace_flag_value(list->value),
-						keep_escaped(steps, list->str) });
+		vec_push(&flags, (struct flag){ trace_flag_value(list->value), list->str });
 	}
 	node.flags = arena_copy(&steps->storage,
 				bytes_of(flags.items, flags.count * sizeof(struct flag)));
@@ -293,13 +284,12 @@ static const struct node *compile_string(struct trace_steps *steps, const struct
 			       : NULL;
 	switch (arg ? arg->type : TEP_PRINT_FUNC) {
 	case TEP_PRINT_ATOM:
-		return keep(steps,
-			    (struct node){ LITERAL, .text = keep_escaped(steps, arg->atom.atom) });
+		return keep(steps, (struct node){ LITERAL, .text = arg->atom.atom ?: "" });
 	case TEP_PRINT_FLAGS:
 		return compile_flags(steps,
 				     (struct node){ FLAGS,
 						    .left = compile_number(steps, arg->flags.field),
-						    .text = keep_escaped(steps, arg->flags.delim) },
+						    .text = arg->flags.delim ?: "" },
 				     arg->flags.flags);
 	case TEP_PRINT_SYMBOL:
 		return compile_flags(
@@ -449,7 +439,7 @@ static void add_string(const struct node *node, struct bytes payload, struct buf
 	else if (node->operation == SYMBOL)
 		add_symbolic(node, number(node->left, payload), out);
 	else if (trace_bytes(&node->field, payload, &text))
-		text_add_escaped(out, text);
+		buffer_add_bytes(out, text);
 }
 
 static inline void add_integer(const struct step *step, uint64_t value, struct buffer *out)
@@ -478,7 +468,7 @@ static void add_pointer(const struct step *step, uint64_t value, function_finder
 	const char *name = step->extension ? find(context, value, &start) : NULL;
 
 	if (name) {
-		text_add_escaped(out, bytes_of_string(name));
+		buffer_add_string(out, name);
 		if (isupper(step->extension)) {
 			buffer_add_char(out, '+');
 			add_hex(out, value - start);

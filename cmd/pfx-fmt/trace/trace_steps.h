@@ -17,7 +17,7 @@ struct trace_steps;
 struct trace_steps *trace_steps_create(const struct tracepoint *tracepoint);
 void trace_steps_destroy(struct trace_steps *steps);
 
-/* Adds the text, with control characters escaped. Fields beyond the payload count as 0 or "". */
+/* Adds the text, which is not escaped. Fields beyond the payload count as 0 or "". */
 void trace_steps_run(const struct trace_steps *steps, struct bytes payload, function_finder *find,
 		     void *context, struct buffer *out);
 

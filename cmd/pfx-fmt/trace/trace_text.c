@@ -88,8 +88,7 @@ static bool could_forge_line(struct bytes text)
 	return false;
 }
 
-void trace_text_add(struct trace_text *text, const struct sample *sample, bool keeps_lines,
-		    struct buffer *out)
+void trace_text_add_raw(struct trace_text *text, const struct sample *sample, struct buffer *out)
 {
 	struct trace_printing *printing = vec_slot(&text->events, sample->event);
 	struct bytes payload = sample_bytes(sample, PART_PAYLOAD);
@@ -97,16 +96,31 @@ void trace_text_add(struct trace_text *text, const struct sample *sample, bool k
 	text->sample = sample;
 	if (UNLIKELY(!printing->is_prepared))
 		prepare(text, printing);
-	if (printing->steps) {
+	if (printing->steps)
 		trace_steps_run(printing->steps, payload, find_function, text, out);
-	} else if (printing->library) {
-		struct bytes printed =
-			trace_library_run(printing->library, payload, find_function, text);
+	else if (printing->library)
+		buffer_add_bytes(
+			out, trace_library_run(printing->library, payload, find_function, text));
+}
 
-		if (keeps_lines && may_have_lines(printing->tracepoint, payload) &&
-		    !could_forge_line(printed))
-			text_add_lines(out, printed);
-		else
-			text_add_escaped(out, printed);
+void trace_text_add(struct trace_text *text, const struct sample *sample, bool keeps_lines,
+		    struct buffer *out)
+{
+	size_t start = out->size;
+
+	buffer_room(out, 0); /* so that even an empty text has an address */
+	trace_text_add_raw(text, sample, out);
+	const struct trace_printing *printing = &text->events.items[sample->event];
+	struct bytes raw = bytes_of(out->data + start, out->size - start);
+
+	if (LIKELY(!printing->library) || !keeps_lines ||
+	    !may_have_lines(printing->tracepoint, sample_bytes(sample, PART_PAYLOAD)) ||
+	    could_forge_line(raw)) {
+		text_escape_from(out, start);
+		return;
 	}
+	AUTO_FREE char *copy = bytes_dup(raw);
+
+	out->size = start;
+	text_add_lines(out, bytes_of(copy, raw.size));
 }

@@ -22,6 +22,9 @@ void trace_text_release(struct trace_text *text);
 /* To be called for each ITEM_EVENT. */
 void trace_text_forget(struct trace_text *text, uint32_t event);
 
+/* Adds the text as it is, for a caller that has its own way of escaping. */
+void trace_text_add_raw(struct trace_text *text, const struct sample *sample, struct buffer *out);
+
 /*
  * Adds the text, with control characters escaped. With `keeps_lines`, the line breaks and tabs of a
  * format or of a dumped buffer stay, as in perf, unless what follows could pass for a sample.
