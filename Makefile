@@ -11,15 +11,18 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat -Wformat-security -Wmissing-prototyp
 	-Wno-unused-parameter -Wno-missing-field-initializers
 HARDENING ?= -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
 LINKING ?= -pie
+# $(call found,PATTERN): those of the options that .ci/configure found. It works only in recipes.
+CONFIG := $(BUILD)/gen/config.h
+found = $(filter $(1),$(file <$(BUILD)/gen/flags))
 ALL_CPPFLAGS = -D_GNU_SOURCE -iquote lib -iquote $(BUILD)/gen -I cmd/pfx-filter/include \
-	-isystem $(SYSROOT)/usr/include/traceevent -isystem $(SYSROOT)/usr/include/tracefs $(CPPFLAGS)
+	$(call found,-isystem%) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu17 -pthread $(WARNINGS) $(HARDENING) -ffile-prefix-map=$(CURDIR)=. $(CFLAGS)
 ALL_LDFLAGS = $(LINKING) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 
 # With --as-needed, a program keeps only those of these that it uses.
 LIBS_resolve := -ldw -lelf -liberty -llzma -ldeflate
-LIBS_record := -lbpf -lelf -lpfm -ltracefs -liberty
-LIBS_filter := $(LIBS_resolve) -lZydis
+LIBS_record = $(call found,-lbpf) -lelf -lpfm -ltracefs -liberty
+LIBS_filter = $(LIBS_resolve) $(call found,-lZydis)
 LIBS_symbolize := $(LIBS_resolve)
 LIBS_fmt := -lprotobuf-c -ldeflate -lunistring
 link = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(LIB) $(1) -ltraceevent -lzstd $(LDLIBS)
@@ -32,18 +35,17 @@ PROTO := $(BUILD)/gen/profile.pb-c
 EXTRA_fmt := $(BUILD)/obj/$(PROTO).o
 FILTERS := $(patsubst cmd/pfx-filter/filters/%.c,$(BUILD)/lib/pfx/dlfilters/%.so,$(FILTER_SOURCES))
 
-.PHONY: all demo test test-sanitized test-programs bench fuzzers fuzz lint static install uninstall deb clean
+.PHONY: all demo check test test-sanitized test-threads test-programs bench fuzzers fuzz lint static install uninstall deb clean
 .SECONDEXPANSION:
 .SECONDARY:
 .DELETE_ON_ERROR:
 
 all: $(TOOLS:%=$(BUILD)/bin/%) $(FILTERS)
 
-$(BUILD)/has-packages:
-	@CC='$(CC) $(ALL_CPPFLAGS)' .ci/packages check
-	@mkdir -p $(@D) && touch $@
+$(CONFIG): .ci/configure .ci/libraries
+	@CC='$(CC) -D_GNU_SOURCE $(CPPFLAGS)' SYSROOT='$(SYSROOT)' .ci/configure $(@D)
 
-$(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/has-packages
+$(BUILD)/obj/%.o: %.c Makefile | $(CONFIG)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -fPIE -MMD -MP -c -o $@ $<
 
@@ -54,11 +56,11 @@ $(BUILD)/bin/pfx-%: $$(call tool_objects,$$*) $(LIB)
 	@mkdir -p $(@D)
 	$(call link,$(LIBS_$*))
 
-$(BUILD)/lib/pfx/dlfilters/%.so: cmd/pfx-filter/filters/%.c | $(BUILD)/has-packages
+$(BUILD)/lib/pfx/dlfilters/%.so: cmd/pfx-filter/filters/%.c | $(CONFIG)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -fPIC -shared $(LDFLAGS) -o $@ $<
 
-$(PROTO).c $(PROTO).h &: cmd/pfx-fmt/summaries/profile.proto | $(BUILD)/has-packages
+$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: cmd/pfx-fmt/summaries/%.proto | $(CONFIG)
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
@@ -89,6 +91,11 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIB)
 	$(call link,$(LIBS_resolve))
 $(BUILD)/tests/trace_steps: $(call objects,cmd/pfx-fmt/trace/trace_[sl]*.c)
 test-programs: all $(UNITS)
+
+check:
+	@.ci/packages install build check
+	@$(MAKE) -s $(JOBS) test-programs
+	@TAG=check tests/run $(BUILD) $(TESTS)
 
 test:
 	@.ci/packages install build test
@@ -121,7 +128,10 @@ fuzz: all
 test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized HARDENING= CFLAGS='$(SANITIZED)' test
 
-lint: $(PROTO).h
+test-threads:
+	TAG=threads $(MAKE) BUILD=$(BUILD)/threads HARDENING= CFLAGS='-O1 -g -fsanitize=thread' test
+
+lint: $(CONFIG) $(PROTO).h
 	.ci/lint $(ALL_CPPFLAGS) -std=gnu17
 
 # Installing

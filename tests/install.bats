@@ -37,12 +37,7 @@ runs_from() { # PREFIX
 		all_match 'leaf$' 'main;outer;middle;inlined_step;leaf'
 }
 
-@test "make names a missing package" {
-	mkdir include
-	echo '#error absent' >include/zstd.h
-	refuses 2 'apt-get install libzstd-dev' make -C "$TESTS/.." BUILD="$PWD/build" CPPFLAGS="-I$PWD/include"
-}
-
+# bats test_tags=check
 @test "each tool's --help and its page name the same options" {
 	for tool in pfx-{record,decode,filter,symbolize,fmt}; do
 		sed -n '/^\.Sh OPTIONS/,/^\.Sh [^O]/s/^\.It \(Fl .*\)/\1/p' "$TESTS/../man/$tool.1" |
