@@ -1,6 +1,6 @@
 #include "fields.h"
 
-#include <linux/perf_event.h>
+#include "event/perf_abi.h"
 
 #include "base/buffer.h"
 

@@ -126,7 +126,7 @@ static void add_memory_level(struct buffer *out, union perf_mem_data_src source)
 
 	if (numbers[source.mem_lvl_num]) {
 		buffer_printf(out, "%s%s%s", source.mem_remote ? "Remote " : "",
-			      hops[source.mem_hops] ?: "", numbers[source.mem_lvl_num]);
+			      hops[memory_hops(source)] ?: "", numbers[source.mem_lvl_num]);
 	} else if (!add_choices(out, source.mem_lvl, bits)) {
 		buffer_add_string(out, "N/A");
 		return;
@@ -143,6 +143,7 @@ void add_data_source(struct buffer *out, uint64_t value)
 					      "HitM", "Fwd",  "Peer", NULL };
 	static const char *const tlbs[] = { "N/A", "", "", "L1", "L2", "Walker", "Fault", NULL };
 	union perf_mem_data_src source = { value };
+	unsigned blocked = memory_blocked(source);
 
 	buffer_printf(out, "|OP %s|LVL ", operations[__builtin_ctz(source.mem_op | 1 << 5)]);
 	add_memory_level(out, source);
@@ -157,11 +158,11 @@ void add_data_source(struct buffer *out, uint64_t value)
 		      source.mem_lock & PERF_MEM_LOCK_NA       ? "N/A"
 		      : source.mem_lock & PERF_MEM_LOCK_LOCKED ? "Yes"
 							       : "No");
-	if (!source.mem_blk || (source.mem_blk & PERF_MEM_BLK_NA))
+	if (!blocked || (blocked & PERF_MEM_BLK_NA))
 		buffer_add_string(out, " N/A");
 	else
-		buffer_printf(out, "%s%s", source.mem_blk & PERF_MEM_BLK_DATA ? " Data" : "",
-			      source.mem_blk & PERF_MEM_BLK_ADDR ? " Addr" : "");
+		buffer_printf(out, "%s%s", blocked & PERF_MEM_BLK_DATA ? " Data" : "",
+			      blocked & PERF_MEM_BLK_ADDR ? " Addr" : "");
 }
 
 void add_registers(struct buffer *out, const struct printer *printer, const struct sample *sample,
@@ -227,9 +228,9 @@ static void add_branch_flags(struct buffer *out, struct perf_branch_entry branch
 	buffer_add_string(out, branch.abort ? "A/" : "-/");
 	text_add_unsigned(out, branch.cycles, 0);
 	buffer_add_char(out, '/');
-	buffer_add_string(out, types[branch.type] ?: newer_types[branch.new_type] ?: "");
+	buffer_add_string(out, types[branch.type] ?: newer_types[branch_new_type(branch)] ?: "");
 	buffer_add_char(out, '/');
-	buffer_add_string(out, outcomes[branch.spec]);
+	buffer_add_string(out, outcomes[branch_speculation(branch)]);
 	buffer_add_char(out, ' ');
 }
 

@@ -38,7 +38,7 @@ static const struct bit_name sample_bits[] = {
 static const struct bit_name branch_bits[] = {
 	B(USER), B(KERNEL), B(HV), B(ANY), B(ANY_CALL), B(ANY_RETURN), B(IND_CALL), B(ABORT_TX),
 	B(IN_TX), B(NO_TX), B(COND), B(CALL_STACK), B(IND_JUMP), B(CALL), B(NO_FLAGS),
-	B(NO_CYCLES), B(TYPE_SAVE), B(HW_INDEX), B(PRIV_SAVE), { BRANCH_COUNTERS, "COUNTERS" }, {},
+	B(NO_CYCLES), B(TYPE_SAVE), B(HW_INDEX), B(PRIV_SAVE), B(COUNTERS), {},
 };
 static const struct bit_name read_bits[] = {
 	R(TOTAL_TIME_ENABLED), R(TOTAL_TIME_RUNNING), R(ID), R(GROUP), R(LOST), {},
@@ -156,7 +156,7 @@ void event_add_attr_text(const struct event *event, const char *equals, struct b
 	add_number(printer, "aux_watermark", attr->aux_watermark);
 	add_number(printer, "sample_max_stack", attr->sample_max_stack);
 	add_number(printer, "aux_sample_size", attr->aux_sample_size);
-	add_number(printer, "sig_data", attr->sig_data);
+	add_number(printer, "sig_data", event->attr_words[ATTR_SIG_DATA]);
 	add_hex(printer, "config3", event->attr_words[ATTR_CONFIG3]);
 }
 

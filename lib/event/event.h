@@ -3,19 +3,14 @@
  */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "base/buffer.h"
+#include "event/perf_abi.h"
 
 enum {
-	ATTR_WORDS = 32,   /* room for the fields of kernels newer than our headers */
-	ATTR_FLAGS = 5,	   /* the word that holds the bit fields */
-	ATTR_CONFIG3 = 16, /* the word that holds config3 (Linux 6.3) */
+	ATTR_WORDS = 32, /* room for the fields of kernels newer than our headers */
 	EVENTS_MAX = 65535,
 	DUMP_SIZE_MAX = 65528, /* the kernel's limit on sample_stack_user */
 };
-
-#define BRANCH_COUNTERS (1U << 19) /* PERF_SAMPLE_BRANCH_COUNTERS (Linux 6.8) */
 
 /* The strings are owned, and NULL where nothing is known. */
 struct event {

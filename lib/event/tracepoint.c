@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <traceevent/event-parse.h>
 
+#include "config.h"
 #include "os/guard.h"
 
 static bool is_number_size(unsigned size)
@@ -47,13 +48,14 @@ static void add_field(struct tracepoint *tracepoint, const struct tep_format_fie
 		.is_pointer = parsed->flags & TEP_FIELD_IS_POINTER,
 		.is_common = is_common,
 		.is_dynamic = parsed->flags & TEP_FIELD_IS_DYNAMIC,
-		.is_relative = parsed->flags & TEP_FIELD_IS_RELATIVE,
+		.is_relative = parsed->type && starts_with(parsed->type, "__rel_loc"),
 		.swap = swap,
 		.parsed = parsed,
 	};
 
 	if (!field.name || !field.type)
 		return;
+	field.is_dynamic |= field.is_relative; /* libtraceevent before 1.5 knows no __rel_loc */
 	if (field.is_dynamic || (parsed->flags & TEP_FIELD_IS_ARRAY) ||
 	    !is_number_size(field.size)) {
 		field.kind = is_text(parsed) ? TRACE_STRING : TRACE_ARRAY;
@@ -129,7 +131,9 @@ struct tracepoint *tracepoint_create(const struct event *event, bool big_endian,
 		return NULL;
 	struct parsing parsing = { event, tep };
 
+#if HAVE_TRACE_LOG_LEVELS
 	tep_set_loglevel(TEP_LOG_NONE);
+#endif
 	tep_set_file_bigendian(tep, big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
 	tep_set_long_size(tep, long_size);
 	if (run_guarded(parse, &parsing))

@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "base/cursor.h"
+#include "event/perf_abi.h"
 
 #define RAW_MAGIC "PERFILE2"
 #define RAW_MAGIC_SWAPPED "2ELIFREP"

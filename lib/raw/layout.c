@@ -111,7 +111,7 @@ static struct bytes take_branches(const struct event *event, struct cursor *body
 
 	if (body->swap)
 		mirror_branch_flags(scratch->data + scratch->size - branches.size, branches.size);
-	if (event->attr.branch_sample_type & BRANCH_COUNTERS)
+	if (event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_COUNTERS)
 		cursor_array(body, count, WORD);
 	return branches;
 }

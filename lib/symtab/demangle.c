@@ -2,9 +2,13 @@
 
 #define HAVE_DECL_BASENAME 1
 #include <ctype.h>
-#include <libiberty/demangle.h>
 #include <pthread.h>
 #include <setjmp.h>
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* as on Red Hat's systems */
+#endif
 
 enum {
 	/* libiberty works on the stack, and so by default refuses names over this length. */

@@ -1,5 +1,5 @@
 /* The language of -e, on the machine that `run` makes up. A dry run opens and creates nothing. */
-#include <tracefs/tracefs.h>
+#include <tracefs.h>
 
 #include "fuzz.h"
 

@@ -66,18 +66,31 @@ static void register_strings(struct tep_handle *tep, const struct buffer *format
 	}
 }
 
+/* Each line is `PID NAME`. */
+static void register_tasks(struct tep_handle *tep, const struct buffer *names)
+{
+	AUTO_FREE char *copy = bytes_dup(buffer_bytes(names));
+
+	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+		char *name;
+		int pid = (int)strtol(line, &name, 10);
+
+		if (*name == ' ')
+			tep_register_comm(tep, name + 1, pid);
+	}
+}
+
 struct trace_library *trace_library_create(const struct tracepoint *tracepoint,
 					   const struct host *host)
 {
 	struct trace_library *library = xcalloc(1, sizeof(*library));
 	struct tep_handle *tep = tracepoint->parsed->tep;
-	AUTO_FREE char *task_names = bytes_dup(buffer_bytes(&host->task_names));
 
 	library->event = tracepoint->parsed;
 	trace_seq_init(&library->text);
 	tep_set_function_resolver(tep, find_function, library);
 	register_strings(tep, &host->printk_formats);
-	tep_parse_saved_cmdlines(tep, task_names);
+	register_tasks(tep, &host->task_names);
 	return library;
 }
 

@@ -236,8 +236,8 @@ static void set_tracking(struct selectors *selectors, const struct settings *set
 	}
 	struct perf_event_attr *attr = &tracker->event.attr;
 
-	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task =
-		attr->ksymbol = true;
+	attr_set_flag(attr, ATTR_BUILD_ID, true);
+	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->ksymbol = true;
 	attr->mmap_data = selectors_need_data_mappings(selectors);
 	attr->cgroup = !!(settings->sample_type & PERF_SAMPLE_CGROUP);
 	attr->context_switch = settings->switches;

@@ -1,16 +1,19 @@
 #include "tracefs.h"
 
 #include <errno.h>
-#include <tracefs/tracefs.h>
+#include <tracefs.h>
 #include <unistd.h>
 
+#include "config.h"
 #include "event/tracepoint.h"
 #include "os/file.h"
 #include "raw/tracing_data.h"
 
 struct error *tracefs_directory(const char **directory)
 {
+#if HAVE_TRACE_LOG_LEVELS
 	tracefs_set_loglevel(TEP_LOG_NONE);
+#endif
 	*directory = tracefs_tracing_dir();
 	if (!*directory)
 		return error_new(

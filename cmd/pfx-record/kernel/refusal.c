@@ -84,8 +84,10 @@ static bool shed_feature(struct selector *selector, const struct selector *leade
 
 	if ((attr->read_format & PERF_FORMAT_LOST) && !leader_counts_losses) /* Linux 6.0 */
 		attr->read_format &= ~PERF_FORMAT_LOST;
-	else if (attr->build_id) /* 5.12; the recorder then reads the ids from the files */
-		attr->build_id = false;
+	else if (attr_flag(
+			 attr,
+			 ATTR_BUILD_ID)) /* 5.12; the recorder then reads the ids from the files */
+		attr_set_flag(attr, ATTR_BUILD_ID, false);
 	else if (attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT) /* 5.12 */
 		attr->sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
 	else if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX) /* 5.7 */

@@ -1,16 +1,41 @@
 #include "bpf.h"
 
-#include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "../events/tracefs.h"
-#include "bpf_maps.h"
+#include "config.h"
 #include "event/registers.h"
 #include "functions.h"
 #include "os/file.h"
 #include "os/spawn.h"
+
+/* The length of a file's name at the start of the text, with any quotes. 0 if there is none. */
+static size_t name_length(const char *text)
+{
+	if (text[0] == '\'') {
+		const char *end = strchr(text + 1, '\'');
+
+		return end && end - text > 2 && end[-2] == '.' && strchr("co", end[-1])
+			       ? end + 1 - text
+			       : 0;
+	}
+	for (size_t i = 0; !strchr(",:={}", text[i]); i++)
+		if (i && text[i] == '.' && text[i + 1] && strchr("co", text[i + 1]) &&
+		    strchr("/,:}", text[i + 2]))
+			return i + 2;
+	return 0;
+}
+
+bool bpf_is_source(const char *text)
+{
+	return name_length(text);
+}
+
+#if HAVE_LIBBPF
+
+#include "bpf_maps.h"
 
 struct bpf_source {
 	char *path;
@@ -38,28 +63,6 @@ static struct error *library_error(const char *action, const char *path, int num
 	return error_new("cannot %s %s: %s%s%s%.*s", action, path, strerror(number),
 			 number == EPERM ? ": BPF needs root, or CAP_BPF and CAP_PERFMON" : "",
 			 length ? "\n" : "", (int)length - (length > 0), messages);
-}
-
-/* The length of a file's name at the start of the text, with any quotes. 0 if there is none. */
-static size_t name_length(const char *text)
-{
-	if (text[0] == '\'') {
-		const char *end = strchr(text + 1, '\'');
-
-		return end && end - text > 2 && end[-2] == '.' && strchr("co", end[-1])
-			       ? end + 1 - text
-			       : 0;
-	}
-	for (size_t i = 0; !strchr(",:={}", text[i]); i++)
-		if (i && text[i] == '.' && text[i + 1] && strchr("co", text[i + 1]) &&
-		    strchr("/,:}", text[i + 2]))
-			return i + 2;
-	return 0;
-}
-
-bool bpf_is_source(const char *text)
-{
-	return name_length(text);
 }
 
 /* With the BPF target, clang leaves out the directory in which Debian keeps <asm/types.h>. */
@@ -95,7 +98,12 @@ static struct error *open_source(struct event_text *in, struct word name, struct
 	libbpf_set_print(keep_message);
 	source->object =
 		bpf_object__open_mem(buffer_string(&source->image), source->image.size, NULL);
-	return source->object ? NULL : library_error("read", name.text, errno);
+	/* Before 1.0, libbpf returns an error number as a pointer. */
+	int number = (int)-libbpf_get_error(source->object);
+
+	if (number)
+		source->object = NULL;
+	return number ? library_error("read", name.text, number) : NULL;
 }
 
 /* What follows "KIND/" in a section's name, or NULL. */
@@ -241,28 +249,39 @@ int bpf_descriptor_of(const struct bpf_program *program)
 	return bpf_program__fd(program);
 }
 
-void bpf_add_code_sizes(struct map *sizes)
+#else /* No source is ever made, so only the first of these is called. */
+
+struct error *bpf_add_events(struct event_text *in)
 {
-	enum { FUNCTIONS_MAX = 256 }; /* the verifier's limit */
-	uint64_t starts[FUNCTIONS_MAX];
-	uint32_t lengths[FUNCTIONS_MAX];
-
-	for (uint32_t id = 0; !bpf_prog_get_next_id(id, &id);) {
-		AUTO_CLOSE int fd = bpf_prog_get_fd_by_id(id);
-		struct bpf_prog_info info = {
-			.nr_jited_ksyms = FUNCTIONS_MAX,
-			.jited_ksyms = (uintptr_t)starts,
-			.nr_jited_func_lens = FUNCTIONS_MAX,
-			.jited_func_lens = (uintptr_t)lengths,
-		};
-		uint32_t size = sizeof(info);
-
-		/* The kernel clears the pointers for a user who may not see addresses. */
-		if (bpf_obj_get_info_by_fd(fd, &info, &size) || !info.jited_ksyms ||
-		    !info.jited_func_lens)
-			continue;
-		for (size_t i = 0; i < MIN(info.nr_jited_ksyms, FUNCTIONS_MAX); i++)
-			if (lengths[i])
-				map_put(sizes, starts[i], 0, lengths[i]);
-	}
+	return FAIL_AT(in, in->at,
+		       "this pfx was built without BPF programs\n"
+		       "build it again with libbpf 0.7 or later");
 }
+
+void bpf_source_destroy(struct bpf_source *source)
+{
+}
+
+struct error *bpf_source_load(struct bpf_source *source)
+{
+	return NULL;
+}
+
+struct error *bpf_source_offer_event(struct bpf_source *source, const char *name, uint32_t cpu,
+				     int fd)
+{
+	return NULL;
+}
+
+struct error *bpf_source_check_events(const struct bpf_source *source,
+				      const struct selectors *selectors)
+{
+	return NULL;
+}
+
+int bpf_descriptor_of(const struct bpf_program *program)
+{
+	return -1;
+}
+
+#endif

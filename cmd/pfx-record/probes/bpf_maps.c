@@ -1,3 +1,7 @@
+#include "config.h"
+
+#if HAVE_LIBBPF
+
 #include "bpf_maps.h"
 
 #include <bpf/bpf.h>
@@ -156,3 +160,5 @@ struct error *map_setting_store_event(const struct map_setting *setting, uint32_
 			 : errno == EOPNOTSUPP ? "give the event the term no-inherit"
 					       : strerror(errno));
 }
+
+#endif

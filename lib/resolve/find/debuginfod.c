@@ -31,7 +31,7 @@ struct downloader *downloader_create(struct report *report)
 	*downloader = (struct downloader){ report, .is_off = !urls || !*urls };
 	if (!downloader->is_off) { /* now, while there is no other thread */
 		setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, USUAL_TIMEOUT, false);
-		setenv(DEBUGINFOD_RETRY_LIMIT_ENV_VAR, "0", false);
+		setenv("DEBUGINFOD_RETRY_LIMIT", "0", false);
 	}
 	return downloader;
 }
