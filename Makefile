@@ -20,12 +20,12 @@ ALL_CFLAGS = -std=gnu17 -pthread $(WARNINGS) $(HARDENING) -ffile-prefix-map=$(CU
 ALL_LDFLAGS = $(LINKING) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 
 # With --as-needed, a program keeps only those of these that it uses.
-LIBS_resolve := -ldw -lelf -liberty -llzma -ldeflate
+LIBS_resolve := -ldw -lelf -liberty -llzma
 LIBS_record = $(call found,-lbpf) -lelf -lpfm -ltracefs -liberty
 LIBS_filter = $(LIBS_resolve) $(call found,-lZydis)
 LIBS_symbolize := $(LIBS_resolve)
-LIBS_fmt := -lprotobuf-c -ldeflate -lunistring
-link = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(LIB) $(1) -ltraceevent -lzstd $(LDLIBS)
+LIBS_fmt := -lprotobuf-c -lunistring
+link = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(LIB) $(1) -ltraceevent -ldeflate -lzstd $(LDLIBS)
 
 FILTER_SOURCES := $(wildcard cmd/pfx-filter/filters/*.c)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(FILTER_SOURCES),$(wildcard $(1))))

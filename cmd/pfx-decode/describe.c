@@ -62,15 +62,13 @@ static bool observe_raw(void *context, const struct raw_header *header,
 	       (record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2);
 }
 
-static void observe_stream(void *context, uint64_t offset, struct stream_record_head head,
-			   struct bytes body)
+static void observe_stream(void *context, const struct stream_record *record)
 {
 	struct description *description = context;
 
-	count_record(description, MIN(head.type, UINT16_MAX));
+	count_record(description, MIN(record->head.type, UINT16_MAX));
 	if (description->options->dump)
-		dump_stream_record(&description->source->reader, offset, head, body,
-				   &description->output->buffer);
+		dump_stream_record(record, &description->output->buffer);
 	drain(description);
 }
 
@@ -80,8 +78,7 @@ static void observe(struct description *description, struct source *source)
 		source->decoder.observe = observe_raw;
 		source->decoder.observer = description;
 	} else {
-		source->reader.observe = observe_stream;
-		source->reader.observer = description;
+		stream_reader_observe(source->reader, observe_stream, description);
 	}
 }
 
@@ -121,6 +118,8 @@ static struct error *take(void *context, struct item *item)
 
 	if (description->error)
 		return TAKE(description->error);
+	if (item->kind == ITEM_END)
+		return NULL;
 	if (item->kind == ITEM_SAMPLE) {
 		++*vec_slot(&description->samples, item->sample->event);
 		if (options->dump && source->format == SOURCE_SAMPLES)
@@ -253,7 +252,7 @@ static void add_results(struct description *description, struct buffer *out)
 struct error *describe_input(struct tool *tool, struct source *source,
 			     const struct describe_options *options, struct output *output)
 {
-	struct description description = { options, source, output };
+	struct description description = { .options = options, .source = source, .output = output };
 
 	TRY(source_identify(source));
 	while (!source->format) {
@@ -265,7 +264,8 @@ struct error *describe_input(struct tool *tool, struct source *source,
 	add_listed_build_ids(&description);
 	/* A file's table of build ids is all that perf lists. */
 	description.reads_mappings = options->build_ids && !description.build_id_lines.list.count;
-	struct error *error = tool_pump(tool, source, take, &description);
+	struct error *error =
+		tool_pump(tool, source, (struct stage){ .take = take, .state = &description });
 
 	if (description.has_what_it_needs)
 		error_destroy(TAKE(error));

@@ -198,6 +198,9 @@ static void add_small_record(struct codec *codec, uint32_t type, struct buffer *
 	} else if (type == STREAM_SIDEBAND) {
 		code_sideband(codec, &sideband);
 		add_sideband(out, &sideband);
+	} else if (type == STREAM_CHECKSUM) {
+		buffer_printf(out, " block=%u", cursor_u32(&codec->in));
+		buffer_printf(out, " crc=%#x", cursor_u32(&codec->in));
 	} else if (type == STREAM_WATERMARK) {
 		buffer_printf(out, " time=%lu", cursor_u64(&codec->in));
 	} else if (type == STREAM_STRING || type == STREAM_TEXT || type == STREAM_END) {
@@ -205,14 +208,14 @@ static void add_small_record(struct codec *codec, uint32_t type, struct buffer *
 	}
 }
 
-void dump_stream_record(const struct stream_reader *reader, uint64_t offset,
-			struct stream_record_head head, struct bytes body, struct buffer *out)
+void dump_stream_record(const struct stream_record *record, struct buffer *out)
 {
-	struct codec codec = { .in = cursor_of(body, false), .translate = keep_id };
+	struct codec codec = { .in = cursor_of(record->body, false), .translate = keep_id };
+	struct stream_record_head head = record->head;
 
-	add_start(out, offset, stream_type_name(head.type), head.type, head.size);
-	if (head.type >= STREAM_STRING && head.type < STREAM_TABLES)
-		buffer_printf(out, " id=%zu", reader->tables[head.type].definitions.count + 1);
+	add_start(out, record->offset, stream_type_name(head.type), head.type, head.size);
+	if (record->id)
+		buffer_printf(out, " id=%u", record->id);
 	if (head.type == STREAM_HOST)
 		add_host(&codec, out);
 	else if (head.type == STREAM_EVENT)
@@ -246,5 +249,7 @@ void dump_sample(const struct catalog *catalog, const struct sample *sample, str
 			text_add_hex(out, catalog_location(catalog, ids.items[i])->address, 0);
 		}
 	}
+	sample_each_part(part, sample, PART_RANGE(PART_STACK + 1, PART_OTHERS))
+		buffer_printf(out, " part_%lu_bytes=%zu", part, sample->parts[part].size);
 	buffer_add_char(out, '\n');
 }

@@ -8,7 +8,6 @@ void dump_raw_record(const struct raw_header *header, const struct raw_record *r
 		     struct buffer *scratch, struct buffer *out);
 
 /* To be called before the reader takes the record. */
-void dump_stream_record(const struct stream_reader *reader, uint64_t offset,
-			struct stream_record_head head, struct bytes body, struct buffer *out);
+void dump_stream_record(const struct stream_record *record, struct buffer *out);
 /* One sample of a batch. */
 void dump_sample(const struct catalog *catalog, const struct sample *sample, struct buffer *out);

@@ -68,43 +68,25 @@ static struct error *describe(struct tool *tool, const struct describe_options *
 	return error_first(error, output_close(&output));
 }
 
-struct copy {
-	struct source source;
+static struct error *decode(struct tool *tool)
+{
+	AUTO(source_close) struct source source;
 	struct stream_output stream;
-};
 
-static struct error *copy_item(void *context, struct item *item)
-{
-	struct copy *copy = context;
+	TRY(tool_open_only_input(tool, &source));
+	TRY(tool_open_stream(tool, &stream));
+	source.has_no_use_for_mappings = true;
+	struct stage writer = stream_writer_stage(stream.writer, &source.machine.catalog);
 
-	return stream_writer_put(&copy->stream.writer, &copy->source.machine.catalog, item);
-}
-
-static struct error *decode(struct tool *tool, struct copy *copy)
-{
-	TRY(tool_open_only_input(tool, &copy->source));
-	TRY(tool_open_stream(tool, &copy->stream));
-	copy->source.has_no_use_for_mappings = true;
-	return tool_close_stream(tool, &copy->stream,
-				 tool_pump(tool, &copy->source, copy_item, copy));
+	return tool_close_stream(tool, &stream, tool_pump(tool, &source, writer));
 }
 
 static struct error *run(struct tool *tool, const struct describe_options *wanted)
 {
-	struct copy copy;
-
 	if (wanted->header || wanted->events || wanted->statistics || wanted->build_ids ||
 	    wanted->dump)
 		return describe(tool, wanted);
-	if (tool->inputs.count > 1) {
-		TRY(tool_open_stream(tool, &copy.stream));
-		return tool_close_stream(tool, &copy.stream,
-					 merge_inputs(tool, &copy.stream.writer));
-	}
-	struct error *error = decode(tool, &copy);
-
-	source_close(&copy.source);
-	return error;
+	return tool->inputs.count > 1 ? merge_inputs(tool) : decode(tool);
 }
 
 int main(int argc, char **argv)

@@ -12,7 +12,8 @@ struct merge_input {
 	int64_t shift;	    /* from its clock to the wall clock */
 	uint64_t reached;   /* nothing earlier will come from it */
 	uint64_t silent_since;
-	bool is_silent;
+	bool is_open;
+	bool is_silent; /* for SILENCE_MAX, so that the others no longer wait for it */
 	struct progress progress;
 };
 
@@ -207,15 +208,9 @@ static struct error *run(struct merge *merge, struct merge_input *inputs)
 	/* How many items go before a silent input is looked at again. */
 	enum { BETWEEN_LOOKS = 4096 };
 
-	for (size_t i = 0; i < merge->tool->inputs.count; i++) {
-		struct error *error = tool_open_input(merge->tool, i, &inputs[i].source);
-
-		merge->failures += !!error;
-		if (error)
-			report_error(&merge->tool->report, error);
-		else
+	for (size_t i = 0; i < merge->tool->inputs.count; i++)
+		if (inputs[i].is_open)
 			TRY(start_input(merge, &inputs[i], true));
-	}
 	while (merge->heap.count || merge->idle.count) {
 		for (int left = BETWEEN_LOOKS; left && can_write(merge); left--)
 			TRY(write_first(merge));
@@ -227,21 +222,46 @@ static struct error *run(struct merge *merge, struct merge_input *inputs)
 	return NULL;
 }
 
-struct error *merge_inputs(struct tool *tool, struct stream_writer *writer)
+static void open_inputs(struct merge *merge, struct merge_input *inputs)
 {
-	AUTO_FREE struct merge_input *inputs = xcalloc(tool->inputs.count, sizeof(*inputs));
-	struct merge merge = { tool, writer, .safe_until = UINT64_MAX };
-	struct error *error = run(&merge, inputs);
+	for (size_t i = 0; i < merge->tool->inputs.count; i++) {
+		struct error *error = tool_open_input(merge->tool, i, &inputs[i].source);
 
-	if (merge.late)
+		inputs[i].is_open = !error;
+		merge->failures += !!error;
+		if (error)
+			report_error(&merge->tool->report, error);
+	}
+}
+
+static struct error *write_merged(struct merge *merge, struct merge_input *inputs)
+{
+	struct tool *tool = merge->tool;
+	struct stream_output stream;
+
+	TRY(tool_open_stream(tool, &stream));
+	merge->writer = stream.writer;
+	struct error *error = run(merge, inputs);
+
+	if (merge->late)
 		report_notice(&tool->report, "%lu samples came too late to be put in order",
-			      merge.late);
-	if (!error && merge.failures)
+			      merge->late);
+	if (!error && merge->failures)
 		error = error_new(
 			"%zu of %zu inputs failed, and the result has what came before that",
-			merge.failures, tool->inputs.count);
-	error = error_first(error, stream_writer_flush(writer));
-	for (size_t i = 0; i < tool->inputs.count && inputs[i].source.report; i++) {
+			merge->failures, tool->inputs.count);
+	return tool_close_stream(tool, &stream, error);
+}
+
+struct error *merge_inputs(struct tool *tool)
+{
+	AUTO_FREE struct merge_input *inputs = xcalloc(tool->inputs.count, sizeof(*inputs));
+	struct merge merge = { .tool = tool, .safe_until = UINT64_MAX };
+
+	open_inputs(&merge, inputs);
+	struct error *error = write_merged(&merge, inputs);
+
+	for (size_t i = 0; i < tool->inputs.count; i++) {
 		source_close(&inputs[i].source);
 		read_ahead_release(&inputs[i].ahead);
 		buffer_release(&inputs[i].text);

@@ -9,4 +9,4 @@
 /*
  * An input that fails is reported at once, and the others go on. The result is then an error too.
  */
-MUST_CHECK struct error *merge_inputs(struct tool *tool, struct stream_writer *writer);
+MUST_CHECK struct error *merge_inputs(struct tool *tool);

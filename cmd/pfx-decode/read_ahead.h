@@ -4,11 +4,9 @@
  */
 #pragma once
 
-#include <stddef.h>
-
 #include "tool/source.h"
 
-enum { BURST_MAX = 128, SAMPLE_HEAD_SIZE = offsetof(struct sample, parts) };
+enum { BURST_MAX = 128 };
 
 /* A zeroed one is ready. A burst is samples without parts, and then one item of any kind. */
 struct read_ahead {

@@ -12,7 +12,8 @@ struct filter_stage {
 	struct tool *tool;
 	struct filter_stage_options *options;
 	struct source *source;
-	struct stream_output *stream;
+	struct stream_output *stream; /* which has to be closed if a filter calls exit() */
+	struct stage next;
 	struct lookup lookup;
 	struct services services;
 	struct capture *capture; /* if there are filters */
@@ -22,14 +23,11 @@ struct filter_stage {
 	uint64_t dropped, first_time, last_time; /* of samples, until one is kept */
 };
 
-static struct error *put(struct filter_stage *stage, const struct item *item)
-{
-	return stream_writer_put(&stage->stream->writer, &stage->source->machine.catalog, item);
-}
-
 static struct error *put_text(struct filter_stage *stage, struct bytes text)
 {
-	return text.size ? put(stage, &(struct item){ ITEM_TEXT, .text = text }) : NULL;
+	return text.size
+		       ? stage_pass(stage->next, &(struct item){ .kind = ITEM_TEXT, .text = text })
+		       : NULL;
 }
 
 static struct error *put_all_text(struct filter_stage *stage)
@@ -76,26 +74,26 @@ static NEVER_INLINE struct error *check_threads(struct filter_stage *stage)
 			 strsignal(stray_crash));
 }
 
-static NEVER_INLINE struct error *take_other(struct filter_stage *stage, const struct item *item)
+static NEVER_INLINE struct error *take_other(struct filter_stage *stage, struct item *item)
 {
 	lookup_take(&stage->lookup, item);
-	services_take(&stage->services, item);
 	TRY(selection_take(&stage->options->selection, &stage->source->machine.catalog, item));
 	if (item->kind == ITEM_IDLE)
 		TRY(put_all_text(stage));
 	return item->kind == ITEM_SIDEBAND &&
 			       !selection_picks_sideband(&stage->options->selection, item->sideband)
 		       ? NULL
-		       : put(stage, item);
+		       : stage_pass(stage->next, item);
 }
 
+/* ITEM_END is left to close_stream(), because a filter may still print when it stops. */
 static inline struct error *take(void *context, struct item *item)
 {
 	struct filter_stage *stage = context;
 	bool is_kept = true;
 
 	if (UNLIKELY(item->kind != ITEM_SAMPLE || stray_crash))
-		return check_threads(stage) ?: take_other(stage, item);
+		return item->kind == ITEM_END ? NULL : check_threads(stage) ?: take_other(stage, item);
 	if (stage->capture)
 		services_show(&stage->services, item->sample);
 	TRY(run_hooks(stage, HOOK_EARLY, &is_kept));
@@ -110,14 +108,15 @@ static inline struct error *take(void *context, struct item *item)
 		stage->last_time = item->sample->time;
 		stage->first_time = stage->dropped++ ? stage->first_time : stage->last_time;
 	}
-	return is_kept ? put(stage, item) : NULL;
+	return is_kept ? stage_pass(stage->next, item) : NULL;
 }
 
 static void pump(void *context)
 {
 	struct filter_stage *stage = context;
 
-	stage->error = tool_pump(stage->tool, stage->source, take, stage);
+	stage->error = tool_pump(stage->tool, stage->source,
+				 (struct stage){ .take = take, .state = stage });
 }
 
 /* NULL unless a filter has been called and has not returned. */
@@ -155,6 +154,7 @@ static void report_empty_selection(const struct filter_stage *stage)
 static struct error *close_stream(struct filter_stage *stage, struct error *error)
 {
 	error = error_first(error, put_all_text(stage));
+	error = error_first(error, stage_pass(stage->next, &(struct item){ .kind = ITEM_END }));
 	if (stage->capture)
 		capture_stop(stage->capture);
 	return tool_close_stream(stage->tool, stage->stream, error);
@@ -202,11 +202,19 @@ static struct error *start_filters(struct filter_stage *stage)
 }
 
 struct error *filter_stage_run(struct tool *tool, struct filter_stage_options *options,
-			       struct source *source, struct stream_output *stream)
+			       struct source *source, struct stage next,
+			       struct stream_output *stream)
 {
-	struct filter_stage stage = { tool, options, source, stream,
-				      .services = { &stage.lookup, &options->selection,
-						    !selection_is_empty(&options->selection) } };
+	struct filter_stage stage = {
+		.tool = tool,
+		.options = options,
+		.source = source,
+		.stream = stream,
+		.next = next,
+		.services = { .lookup = &stage.lookup,
+			      .selection = &options->selection,
+			      .selects = !selection_is_empty(&options->selection) },
+	};
 
 	resolver_init(&stage.lookup.resolver, &source->machine, &options->search, &tool->report);
 	stage.error = start_filters(&stage) ?: pump_guarded(&stage);

@@ -11,6 +11,10 @@ struct filter_stage_options {
 	struct search_options search;
 };
 
-/* Runs the whole input through, and closes the stream. */
+/*
+ * Runs the whole input through this stage and on to `next`, a chain that ends in the stream, and
+ * closes the stream. This stage runs the loop itself, so that it can recover from a filter's crash.
+ */
 MUST_CHECK struct error *filter_stage_run(struct tool *tool, struct filter_stage_options *options,
-					  struct source *source, struct stream_output *stream);
+					  struct source *source, struct stage next,
+					  struct stream_output *stream);

@@ -5,15 +5,13 @@
 void lookup_release(struct lookup *lookup)
 {
 	resolver_release(&lookup->resolver);
-	vec_release(&lookup->sites);
+	id_table_release(&lookup->sites);
 }
 
 void lookup_take(struct lookup *lookup, const struct item *item)
 {
-	if (item->kind != ITEM_RESET)
-		return;
-	lookup->sites.count = 0;
-	resolver_reset(&lookup->resolver);
+	if (item->kind == ITEM_RESET)
+		resolver_reset(&lookup->resolver);
 }
 
 /* A call chain names the byte before each return address, and that symbol mostly holds both. */
@@ -43,7 +41,7 @@ const struct site *lookup_site(struct lookup *lookup, const struct sample *sampl
 
 	if (!own->module || (own->symbol && wanted == SITE_NAMED))
 		return own;
-	struct site *site = vec_slot(&lookup->sites, id);
+	struct site *site = id_table_slot(&lookup->sites, catalog, id);
 
 	if (LIKELY(site->module && !(wanted & ~site->flags)))
 		return site;

@@ -5,11 +5,12 @@
  */
 #pragma once
 
+#include "machine/id_table.h"
 #include "resolve/resolver.h"
 
 struct lookup {
 	struct resolver resolver;
-	VEC(struct site) sites; /* by id: a copy with what was looked up, if its module is set */
+	ID_TABLE(struct site) sites; /* a copy with what was looked up, if its module is set */
 	struct site generated;
 };
 

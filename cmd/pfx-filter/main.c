@@ -107,7 +107,9 @@ static struct error *run(struct tool *tool, struct arguments *arguments)
 
 	TRY(tool_open_only_input(tool, &source));
 	TRY(tool_open_stream(tool, &stream));
-	return filter_stage_run(tool, &arguments->stage, &source, &stream);
+	return filter_stage_run(tool, &arguments->stage, &source,
+				stream_writer_stage(stream.writer, &source.machine.catalog),
+				&stream);
 }
 
 int main(int argc, char **argv)

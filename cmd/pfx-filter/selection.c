@@ -71,8 +71,8 @@ void selection_release(struct selection *selection)
 	vec_release(&selection->times);
 	vec_release(&selection->choices);
 	vec_release(&selection->events);
-	vec_release(&selection->threads);
-	vec_release(&selection->locations);
+	id_table_release(&selection->threads);
+	id_table_release(&selection->locations);
 }
 
 /* "cycles" also picks "cycles:u" and "cycles/period=9/". */
@@ -124,8 +124,6 @@ static struct error *choose_event(struct selection *selection, const struct cata
 struct error *selection_take(struct selection *selection, const struct catalog *catalog,
 			     const struct item *item)
 {
-	if (item->kind == ITEM_RESET)
-		selection->threads.count = selection->locations.count = 0;
 	return item->kind == ITEM_EVENT ? choose_event(selection, catalog, item->id) : NULL;
 }
 
@@ -200,7 +198,7 @@ static unsigned place_misses(struct selection *selection, struct lookup *lookup,
 			catalog_location(catalog, sample->location)->address))
 		misses |= MISSES_SYMBOL;
 	if (!module || module->kind != MODULE_JIT)
-		*vec_slot(&selection->locations, sample->location) = 1 + misses;
+		*id_table_slot(&selection->locations, catalog, sample->location) = 1 + misses;
 	return misses;
 }
 
@@ -208,7 +206,7 @@ unsigned selection_misses(struct selection *selection, struct lookup *lookup,
 			  const struct sample *sample)
 {
 	const struct catalog *catalog = &lookup->resolver.machine->catalog;
-	uint8_t *thread = vec_slot(&selection->threads, sample->thread);
+	uint8_t *thread = id_table_slot(&selection->threads, catalog, sample->thread);
 
 	if (!*thread)
 		*thread = allows_thread(selection, catalog, sample_thread(catalog, sample))
@@ -216,7 +214,7 @@ unsigned selection_misses(struct selection *selection, struct lookup *lookup,
 				  : 1 + MISSES_THREAD;
 	if (!selection->modules.count && !selection->symbols.count)
 		return *thread - 1;
-	uint8_t place = *vec_slot(&selection->locations, sample->location);
+	uint8_t place = id_table_get(&selection->locations, catalog, sample->location);
 
 	return (*thread - 1) | (place ? place - 1U : place_misses(selection, lookup, sample));
 }

@@ -28,7 +28,7 @@ struct selection {
 
 	VEC(struct chosen_event) events;
 	/* By id: 0, or 1 plus what selection_misses() found. */
-	VEC(uint8_t) threads, locations;
+	ID_TABLE(uint8_t) threads, locations;
 };
 
 /* Parsers whose target is the selection. */

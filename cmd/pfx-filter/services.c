@@ -6,7 +6,7 @@
 
 void services_release(struct services *services)
 {
-	vec_release(&services->ip_places);
+	id_table_release(&services->ip_places);
 	vec_release(&services->chain);
 	vec_release(&services->aligned);
 }
@@ -94,12 +94,6 @@ void services_show(struct services *services, const struct sample *sample)
 	services->shows_no_parts = !sample->present;
 }
 
-void services_take(struct services *services, const struct item *item)
-{
-	if (item->kind == ITEM_RESET)
-		services->ip_places.count = 0;
-}
-
 /* NULL unless the filter is in one of its hooks. */
 static struct services *during_hook(void *context)
 {
@@ -152,7 +146,8 @@ static const struct perf_dlfilter_al *resolve_ip(void *context)
 		return services ? services->ip_place : NULL;
 	const struct catalog *catalog = catalog_of(services);
 	const struct sample *sample = services->sample;
-	struct perf_dlfilter_al *place = vec_slot(&services->ip_places, sample->location);
+	struct perf_dlfilter_al *place =
+		id_table_slot(&services->ip_places, catalog, sample->location);
 
 	if (UNLIKELY(!place->buildid_size) &&
 	    (!place->size || is_generated(catalog, sample->location)))

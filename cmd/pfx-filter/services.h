@@ -15,10 +15,10 @@ struct services {
 	bool shows_no_parts;
 	u64_vec chain, aligned; /* what the view points to */
 
-	VEC(struct perf_dlfilter_al) ip_places; /* by location */
-	struct perf_dlfilter_al *ip_place;	/* NULL until it is asked for */
-	struct perf_dlfilter_al address_place;	/* its size is 0 until then */
-	struct event attr_copy;			/* since a filter could write to it */
+	ID_TABLE(struct perf_dlfilter_al) ip_places; /* by location */
+	struct perf_dlfilter_al *ip_place;	     /* NULL until it is asked for */
+	struct perf_dlfilter_al address_place;	     /* its size is 0 until then */
+	struct event attr_copy;			     /* since a filter could write to it */
 	uint8_t instruction[16];
 };
 
@@ -26,9 +26,6 @@ struct services {
 extern const struct perf_dlfilter_fns service_functions;
 
 void services_release(struct services *services);
-
-/* To be given every item but a sample. */
-void services_take(struct services *services, const struct item *item);
 
 /* Makes `view` show a sample, and the functions answer for it. */
 void services_show(struct services *services, const struct sample *sample);

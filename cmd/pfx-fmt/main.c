@@ -142,7 +142,7 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 	return settle(arguments);
 }
 
-struct stage {
+struct printing {
 	struct printer printer;
 	const struct format *format;
 	void *state;
@@ -151,7 +151,7 @@ struct stage {
 /*
  * A filter may print binary data on purpose, but a stream from elsewhere must not drive a terminal.
  */
-static void print_filter_text(struct stage *stage, struct bytes text)
+static void print_filter_text(struct printing *stage, struct bytes text)
 {
 	struct output *output = &stage->printer.output;
 	AUTO(buffer_release) struct buffer aside = {};
@@ -165,7 +165,7 @@ static void print_filter_text(struct stage *stage, struct bytes text)
 		fwrite(aside.data, 1, aside.size, stderr);
 }
 
-static struct error *take_other(struct stage *stage, const struct item *item)
+static struct error *take_other(struct printing *stage, const struct item *item)
 {
 	if (item->kind == ITEM_TEXT)
 		print_filter_text(stage, item->text);
@@ -177,20 +177,21 @@ static struct error *take_other(struct stage *stage, const struct item *item)
 
 static struct error *take(void *context, struct item *item)
 {
-	struct stage *stage = context;
+	struct printing *stage = context;
 
 	TRY(LIKELY(item->kind == ITEM_SAMPLE) ? stage->format->sample(stage->state, item->sample)
 					      : take_other(stage, item));
 	return output_drain(&stage->printer.output);
 }
 
-static struct error *print(struct tool *tool, struct source *source, struct stage *stage)
+static struct error *print(struct tool *tool, struct source *source, struct printing *stage)
 {
 	const struct format *format = stage->format;
 
 	if (format->start)
 		TRY(format->start(stage->state));
-	struct error *error = tool_pump(tool, source, take, stage);
+	struct error *error =
+		tool_pump(tool, source, (struct stage){ .take = take, .state = stage });
 
 	/* Damage costs only what follows it, but an input that is no recording gives no result. */
 	if (!format->finish || (error && !source->format && format != &script_format))
@@ -202,9 +203,9 @@ static struct error *run(struct tool *tool, const struct arguments *arguments)
 {
 	const struct format *format = arguments->format;
 	AUTO(source_close) struct source source;
-	struct stage stage = { { &arguments->print, &source.machine, &source.machine.catalog,
-				 &tool->report },
-			       format };
+	struct printing stage = { { &arguments->print, &source.machine, &source.machine.catalog,
+				    &tool->report },
+				  format };
 
 	TRY(tool_open_only_input(tool, &source));
 	TRY(tool_open_output(tool, &stage.printer.output, format->output_flags));

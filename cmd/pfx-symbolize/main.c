@@ -1,4 +1,5 @@
-#include "symbolizer.h"
+#include "symbolize/naming.h"
+#include "symbolize/unwinding.h"
 #include "tool/tool.h"
 
 static const char summary[] =
@@ -12,7 +13,8 @@ static const char examples[] =
 
 struct arguments {
 	struct search_options search;
-	struct symbolizer_options symbolizer;
+	struct unwinding_options unwinding;
+	struct naming_options naming;
 };
 
 static void arguments_release(struct arguments *arguments)
@@ -34,7 +36,7 @@ static struct error *want_no_inlines(void *target, const char *value)
 
 static struct error *parse(struct tool *tool, struct arguments *arguments, int argc, char **argv)
 {
-	struct symbolizer_options *wanted = &arguments->symbolizer;
+	struct naming_options *wanted = &arguments->naming;
 	const struct option_def options[] = {
 		OPTION_HEADING("What to add"),
 		OPTION_CALL(0, "inline", NULL, want_inlines, &wanted->inlines,
@@ -42,9 +44,9 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 		OPTION_CALL(0, "no-inline", NULL, want_no_inlines, &wanted->inlines,
 			    "no inlined functions"),
 		OPTION_SET(0, "srcline", &wanted->lines, "source files and lines"),
-		OPTION_U32(0, "max-stack", "N", &wanted->max_stack,
-			   "cut call chains after N frames"),
-		OPTION_SET(0, "keep-stacks", &wanted->keeps_stacks,
+		OPTION_U32(0, "max-stack", "N", &arguments->unwinding.max_stack,
+			   "truncate call chains after N frames"),
+		OPTION_SET(0, "keep-stacks", &arguments->unwinding.keeps_stacks,
 			   "pass stack dumps on, though they can hold secrets"),
 		OPTION_HEADING("Names, and where to look for them"),
 		SEARCH_OPTIONS(&arguments->search),
@@ -71,22 +73,29 @@ static struct error *run(struct tool *tool, const struct arguments *arguments)
 
 	TRY(tool_open_only_input(tool, &source));
 	TRY(tool_open_stream(tool, &stream));
-	AUTO(symbolizer_release) struct symbolizer symbolizer;
+	struct machine *machine = &source.machine;
+	AUTO(resolver_release) struct resolver resolver;
 
-	symbolizer_init(&symbolizer, &source.machine, &stream.writer, &arguments->symbolizer,
-			&arguments->search, &tool->report);
-	struct error *error = tool_pump(tool, &source, symbolizer_take, &symbolizer);
+	resolver_init(&resolver, machine, &arguments->search, &tool->report);
+	struct stage writer = stream_writer_stage(stream.writer, &machine->catalog);
+	struct naming *naming = naming_create(machine, &resolver, arguments->naming, writer);
+	struct unwinding *unwinding =
+		unwinding_create(machine, &resolver, arguments->unwinding, naming_stage(naming));
+	struct error *error = tool_pump(tool, &source, unwinding_stage(unwinding));
 
-	symbolizer_catch_up(&symbolizer);
 	error = tool_close_stream(tool, &stream, error);
-	if (!error_is_done(error))
-		unnamed_stats_report(&symbolizer.stats, &tool->report);
+	if (!error_is_done(error)) {
+		naming_report(naming, &tool->report);
+		unwinding_report(unwinding, &tool->report);
+	}
+	unwinding_destroy(unwinding);
+	naming_destroy(naming);
 	return error;
 }
 
 int main(int argc, char **argv)
 {
-	AUTO(arguments_release) struct arguments arguments = { .symbolizer.max_stack = FRAMES_MAX };
+	AUTO(arguments_release) struct arguments arguments = { .unwinding.max_stack = FRAMES_MAX };
 	struct tool tool;
 
 	tool_init(&tool, "pfx-symbolize");

@@ -43,9 +43,28 @@ enum sample_part {
 	PART_PAYLOAD, /* of a tracepoint or a BPF program */
 	PART_STACK,   /* the user stack, from its pointer up */
 
+	/*
+	 * The numbers up to 62 are free. A part's number says whether it holds ids (see below), so
+	 * a stage can translate and pass on a part that it does not know.
+	 */
+	PART_OTHERS = 63, /* all the stream's parts from this number on, in the stream's encoding */
 	PART_COUNT,
-	LOCATION_PARTS = PART_TRACE_LOCATIONS + 1,
+
+	LOCATION_PARTS = PART_TRACE_LOCATIONS + 1, /* how many of them a raw sample can have */
 };
+
+/* Sets of parts, with a bit for each. Those that hold ids are arrays of 32-bit ids. */
+#define PART_RANGE(first, last) ((UINT64_C(2) << (last)) - (UINT64_C(1) << (first)))
+#define PARTS_OF_LOCATIONS (PART_RANGE(PART_FRAMES, PART_TRACE_LOCATIONS) | PART_RANGE(48, 53))
+#define PARTS_OF_STRINGS PART_RANGE(54, 59)
+#define PARTS_OF_THREADS PART_RANGE(60, 62)
+#define PARTS_OF_IDS (PARTS_OF_LOCATIONS | PARTS_OF_STRINGS | PARTS_OF_THREADS)
+#define ALL_PARTS UINT64_MAX
+
+static inline bool part_is_in(enum sample_part part, uint64_t set)
+{
+	return set >> part & 1;
+}
 
 /* Why a call chain stops short of its root. */
 enum truncation {
@@ -67,9 +86,17 @@ struct sample {
 	int32_t cpu;	   /* or -1 */
 	uint64_t time;	   /* or NO_TIME */
 	uint64_t period;
-	uint32_t present; /* a bit for each part; the others hold leftovers */
+	uint64_t present; /* the set of its parts; the other entries of `parts` hold leftovers */
 	struct bytes parts[PART_COUNT];
 };
+
+/* Copying this much copies a sample that has no parts. */
+enum { SAMPLE_HEAD_SIZE = offsetof(struct sample, parts) };
+
+/* `sample_each_part(part, sample, PARTS_OF_IDS) use(sample->parts[part]);`, in ascending order. */
+#define sample_each_part(part, sample, set)                                                        \
+	for (uint64_t left_ = (sample)->present & (set), part;                                     \
+	     left_ && ((part) = __builtin_ctzll(left_), true); left_ &= left_ - 1)
 
 /* Ids that someone else owns. */
 struct ids {
@@ -79,12 +106,12 @@ struct ids {
 
 static inline bool sample_has(const struct sample *sample, enum sample_part part)
 {
-	return sample->present >> part & 1;
+	return part_is_in(part, sample->present);
 }
 
 static inline void sample_set(struct sample *sample, enum sample_part part, struct bytes value)
 {
-	sample->present |= 1U << part;
+	sample->present |= UINT64_C(1) << part;
 	sample->parts[part] = value;
 }
 
@@ -96,7 +123,7 @@ static inline void sample_set_ids(struct sample *sample, enum sample_part part, 
 
 static inline void sample_drop(struct sample *sample, enum sample_part part)
 {
-	sample->present &= ~(1U << part);
+	sample->present &= ~(UINT64_C(1) << part);
 }
 
 /* Empty, or 0, for a part that is absent. */
@@ -119,13 +146,13 @@ static inline uint64_t sample_number(const struct sample *sample, enum sample_pa
 	return bytes.size >= sizeof(uint64_t) ? load_u64(bytes.data) : 0;
 }
 
-static inline void sample_set_truncation(struct sample *sample, enum truncation cut)
+static inline void sample_set_truncation(struct sample *sample, enum truncation reason)
 {
 	static const uint64_t values[TRUNCATION_KINDS] = { 0, 1, 2, 3, 4 };
 
 	sample_drop(sample, PART_TRUNCATION);
-	if (cut)
-		sample_set(sample, PART_TRUNCATION, bytes_of(&values[cut], sizeof(uint64_t)));
+	if (reason)
+		sample_set(sample, PART_TRUNCATION, bytes_of(&values[reason], sizeof(uint64_t)));
 }
 
 /* Without one, the value that says "not available" in each of its fields. */

@@ -89,8 +89,9 @@ static struct error *decompress_more(struct input *input, enum read_status *stat
 	input->compressed_buffer.size = 0;
 	TRY(read_more(input, &input->compressed_buffer, status));
 	input->compressed = buffer_bytes(&input->compressed_buffer);
-	if (*status == READ_END && decompressor_in_frame(input->decompressor))
-		return error_new("the compressed data is cut short");
+	if (*status == READ_END && decompressor_in_frame(input->decompressor) && !input->damage)
+		input->damage = error_new("at byte %lu: the compressed data is cut short",
+					  input->offset + input->buffer.size);
 	return NULL;
 }
 
@@ -131,9 +132,12 @@ struct error *input_spool(struct input *input)
 	if (fd < 0 || unlink(path))
 		return error_errno("cannot create a temporary file in %s (set TMPDIR)", directory);
 	while (status != READ_END) {
-		input->damage = input_need(input, READ_SIZE, &status);
-		if (input->damage) /* what came before it is kept */
+		struct error *error = input_need(input, READ_SIZE, &status);
+
+		if (error) { /* What came before the damage is kept. */
+			input->damage = error_first(input->damage, error);
 			status = READ_END;
+		}
 		if (!file_write_all(fd, input->window))
 			return error_errno("cannot write a temporary file in %s (set TMPDIR)",
 					   directory);

@@ -26,7 +26,7 @@ struct input {
 	size_t released;      /* how much of it was handed back to the kernel */
 	struct buffer buffer; /* holds the window, unless the mapping does */
 	bool at_end;
-	struct error *damage; /* that ended the spooling */
+	struct error *damage; /* that ended the input early, for input_check() */
 
 	struct decompressor *decompressor;
 	struct bytes compressed;
@@ -81,7 +81,7 @@ MUST_CHECK struct error *input_spool(struct input *input);
 double input_progress(struct input *input);
 
 /*
- * For the end: an error if it was not spooled whole, or if the file has shrunk since it was mapped.
- * What it lost reads as zeros.
+ * To be called at the end. It fails if the input ended early because it was damaged, or if the file
+ * has shrunk since it was mapped. The bytes that such a file has lost read as zeros.
  */
 MUST_CHECK struct error *input_check(struct input *input);

@@ -197,6 +197,22 @@ uint32_t catalog_add_site(struct catalog *catalog, const struct site *site)
 	return FIND_OR_ADD(&catalog->sites, &catalog->site_ids, site->offset, rest, site);
 }
 
+uint32_t catalog_merge_site(struct catalog *catalog, const struct site *site,
+			    const struct inline_frame *inlines)
+{
+	size_t old_count = catalog->sites.count;
+	uint32_t id = catalog_add_site(catalog, site);
+	struct site *known = catalog_site(catalog, id);
+
+	if (id < old_count && !(site->flags & ~known->flags))
+		return id;
+	*known = *site;
+	known->inline_count = 0;
+	for (size_t i = 0; i < site->inline_count; i++)
+		catalog_add_inline(catalog, known, inlines[i]);
+	return id;
+}
+
 uint32_t catalog_add_location(struct catalog *catalog, const struct location *location)
 {
 	return FIND_OR_ADD(&catalog->locations, &catalog->location_ids, location->address,
@@ -234,11 +250,12 @@ void sample_raw_chain(const struct catalog *catalog, const struct sample *sample
 	out->count = 0;
 	for (size_t at = 0; at + sizeof(uint64_t) <= kept.size; at += sizeof(uint64_t))
 		vec_push(out, load_u64(kept.data + at));
-	for (size_t i = 0; !sample_has(sample, PART_RAW_CHAIN) && i < frames.count; i++) {
+	for (size_t i = 0; i < frames.count; i++) {
 		const struct location *frame = &catalog->locations.items[frames.items[i]];
 
-		if (catalog->sites.items[frame->site].flags & SITE_UNWOUND)
-			break;
+		if (sample_has(sample, PART_RAW_CHAIN) &&
+		    !(catalog->sites.items[frame->site].flags & SITE_UNWOUND))
+			continue;
 		if (frame->mode != mode)
 			vec_push(out, frame->mode == PERF_RECORD_MISC_KERNEL ? PERF_CONTEXT_KERNEL
 				      : frame->mode == PERF_RECORD_MISC_USER ? PERF_CONTEXT_USER

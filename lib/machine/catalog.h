@@ -179,6 +179,10 @@ struct module *catalog_add_module(struct catalog *catalog, const struct module *
 uint32_t catalog_add_symbol(struct catalog *catalog, const struct symbol *symbol);
 /* Sites are equal by module, offset and SITE_KINDS; in generated code, by symbol too. */
 uint32_t catalog_add_site(struct catalog *catalog, const struct site *site);
+/* The same for a site that is described already. It replaces an equal one that lacks some of that.
+ */
+uint32_t catalog_merge_site(struct catalog *catalog, const struct site *site,
+			    const struct inline_frame *inlines);
 uint32_t catalog_add_location(struct catalog *catalog, const struct location *location);
 
 /* Gives a site one more inlined function. Add all of one site's in a row, innermost first. */
@@ -327,6 +331,15 @@ static inline const struct host *sample_host(const struct catalog *catalog,
 	return &catalog->hosts.items[sample_event(catalog, sample)->host];
 }
 
+/* Whether the user's part of its call chain is still to be found from registers and a stack dump.
+ */
+static inline bool sample_is_to_be_unwound(const struct catalog *catalog,
+					   const struct sample *sample)
+{
+	return event_samples(sample_event(catalog, sample), PERF_SAMPLE_STACK_USER) &&
+	       (sample_has(sample, PART_STACK) || !sample_ids(sample, PART_FRAMES).count);
+}
+
 /* The flags of the kernel's record. */
 static inline uint16_t sample_misc(const struct catalog *catalog, const struct sample *sample)
 {
@@ -334,5 +347,8 @@ static inline uint16_t sample_misc(const struct catalog *catalog, const struct s
 					     : catalog->locations.items[sample->location].mode;
 }
 
-/* The call chain as the kernel wrote it, with its context markers. Replaces what `out` holds. */
+/*
+ * The call chain in the kernel's form, with context markers. The frames that were unwound from a
+ * stack dump follow the recorded ones. Replaces what `out` holds.
+ */
 void sample_raw_chain(const struct catalog *catalog, const struct sample *sample, u64_vec *out);

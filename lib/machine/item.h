@@ -6,7 +6,10 @@
 
 #include "machine/catalog.h"
 
-/* The numbers are those of pfx-stream(5). Each kind lists the fields that it uses. */
+/*
+ * The numbers are those of pfx-stream(5). Each kind lists the fields that it uses. A stream from a
+ * later release may bring higher numbers, which stages ignore and pass on.
+ */
 enum sideband_kind {
 	SIDEBAND_MAP = 1,      /* pid, tid, address, size, offset, name, mapping */
 	SIDEBAND_COMM,	       /* pid, tid, name */
@@ -36,6 +39,7 @@ struct sideband {
 	uint64_t address, size, offset;
 	const char *name;
 	struct bytes data;
+	struct bytes unknown_fields; /* that followed the known ones in a stream, to pass on */
 
 	struct {
 		uint32_t protection, flags; /* as for mmap(2) */
@@ -52,9 +56,9 @@ enum item_kind {
 	ITEM_EVENT,	/* likewise */
 	ITEM_TEXT,	/* that a filter printed */
 	ITEM_WATERMARK, /* nothing earlier than `time` will follow */
-	ITEM_RESET,	/* the catalog will be reset before the next item: forget every id */
+	ITEM_RESET,	/* the catalog will be reset before the next item, and its ids change */
 	ITEM_IDLE,	/* the input has nothing more for now: pass on what is held */
-	ITEM_END,
+	ITEM_END,	/* nothing follows */
 };
 
 struct item {

@@ -107,8 +107,12 @@ void sideband_add_text(const struct sideband *sideband, struct buffer *out)
 			      sideband->offset ? "gone: " : "");
 		text_add_escaped(out, bytes_of_string(sideband->name));
 		break;
-	default:
+	case SIDEBAND_SWITCH:
+	case SIDEBAND_SWITCH_CPU:
 		add_switch(out, sideband);
+		break;
+	default:
+		buffer_printf(out, "UNKNOWN_%u", sideband->kind);
 	}
 	buffer_add_char(out, '\n');
 }

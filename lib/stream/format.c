@@ -17,6 +17,7 @@ const char *stream_type_name(uint32_t type)
 		"WATERMARK",
 		"RESET",
 		"END",
+		"CHECKSUM",
 	};
 
 	return type < COUNT_OF(names) ? names[type] : NULL;
@@ -235,11 +236,15 @@ void code_sideband(struct codec *codec, struct sideband *sideband)
 	NUMBER(sideband->offset);
 	code_text(codec, &sideband->name);
 	code_bytes(codec, &sideband->data);
-	if (sideband->kind != SIDEBAND_MAP)
-		return;
-	NUMBER(sideband->mapping.protection);
-	NUMBER(sideband->mapping.flags);
-	NUMBER(sideband->mapping.version);
-	code_identity(codec, &sideband->mapping.identity);
-	code_text(codec, &sideband->mapping.listed_name);
+	if (sideband->kind == SIDEBAND_MAP) {
+		NUMBER(sideband->mapping.protection);
+		NUMBER(sideband->mapping.flags);
+		NUMBER(sideband->mapping.version);
+		code_identity(codec, &sideband->mapping.identity);
+		code_text(codec, &sideband->mapping.listed_name);
+	}
+	if (codec->out)
+		buffer_add_bytes(codec->out, sideband->unknown_fields);
+	else
+		sideband->unknown_fields = cursor_rest(&codec->in);
 }

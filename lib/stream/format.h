@@ -13,8 +13,9 @@ enum {
 	STREAM_VERSION = 1,
 	STREAM_HEADER_SIZE = 12, /* the magic and the version */
 
-	/* Limits. A writer resets its tables at an eighth of theirs. */
+	/* Limits. A writer resets its tables at an eighth of the limits on definitions. */
 	STREAM_RECORD_MAX = 16 << 20,
+	STREAM_BLOCK_MAX = 2 * STREAM_RECORD_MAX,
 	STREAM_DEFINITIONS_MAX = 1 << 22,
 	STREAM_DEFINITION_BYTES_MAX = 1 << 28,
 	STREAM_HOSTS_MAX = 65535,
@@ -38,6 +39,7 @@ enum stream_type {
 	STREAM_WATERMARK,
 	STREAM_RESET,
 	STREAM_END,
+	STREAM_CHECKSUM,
 
 	STREAM_PRIVATE = 32768,
 	STREAM_TABLES = STREAM_LOCATION + 1,
@@ -48,6 +50,13 @@ const char *stream_type_name(uint32_t type);
 
 struct stream_record_head {
 	uint32_t type, size; /* of what follows */
+};
+
+/* A whole STREAM_CHECKSUM record. The block of records that it covers follows it. */
+struct stream_checksum {
+	struct stream_record_head head;
+	uint32_t size;	   /* of the block */
+	uint32_t checksum; /* of all the stream's blocks, up to the end of this one */
 };
 
 /* A STREAM_SAMPLES record is a run of these, each followed by its parts. */
@@ -61,6 +70,17 @@ struct stream_sample_head {
 
 /* A part starts with 32 bits: its enum sample_part, and above that the size of what follows. */
 enum { STREAM_PART_SHIFT = 8 };
+
+/* An id in a part, at any alignment. */
+typedef uint32_t stream_word __attribute__((aligned(1)));
+
+/* The table that the ids in one of PARTS_OF_IDS belong to. */
+static inline enum stream_type stream_table_of(enum sample_part part)
+{
+	return part_is_in(part, PARTS_OF_LOCATIONS) ? STREAM_LOCATION
+	       : part_is_in(part, PARTS_OF_STRINGS) ? STREAM_STRING
+						    : STREAM_THREAD;
+}
 
 /* Runs a layout in one direction or the other. */
 struct codec {

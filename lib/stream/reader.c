@@ -1,51 +1,95 @@
 #include "stream/reader.h"
 
+#include "io/checksum.h"
+#include "machine/id_table.h"
+
+struct stream_table {
+	VEC(struct bytes) definitions; /* by the stream's id, less one */
+	u32_table ids;		       /* by the stream's id: the catalog's, or 0 */
+};
+
+struct stream_reader {
+	struct input *input;
+	struct machine *machine;
+	struct stream_table tables[STREAM_TABLES];
+	struct arena definitions; /* the bodies of the tables' records */
+	size_t definition_count;
+	size_t batch_left; /* how many bytes of the current record of samples are unread */
+	bool is_invalid;   /* the record being read refers to something undefined or damaged */
+	bool is_between;   /* one stream has ended, and another may follow */
+	uint32_t first_host, first_event; /* how many the streams before this one had */
+
+	uint64_t block_end; /* where the next checksum record is due; 0 before the first one */
+	uint32_t checksum;  /* of the blocks so far */
+
+	/* The current item, and what it points to. */
+	struct sample sample;
+	u32_vec part_ids[PART_COUNT];
+	struct buffer other_parts;
+	struct sideband sideband;
+
+	stream_observer *observer;
+	void *observer_context;
+};
+
 bool stream_has_magic(struct bytes start)
 {
 	return start.size >= 8 && !memcmp(start.data, STREAM_MAGIC, 8);
 }
 
-void stream_reader_init(struct stream_reader *reader, struct input *input, struct machine *machine)
+struct stream_reader *stream_reader_create(struct input *input, struct machine *machine)
 {
-	*reader = (struct stream_reader){ .input = input, .machine = machine, .is_between = true };
+	struct stream_reader *reader = xcalloc(1, sizeof(*reader));
+
+	reader->input = input;
+	reader->machine = machine;
+	reader->is_between = true;
+	return reader;
 }
 
 static void empty_tables(struct stream_reader *reader)
 {
 	for (int table = 0; table < STREAM_TABLES; table++) {
 		vec_release(&reader->tables[table].definitions);
-		vec_release(&reader->tables[table].ids);
+		id_table_release(&reader->tables[table].ids);
 	}
 	arena_release(&reader->definitions);
 	reader->definition_count = 0;
 }
 
-void stream_reader_release(struct stream_reader *reader)
+void stream_reader_destroy(struct stream_reader *reader)
 {
+	if (!reader)
+		return;
 	empty_tables(reader);
-	for (int part = 0; part < LOCATION_PARTS; part++)
-		vec_release(&reader->locations[part]);
+	for (int part = 0; part < PART_COUNT; part++)
+		vec_release(&reader->part_ids[part]);
+	buffer_release(&reader->other_parts);
+	free(reader);
 }
 
-void stream_reader_forget_ids(struct stream_reader *reader)
+void stream_reader_observe(struct stream_reader *reader, stream_observer *observer, void *context)
 {
-	for (int table = 0; table < STREAM_TABLES; table++)
-		reader->tables[table].ids.count = 0;
+	reader->observer = observer;
+	reader->observer_context = context;
 }
 
 static uint32_t import(struct stream_reader *reader, enum stream_type table, uint32_t id);
 
-static inline uint32_t catalog_id(struct stream_reader *reader, enum stream_type table, uint32_t id)
+static ALWAYS_INLINE uint32_t catalog_id(struct stream_reader *reader,
+					 const struct catalog *catalog, enum stream_type table,
+					 uint32_t id)
 {
-	const u32_vec *ids = &reader->tables[table].ids;
+	uint32_t known = id_table_get(&reader->tables[table].ids, catalog, id);
 
-	return LIKELY(id < ids->count && ids->items[id]) ? ids->items[id]
-							 : import(reader, table, id);
+	return LIKELY(known) ? known : import(reader, table, id);
 }
 
-static uint32_t translate(void *reader, enum stream_type table, uint32_t id)
+static uint32_t translate(void *owner, enum stream_type table, uint32_t id)
 {
-	return catalog_id(reader, table, id);
+	struct stream_reader *reader = owner;
+
+	return catalog_id(reader, &reader->machine->catalog, table, id);
 }
 
 static struct codec begin(struct stream_reader *reader, struct bytes body)
@@ -76,28 +120,15 @@ static uint32_t import_module(struct stream_reader *reader, struct codec *codec)
 	return id;
 }
 
+/* The site may be in the catalog already, from this tool's unwinding or before a reset record. */
 static uint32_t import_site(struct stream_reader *reader, struct codec *codec)
 {
-	struct catalog *catalog = &reader->machine->catalog;
 	struct inline_frame inlines[STREAM_INLINES_MAX];
-	struct site site = { .first_inline = catalog->inlines.count };
+	struct site site = {};
 
 	code_site(codec, &site, inlines);
-	if (!check(reader, codec))
-		return 0;
-	size_t count = catalog->sites.count;
-	uint32_t id = catalog_add_site(catalog, &site);
-	struct site *known = catalog_site(catalog, id);
-
-	/*
-	 * It may be there already: from this tool's own unwinding, or from before a reset record.
-	 */
-	if (id < count && !(site.flags & ~known->flags))
-		return id;
-	*known = site;
-	for (size_t i = 0; i < site.inline_count; i++)
-		vec_push(&catalog->inlines, inlines[i]);
-	return id;
+	return check(reader, codec) ? catalog_merge_site(&reader->machine->catalog, &site, inlines)
+				    : 0;
 }
 
 static uint32_t import_definition(struct stream_reader *reader, enum stream_type table,
@@ -146,7 +177,7 @@ static uint32_t import(struct stream_reader *reader, enum stream_type table, uin
 			? first + id
 			: import_definition(reader, table, entries->definitions.items[id - 1]);
 
-	return *vec_slot(&entries->ids, id) = imported;
+	return *id_table_slot(&entries->ids, catalog, id) = imported;
 }
 
 static struct error *keep_definition(struct stream_reader *reader, enum stream_type table,
@@ -180,7 +211,7 @@ static void take_host(struct stream_reader *reader, struct codec *codec, struct 
 		       STREAM_HOSTS_MAX))
 		return;
 	*item = (struct item){ ITEM_HOST, .id = reader->first_host + id };
-	struct host replaced = *vec_slot(&catalog->hosts, item->id);
+	struct host replaced = *catalog_host_slot(catalog, item->id);
 
 	*catalog_host(catalog, item->id) = host;
 	host = replaced;
@@ -197,20 +228,16 @@ static void take_event(struct stream_reader *reader, struct codec *codec, struct
 		       EVENTS_MAX))
 		return;
 	*item = (struct item){ ITEM_EVENT, .id = reader->first_event + id };
-	struct event replaced = *vec_slot(&catalog->events, item->id);
+	struct event replaced = *catalog_event_slot(catalog, item->id);
 
 	*catalog_event(catalog, item->id) = event;
 	event = replaced;
 }
 
-/* False for a kind of sideband record that this version does not know. */
-static bool take_sideband(struct stream_reader *reader, struct codec *codec, struct item *item)
+static void take_sideband(struct stream_reader *reader, struct codec *codec, struct item *item)
 {
 	struct sideband *sideband = &reader->sideband;
-	uint16_t kind = cursor_u16(&(struct cursor){ codec->in.at, codec->in.end });
 
-	if (!kind || kind >= SIDEBAND_KINDS)
-		return false;
 	*sideband = (struct sideband){};
 	code_sideband(codec, sideband);
 	if (check(reader, codec))
@@ -218,7 +245,6 @@ static bool take_sideband(struct stream_reader *reader, struct codec *codec, str
 			      catalog_thread(&reader->machine->catalog, sideband->thread)->host,
 			      sideband);
 	*item = (struct item){ ITEM_SIDEBAND, .sideband = sideband };
-	return true;
 }
 
 static struct error *earlier_failure(struct bytes message)
@@ -244,7 +270,7 @@ static struct error *take_record(struct stream_reader *reader, uint32_t type, st
 		take_event(reader, &codec, item);
 		return NULL;
 	case STREAM_SIDEBAND:
-		*has_item = take_sideband(reader, &codec, item);
+		take_sideband(reader, &codec, item);
 		return NULL;
 	case STREAM_TEXT:
 		*item = (struct item){ ITEM_TEXT, .text = body };
@@ -263,31 +289,45 @@ static struct error *take_record(struct stream_reader *reader, uint32_t type, st
 							     : NULL;
 }
 
-static inline void take_locations(struct stream_reader *reader, enum sample_part part,
-				  struct bytes ids)
+static ALWAYS_INLINE void take_ids(struct stream_reader *reader, enum sample_part part,
+				   enum stream_type table, struct bytes bytes)
 {
-	u32_vec *out = &reader->locations[part];
-	size_t count = ids.size / sizeof(uint32_t);
+	const struct catalog *catalog = &reader->machine->catalog;
+	const stream_word *ids = (const stream_word *)bytes.data;
+	size_t count = bytes.size / sizeof(*ids);
 
 	if (UNLIKELY(count > FRAMES_MAX)) {
 		reader->is_invalid = true;
 		return;
 	}
-	vec_reserve(out, count);
+	vec_reserve(&reader->part_ids[part], count);
+	uint32_t *out = reader->part_ids[part].items;
+
 	for (size_t i = 0; i < count; i++)
-		out->items[i] = catalog_id(reader, STREAM_LOCATION,
-					   load_u32(ids.data + i * sizeof(uint32_t)));
-	sample_set_ids(&reader->sample, part, out->items, count);
+		out[i] = catalog_id(reader, catalog, table, ids[i]);
+	sample_set_ids(&reader->sample, part, out, count);
+}
+
+static NEVER_INLINE void take_other_part(struct stream_reader *reader, uint32_t word,
+					 struct bytes value)
+{
+	if (!sample_has(&reader->sample, PART_OTHERS))
+		reader->other_parts.size = 0;
+	buffer_add_u32(&reader->other_parts, word);
+	buffer_add_bytes(&reader->other_parts, value);
+	sample_set(&reader->sample, PART_OTHERS, buffer_bytes(&reader->other_parts));
 }
 
 static inline void take_sample(struct stream_reader *reader, struct bytes bytes)
 {
+	const struct catalog *catalog = &reader->machine->catalog;
 	struct cursor in = cursor_of(bytes, false);
 	struct sample *sample = &reader->sample;
 	const struct stream_sample_head *head = (const void *)cursor_bytes(&in, sizeof(*head)).data;
-	sample->event = catalog_id(reader, STREAM_EVENT, head->event);
-	sample->thread = catalog_id(reader, STREAM_THREAD, head->thread);
-	sample->location = catalog_id(reader, STREAM_LOCATION, head->location);
+
+	sample->event = catalog_id(reader, catalog, STREAM_EVENT, head->event);
+	sample->thread = catalog_id(reader, catalog, STREAM_THREAD, head->thread);
+	sample->location = catalog_id(reader, catalog, STREAM_LOCATION, head->location);
 	sample->cpu = head->cpu;
 	sample->time = head->time;
 	sample->period = head->period;
@@ -296,9 +336,13 @@ static inline void take_sample(struct stream_reader *reader, struct bytes bytes)
 		uint32_t word = cursor_u32(&in), part = word % (1 << STREAM_PART_SHIFT);
 		struct bytes value = cursor_bytes(&in, word >> STREAM_PART_SHIFT);
 
-		if (part < LOCATION_PARTS)
-			take_locations(reader, part, value);
-		else if (part < PART_COUNT)
+		if (UNLIKELY(part >= PART_OTHERS))
+			take_other_part(reader, word, value);
+		else if (part_is_in(part, PARTS_OF_LOCATIONS))
+			take_ids(reader, part, STREAM_LOCATION, value);
+		else if (part_is_in(part, PARTS_OF_IDS))
+			take_ids(reader, part, stream_table_of(part), value);
+		else
 			sample_set(sample, part, value);
 	}
 	reader->is_invalid |= in.overrun;
@@ -306,7 +350,7 @@ static inline void take_sample(struct stream_reader *reader, struct bytes bytes)
 
 static struct error *damaged(uint64_t offset, const char *what)
 {
-	return error_new("damaged at byte %lu: a bad %s", offset, what);
+	return error_new("damaged at byte %lu: %s", offset, what);
 }
 
 static inline struct error *next_sample(struct stream_reader *reader, enum read_status *status)
@@ -319,13 +363,14 @@ static inline struct error *next_sample(struct stream_reader *reader, enum read_
 	size_t size = load_u32(input->window.data);
 
 	if (UNLIKELY(size < sizeof(struct stream_sample_head) || size > reader->batch_left))
-		return damaged(input->offset, "sample");
+		return damaged(input->offset, "a sample is too short, or longer than its record");
 	TRY(input_need(input, size, status));
 	if (*status != READ_OK)
 		return NULL;
 	take_sample(reader, bytes_of(input->window.data, size));
 	if (UNLIKELY(reader->is_invalid))
-		return damaged(input->offset, "sample, or a bad definition that it uses");
+		return damaged(input->offset,
+			       "a sample is malformed, or uses an id that has no valid definition");
 	input_skip(input, size);
 	reader->batch_left -= size;
 	return NULL;
@@ -340,7 +385,7 @@ static struct error *next_header(struct stream_reader *reader, enum read_status 
 	if (*status != READ_OK)
 		return NULL;
 	if (!stream_has_magic(input->window))
-		return error_new("damaged at byte %lu: something follows its end", input->offset);
+		return damaged(input->offset, "something follows its end");
 	uint32_t version = load_u32(input->window.data + strlen(STREAM_MAGIC));
 
 	if (version != STREAM_VERSION)
@@ -348,9 +393,59 @@ static struct error *next_header(struct stream_reader *reader, enum read_status 
 				 version, STREAM_VERSION);
 	input_skip(input, STREAM_HEADER_SIZE);
 	reader->is_between = false;
+	reader->block_end = reader->checksum = 0;
 	reader->first_host = catalog_host_end(&reader->machine->catalog) - 1;
 	reader->first_event = catalog_event_end(&reader->machine->catalog) - 1;
 	return NULL;
+}
+
+/*
+ * Verifies the block that follows the checksum record at the start of the window. A block that the
+ * input ends in cannot be verified. Its whole samples are delivered, and reading then fails.
+ */
+static struct error *verify_block(struct stream_reader *reader, size_t record_size,
+				  enum read_status *status)
+{
+	struct input *input = reader->input;
+	struct stream_checksum record;
+
+	if (record_size < sizeof(record))
+		return damaged(input->offset, "a checksum record is too short");
+	memcpy(&record, input->window.data, sizeof(record));
+	if (record.size > STREAM_BLOCK_MAX)
+		return error_new("at byte %lu: a block of %u bytes is over the limit of %d",
+				 input->offset, record.size, STREAM_BLOCK_MAX);
+	TRY(input_need(input, record_size + record.size, status));
+	if (*status == READ_IDLE)
+		return NULL;
+	if (*status == READ_OK &&
+	    checksum_add(reader->checksum, bytes_of(input->window.data + record_size,
+						    record.size)) != record.checksum)
+		return error_new("damaged at byte %lu: the next %zu bytes fail their checksum",
+				 input->offset, record_size + record.size);
+	reader->checksum = record.checksum;
+	reader->block_end = input->offset + record_size + record.size;
+	*status = READ_OK;
+	return NULL;
+}
+
+/* Once a stream has had a checksum, every other record is inside a block. END is last in its own.
+ */
+static bool fits_block(const struct stream_reader *reader, uint64_t offset,
+		       struct stream_record_head head)
+{
+	uint64_t end = offset + sizeof(head) + head.size;
+
+	return !reader->block_end || (head.type == STREAM_CHECKSUM ? offset == reader->block_end
+				      : head.type == STREAM_END	   ? end == reader->block_end
+								   : end <= reader->block_end);
+}
+
+static void show_record(const struct stream_reader *reader, struct stream_record record)
+{
+	if (record.head.type >= STREAM_STRING && record.head.type < STREAM_TABLES)
+		record.id = reader->tables[record.head.type].definitions.count + 1;
+	reader->observer(reader->observer_context, &record);
 }
 
 static struct error *next_record(struct stream_reader *reader, enum read_status *status,
@@ -365,25 +460,33 @@ static struct error *next_record(struct stream_reader *reader, enum read_status 
 		return NULL;
 	memcpy(&head, input->window.data, sizeof(head));
 	if (!head.type)
-		return damaged(offset, "record type");
+		return damaged(offset, "a record has type 0");
 	if (head.size > STREAM_RECORD_MAX)
 		return error_new("at byte %lu: a record of %u bytes is over the limit of %d",
 				 offset, head.size, STREAM_RECORD_MAX);
-	/* A batch is taken sample by sample, so that a cut one loses no whole sample. */
+	if (!fits_block(reader, offset, head))
+		return damaged(offset, "a record does not fit the block that a checksum covers");
+	/* Samples are taken one by one, so that a truncated record loses no whole sample. */
 	size_t size = head.type == STREAM_SAMPLES ? 0 : head.size;
 
 	TRY(input_need(input, sizeof(head) + size, status));
+	if (*status == READ_OK && head.type == STREAM_CHECKSUM)
+		TRY(verify_block(reader, sizeof(head) + size, status));
 	if (*status != READ_OK)
 		return NULL;
 	struct bytes body = bytes_of(input->window.data + sizeof(head), size);
 
 	input_skip(input, sizeof(head) + size);
 	reader->batch_left = head.size - size;
-	if (reader->observe)
-		reader->observe(reader->observer, offset, head, body);
+	if (reader->observer)
+		show_record(reader,
+			    (struct stream_record){ .offset = offset, .head = head, .body = body });
 	TRY(error_context(take_record(reader, head.type, body, item, has_item), "at byte %lu",
 			  offset));
-	return reader->is_invalid ? damaged(offset, "record") : NULL;
+	return reader->is_invalid
+		       ? damaged(offset,
+				 "a record is malformed, or uses an id that has no valid definition")
+		       : NULL;
 }
 
 struct error *stream_reader_next(struct stream_reader *reader, struct item *item)

@@ -1,74 +1,154 @@
 #include "stream/writer.h"
 
+#include "io/checksum.h"
+#include "machine/id_table.h"
 #include "stream/trace_fields.h"
 
-enum { BATCH_SIZE = 120 * KIB };
+/* A block is written once it has this size, while it is still in the CPU's cache. */
+enum { BLOCK_SIZE = 120 * KIB };
 
-void stream_writer_init(struct stream_writer *writer, struct output *output)
+/* The stream's ids for the entries of one catalog. They are 0 until the entries are defined. */
+struct origin {
+	const struct catalog *catalog;
+	u32_vec lasting_ids[STREAM_STRING]; /* of hosts and events */
+	u32_table ids[STREAM_TABLES];	    /* of the others */
+};
+
+struct stream_writer {
+	struct output *output;
+	VEC(struct origin) origins;
+	struct map origin_numbers; /* by catalog: an index in `origins`, plus one */
+	struct origin *origin;	   /* of the item being written */
+
+	uint32_t counts[STREAM_TABLES];	      /* the last id in each of the stream's tables */
+	size_t definitions, definition_bytes; /* since the last reset record */
+	size_t definitions_limit;
+	/* A record's body waits here while the entries that it uses are defined. */
+	struct buffer scratch[STREAM_TABLES + 1];
+
+	/*
+	 * Two blocks are filled at once, and the first is written first. Each starts with room for
+	 * its checksum record.
+	 */
+	struct buffer definition_block, item_block;
+	size_t batch;	   /* where item_block's last record starts, if it holds samples, or 0 */
+	uint32_t checksum; /* of the blocks so far */
+	bool has_started;
+};
+
+struct stream_writer *stream_writer_create(struct output *output)
 {
-	*writer = (struct stream_writer){ .output = output,
-					  .definitions_limit = STREAM_DEFINITIONS_MAX / 8 };
-	buffer_add_string(&output->buffer, STREAM_MAGIC);
-	buffer_add_u32(&output->buffer, STREAM_VERSION);
+	struct stream_writer *writer = xcalloc(1, sizeof(*writer));
+
+	writer->output = output;
+	writer->definitions_limit = STREAM_DEFINITIONS_MAX / 8;
+	buffer_extend(&writer->definition_block, sizeof(struct stream_checksum));
+	buffer_extend(&writer->item_block, sizeof(struct stream_checksum));
+	return writer;
 }
 
-void stream_writer_release(struct stream_writer *writer)
+void stream_writer_destroy(struct stream_writer *writer)
 {
-	vec_each(origin, &writer->origins)
-		for (int table = 0; table < STREAM_TABLES; table++)
-			vec_release(&origin->ids[table]);
+	if (!writer)
+		return;
+	vec_each(origin, &writer->origins) {
+		for (size_t table = 0; table < COUNT_OF(origin->lasting_ids); table++)
+			vec_release(&origin->lasting_ids[table]);
+		for (size_t table = 0; table < COUNT_OF(origin->ids); table++)
+			id_table_release(&origin->ids[table]);
+	}
 	vec_release(&writer->origins);
 	map_release(&writer->origin_numbers);
-	vec_release(&writer->locations);
-	buffer_release(&writer->queue);
+	buffer_release(&writer->definition_block);
+	buffer_release(&writer->item_block);
 	for (size_t i = 0; i < COUNT_OF(writer->scratch); i++)
 		buffer_release(&writer->scratch[i]);
+	free(writer);
 }
 
-static void add_record(struct buffer *out, enum stream_type type, struct bytes body)
+void stream_writer_limit_definitions(struct stream_writer *writer, size_t count)
 {
-	buffer_add(out, &(struct stream_record_head){ type, body.size },
+	writer->definitions_limit = count;
+}
+
+static bool is_empty(const struct buffer *block)
+{
+	return block->size == sizeof(struct stream_checksum);
+}
+
+/* Empties a block, and returns the bytes to write for it. They last until it is added to. */
+static struct bytes seal(struct stream_writer *writer, struct buffer *block)
+{
+	struct bytes whole = buffer_bytes(block);
+	struct stream_checksum record = { .head = { .type = STREAM_CHECKSUM,
+						    .size = sizeof(record) - sizeof(record.head) },
+					  .size = whole.size - sizeof(record) };
+
+	if (is_empty(block))
+		return bytes_of(NULL, 0);
+	if (!writer->has_started) {
+		buffer_add_string(&writer->output->buffer, STREAM_MAGIC);
+		buffer_add_u32(&writer->output->buffer, STREAM_VERSION);
+		writer->has_started = true;
+	}
+	record.checksum = writer->checksum =
+		checksum_add(writer->checksum, bytes_of(whole.data + sizeof(record), record.size));
+	memcpy(block->data, &record, sizeof(record));
+	block->size = sizeof(record);
+	return whole;
+}
+
+static void seal_definitions(struct stream_writer *writer)
+{
+	struct bytes sealed = seal(writer, &writer->definition_block);
+
+	buffer_add_bytes(&writer->output->buffer, sealed);
+}
+
+static void add_record(struct buffer *block, enum stream_type type, struct bytes body)
+{
+	buffer_add(block, &(struct stream_record_head){ .type = type, .size = body.size },
 		   sizeof(struct stream_record_head));
-	buffer_add_bytes(out, body);
+	buffer_add_bytes(block, body);
 }
 
 static void close_batch(struct stream_writer *writer)
 {
 	if (!writer->batch)
 		return;
-	size_t start = writer->batch - 1;
-	struct stream_record_head head = { STREAM_SAMPLES,
-					   writer->queue.size - start - sizeof(head) };
+	struct stream_record_head head = {
+		.type = STREAM_SAMPLES,
+		.size = writer->item_block.size - writer->batch - sizeof(head),
+	};
 
-	memcpy(writer->queue.data + start, &head, sizeof(head));
+	memcpy(writer->item_block.data + writer->batch, &head, sizeof(head));
 	writer->batch = 0;
 }
 
-static void enqueue(struct stream_writer *writer, enum stream_type type, struct bytes body)
+static void add_item_record(struct stream_writer *writer, enum stream_type type, struct bytes body)
 {
 	close_batch(writer);
-	add_record(&writer->queue, type, body);
+	add_record(&writer->item_block, type, body);
 }
 
 static uint32_t first_use(struct stream_writer *writer, enum stream_type table, uint32_t id);
 
-static inline uint32_t stream_id(struct stream_writer *writer, const struct stream_origin *origin,
-				 enum stream_type table, uint32_t id)
+static ALWAYS_INLINE uint32_t stream_id(struct stream_writer *writer, const struct origin *origin,
+					enum stream_type table, uint32_t id)
 {
-	const u32_vec *ids = &origin->ids[table];
+	uint32_t known =
+		table >= STREAM_STRING ? id_table_get(&origin->ids[table], origin->catalog, id)
+		: id < origin->lasting_ids[table].count ? origin->lasting_ids[table].items[id]
+							: 0;
 
-	return LIKELY(id < ids->count && ids->items[id]) ? ids->items[id]
-							 : first_use(writer, table, id);
+	return LIKELY(known) ? known : first_use(writer, table, id);
 }
 
-static struct stream_origin *origin_of(const struct stream_writer *writer)
+static uint32_t translate(void *owner, enum stream_type table, uint32_t id)
 {
-	return &writer->origins.items[writer->origin];
-}
+	struct stream_writer *writer = owner;
 
-static uint32_t translate(void *writer, enum stream_type table, uint32_t id)
-{
-	return stream_id(writer, origin_of(writer), table, id);
+	return stream_id(writer, writer->origin, table, id);
 }
 
 static struct codec begin(struct stream_writer *writer, enum stream_type type)
@@ -79,11 +159,19 @@ static struct codec begin(struct stream_writer *writer, enum stream_type type)
 	return (struct codec){ .out = scratch, .translate = translate, .owner = writer };
 }
 
-/* Writes an entry of the catalog, which has its id in the stream. */
-static void define(struct stream_writer *writer, enum stream_type table, uint32_t id)
+static void code_catalog_site(struct codec *codec, const struct catalog *catalog, uint32_t id)
 {
-	const struct catalog *catalog = origin_of(writer)->catalog;
-	uint32_t number = origin_of(writer)->ids[table].items[id];
+	struct site *site = catalog_site(catalog, id);
+
+	code_site(codec, site,
+		  site->inline_count ? (struct inline_frame *)site_inline(catalog, site, 0) : NULL);
+}
+
+/* Writes the catalog's entry `id`, which is `number` in the stream. */
+static void define(struct stream_writer *writer, enum stream_type table, uint32_t id,
+		   uint32_t number)
+{
+	const struct catalog *catalog = writer->origin->catalog;
 	struct codec codec = begin(writer, table);
 
 	if (table == STREAM_HOST)
@@ -91,7 +179,7 @@ static void define(struct stream_writer *writer, enum stream_type table, uint32_
 	else if (table == STREAM_EVENT)
 		code_event(&codec, &number, catalog_event(catalog, id));
 	else if (table == STREAM_STRING)
-		buffer_add_bytes(codec.out, strings_bytes(&catalog->strings, id));
+		buffer_add_bytes(codec.out, catalog_bytes(catalog, id));
 	else if (table == STREAM_THREAD)
 		code_thread(&codec, catalog_thread(catalog, id));
 	else if (table == STREAM_MODULE)
@@ -101,110 +189,169 @@ static void define(struct stream_writer *writer, enum stream_type table, uint32_
 	else if (table == STREAM_LOCATION)
 		code_location(&codec, catalog_location(catalog, id));
 	else
-		code_site(&codec, catalog_site(catalog, id),
-			  catalog_site(catalog, id)->inline_count
-				  ? catalog->inlines.items + catalog_site(catalog, id)->first_inline
-				  : NULL);
+		code_catalog_site(&codec, catalog, id);
 	if (table == STREAM_EVENT)
 		stream_add_trace_fields(catalog, id, codec.out);
-	add_record(&writer->output->buffer, table, buffer_bytes(codec.out));
+	add_record(&writer->definition_block, table, buffer_bytes(codec.out));
 	writer->definitions++;
 	writer->definition_bytes += codec.out->size;
+	if (writer->definition_block.size >= BLOCK_SIZE)
+		seal_definitions(writer);
 }
 
-static uint32_t first_use(struct stream_writer *writer, enum stream_type table, uint32_t id)
+static NEVER_INLINE uint32_t first_use(struct stream_writer *writer, enum stream_type table,
+				       uint32_t id)
 {
+	struct origin *origin = writer->origin;
+
 	if (!id)
 		return 0;
-	uint32_t number = *vec_slot(&origin_of(writer)->ids[table], id) = ++writer->counts[table];
+	uint32_t number = ++writer->counts[table];
 
-	if (table == STREAM_LOCATION)
-		vec_push(&writer->locations, (struct queued_location){ writer->origin, id });
+	if (table >= STREAM_STRING)
+		*id_table_slot(&origin->ids[table], origin->catalog, id) = number;
 	else
-		define(writer, table, id);
+		*vec_slot(&origin->lasting_ids[table], id) = number;
+	define(writer, table, id, number);
 	return number;
 }
 
-static void define_locations(struct stream_writer *writer)
+static void reset_tables(struct stream_writer *writer)
 {
-	size_t current = writer->origin;
-
-	vec_each(location, &writer->locations) {
-		writer->origin = location->origin;
-		define(writer, STREAM_LOCATION, location->id);
+	add_item_record(writer, STREAM_RESET, bytes_of(NULL, 0));
+	for (int table = STREAM_STRING; table < STREAM_TABLES; table++) {
+		vec_each(origin, &writer->origins)
+			id_table_clear(&origin->ids[table]);
+		writer->counts[table] = 0;
 	}
-	writer->locations.count = 0;
-	writer->origin = current;
+	writer->definitions = writer->definition_bytes = 0;
 }
 
-static void forget_ids(struct stream_origin *origin)
+static NEVER_INLINE struct error *flush(struct stream_writer *writer)
 {
-	for (int table = STREAM_STRING; table < STREAM_TABLES; table++)
-		origin->ids[table].count = 0;
-}
-
-struct error *stream_writer_flush(struct stream_writer *writer)
-{
-	define_locations(writer);
 	close_batch(writer);
 	if (writer->definitions > writer->definitions_limit ||
-	    writer->definition_bytes > STREAM_DEFINITION_BYTES_MAX / 8) {
-		enqueue(writer, STREAM_RESET, bytes_of(NULL, 0));
-		vec_each(origin, &writer->origins)
-			forget_ids(origin);
-		for (int table = STREAM_STRING; table < STREAM_TABLES; table++)
-			writer->counts[table] = 0;
-		writer->definitions = writer->definition_bytes = 0;
-	}
-	struct bytes queued = buffer_bytes(&writer->queue);
-
-	writer->queue.size = 0;
-	return output_flush_with(writer->output, queued);
+	    writer->definition_bytes > STREAM_DEFINITION_BYTES_MAX / 8)
+		reset_tables(writer);
+	seal_definitions(writer);
+	return output_flush_with(writer->output, seal(writer, &writer->item_block));
 }
 
-static inline void add_part(struct stream_writer *writer, const struct stream_origin *origin,
-			    const struct sample *sample, enum sample_part part)
+static inline struct error *flush_if_full(struct stream_writer *writer)
 {
-	struct bytes bytes = sample->parts[part];
+	return UNLIKELY(writer->item_block.size >= BLOCK_SIZE) ? flush(writer) : NULL;
+}
 
-	buffer_add_u32(&writer->queue, bytes.size << STREAM_PART_SHIFT | part);
-	if (part >= LOCATION_PARTS) {
-		buffer_add_bytes(&writer->queue, bytes);
-		return;
-	}
-	struct ids ids = sample_ids(sample, part);
-	char *out = buffer_extend(&writer->queue, bytes.size);
+static ALWAYS_INLINE void add_ids(struct stream_writer *writer, enum stream_type table,
+				  struct ids ids)
+{
+	const struct origin *origin = writer->origin;
+	stream_word *out = buffer_extend(&writer->item_block, ids.count * sizeof(*out));
 
-	for (size_t i = 0; i < ids.count; i++) {
-		uint32_t id = stream_id(writer, origin, STREAM_LOCATION, ids.items[i]);
+	for (size_t i = 0; i < ids.count; i++)
+		out[i] = stream_id(writer, origin, table, ids.items[i]);
+}
 
-		memcpy(out + i * sizeof(id), &id, sizeof(id));
+static NEVER_INLINE void add_parts(struct stream_writer *writer, const struct sample *sample)
+{
+	sample_each_part(part, sample, ALL_PARTS) {
+		struct bytes bytes = sample->parts[part];
+		struct ids ids = { .items = (const uint32_t *)bytes.data,
+				   .count = bytes.size / sizeof(uint32_t) };
+
+		if (LIKELY(part != PART_OTHERS))
+			buffer_add_u32(&writer->item_block, bytes.size << STREAM_PART_SHIFT | part);
+		if (part_is_in(part, PARTS_OF_LOCATIONS))
+			add_ids(writer, STREAM_LOCATION, ids);
+		else if (part_is_in(part, PARTS_OF_IDS))
+			add_ids(writer, stream_table_of(part), ids);
+		else
+			buffer_add_bytes(&writer->item_block, bytes);
 	}
 }
 
 static inline void put_sample(struct stream_writer *writer, const struct sample *sample)
 {
-	const struct stream_origin *origin = origin_of(writer);
+	const struct origin *origin = writer->origin;
+	struct buffer *block = &writer->item_block;
 
-	if (UNLIKELY(!writer->batch || writer->queue.size - writer->batch > BATCH_SIZE)) {
-		close_batch(writer);
-		writer->batch = writer->queue.size + 1;
-		buffer_extend(&writer->queue, sizeof(struct stream_record_head));
+	if (UNLIKELY(!writer->batch)) {
+		writer->batch = block->size;
+		buffer_extend(block, sizeof(struct stream_record_head));
 	}
-	size_t start = writer->queue.size;
+	size_t start = block->size;
 
-	buffer_extend(&writer->queue, sizeof(struct stream_sample_head));
-	for (uint32_t left = sample->present; left; left &= left - 1)
-		add_part(writer, origin, sample, __builtin_ctz(left));
-	struct stream_sample_head *head = (void *)(writer->queue.data + start);
+	buffer_extend(block, sizeof(struct stream_sample_head));
+	if (sample->present)
+		add_parts(writer, sample);
+	struct stream_sample_head *head = (void *)(block->data + start);
 
-	head->size = writer->queue.size - start;
+	head->size = block->size - start;
 	head->thread = stream_id(writer, origin, STREAM_THREAD, sample->thread);
 	head->location = stream_id(writer, origin, STREAM_LOCATION, sample->location);
 	head->event = stream_id(writer, origin, STREAM_EVENT, sample->event);
 	head->cpu = (int16_t)sample->cpu;
 	head->time = sample->time;
 	head->period = sample->period;
+}
+
+/* A host or an event that was written before keeps its id. */
+static struct error *put_description(struct stream_writer *writer, enum stream_type table,
+				     uint32_t id)
+{
+	uint32_t number = *vec_slot(&writer->origin->lasting_ids[table], id);
+
+	if (!is_empty(&writer->item_block))
+		TRY(flush(writer));
+	if (number)
+		define(writer, table, id, number);
+	else if (first_use(writer, table, id) > EVENTS_MAX)
+		return error_new("the inputs have more than the limit of %d events", EVENTS_MAX);
+	return NULL;
+}
+
+static struct error *put_text(struct stream_writer *writer, struct bytes text)
+{
+	for (struct cursor rest = cursor_of(text, false); cursor_left(&rest);) {
+		add_item_record(writer, STREAM_TEXT,
+				cursor_bytes(&rest, MIN(cursor_left(&rest), MIB)));
+		TRY(flush_if_full(writer));
+	}
+	return NULL;
+}
+
+static NEVER_INLINE struct error *put_other(struct stream_writer *writer, const struct item *item)
+{
+	struct codec codec = begin(writer, STREAM_SIDEBAND);
+
+	switch (item->kind) {
+	case ITEM_SIDEBAND:
+		code_sideband(&codec, item->sideband);
+		add_item_record(writer, STREAM_SIDEBAND, buffer_bytes(codec.out));
+		return flush_if_full(writer);
+	case ITEM_HOST:
+		return put_description(writer, STREAM_HOST, item->id);
+	case ITEM_EVENT:
+		return put_description(writer, STREAM_EVENT, item->id);
+	case ITEM_TEXT:
+		return put_text(writer, item->text);
+	case ITEM_WATERMARK:
+		add_item_record(writer, STREAM_WATERMARK,
+				bytes_of(&item->time, sizeof(item->time)));
+		return flush_if_full(writer);
+	case ITEM_IDLE:
+		return flush(writer);
+	default:
+		return NULL;
+	}
+}
+
+static inline struct error *put(struct stream_writer *writer, const struct item *item)
+{
+	if (UNLIKELY(item->kind != ITEM_SAMPLE))
+		return put_other(writer, item);
+	put_sample(writer, item->sample);
+	return flush_if_full(writer);
 }
 
 static NEVER_INLINE void choose_origin(struct stream_writer *writer, const struct catalog *catalog)
@@ -216,74 +363,36 @@ static NEVER_INLINE void choose_origin(struct stream_writer *writer, const struc
 		number = writer->origins.count;
 		map_put(&writer->origin_numbers, (uintptr_t)catalog, 0, number);
 	}
-	writer->origin = number - 1;
-}
-
-/* A host or an event that was written before keeps its id. */
-static struct error *put_description(struct stream_writer *writer, enum stream_type table,
-				     uint32_t id)
-{
-	if (writer->queue.size)
-		TRY(stream_writer_flush(writer));
-	if (*vec_slot(&origin_of(writer)->ids[table], id))
-		define(writer, table, id);
-	else if (first_use(writer, table, id) > EVENTS_MAX)
-		return error_new("the inputs have more than the limit of %d events", EVENTS_MAX);
-	return NULL;
-}
-
-static NEVER_INLINE struct error *put_other(struct stream_writer *writer, const struct item *item)
-{
-	struct codec codec = begin(writer, STREAM_SIDEBAND);
-
-	switch (item->kind) {
-	case ITEM_SIDEBAND:
-		code_sideband(&codec, item->sideband);
-		enqueue(writer, STREAM_SIDEBAND, buffer_bytes(codec.out));
-		return NULL;
-	case ITEM_HOST:
-	case ITEM_EVENT:
-		return put_description(writer, item->kind == ITEM_HOST ? STREAM_HOST : STREAM_EVENT,
-				       item->id);
-	case ITEM_TEXT:
-		for (struct cursor text = cursor_of(item->text, false); cursor_left(&text);)
-			enqueue(writer, STREAM_TEXT,
-				cursor_bytes(&text, MIN(cursor_left(&text), MIB)));
-		return NULL;
-	case ITEM_WATERMARK:
-		enqueue(writer, STREAM_WATERMARK, bytes_of(&item->time, sizeof(item->time)));
-		return NULL;
-	case ITEM_RESET:
-		define_locations(writer);
-		forget_ids(origin_of(writer));
-		return NULL;
-	default:
-		return stream_writer_flush(writer);
-	}
+	writer->origin = &writer->origins.items[number - 1];
 }
 
 struct error *stream_writer_put(struct stream_writer *writer, const struct catalog *catalog,
 				const struct item *item)
 {
-	if (UNLIKELY(!writer->origins.count || origin_of(writer)->catalog != catalog))
+	if (UNLIKELY(!writer->origin || writer->origin->catalog != catalog))
 		choose_origin(writer, catalog);
-	if (LIKELY(item->kind == ITEM_SAMPLE))
-		put_sample(writer, item->sample);
-	else
-		TRY(put_other(writer, item));
-	return UNLIKELY(writer->queue.size >= BATCH_SIZE) && !writer->is_holding
-		       ? stream_writer_flush(writer)
-		       : NULL;
+	return put(writer, item);
+}
+
+static struct error *take(void *writer, struct item *item)
+{
+	return put(writer, item);
+}
+
+struct stage stream_writer_stage(struct stream_writer *writer, const struct catalog *catalog)
+{
+	choose_origin(writer, catalog);
+	return (struct stage){ .take = take, .state = writer };
 }
 
 void stream_writer_put_private(struct stream_writer *writer, struct bytes body)
 {
-	enqueue(writer, STREAM_PRIVATE, body);
+	add_item_record(writer, STREAM_PRIVATE, body);
 }
 
 struct error *stream_writer_end(struct stream_writer *writer, const char *failure)
 {
-	TRY(stream_writer_flush(writer));
-	add_record(&writer->output->buffer, STREAM_END, bytes_of_string(failure ?: ""));
-	return NULL;
+	TRY(flush(writer));
+	add_item_record(writer, STREAM_END, bytes_of_string(failure ?: ""));
+	return flush(writer);
 }

@@ -27,7 +27,7 @@ void source_close(struct source *source)
 	if (source->format == SOURCE_RAW)
 		decoder_release(&source->decoder);
 	else if (source->format == SOURCE_SAMPLES)
-		stream_reader_release(&source->reader);
+		stream_reader_destroy(source->reader);
 	machine_release(&source->machine);
 	input_close(&source->input);
 	free(source->directory_file);
@@ -95,13 +95,18 @@ static struct error *identify(struct source *source)
 			      input->decompressor);
 	source->format = SOURCE_SAMPLES;
 	source->machine.ignores_mappings = source->has_no_use_for_mappings;
-	stream_reader_init(&source->reader, input, &source->machine);
+	source->reader = stream_reader_create(input, &source->machine);
 	return NULL;
 }
 
 struct error *source_identify(struct source *source)
 {
-	return source->format ? NULL : error_context(identify(source), "%s", source->input.name);
+	struct error *error = source->format ? NULL : identify(source);
+
+	/* Compressed data that ends early explains any other error. */
+	return error ? error_context(error_first(input_check(&source->input), error), "%s",
+				     source->input.name)
+		     : NULL;
 }
 
 static void count_losses(struct losses *losses, const struct sideband *sideband)
@@ -158,8 +163,6 @@ static bool step_reset(struct source *source)
 	if (source->has_announced_reset)
 		return true;
 	machine_reset(&source->machine);
-	if (source->format == SOURCE_SAMPLES)
-		stream_reader_forget_ids(&source->reader);
 	return false;
 }
 
@@ -177,7 +180,7 @@ struct error *source_next(struct source *source, struct item *item)
 	}
 	struct error *error = source->format == SOURCE_RAW
 				      ? decoder_next(&source->decoder, item)
-				      : stream_reader_next(&source->reader, item);
+				      : stream_reader_next(source->reader, item);
 
 	return LIKELY(!error && item->kind == ITEM_SAMPLE) ? NULL : review(source, item, error);
 }

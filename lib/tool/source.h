@@ -20,7 +20,7 @@ struct source {
 	enum source_format format;
 	union {
 		struct decoder decoder;
-		struct stream_reader reader;
+		struct stream_reader *reader;
 	};
 
 	/* Losses are reported where they are decoded and where the result is made, not between. */

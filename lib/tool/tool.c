@@ -142,7 +142,7 @@ struct error *tool_open_stream(struct tool *tool, struct stream_output *stream)
 	TRY(tool_open_output(tool, &stream->output,
 			     OUTPUT_BINARY | OUTPUT_PRIVATE |
 				     (tool->compresses ? OUTPUT_COMPRESS : 0)));
-	stream_writer_init(&stream->writer, &stream->output);
+	stream->writer = stream_writer_create(&stream->output);
 	return NULL;
 }
 
@@ -154,8 +154,8 @@ struct error *tool_close_stream(struct tool *tool, struct stream_output *stream,
 	if (error && !failure)
 		failure = xasprintf("%s: %s", tool->report.tool, error->message);
 
-	error = error_first(error, stream_writer_end(&stream->writer, failure));
-	stream_writer_release(&stream->writer);
+	error = error_first(error, stream_writer_end(stream->writer, failure));
+	stream_writer_destroy(stream->writer);
 	return error_first(error, output_close(&stream->output));
 }
 

@@ -45,7 +45,7 @@ MUST_CHECK struct error *tool_open_output(struct tool *tool, struct output *outp
 /* A sample stream on its way out. It must not move. */
 struct stream_output {
 	struct output output;
-	struct stream_writer writer;
+	struct stream_writer *writer;
 };
 
 MUST_CHECK struct error *tool_open_stream(struct tool *tool, struct stream_output *stream);
@@ -67,22 +67,22 @@ static inline void tool_count_item(struct tool *tool, struct progress *progress,
 		tool_show_progress(tool, progress, source);
 }
 
-/* Takes every item but ITEM_END. */
-typedef struct error *item_taker(void *stage, struct item *item);
-
-/* Runs to the end of the input, or the first error. Inline, so that the stage is inlined too. */
+/*
+ * Passes the source's items to a chain of stages, up to the end of the input or the first error,
+ * and then ITEM_END. It is inline so that the first stage can be inlined too.
+ */
 MUST_CHECK static inline struct error *tool_pump(struct tool *tool, struct source *source,
-						 item_taker *take, void *stage)
+						 struct stage chain)
 {
 	struct progress progress = {};
+	struct error *error;
+	struct item item;
 
-	for (struct item item;;) {
-		TRY(source_next(source, &item));
-		if (UNLIKELY(item.kind == ITEM_END))
-			return NULL;
-		TRY(take(stage, &item));
+	while (LIKELY(!(error = source_next(source, &item)) && item.kind != ITEM_END &&
+		      !(error = stage_pass(chain, &item)))) {
 		if (UNLIKELY(item.kind == ITEM_IDLE))
 			input_wait(&source->input);
 		tool_count_item(tool, &progress, source);
 	}
+	return error_first(error, stage_pass(chain, &(struct item){ .kind = ITEM_END }));
 }

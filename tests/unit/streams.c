@@ -56,7 +56,6 @@ static struct result read_all(struct bytes input, size_t piece, size_t limit)
 	struct cursor unsent = cursor_of(input, false);
 	AUTO_CLOSE int copy = file_in_memory("copy", bytes_of(NULL, 0));
 	AUTO(source_close) struct source source;
-	struct stream_writer writer;
 	struct result result = {};
 	struct output output;
 	struct error *error;
@@ -68,15 +67,18 @@ static struct result read_all(struct bytes input, size_t piece, size_t limit)
 
 	must(source_open(&source, path, &report));
 	output_adopt(&output, dup(copy), "copy");
-	stream_writer_init(&writer, &output);
-	source.machine.catalog.limit = limit ?: source.machine.catalog.limit;
-	writer.definitions_limit = limit ?: writer.definitions_limit;
+	struct stream_writer *writer = stream_writer_create(&output);
+
+	if (limit) {
+		source.machine.catalog.limit = limit;
+		stream_writer_limit_definitions(writer, limit);
+	}
 	while (!(error = source_next(&source, &item)) && item.kind != ITEM_END) {
 		size_t size = 1 + random_below(piece);
 
 		if (item.kind == ITEM_SAMPLE && ++result.samples)
 			add_sample(&result.text, &source.machine.catalog, item.sample);
-		must(stream_writer_put(&writer, &source.machine.catalog, &item));
+		must(stream_writer_put(writer, &source.machine.catalog, &item));
 		if (item.kind == ITEM_IDLE && cursor_left(&unsent))
 			CHECK(file_write_all(
 				ends[1], cursor_bytes(&unsent, MIN(size, cursor_left(&unsent)))));
@@ -85,8 +87,8 @@ static struct result read_all(struct bytes input, size_t piece, size_t limit)
 	}
 	result.failed = error;
 	error_destroy(error);
-	must(stream_writer_end(&writer, NULL));
-	stream_writer_release(&writer);
+	must(stream_writer_end(writer, NULL));
+	stream_writer_destroy(writer);
 	must(output_close(&output));
 	CHECK(!lseek(copy, 0, SEEK_SET) && file_read_rest(copy, &result.stream));
 	close(ends[0]);
@@ -142,6 +144,22 @@ static void check_cuts(const struct result *whole)
 	}
 }
 
+/* No flipped bit passes for whole, and no sample that it has changed is delivered. */
+static void check_flips(struct result *whole)
+{
+	struct buffer *stream = &whole->stream;
+
+	/* All the bits of the header and of the first checksum record, and then some at random. */
+	for (size_t bit = 0; bit < 8 * stream->size;
+	     bit += 1 + (bit < 256 ? 0 : random_below(stream->size / 25))) {
+		stream->data[bit / 8] ^= (char)(1 << bit % 8);
+		AUTO(result_release) struct result part = read_all(buffer_bytes(stream), 32768, 0);
+
+		stream->data[bit / 8] ^= (char)(1 << bit % 8);
+		CHECK(part.failed && starts(&whole->text, &part.text));
+	}
+}
+
 int main(int argc, char **argv)
 {
 	CHECK(argc > 1);
@@ -157,6 +175,7 @@ int main(int argc, char **argv)
 		for (size_t limit = 1; limit < 1000; limit *= 3)
 			check_same(&whole, buffer_bytes(&input), 4096, limit);
 		check_cuts(&whole);
+		check_flips(&whole);
 	}
 	return 0;
 }

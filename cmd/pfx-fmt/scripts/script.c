@@ -35,7 +35,7 @@ struct script {
 	struct printer *printer;
 	pid_t pid;
 	struct output pipe;
-	struct stream_writer writer;
+	struct stream_writer *writer;
 	struct script_facts facts;
 };
 
@@ -115,8 +115,8 @@ static struct error *start(void *state)
 	setenv("PERF_EXEC_PATH", perf_directory(), false); /* scripts find perf's modules by it */
 	TRY(spawn(words.items, passed, COUNT_OF(passed), &script->pid));
 	output_adopt(&script->pipe, take_descriptor(&ours), "to the script");
-	stream_writer_init(&script->writer, &script->pipe);
-	script->facts = (struct script_facts){ script->printer, &script->writer };
+	script->writer = stream_writer_create(&script->pipe);
+	script->facts = (struct script_facts){ script->printer, script->writer };
 	return NULL;
 }
 
@@ -135,7 +135,7 @@ static struct error *pass_sample(void *state, const struct sample *sample)
 	else
 		sample_drop(&passed, PART_FRAMES);
 	sample_drop(&passed, PART_STACK);
-	return stream_writer_put(&script->writer, printer->catalog,
+	return stream_writer_put(script->writer, printer->catalog,
 				 &(struct item){ ITEM_SAMPLE, .sample = &passed });
 }
 
@@ -143,7 +143,7 @@ static struct error *pass_other(void *state, const struct item *item)
 {
 	struct script *script = state;
 
-	TRY(stream_writer_put(&script->writer, script->printer->catalog, item));
+	TRY(stream_writer_put(script->writer, script->printer->catalog, item));
 	if (item->kind == ITEM_EVENT)
 		script_facts_add_event(&script->facts, item->id);
 	return NULL;
@@ -155,9 +155,9 @@ static struct error *finish(void *state, const char *failure)
 	struct script *script = state;
 	const char *name = script->printer->options->script;
 
-	error_destroy(stream_writer_end(&script->writer, NULL));
+	error_destroy(stream_writer_end(script->writer, NULL));
 	error_destroy(output_close(&script->pipe));
-	stream_writer_release(&script->writer);
+	stream_writer_destroy(script->writer);
 	script_facts_release(&script->facts);
 	int status = spawn_wait(script->pid);
 

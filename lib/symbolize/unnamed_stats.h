@@ -1,4 +1,4 @@
-/* Counts what could not be named or unwound, for the closing notice. */
+/* Counts the samples that have unnamed frames, by module and reason, for the closing notice. */
 #pragma once
 
 #include "base/report.h"
@@ -8,18 +8,15 @@
 struct unnamed_module {
 	uint32_t name;
 	enum unnamed_reason reason;
-	uint64_t samples, last_sample;
+	uint64_t samples;
+	uint64_t last_sample; /* the number of the last one that was counted */
 };
 
 struct unnamed_stats {
-	uint64_t samples;
+	uint64_t samples; /* so far, including the current one */
 	struct strings names;
 	struct map index; /* by name and reason: a place in `modules`, plus one */
 	VEC(struct unnamed_module) modules;
-
-	uint64_t chains, cut[TRUNCATION_KINDS];
-	uint64_t callerless; /* chains by frame pointers that get nowhere */
-	uint32_t full_dump_size;
 };
 
 void unnamed_stats_release(struct unnamed_stats *stats);
@@ -44,8 +41,5 @@ static inline void unnamed_stats_count_earlier(struct unnamed_stats *stats, uint
 
 	module->samples += module->samples < stats->samples;
 }
-
-void unnamed_stats_count_chain(struct unnamed_stats *stats, const struct catalog *catalog,
-			       const struct sample *sample);
 
 void unnamed_stats_report(struct unnamed_stats *stats, struct report *report);

@@ -1,0 +1,253 @@
+#include "symbolize/naming.h"
+
+#include "machine/id_table.h"
+#include "stage/item_queue.h"
+#include "symbolize/unnamed_stats.h"
+
+/* What visit() has made of a location. */
+enum {
+	STATE_NEW,
+	STATE_DONE,
+	STATE_GENERATED, /* its name depends on the time */
+	STATE_UNNAMED,	 /* and all above it: this plus the unnamed_stats_counter() of its module */
+};
+
+/* How many bytes of items may wait for the kernel's symbols. */
+enum { WAITING_MAX = 48 * MIB };
+
+struct naming {
+	struct machine *machine;
+	struct resolver *resolver;
+	struct naming_options options;
+	struct stage next;
+	struct unnamed_stats stats;
+
+	u32_table states;	      /* by location: what visit() has made of it */
+	ID_TABLE(bool) is_described;  /* by site, which many locations may share */
+	u32_vec replaced[PART_COUNT]; /* the current sample's parts, where their ids have changed */
+
+	u32_vec postponed;	   /* locations that wait for the kernel's symbols */
+	struct item_queue waiting; /* the items since the first of those */
+};
+
+struct naming *naming_create(struct machine *machine, struct resolver *resolver,
+			     struct naming_options options, struct stage next)
+{
+	struct naming *naming = xcalloc(1, sizeof(*naming));
+
+	*naming = (struct naming){
+		.machine = machine, .resolver = resolver, .options = options, .next = next
+	};
+	return naming;
+}
+
+void naming_destroy(struct naming *naming)
+{
+	if (!naming)
+		return;
+	unnamed_stats_release(&naming->stats);
+	id_table_release(&naming->states);
+	id_table_release(&naming->is_described);
+	for (int part = 0; part < PART_COUNT; part++)
+		vec_release(&naming->replaced[part]);
+	vec_release(&naming->postponed);
+	item_queue_release(&naming->waiting);
+	free(naming);
+}
+
+static unsigned wanted_for(const struct naming_options *options, const struct site *site)
+{
+	bool inlines = options->inlines == INLINE_ALWAYS ||
+		       (options->inlines == INLINE_IF_UNWOUND && (site->flags & SITE_UNWOUND));
+
+	return SITE_NAMED | (options->lines ? SITE_LINED : 0) | (inlines ? SITE_INLINED : 0);
+}
+
+static uint32_t counter_for(struct naming *naming, const struct module *module)
+{
+	return unnamed_stats_counter(&naming->stats, module,
+				     resolver_unnamed_reason(naming->resolver, module->id));
+}
+
+static void describe_site(struct naming *naming, uint32_t id, const struct process *process)
+{
+	const struct catalog *catalog = &naming->machine->catalog;
+	struct site *site = catalog_site(catalog, id);
+	bool *is_described = id_table_slot(&naming->is_described, catalog, id);
+
+	if (!*is_described)
+		resolver_describe(naming->resolver, site, wanted_for(&naming->options, site),
+				  process);
+	*is_described = true;
+}
+
+/*
+ * The kernel takes longer to list its symbols than pfx takes for a million samples, and the first
+ * sample is usually in the kernel. So the other work goes on, and the items wait for the symbols.
+ */
+static bool postpone(struct naming *naming, uint32_t location, const struct module *module)
+{
+	if (module->kind != MODULE_KERNEL ||
+	    !kernel_symbols_are_loading(&naming->resolver->kernels))
+		return false;
+	if (!naming->postponed.count)
+		buffer_reserve_large(&naming->waiting.packed, WAITING_MAX + MIB);
+	vec_push(&naming->postponed, location);
+	return true;
+}
+
+static uint32_t describe(struct naming *naming, const struct sample *sample, uint32_t location)
+{
+	const struct catalog *catalog = &naming->machine->catalog;
+	const struct site *site = catalog_site_of(catalog, location);
+	const struct module *module = site_module(catalog, site);
+
+	if (module && !site->symbol && postpone(naming, location, module))
+		return STATE_DONE;
+	describe_site(naming, catalog_location(catalog, location)->site,
+		      machine_process_of(naming->machine, sample->thread));
+	if (site->symbol || !module || module->kind == MODULE_DATA)
+		return STATE_DONE;
+	return module->kind == MODULE_JIT ? STATE_GENERATED
+					  : STATE_UNNAMED + counter_for(naming, module);
+}
+
+/* Names the postponed locations, which may block, and passes on the items that waited for them. */
+static struct error *catch_up(struct naming *naming)
+{
+	const struct catalog *catalog = &naming->machine->catalog;
+
+	vec_each(location, &naming->postponed) {
+		const struct site *site = catalog_site_of(catalog, *location);
+		const struct module *module = site_module(catalog, site);
+
+		describe_site(naming, catalog_location(catalog, *location)->site,
+			      machine_kernel(naming->machine, module->host));
+		*id_table_slot(&naming->states, catalog, *location) = STATE_NEW;
+		if (!site->symbol) /* At least one sample had it. The number is not known. */
+			unnamed_stats_count_earlier(&naming->stats, counter_for(naming, module));
+	}
+	naming->postponed.count = 0;
+	for (struct queued_item queued; item_queue_pop(&naming->waiting, &queued);)
+		TRY(stage_pass(naming->next, &queued.item));
+	item_queue_release(&naming->waiting);
+	return NULL;
+}
+
+static uint32_t name_generated(struct naming *naming, const struct sample *sample, uint32_t id)
+{
+	struct catalog *catalog = &naming->machine->catalog;
+	struct location location = *catalog_location(catalog, id);
+	struct site site = *catalog_site(catalog, location.site);
+
+	resolver_name_generated(naming->resolver, &site, sample->time);
+	if (!site.symbol) {
+		unnamed_stats_count_unnamed(&naming->stats,
+					    counter_for(naming, site_module(catalog, &site)));
+		return id;
+	}
+	location.site = catalog_add_site(catalog, &site);
+	return catalog_add_location(catalog, &location);
+}
+
+static inline bool is_done(const struct naming *naming, const struct catalog *catalog,
+			   uint32_t location)
+{
+	return id_table_get(&naming->states, catalog, location) == STATE_DONE;
+}
+
+/* Returns the location to use in place of this one. */
+static NEVER_INLINE uint32_t visit(struct naming *naming, const struct sample *sample,
+				   uint32_t location, bool is_code)
+{
+	uint32_t *slot = id_table_slot(&naming->states, &naming->machine->catalog, location);
+	uint32_t state = *slot = *slot ?: describe(naming, sample, location);
+
+	if (state > STATE_UNNAMED && is_code)
+		unnamed_stats_count_unnamed(&naming->stats, state - STATE_UNNAMED);
+	return state == STATE_GENERATED && is_code ? name_generated(naming, sample, location)
+						   : location;
+}
+
+static void visit_part(struct naming *naming, struct sample *sample, enum sample_part part)
+{
+	const struct catalog *catalog = &naming->machine->catalog;
+	struct ids ids = sample_ids(sample, part);
+	u32_vec *copy = &naming->replaced[part];
+
+	for (size_t i = 0; i < ids.count; i++) {
+		if (LIKELY(is_done(naming, catalog, ids.items[i])))
+			continue;
+		uint32_t id = visit(naming, sample, ids.items[i], part != PART_ADDRESS_LOCATION);
+
+		if (id == ids.items[i])
+			continue;
+		if (ids.items != copy->items) {
+			vec_reserve(copy, ids.count);
+			ids.items = memcpy(copy->items, ids.items, ids.count * sizeof(id));
+			sample_set_ids(sample, part, ids.items, ids.count);
+		}
+		copy->items[i] = id;
+	}
+}
+
+static void name_sample(struct naming *naming, struct sample *sample)
+{
+	if (!is_done(naming, &naming->machine->catalog, sample->location))
+		sample->location = visit(naming, sample, sample->location, true);
+	sample_each_part(part, sample, PARTS_OF_LOCATIONS)
+		visit_part(naming, sample, part);
+}
+
+static struct error *pass_or_queue(struct naming *naming, struct item *item)
+{
+	if (LIKELY(!naming->postponed.count))
+		return stage_pass(naming->next, item);
+	item_queue_push(&naming->waiting, item);
+	return item_queue_bytes(&naming->waiting) > WAITING_MAX ||
+			       !kernel_symbols_are_loading(&naming->resolver->kernels)
+		       ? catch_up(naming)
+		       : NULL;
+}
+
+static NEVER_INLINE struct error *take_sample(struct naming *naming, struct item *item)
+{
+	name_sample(naming, item->sample);
+	return pass_or_queue(naming, item);
+}
+
+static NEVER_INLINE struct error *take_other(struct naming *naming, struct item *item)
+{
+	if (item->kind == ITEM_SIDEBAND)
+		resolver_prefetch(naming->resolver, item->sideband);
+	if (item->kind == ITEM_SIDEBAND || item->kind == ITEM_WATERMARK)
+		return pass_or_queue(naming, item);
+	TRY(catch_up(naming));
+	if (item->kind == ITEM_RESET)
+		resolver_reset(naming->resolver);
+	return stage_pass(naming->next, item);
+}
+
+static struct error *take(void *state, struct item *item)
+{
+	struct naming *naming = state;
+
+	if (UNLIKELY(item->kind != ITEM_SAMPLE))
+		return take_other(naming, item);
+	naming->stats.samples++;
+	/* A sample without a call chain, at a place that is named already, needs no work at all. */
+	if (!(item->sample->present & PARTS_OF_LOCATIONS) && !naming->postponed.count &&
+	    is_done(naming, &naming->machine->catalog, item->sample->location))
+		return stage_pass(naming->next, item);
+	return take_sample(naming, item);
+}
+
+struct stage naming_stage(struct naming *naming)
+{
+	return (struct stage){ .take = take, .state = naming };
+}
+
+void naming_report(struct naming *naming, struct report *report)
+{
+	unnamed_stats_report(&naming->stats, report);
+}

@@ -1,0 +1,153 @@
+#include "symbolize/unwinding.h"
+
+#include "resolve/unwinder.h"
+#include "symbolize/percent.h"
+
+struct chain_stats {
+	uint64_t chains;
+	uint64_t truncated[TRUNCATION_KINDS]; /* by reason */
+	uint64_t callerless;	 /* chains by frame pointers that end at the sampled function */
+	uint32_t full_dump_size; /* of the last dump that was too small */
+};
+
+struct unwinding {
+	const struct catalog *catalog;
+	struct unwinding_options options;
+	struct stage next;
+	struct unwinder unwinder;
+	struct chain_stats stats;
+};
+
+struct unwinding *unwinding_create(struct machine *machine, struct resolver *resolver,
+				   struct unwinding_options options, struct stage next)
+{
+	struct unwinding *unwinding = xcalloc(1, sizeof(*unwinding));
+
+	*unwinding = (struct unwinding){ .catalog = &machine->catalog,
+					 .options = options,
+					 .next = next,
+					 .unwinder.resolver = resolver };
+	return unwinding;
+}
+
+void unwinding_destroy(struct unwinding *unwinding)
+{
+	if (unwinding)
+		unwinder_release(&unwinding->unwinder);
+	free(unwinding);
+}
+
+/* Without frame pointers, the sampled function is followed by nothing, or by rubbish. */
+static bool lacks_callers(const struct catalog *catalog, struct ids frames)
+{
+	size_t mapped = 0;
+
+	while (frames.count-- && mapped < 2 &&
+	       catalog_location(catalog, frames.items[frames.count])->mode == PERF_RECORD_MISC_USER)
+		mapped += catalog_site_of(catalog, frames.items[frames.count])->module != 0;
+	return mapped == 1;
+}
+
+static void count_chain(struct chain_stats *stats, const struct catalog *catalog,
+			const struct sample *sample)
+{
+	const struct event *event = sample_event(catalog, sample);
+	struct ids frames = sample_ids(sample, PART_FRAMES);
+	uint64_t reason = sample_number(sample, PART_TRUNCATION);
+
+	stats->chains++;
+	if (!event_samples(event, PERF_SAMPLE_STACK_USER) && (!reason || frames.count > 2) &&
+	    lacks_callers(catalog, frames)) {
+		stats->callerless++;
+		reason = NOT_TRUNCATED;
+	}
+	stats->truncated[reason < TRUNCATION_KINDS ? reason : TRUNCATED_BAD_FRAME]++;
+	if (reason == TRUNCATED_DUMP_FULL)
+		stats->full_dump_size = event->attr.sample_stack_user;
+}
+
+static void complete_chain(struct unwinding *unwinding, struct sample *sample)
+{
+	if (sample_is_to_be_unwound(unwinding->catalog, sample))
+		unwind_sample(&unwinding->unwinder, sample);
+	struct ids frames = sample_ids(sample, PART_FRAMES);
+
+	if (UNLIKELY(frames.count > unwinding->options.max_stack)) {
+		sample_set_ids(sample, PART_FRAMES, frames.items, unwinding->options.max_stack);
+		sample_set_truncation(sample, TRUNCATED_DEPTH);
+		sample_drop(sample, PART_UNWIND_STATE);
+	}
+	count_chain(&unwinding->stats, unwinding->catalog, sample);
+}
+
+static NEVER_INLINE struct error *take_with_parts(struct unwinding *unwinding, struct item *item)
+{
+	struct sample *sample = item->sample;
+
+	if (sample_has(sample, PART_FRAMES))
+		complete_chain(unwinding, sample);
+	if (!unwinding->options.keeps_stacks) {
+		sample_drop(sample, PART_STACK);
+		sample_drop(sample, PART_UNWIND_STATE);
+	}
+	return stage_pass(unwinding->next, item);
+}
+
+static struct error *take(void *state, struct item *item)
+{
+	struct unwinding *unwinding = state;
+
+	if (item->kind == ITEM_RESET)
+		unwinding->unwinder.rules.count = 0;
+	return item->kind == ITEM_SAMPLE && item->sample->present
+		       ? take_with_parts(unwinding, item)
+		       : stage_pass(unwinding->next, item);
+}
+
+struct stage unwinding_stage(struct unwinding *unwinding)
+{
+	return (struct stage){ .take = take, .state = unwinding };
+}
+
+static void report_truncations(const struct chain_stats *stats, struct report *report)
+{
+	AUTO_FREE char *full =
+		stats->full_dump_size < DUMP_SIZE_MAX
+			? xasprintf(
+				  "the stack dump of %u bytes was full: record with --call-graph dwarf,%d",
+				  stats->full_dump_size, DUMP_SIZE_MAX)
+			: xstrdup("the stack dump was full, and can be no larger: use frame pointers and -g");
+	const char *const reasons[TRUNCATION_KINDS] = {
+		[TRUNCATED_DEPTH] =
+			"too many frames: raise kernel.perf_event_max_stack, or any --max-stack",
+		[TRUNCATED_DUMP_FULL] = full,
+		[TRUNCATED_NO_TABLES] =
+			"code without unwind tables or a frame pointer, or whose binary is missing",
+		[TRUNCATED_BAD_FRAME] =
+			"the dump ends at a page of the stack that was never used, or the tables are wrong",
+	};
+	AUTO(buffer_release) struct buffer list = {};
+	uint64_t total = stats->chains - stats->truncated[NOT_TRUNCATED];
+
+	for (int reason = NOT_TRUNCATED + 1; reason < TRUNCATION_KINDS; reason++)
+		if (stats->truncated[reason])
+			buffer_printf(&list, "\n  %5.1f%%  %s",
+				      notice_percent(stats->truncated[reason], stats->chains),
+				      reasons[reason]);
+	if (total)
+		report_notice(report, "%lu of %lu stacks (%.1f%%) are cut short of their root:%s",
+			      total, stats->chains, notice_percent(total, stats->chains),
+			      buffer_string(&list));
+}
+
+void unwinding_report(const struct unwinding *unwinding, struct report *report)
+{
+	const struct chain_stats *stats = &unwinding->stats;
+
+	report_truncations(stats, report);
+	if (stats->callerless > stats->chains / 4)
+		report_notice(
+			report,
+			"%.0f%% of the call chains have no caller, as happens without frame pointers: record with --call-graph dwarf",
+			notice_percent(stats->callerless, stats->chains));
+}
