@@ -16,6 +16,9 @@
 /* The rings are drained at least this often, which is what makes the pipeline live. */
 #define TICK (50 * NS_PER_MS)
 
+/* How long the processes that a command leaves behind are recorded, unless --duration is given. */
+enum { GRACE_SECONDS = 2 };
+
 struct session {
 	const struct settings *settings;
 	struct selectors *selectors;
@@ -23,10 +26,14 @@ struct session {
 	struct command *command;
 
 	int signals;
-	struct counters counters;
+	struct counters *counters;
+	struct backlog *backlog;
+	struct drainer *drainer;
+	struct writer_thread *writer;
 	struct destination destination;
-	struct writer_thread writer;
 	bool was_interrupted;
+	uint64_t command_end; /* when the command ended by itself, or 0 */
+	bool has_mentioned_children;
 };
 
 /* Signals are read from a descriptor. The command is forked before anything else is changed. */
@@ -62,8 +69,8 @@ static struct error *open_events(struct session *session)
 	vec_each(source, &session->selectors->sources)
 		TRY(bpf_source_load(*source));
 	TRY(probes_create(session->selectors, &probe_lock));
-	return counters_open(&session->counters, session->settings, session->selectors,
-			     session->command->pid, session->report);
+	return counters_open(session->settings, session->selectors, session->command->pid,
+			     session->report, &session->counters);
 }
 
 /* Returns whether the flight recorder is to be dumped. */
@@ -79,27 +86,71 @@ static bool read_signals(struct session *session)
 	return dumps;
 }
 
-static bool is_over(struct session *session)
+/* Whether something other than the command or its time is ending the recording. */
+static bool is_stopped(const struct session *session)
 {
-	const struct settings *settings = session->settings;
-
-	return session->was_interrupted || session->writer.has_failed ||
-	       (settings->command.count && command_has_ended(session->command)) ||
-	       (settings_attach(settings) && counters_have_ended(&session->counters));
+	return session->was_interrupted || writer_thread_has_failed(session->writer);
 }
 
-static void follow(struct session *session, struct drainer *drainer)
+static bool has_command_ended(struct session *session)
+{
+	if (!session->command_end && session->settings->command.count &&
+	    command_has_ended(session->command)) {
+		/* Ctrl-C reaches the command too, which may be seen to end first. */
+		read_signals(session);
+		session->command_end = is_stopped(session) ? 0 : monotonic_now();
+	}
+	return session->command_end;
+}
+
+/*
+ * A command may leave background jobs or a daemon behind, and they are often what the user wants
+ * to see. A daemon never ends, so only --duration makes the recorder wait for long.
+ */
+static bool follows_children(struct session *session)
+{
+	const char *name = session->command->name;
+
+	if (!settings_target_command(session->settings) || counters_have_ended(session->counters))
+		return false;
+	if (monotonic_now() - session->command_end < GRACE_SECONDS * NS_PER_SECOND)
+		return true;
+	if (!session->settings->duration)
+		report_notice(
+			session->report,
+			"%s ended %d seconds ago, but processes that it started are still running: "
+			"to record them for longer, use --duration",
+			name, GRACE_SECONDS);
+	else if (!session->has_mentioned_children)
+		report_notice(
+			session->report,
+			"%s has ended, and the processes that it started are still being recorded",
+			name);
+	session->has_mentioned_children = true;
+	return session->settings->duration;
+}
+
+static bool is_over(struct session *session)
+{
+	bool has_ended = has_command_ended(session);
+
+	return is_stopped(session) || (has_ended && !follows_children(session)) ||
+	       (settings_attach(session->settings) && counters_have_ended(session->counters));
+}
+
+static void follow(struct session *session)
 {
 	const struct settings *settings = session->settings;
 	uint64_t now = monotonic_now(),
 		 start = settings->delay ? now + settings->delay : UINT64_MAX;
 	uint64_t end = settings->duration ? now + settings->delay + settings->duration : UINT64_MAX;
+	const ring_vec *rings = counters_rings(session->counters);
 	AUTO_VEC VEC(struct pollfd) watched = {};
 
-	vec_push(&watched, (struct pollfd){ session->signals, POLLIN });
-	vec_each(ring, &session->counters.rings)
+	vec_push(&watched, (struct pollfd){ .fd = session->signals, .events = POLLIN });
+	vec_each(ring, rings)
 		if (!ring->is_backward)
-			vec_push(&watched, (struct pollfd){ ring->fd, POLLIN });
+			vec_push(&watched, (struct pollfd){ .fd = ring->fd, .events = POLLIN });
 	while (now < end && !is_over(session)) {
 		uint64_t wait = MIN(TICK, MIN(start, end) - now);
 
@@ -107,30 +158,23 @@ static void follow(struct session *session, struct drainer *drainer)
 		      NULL);
 		bool dumps = watched.items[0].revents && read_signals(session);
 
-		if (dumps || !backlog_is_full(&session->writer.backlog))
-			drain_rings(drainer, dumps ? DRAIN_DUMP : DRAIN_USUAL);
+		if (dumps || !backlog_is_full(session->backlog))
+			drain_rings(session->drainer, dumps ? DRAIN_DUMP : DRAIN_USUAL);
 		now = monotonic_now();
 		if (now >= start) {
-			counters_enable(&session->counters, ALL_COUNTERS);
+			counters_enable(session->counters, ALL_COUNTERS);
 			start = UINT64_MAX;
 		}
 	}
-	/* Ctrl-C reaches the command too, which may be seen to end first. */
-	read_signals(session);
 }
 
-/*
- * Sees the command out, and takes a second Ctrl-C to mean that a stalled reader is not to be waited
- * for.
- */
+/* After this, a second Ctrl-C kills the recorder, so that it need not wait for a stalled reader. */
 static void end_command(struct session *session)
 {
-	bool has_ended_by_itself =
-		!session->was_interrupted && !session->writer.has_failed && !session->command->pid;
+	bool has_ended_by_itself = has_command_ended(session);
 	sigset_t set;
 
-	if (!session->was_interrupted && !session->writer.has_failed &&
-	    !command_has_ended(session->command))
+	if (session->command->pid && !is_stopped(session))
 		report_notice(session->report, "the recording is over, so %s is terminated",
 			      session->command->name);
 	command_terminate(session->command);
@@ -143,11 +187,11 @@ static void end_command(struct session *session)
 	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
-static void report_totals(const struct session *session)
+static void report_totals(const struct session *session, const struct totals *totals,
+			  uint64_t bytes)
 {
-	const struct totals *totals = &session->writer.annotator.totals;
 	uint64_t lost = MAX(totals->lost_records, totals->lost_samples);
-	double size = (double)session->writer.bytes / 1e3;
+	double size = (double)bytes / 1e3;
 
 	report_notice(session->report, "%lu samples, %.1f %s, %lu lost, %lu throttled%s",
 		      totals->samples, size < 1e3 ? size : size / 1e3, size < 1e3 ? "KB" : "MB",
@@ -165,38 +209,43 @@ static struct error *run(struct session *session, char **arguments)
 	TRY(prepare_command(session));
 	TRY(destination_open(&session->destination, session->settings->output_path));
 	TRY(open_events(session));
-	TRY(preamble_write(&session->counters.recording, arguments, &preamble));
-	counters_enable(&session->counters,
+	const struct recording *recording = counters_recording(session->counters);
+
+	TRY(preamble_write(recording, arguments, &preamble));
+	counters_enable(session->counters,
 			session->settings->delay ? TRACKING_COUNTERS : ALL_COUNTERS);
 	if (session->command->pid)
 		TRY(command_start(session->command));
 	buffer_add_bytes(&output->buffer, buffer_bytes(&preamble));
-
-	struct drainer drainer = { &session->counters,
-				   &session->writer.backlog,
-				   !output->is_file,
-				   { &session->counters.recording } };
-	struct error *error = writer_thread_start(&session->writer, &session->counters.recording,
-						  &session->destination);
+	session->backlog = backlog_create();
+	session->drainer = drainer_create(session->counters, session->backlog, !output->is_file);
+	struct error *error = writer_thread_start(recording, session->backlog,
+						  &session->destination, &session->writer);
+	struct totals totals;
+	uint64_t bytes;
 
 	if (!error)
-		follow(session, &drainer);
-	counters_disable(&session->counters);
-	drain_rings(&drainer, DRAIN_LAST);
-	dump_trimmer_release(&drainer.trimmer);
-
+		follow(session);
+	counters_disable(session->counters);
+	drain_rings(session->drainer, DRAIN_LAST);
 	end_command(session);
-	error = error_first(error, writer_thread_finish(&session->writer));
+	error = error_first(error, writer_thread_finish(TAKE(session->writer), &totals, &bytes));
 	if (!error)
-		report_totals(session);
+		report_totals(session, &totals, bytes);
 	return error;
 }
 
 struct error *record(const struct settings *settings, struct selectors *selectors, char **arguments,
 		     struct report *report, struct command *command)
 {
-	struct session session = { settings, selectors,	    report,
-				   command,  .signals = -1, .destination.output.fd = -1 };
+	struct session session = {
+		.settings = settings,
+		.selectors = selectors,
+		.report = report,
+		.command = command,
+		.signals = -1,
+		.destination.output.fd = -1,
+	};
 	struct error *error = run(&session, arguments);
 	sigset_t all;
 
@@ -208,7 +257,9 @@ struct error *record(const struct settings *settings, struct selectors *selector
 	error = error_first(error, destination_close(&session.destination));
 	if (is_standard_stream(settings->output_path))
 		close(STDOUT_FILENO);
-	counters_close(&session.counters);
+	drainer_destroy(session.drainer);
+	backlog_destroy(session.backlog);
+	counters_close(session.counters);
 	probes_remove_unused(selectors);
 	close_descriptor(&session.signals);
 	return error;

@@ -1,10 +1,24 @@
 #include "backlog.h"
 
+#include <pthread.h>
+
 enum { SPARES_MAX = 4 };
 
-void backlog_init(struct backlog *backlog)
+struct backlog {
+	pthread_mutex_t lock;
+	pthread_cond_t has_changed;
+	struct batch *first, *last, *spares;
+	size_t size, spare_count;
+	bool is_closed;
+};
+
+struct backlog *backlog_create(void)
 {
-	*backlog = (struct backlog){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER };
+	struct backlog *backlog = xcalloc(1, sizeof(*backlog));
+
+	*backlog = (struct backlog){ .lock = PTHREAD_MUTEX_INITIALIZER,
+				     .has_changed = PTHREAD_COND_INITIALIZER };
+	return backlog;
 }
 
 static void destroy_batches(struct batch *batch)
@@ -16,10 +30,13 @@ static void destroy_batches(struct batch *batch)
 	}
 }
 
-void backlog_release(struct backlog *backlog)
+void backlog_destroy(struct backlog *backlog)
 {
+	if (!backlog)
+		return;
 	destroy_batches(backlog->first);
 	destroy_batches(backlog->spares);
+	free(backlog);
 }
 
 /* What a batch counts for. Its buffer may be larger, but those pages are not touched. */
@@ -48,7 +65,8 @@ struct batch *backlog_spare(struct backlog *backlog)
 	}
 	pthread_mutex_unlock(&backlog->lock);
 	batch = batch ?: xcalloc(1, sizeof(*batch));
-	*batch = (struct batch){ { batch->records.data, 0, batch->records.capacity } };
+	*batch = (struct batch){ .records = { .data = batch->records.data,
+					      .capacity = batch->records.capacity } };
 	return batch;
 }
 

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <pthread.h>
-
 #include "base/buffer.h"
 
 /* Beyond this the rings are left to fill, and the kernel counts what it drops. */
@@ -14,20 +12,12 @@
 struct batch {
 	struct buffer records;
 	bool ends_round;    /* every ring has been drained */
-	uint64_t watermark; /* or 0 */
+	uint64_t watermark; /* No later batch has a record older than this. 0 if unknown. */
 	struct batch *next;
 };
 
-struct backlog {
-	pthread_mutex_t lock;
-	pthread_cond_t has_changed;
-	struct batch *first, *last, *spares;
-	size_t size, spare_count;
-	bool is_closed;
-};
-
-void backlog_init(struct backlog *backlog);
-void backlog_release(struct backlog *backlog);
+struct backlog *backlog_create(void);
+void backlog_destroy(struct backlog *backlog);
 
 bool backlog_is_full(struct backlog *backlog);
 

@@ -1,52 +1,85 @@
 #include "drain.h"
 
-#include "raw/layout.h"
-#include "raw/writer.h"
+#include "stack_dump.h"
 
 /* How long the kernel may take between giving a record its time and making it visible. */
 #define WRITING_TIME (30 * NS_PER_MS)
 
-/* The kernel reports a loss with the next record that fits, and the last loss has none after it. */
-static void add_losses(const struct counters *counters, uint64_t now, struct buffer *out)
+struct drainer {
+	struct counters *counters;
+	const struct recording *recording;
+	struct backlog *backlog;
+	bool is_live;
+	struct buffer *out;		      /* the records of the batch that is being filled */
+	uint64_t last_record, last_watermark; /* on the recording's clock */
+};
+
+struct drainer *drainer_create(struct counters *counters, struct backlog *backlog, bool is_live)
 {
-	vec_each(counter, &counters->list) {
-		uint64_t lost = counters_lost(counters, counter);
+	struct drainer *drainer = xcalloc(1, sizeof(*drainer));
 
-		if (!lost)
-			continue;
-		size_t start = raw_begin(out, PERF_RECORD_LOST_SAMPLES, 0);
+	*drainer = (struct drainer){ .counters = counters,
+				     .recording = counters_recording(counters),
+				     .backlog = backlog,
+				     .is_live = is_live };
+	return drainer;
+}
 
-		buffer_add_u64(out, lost);
-		raw_add_trailer(
-			counters_event(counters, counter),
-			&(struct raw_origin){ 0, 0, (int32_t)counter->cpu, now, counter->id }, out);
-		raw_end(out, start);
+void drainer_destroy(struct drainer *drainer)
+{
+	free(drainer);
+}
+
+/*
+ * A record_taker. The kernel pads each stack dump to its full size, and copying that would cost
+ * more than all the rest. A record of a reopened counter has an unknown id, and is copied whole.
+ */
+static void add_without_padding(void *context, struct bytes bytes)
+{
+	struct drainer *drainer = context;
+	const struct recording *recording = drainer->recording;
+	struct raw_record record;
+	struct raw_sample raw;
+
+	raw_record_init(&record, bytes, false);
+	const struct instance *writer = recording_writer_of(recording, &record);
+	const struct event *event = recording_event(recording, writer);
+	uint64_t id = raw_record_id(event, &record);
+
+	if ((id && id != writer->id) || !stack_dump_find(event, &record, &raw)) {
+		buffer_add_bytes(drainer->out, bytes);
+		return;
 	}
+	char *to = buffer_room(drainer->out, bytes.size);
+
+	drainer->out->size +=
+		stack_dump_copy_cut(&record, &raw, sample_bytes(&raw.sample, PART_STACK).size, to);
 }
 
 void drain_rings(struct drainer *drainer, enum drain_kind kind)
 {
-	struct counters *counters = drainer->counters;
-	record_taker *take = selectors_sample(counters->selectors, PERF_SAMPLE_STACK_USER)
-				     ? dump_trimmer_add
+	const struct recording *recording = drainer->recording;
+	record_taker *take = selectors_sample(recording->selectors, PERF_SAMPLE_STACK_USER)
+				     ? add_without_padding
 				     : NULL;
 	struct batch *batch = backlog_spare(drainer->backlog);
+	ring_vec *rings = counters_rings(drainer->counters);
+	uint64_t now = clock_now(recording->settings->clock);
 
-	uint64_t now = clock_now(counters->settings->clock);
-
-	dump_trimmer_begin(&drainer->trimmer, &batch->records);
+	drainer->out = &batch->records;
 	batch->ends_round = true;
-	vec_each(ring, &counters->rings) {
+	vec_each(ring, rings) {
 		if (ring->is_backward && kind == DRAIN_USUAL)
 			batch->ends_round = false;
 		else
-			ring_drain(ring, &batch->records, take, &drainer->trimmer);
+			ring_drain(ring, &batch->records, take, drainer);
 	}
+	counters_restore_ids(drainer->counters, &batch->records);
 	if (kind == DRAIN_LAST)
-		add_losses(counters, now, &batch->records);
+		counters_add_losses(drainer->counters, now, &batch->records);
 	if (batch->records.size)
 		drainer->last_record = now;
-	/* A file needs no sign of life once its last record has been released. */
+	/* A file needs no further watermark once one has passed its last record. */
 	if (batch->ends_round &&
 	    (drainer->is_live || drainer->last_watermark < drainer->last_record))
 		batch->watermark = drainer->last_watermark =

@@ -1,23 +1,21 @@
-/* Empties the rings into the backlog. It must keep up with the kernel, so it does nothing else. */
+/*
+ * Empties the rings into the backlog. The thread that does this must keep up with the kernel, so it
+ * only copies memory, and never waits for a file, for /proc or for the reader.
+ */
 #pragma once
 
 #include "backlog.h"
 #include "counters.h"
-#include "dumps.h"
 
-struct drainer {
-	struct counters *counters;
-	struct backlog *backlog;
-	bool is_live; /* someone is waiting at the other end */
-
-	struct dump_trimmer trimmer;
-	uint64_t last_record, last_watermark; /* on the recording's clock */
-};
+/* `is_live` says that a reader is waiting for the stream. The arguments outlive the drainer. */
+struct drainer *drainer_create(struct counters *counters, struct backlog *backlog, bool is_live);
+void drainer_destroy(struct drainer *drainer);
 
 enum drain_kind {
 	DRAIN_USUAL,
 	DRAIN_DUMP, /* the flight recorder's rings too */
-	DRAIN_LAST, /* and the kernel's counts of lost samples */
+	DRAIN_LAST, /* those, and the kernel's counts of lost samples */
 };
 
+/* Adds one batch to the backlog. */
 void drain_rings(struct drainer *drainer, enum drain_kind kind);

@@ -20,11 +20,12 @@ struct instance {
 struct recording {
 	const struct settings *settings;
 	const struct selectors *selectors;
-	u32_vec cpus;	      /* sorted */
+	pid_t command;	      /* if it is the target; otherwise 0 */
+	u32_vec cpus;	      /* sorted; includes those that are offline, and may come online */
 	u32_vec tids;	      /* the threads whose events were opened directly, and not inherited */
 	bool may_count_twice; /* Some of those threads may have inherited the events as well. */
-	VEC(struct instance) instances;
-	struct map by_id; /* an index in `instances`, plus one */
+	VEC(struct instance) instances; /* sorted by selector; each selector has at least one */
+	struct map by_id;		/* an index in `instances`, plus one */
 };
 
 /*
@@ -44,4 +45,24 @@ static inline const struct event *recording_event(const struct recording *record
 						  const struct instance *instance)
 {
 	return &recording->selectors->list.items[instance->selector].event;
+}
+
+/* The most ids that fit in the record of an event's attributes. */
+enum { IDS_MAX = 8000 };
+
+/*
+ * With too many instances, the stream declares only the first id of each selector, and the records
+ * are rewritten to carry that id.
+ */
+static inline bool recording_merges_ids(const struct recording *recording)
+{
+	return recording->tids.count * recording->cpus.count > IDS_MAX / 2;
+}
+
+/* Where a record that carries PERF_SAMPLE_IDENTIFIER has it. */
+static inline uint8_t *record_identifier(const struct raw_record *record)
+{
+	return (uint8_t *)record->whole.data + (record->type == PERF_RECORD_SAMPLE
+							? RAW_RECORD_HEADER_SIZE
+							: record->whole.size - sizeof(uint64_t));
 }

@@ -6,135 +6,17 @@
 #include <unistd.h>
 
 #include "event/expression.h"
+#include "event/names.h"
 
-static bool is_absent(int cause)
+bool refusal_means_absent(int cause)
 {
 	return cause == ENOENT || cause == ENXIO || cause == ENODEV || cause == EOPNOTSUPP;
 }
 
-static bool fall_back_to_clock(struct fallbacks *fallbacks, struct selector *selector)
+bool refusal_means_too_precise(const struct selector *selector, int cause)
 {
-	struct event *event = &selector->event;
-	bool is_cpu = settings_target_cpus(fallbacks->settings);
-	const char *clock = is_cpu ? "cpu-clock" : "task-clock";
-
-	if (event->attr.type != PERF_TYPE_HARDWARE ||
-	    (uint32_t)event->attr.config != PERF_COUNT_HW_CPU_CYCLES ||
-	    event_samples(event, PERF_SAMPLE_BRANCH_STACK))
-		return false;
-	if (!fallbacks->has_announced_clock)
-		report_notice(fallbacks->report,
-			      "this machine cannot sample cycles: using the software clock %s",
-			      clock);
-	fallbacks->has_announced_clock = true;
-	event->attr.type = PERF_TYPE_SOFTWARE;
-	event->attr.config = is_cpu ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_TASK_CLOCK;
-	event->attr.precise_ip = 0;
-	if (!selector->is_renamed) {
-		free(event->name);
-		event->name = xasprintf("%s%s", clock,
-					event->attr.exclude_kernel ? ":u"
-					: event->attr.exclude_user ? ":k"
-								   : "");
-	}
-	return true;
-}
-
-static bool fall_back_to_user(struct fallbacks *fallbacks, struct selector *selector)
-{
-	struct event *event = &selector->event;
-	long long paranoia = kernel_setting("perf_event_paranoid", 0);
-
-	/* A tracepoint fires in the kernel, so it would record nothing. */
-	if (event->attr.exclude_kernel || event->attr.exclude_user || paranoia < 2 ||
-	    settings_target_cpus(fallbacks->settings) ||
-	    (event->attr.type == PERF_TYPE_TRACEPOINT && !selector->probe))
-		return false;
-	if (!fallbacks->has_announced_user_only)
-		report_notice(
-			fallbacks->report,
-			"recording user space only: the kernel needs root, or kernel.perf_event_paranoid=1 and not %lld",
-			paranoia);
-	fallbacks->has_announced_user_only = true;
-	event->attr.exclude_kernel = event->attr.exclude_hv = true;
-	if (!selector->is_renamed) {
-		AUTO_FREE char *name = event->name;
-
-		event->name = xasprintf("%s%su", name, strpbrk(name, ":/") ? "" : ":");
-	}
-	return true;
-}
-
-/* Newer kernels need the privilege for this even where the kernel's own samples are excluded. */
-static bool shed_kernel_chain(struct event *event)
-{
-	if (!event_samples(event, PERF_SAMPLE_CALLCHAIN) || !event->attr.exclude_kernel ||
-	    event->attr.exclude_callchain_kernel)
-		return false;
-	event->attr.exclude_callchain_kernel = true;
-	return true;
-}
-
-/* Gives up the newest of the features that nobody asked for, and that an older kernel lacks. */
-static bool shed_feature(struct selector *selector, const struct selector *leader)
-{
-	struct perf_event_attr *attr = &selector->event.attr;
-	bool leader_counts_losses =
-		leader != selector && (leader->event.attr.read_format & PERF_FORMAT_LOST);
-
-	if ((attr->read_format & PERF_FORMAT_LOST) && !leader_counts_losses) /* Linux 6.0 */
-		attr->read_format &= ~PERF_FORMAT_LOST;
-	else if (attr_flag(
-			 attr,
-			 ATTR_BUILD_ID)) /* 5.12; the recorder then reads the ids from the files */
-		attr_set_flag(attr, ATTR_BUILD_ID, false);
-	else if (attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT) /* 5.12 */
-		attr->sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
-	else if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX) /* 5.7 */
-		attr->branch_sample_type &= ~PERF_SAMPLE_BRANCH_HW_INDEX;
-	else if (attr->ksymbol) /* 5.1 */
-		attr->ksymbol = false;
-	else if (attr->exclude_guest && !selector->has_guest_modifier)
-		attr->exclude_guest = false; /* which some PMUs cannot do */
-	else
-		return false;
-	return true;
-}
-
-/* Before Linux 6.6, arm64 takes no PMU in a generic event. The CPU then chooses it. */
-static bool shed_core_type(struct selector *selector)
-{
-	struct perf_event_attr *attr = &selector->event.attr;
-
-	if (!selector->core_type || attr->config >> PERF_PMU_TYPE_SHIFT != selector->core_type ||
-	    (attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE))
-		return false;
-	attr->config &= PERF_HW_EVENT_MASK;
-	return true;
-}
-
-bool fall_back(struct fallbacks *fallbacks, struct selector *selector,
-	       const struct selector *leader, int cause)
-{
-	struct perf_event_attr *attr = &selector->event.attr;
-
-	if (cause == EACCES)
-		return fall_back_to_user(fallbacks, selector) ||
-		       shed_kernel_chain(&selector->event);
-	if (!is_absent(cause) && cause != EINVAL)
-		return false;
-	if (selector->wants_most_precise && attr->precise_ip) {
-		attr->precise_ip--;
-		return true;
-	}
-	if (cause == EINVAL ? shed_feature(selector, leader) : shed_core_type(selector)) {
-		if (selector->wants_most_precise) /* which was not what it objected to */
-			attr->precise_ip = MOST_PRECISE;
-		return true;
-	}
-	bool is_too_precise = cause == EOPNOTSUPP && attr->precise_ip;
-
-	return is_absent(cause) && !is_too_precise && fall_back_to_clock(fallbacks, selector);
+	return cause == EOPNOTSUPP && selector->event.attr.precise_ip &&
+	       !selector->wants_most_precise;
 }
 
 static char *explain_denial(const struct settings *settings, const struct selector *selector,
@@ -167,29 +49,37 @@ static char *explain_denial(const struct settings *settings, const struct select
 			 strerror(cause));
 }
 
-static char *explain_invalid(const struct perf_event_attr *attr, int cause)
+static char *explain_invalid(const struct selector *selector, int cause)
 {
+	const struct perf_event_attr *attr = &selector->event.attr;
 	uint64_t rate = kernel_setting("perf_event_max_sample_rate", INT64_MAX);
 
 	if (attr->freq && attr->sample_freq > rate)
 		return xasprintf(
 			"%llu Hz is above the maximum rate of %lu: ask for less, or raise kernel.perf_event_max_sample_rate",
 			attr->sample_freq, rate);
+	/* The kernel assumes that every PMU but the software one may interrupt with an NMI. */
+	if (cause == EINVAL && attr->type != PERF_TYPE_SOFTWARE &&
+	    attr->clockid != CLOCK_MONOTONIC && attr->clockid != CLOCK_MONOTONIC_RAW)
+		return xasprintf(
+			"the clock %s is not NMI-safe, so only software events can use it: use -k monotonic or -k monotonic_raw",
+			clock_name(attr->clockid));
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
 		return xstrdup(
-			"this machine cannot record its branch stack: do without -b, -j and lbr");
+			"this machine cannot record its branch stack: leave out -b, -j and --call-graph lbr");
 	if (attr->type == PERF_TYPE_BREAKPOINT)
 		return xstrdup(
 			"the CPU cannot watch that: the length is 1, 2, 4 or 8 and divides the address, "
 			"x stands alone, and on x86 r needs w");
-	if (attr->precise_ip && cause == EOPNOTSUPP)
+	if (refusal_means_too_precise(selector, cause))
 		return xstrdup("this machine cannot be that precise: use fewer p, or P");
-	if (is_absent(cause))
+	if (refusal_means_absent(cause))
 		return xstrdup(
 			"this machine does not have it, or cannot sample it: virtual machines often have no "
 			"hardware counters; see pfx-record --list sw");
-	return xasprintf("%s: it may only be counted and not sampled, or not with these options",
-			 strerror(cause));
+	return xasprintf(
+		"%s: the PMU may be unable to sample this event, or to do so with these options",
+		strerror(cause));
 }
 
 static char *explain(const struct settings *settings, const struct selector *selector, int cause)
@@ -216,10 +106,9 @@ static char *explain(const struct settings *settings, const struct selector *sel
 	case ENOSPC:
 		return xstrdup("the CPU has no more breakpoints: ask for fewer");
 	case EBUSY:
-		return xstrdup("another program has its counters to itself");
+		return xstrdup("another program has exclusive use of the PMU");
 	default:
-		return selector ? explain_invalid(&selector->event.attr, cause)
-				: xstrdup(strerror(cause));
+		return selector ? explain_invalid(selector, cause) : xstrdup(strerror(cause));
 	}
 }
 

@@ -1,20 +1,12 @@
-/* What to do when the kernel refuses an event: settle for less, or say why. */
+/* Turns the errno with which the kernel refused something into a message that names a remedy. */
 #pragma once
 
 #include "../events/selector.h"
-#include "base/report.h"
 
-struct fallbacks {
-	const struct settings *settings;
-	struct report *report;
-	bool has_announced_clock, has_announced_user_only;
-};
-
-/*
- * Changes the event to one that the kernel may take, after it gave `cause`. False if none is left.
- */
-bool fall_back(struct fallbacks *fallbacks, struct selector *selector,
-	       const struct selector *leader, int cause);
+/* Whether the machine lacks the event, or cannot sample it. */
+bool refusal_means_absent(int cause);
+/* Whether the event was typed with more p than the machine supports. */
+bool refusal_means_too_precise(const struct selector *selector, int cause);
 
 /* `selector` is NULL where even an event that counts nothing was refused. */
 MUST_CHECK struct error *explain_refusal(const struct settings *settings,

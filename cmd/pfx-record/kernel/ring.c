@@ -16,7 +16,8 @@ bool ring_open(struct ring *ring, uint32_t cpu, clockid_t clock, bool is_backwar
 	attr.write_backward = is_backward;
 	attr.watermark = true;
 	attr.wakeup_watermark = is_backward ? size : size / 4;
-	*ring = (struct ring){ perf_event_open(&attr, 0, (int)cpu, -1, 0), .size = size,
+	*ring = (struct ring){ .fd = perf_event_open(&attr, 0, (int)cpu, -1, 0),
+			       .size = size,
 			       .is_backward = is_backward };
 	return ring->fd >= 0;
 }

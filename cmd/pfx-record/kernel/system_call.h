@@ -1,6 +1,7 @@
 /* perf_event_open(2), which the C library does not wrap. */
 #pragma once
 
+#include <errno.h>
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <sys/syscall.h>
@@ -12,6 +13,22 @@ static inline int perf_event_open(const struct perf_event_attr *attr, pid_t pid,
 {
 	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, group,
 			    flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+/* The arguments of perf_event_open() that say where an event is opened. */
+struct event_target {
+	pid_t pid; /* with PERF_FLAG_PID_CGROUP, the descriptor of a cgroup */
+	int cpu, group;
+	unsigned long flags;
+};
+
+/* Returns the descriptor, or a negated errno. */
+static inline int open_on_target(const struct perf_event_attr *attr,
+				 const struct event_target *target)
+{
+	int fd = perf_event_open(attr, target->pid, target->cpu, target->group, target->flags);
+
+	return fd < 0 ? -errno : fd;
 }
 
 /* An event that counts nothing, and needs the least privilege. */

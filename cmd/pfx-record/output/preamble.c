@@ -9,11 +9,6 @@
 #include "raw/writer.h"
 #include "symtab/running_kernel.h"
 
-bool preamble_merges_ids(const struct recording *recording)
-{
-	return recording->tids.count * recording->cpus.count > IDS_MAX / 2;
-}
-
 static void add_text_feature(struct buffer *out, enum raw_feature feature, const char *text)
 {
 	size_t start = raw_begin_feature(out, feature);
@@ -25,7 +20,7 @@ static void add_text_feature(struct buffer *out, enum raw_feature feature, const
 static void add_cpu(struct buffer *out)
 {
 	AUTO(buffer_release) struct buffer text = {};
-	/* The kernel makes the rest slowly, for each CPU. */
+	/* The kernel is slow to generate the entries of the other CPUs. */
 	enum { FIRST_LINES = 1024 };
 	AUTO_CLOSE int fd = file_open_regular("/proc/cpuinfo");
 	ssize_t got = read(fd, buffer_room(&text, FIRST_LINES), FIRST_LINES);
@@ -53,7 +48,7 @@ static void add_host(const struct recording *recording, char **arguments, struct
 	start = raw_begin_feature(out, FEATURE_NRCPUS);
 	buffer_add_u32(out,
 		       MAX((size_t)sysconf(_SC_NPROCESSORS_CONF), vec_last(&recording->cpus) + 1));
-	buffer_add_u32(out, recording->cpus.count);
+	buffer_add_u32(out, sysconf(_SC_NPROCESSORS_ONLN));
 	raw_end(out, start);
 	add_cpu(out);
 	start = raw_begin_feature(out, FEATURE_TOTAL_MEM);
@@ -168,7 +163,7 @@ static struct error *add_attributes(const struct recording *recording, u64_vec *
 	struct error *error = NULL;
 
 	vec_each(instance, &recording->instances)
-		if (!ids[instance->selector].count || !preamble_merges_ids(recording) ||
+		if (!ids[instance->selector].count || !recording_merges_ids(recording) ||
 		    event_samples(&selectors->list.items[instance->selector].event,
 				  PERF_SAMPLE_READ))
 			vec_push(&ids[instance->selector], instance->id);
@@ -193,7 +188,7 @@ struct error *preamble_write(const struct recording *recording, char **arguments
 	AUTO_VEC u64_vec first_ids = {};
 
 	raw_add_pipe_header(out);
-	/* First of all, so that a stream that is cut anywhere is known to be. */
+	/* This comes first, so that a reader can tell if the stream is truncated at any point. */
 	size_t start = raw_begin_extra(out, EXTRA_START);
 
 	raw_add_name(out, start, boot_id ?: "");

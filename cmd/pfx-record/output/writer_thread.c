@@ -1,6 +1,28 @@
 #include "writer_thread.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "../host/stack_trimmer.h"
 #include "../host/synthesize.h"
+#include "../kernel/record_filter.h"
+
+struct writer_thread {
+	const struct recording *recording;
+	struct backlog *backlog;
+	struct destination *destination;
+	pthread_t thread;
+	bool is_running;
+	atomic_bool has_failed;
+	struct error *error;
+
+	struct record_filter *filter;
+	struct stack_trimmer *trimmer;
+	struct annotator annotator;
+	struct compressor *compressor; /* NULL without -z */
+	struct buffer extra, packed;
+	uint64_t bytes;
+};
 
 static struct error *send_plain(struct writer_thread *writer, struct bytes bytes)
 {
@@ -55,7 +77,8 @@ static struct error *send_batch(struct writer_thread *writer, struct batch *batc
 {
 	struct buffer *records = &batch->records;
 
-	task_filter_apply(&writer->filter, records);
+	record_filter_apply(writer->filter, records);
+	stack_trimmer_apply(writer->trimmer, records);
 
 	bool has_records = records->size;
 
@@ -78,10 +101,10 @@ static struct error *send_batch(struct writer_thread *writer, struct batch *batc
 static struct error *send_all(struct writer_thread *writer)
 {
 	TRY(send_start(writer));
-	for (struct batch *batch; (batch = backlog_take(&writer->backlog));) {
+	for (struct batch *batch; (batch = backlog_take(writer->backlog));) {
 		struct error *error = send_batch(writer, batch);
 
-		backlog_give_back(&writer->backlog, batch);
+		backlog_give_back(writer->backlog, batch);
 		TRY(error);
 	}
 	raw_end(&writer->extra, raw_begin_extra(&writer->extra, EXTRA_END));
@@ -97,15 +120,18 @@ static void *run(void *context)
 	return NULL;
 }
 
-struct error *writer_thread_start(struct writer_thread *writer, const struct recording *recording,
-				  struct destination *destination)
+struct error *writer_thread_start(const struct recording *recording, struct backlog *backlog,
+				  struct destination *destination, struct writer_thread **result)
 {
+	struct writer_thread *writer = *result = xcalloc(1, sizeof(*writer));
 	int level = recording->settings->compression_level;
 
-	*writer = (struct writer_thread){ recording, destination,
-					  .compressor = level ? compressor_create(level) : NULL };
-	backlog_init(&writer->backlog);
-	task_filter_init(&writer->filter, recording);
+	writer->recording = recording;
+	writer->backlog = backlog;
+	writer->destination = destination;
+	writer->filter = record_filter_create(recording);
+	writer->trimmer = stack_trimmer_create(recording);
+	writer->compressor = level ? compressor_create(level) : NULL;
 	annotator_init(&writer->annotator, recording);
 	int failure = pthread_create(&writer->thread, NULL, run, writer);
 
@@ -113,16 +139,27 @@ struct error *writer_thread_start(struct writer_thread *writer, const struct rec
 	return failure ? error_new("cannot start a thread: %s", strerror(failure)) : NULL;
 }
 
-struct error *writer_thread_finish(struct writer_thread *writer)
+bool writer_thread_has_failed(const struct writer_thread *writer)
 {
-	backlog_close(&writer->backlog);
+	return writer->has_failed;
+}
+
+struct error *writer_thread_finish(struct writer_thread *writer, struct totals *totals,
+				   uint64_t *bytes)
+{
+	backlog_close(writer->backlog);
 	if (writer->is_running)
 		pthread_join(writer->thread, NULL);
-	backlog_release(&writer->backlog);
-	task_filter_release(&writer->filter);
+	struct error *error = writer->error;
+
+	*totals = writer->annotator.totals;
+	*bytes = writer->bytes;
+	record_filter_destroy(writer->filter);
+	stack_trimmer_destroy(writer->trimmer);
 	annotator_release(&writer->annotator);
 	compressor_destroy(writer->compressor);
 	buffer_release(&writer->extra);
 	buffer_release(&writer->packed);
-	return writer->error;
+	free(writer);
+	return error;
 }

@@ -1,36 +1,24 @@
 /* The thread that turns the backlog into the stream. Anything that may be slow happens here. */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "../host/annotate.h"
 #include "../kernel/backlog.h"
 #include "destination.h"
-#include "task_filter.h"
 
-struct writer_thread {
-	const struct recording *recording;
-	struct destination *destination;
-	struct backlog backlog;
-	pthread_t thread;
-	bool is_running;
-	atomic_bool has_failed; /* it cannot write, and the recording is to end */
-	struct error *error;
-
-	struct task_filter filter;
-	struct annotator annotator;
-	struct compressor *compressor;
-	struct buffer extra, packed;
-	uint64_t bytes;
-};
+struct writer_thread;
 
 /*
- * It commits the destination, whose output holds the preamble. The arguments outlive
- * the writer thread, which must not move.
+ * The thread commits the destination, whose output holds the preamble. The arguments outlive the
+ * thread, which must be finished even if this fails.
  */
-MUST_CHECK struct error *writer_thread_start(struct writer_thread *writer,
-					     const struct recording *recording,
-					     struct destination *destination);
+MUST_CHECK struct error *writer_thread_start(const struct recording *recording,
+					     struct backlog *backlog,
+					     struct destination *destination,
+					     struct writer_thread **result);
 
-/* Waits until the backlog is written, and ends the stream. The totals stay. */
-MUST_CHECK struct error *writer_thread_finish(struct writer_thread *writer);
+/* Whether it can no longer write, so that the recording has to end. */
+bool writer_thread_has_failed(const struct writer_thread *writer);
+
+/* Closes the backlog, waits until it is written, ends the stream and frees the writer. */
+MUST_CHECK struct error *writer_thread_finish(struct writer_thread *writer, struct totals *totals,
+					      uint64_t *bytes);

@@ -1,0 +1,11 @@
+/* Finds the threads of -p and -t, including those that start while the others are being opened. */
+#pragma once
+
+#include "../events/settings.h"
+
+/* `may_have_inherited` says that the thread's creator may have had its events already. */
+typedef struct error *thread_opener(void *context, pid_t tid, bool may_have_inherited);
+
+/* Calls `open_thread` once for each thread. */
+MUST_CHECK struct error *attach_to_threads(const struct settings *settings,
+					   thread_opener *open_thread, void *context);
