@@ -10,6 +10,10 @@
 
 #define FRAME __attribute__((noinline, used))
 
+#ifndef SPIN_MS /* the CPU time that main() takes */
+#define SPIN_MS 100
+#endif
+
 static volatile unsigned long sink;
 static const char *volatile mode = "";
 
@@ -80,7 +84,7 @@ int main(int argc, char **argv)
 	sink += secret[0];
 	mode = argc > 1 ? argv[1] : "";
 	signal(SIGUSR1, handler);
-	while (clock() < CLOCKS_PER_SEC / 10)
+	for (clock_t end = clock() + CLOCKS_PER_SEC / 1000 * SPIN_MS; clock() < end;)
 		outer();
 	return 0;
 }

@@ -1,0 +1,30 @@
+# Call chains of a known program, by frame pointers and from stack dumps.
+load guest
+
+@test "frame pointers give every caller" {
+	guest_program chain
+	guest 'pfx-record -g ./chain | pfx-symbolize' | columns callchain >out
+	all_match 'middle;leaf$' ';main;outer;middle;leaf$' <out
+}
+
+@test "stack dumps give every caller without frame pointers, with inline frames" {
+	guest_program chain -fomit-frame-pointer
+	guest 'pfx-record --call-graph dwarf -F 999 ./chain | pfx-symbolize' | columns callchain >out
+	all_match 'leaf$' '^_start;.*;main;outer;middle;inlined_step;leaf$' <out
+}
+
+@test "stack dumps unwind through a signal handler and the vDSO" {
+	guest_program chain -fomit-frame-pointer
+	guest 'pfx-record --call-graph dwarf -F 999 ./chain signal | pfx-symbolize' | columns callchain >out
+	all_match 'leaf$' '^_start;.*;main;outer;.*;handler;middle;inlined_step;leaf$' <out
+	guest 'pfx-record --call-graph dwarf -F 999 ./chain vdso | pfx-symbolize' | columns dso,callchain >out
+	all_match '^.vdso' '\t_start;.*;main;' <out
+}
+
+@test "a system call's chain has the kernel's frames after the program's" {
+	guest_program counts
+	guest 'pfx-record -e syscalls:sys_enter_getppid --call-graph dwarf ./counts calls 5 |
+		pfx-symbolize' | pfx-filter -e 'syscalls:*' | columns callchain | all_match . '^_start;.*;main;syscall'
+	guest 'pfx-record --call-graph dwarf -F 999 ./counts calls 100000 | pfx-symbolize' | columns callchain |
+		all_match 'sys_getppid' '^_start;.*;main;syscall;(el0t_64_sync|entry_SYSCALL_64)'
+}
