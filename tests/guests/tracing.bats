@@ -20,6 +20,8 @@ load guest
 	values() { pfx-filter -i raw -e "$1" | columns "$2" | sort -n | uniq -c | xargs; }
 	equal "$(values 'uprobe*' trace.arg1,trace.arg2)" "$(printf '3 %d -2\n' {0..9} | xargs)"
 	equal "$(values 'uretprobe*' trace.retval)" "$(printf '3 %d\n' {-2..7} | xargs)"
-	equal "$(values 'sdt*' trace.arg2,trace.arg3)" "$(printf '3 %d 7\n' {-2..7} | xargs)"
+	equal "$(values 'sdt*' trace.arg1,trace.arg3)" "$(printf '3 %d 7\n' {-9..0} | xargs)"
+	# On arm64, the compiler describes a global variable by a local label, which cannot be looked up.
+	[ "$GUEST" = arm64 ] || equal "$(values 'sdt*' trace.arg2)" "$(printf '3 %d\n' {-2..7} | xargs)"
 	equal "$(guest 'wc -l </sys/kernel/tracing/uprobe_events')" 0
 }

@@ -24,12 +24,15 @@ static bool add_x86_register(const char *name, struct buffer *out)
 	return false;
 }
 
-/* "8+counter(%rip)": tracefs reads at the probe's own offset in the file plus a distance. */
+/*
+ * "8+counter(%rip)" becomes a distance from the probe, whose address the kernel puts into %ip.
+ * tracefs also has "@+OFFSET" for this, but many kernels, 5.10 among them, add that offset twice.
+ */
 static bool add_variable(const struct elf_file *file, uint64_t address, char *terms,
 			 struct buffer *out)
 {
 	AUTO(symbol_table_release) struct symbol_table table = {};
-	uint64_t target = 0, offset;
+	uint64_t target = 0;
 
 	elf_add_symbols(file, SHT_SYMTAB, &table);
 	elf_add_symbols(file, SHT_DYNSYM, &table);
@@ -40,9 +43,7 @@ static bool add_variable(const struct elf_file *file, uint64_t address, char *te
 			return false;
 		target += symbol ? symbol->start : strtoull(term, NULL, 0);
 	}
-	if (!elf_file_offset(file, address, &offset))
-		return false;
-	buffer_printf(out, "@+%ld", (int64_t)(target - address + offset));
+	buffer_printf(out, "%+ld(%%ip)", (int64_t)(target - address));
 	return true;
 }
 
