@@ -228,6 +228,17 @@ static struct function *find_function(struct debug_info *info, struct unit *unit
 	return range ? &unit->functions.items[range->owner] : NULL;
 }
 
+bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *die)
+{
+	const struct range *range = find_range(&info->unit_ranges, address);
+	const struct function *function =
+		range ? find_function(info, &info->units.items[range->owner], address) : NULL;
+
+	if (function)
+		*die = function->die;
+	return function;
+}
+
 static void add_calls(const struct debug_info *info, struct unit *unit, Dwarf_Die *parent,
 		      int nesting)
 {

@@ -17,6 +17,9 @@ void debug_info_destroy(struct debug_info *info);
 
 Dwarf *debug_info_dwarf(const struct debug_info *info);
 
+/* Finds the DW_TAG_subprogram whose code holds an address. */
+bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *die);
+
 /* A function and a line within it. The strings last as long as the debug_info, and may be NULL. */
 struct source_frame {
 	const char *name; /* mangled; none for the last frame, which the symbol table names */

@@ -24,7 +24,11 @@ void search_options_release(struct search_options *options)
 
 void finder_init(struct finder *finder, const struct search_options *options, struct report *report)
 {
-	*finder = (struct finder){ options, report, downloader_create(report) };
+	*finder = (struct finder){
+		.options = options,
+		.report = report,
+		.downloader = options->is_offline ? NULL : downloader_create(report),
+	};
 }
 
 void finder_release(struct finder *finder)
@@ -126,6 +130,8 @@ bool finder_try_build_id(struct finder *finder, const struct build_id *id, path_
 bool finder_try_download(struct finder *finder, enum download what, const struct build_id *id,
 			 const char *name, path_taker *take, void *context)
 {
+	if (!finder->downloader)
+		return false;
 	AUTO_FREE char *path = downloader_fetch(finder->downloader, what, id, name);
 
 	return path && take(context, path);

@@ -11,6 +11,7 @@ struct search_options {
 	const char *symfs, *kallsyms, *vmlinux;
 	string_vec debug_directories;
 	bool signatures, no_demangle;
+	bool is_offline; /* debuginfod is never asked, and its variables are left alone */
 };
 
 /* Rows for a tool's table of options. */
