@@ -48,7 +48,8 @@ record_demo() {
 	needs chromium
 	pfx-fmt --format flamegraph "$TESTS/demo/demo.pfx" | sed '$d' >flame.svg
 	{ echo '<script><![CDATA[' && cat "$TESTS/tools/flame_user.js" && echo ']]></script></svg>'; } >>flame.svg
-	chromium --headless --no-sandbox --disable-gpu --disable-quic --no-first-run --disable-sync \
+	((EUID)) || as_root=(--no-sandbox)
+	chromium --headless "${as_root[@]}" --disable-gpu --disable-quic --no-first-run --disable-sync \
 		--disable-background-networking --disable-component-update --user-data-dir=profile \
 		--dump-dom "file://$PWD/flame.svg" 2>/dev/null | grep -o 'data-result="[^"]*"' >out
 	equal "$(cat out)" 'data-result="view:true hover:true zoom:true reset:true search:true"'
@@ -66,7 +67,7 @@ record_demo() {
 	done
 	perf record -qN --no-bpf-event -g -e cpu-clock:u -o raw ./chain
 	pfx-symbolize raw | pfx-fmt -s "$scripts"/python/stackcollapse.py --include-tid | grep leaf |
-		diff <(perf script -i raw -s "$scripts"/python/stackcollapse.py -- --include-tid | grep leaf) -
+		same_as <(perf script -i raw -s "$scripts"/python/stackcollapse.py -- --include-tid | grep leaf)
 }
 
 @test "handlers get typed fields, symbolic names and the context, as in perf" {
@@ -74,7 +75,7 @@ record_demo() {
 	perf record -qN --no-bpf-event -e sched:sched_switch,kmem:kmalloc,sched:sched_process_exec -o raw sleep 0.01
 	pfx-fmt -q -i raw -s "$TESTS/programs/handlers.py" >out
 	has "$(cat out)" GFP_
-	diff <(perf script -i raw -s "$TESTS/programs/handlers.py") out
+	same_as <(perf script -i raw -s "$TESTS/programs/handlers.py") <out
 }
 
 @test "--gen-script writes a starter that runs" {
@@ -87,6 +88,7 @@ record_demo() {
 	done
 }
 
+# bats test_tags=check
 @test "a script's error shows its traceback" {
 	printf 'def process_event(sample):\n    return 1 / 0\n' >wrong.py
 	run -1 pfx-fmt -i "$TESTS/demo/demo.pfx" -s wrong.py
@@ -94,11 +96,12 @@ record_demo() {
 	lacks "$output" runner
 }
 
+# bats test_tags=check
 @test "pfx.samples() reads a recording" {
 	PYTHONPATH=$TESTS/../cmd/pfx-fmt/runners "$PYTHON" -c 'import pfx, sys
 for s in pfx.samples(sys.argv[1]):
     print(s.tid, s.sym or "[unknown]", ";".join(f.sym or "[unknown]" for f in s.callchain[::-1]), sep="\t")' \
-		"$TESTS/demo/demo.pfx" | diff <(columns tid,sym,callchain "$TESTS/demo/demo.pfx") -
+		"$TESTS/demo/demo.pfx" | same_as <(columns tid,sym,callchain "$TESTS/demo/demo.pfx")
 }
 
 @test "a flame graph tells of frames too narrow to draw, and has their shares" {
@@ -118,6 +121,7 @@ for s in pfx.samples(sys.argv[1]):
 	has "$(pprof -top)" spin
 }
 
+# bats test_tags=check
 @test "Ctrl-C ends a script along with pfx-fmt" {
 	printf 'import os, time\ndef trace_end():\n    print(os.getpid(), flush=True)\n    time.sleep(60)\n' >slow.py
 	background setsid pfx-fmt -i "$TESTS/demo/demo.pfx" -s slow.py >pid
@@ -127,6 +131,7 @@ for s in pfx.samples(sys.argv[1]):
 	eventually has_ended
 }
 
+# bats test_tags=check
 @test "pfx.samples() reads streams that follow one another" {
 	zstd -dc "$TESTS/demo/demo.pfx" "$TESTS/demo/demo.pfx" >twice
 	equal "$(PYTHONPATH=$TESTS/../cmd/pfx-fmt/runners "$PYTHON" -c 'import pfx; print(len(list(pfx.samples("twice"))))')" 600

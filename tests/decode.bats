@@ -14,6 +14,7 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 	equal "$(columns tid "$corpus/simpleperf-arm64-private-records.data" | wc -l)" 21
 }
 
+# bats test_tags=check
 @test "byte order, format, attribute size and compression change nothing" {
 	tool forge | columns $ALL >expected
 	equal "$(wc -l <expected)" 6
@@ -54,15 +55,17 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 @test "an LBR call stack and a kernel module print as in perf" {
 	needs_perf
 	forge_for_perf --lbr-stack
-	pfx-symbolize -q raw | pfx-fmt -F comm,ip,sym,dso | diff <(perf_script -i raw -F comm,ip,sym,dso) -
+	pfx-symbolize -q raw | pfx-fmt -F comm,ip,sym,dso | same_as <(perf_script -i raw -F comm,ip,sym,dso)
 }
 
+# bats test_tags=check
 @test "an unknown record type gets one notice" {
 	tool forge --extra 120 >raw
 	equal "$(pfx-decode raw 2>&1 >stream | grep -c 120)" 1
 	equal "$(columns tid stream | wc -l)" 6
 }
 
+# bats test_tags=check
 @test "a file whose recorder was killed is recovered" {
 	tool forge --killed >raw
 	run -1 columns comm raw
@@ -73,10 +76,10 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 	needs_perf && needs_tracefs
 	perf-6.12 record -qN -g -e '{cpu-clock,faults},sched:sched_switch' -o raw ls >/dev/null
 	for option in '' -v -F -g --trace-fields; do
-		pfx-decode --evlist $option raw | diff <(perf-6.12 evlist $option -i raw ) -
+		pfx-decode --evlist $option raw | same_as <(perf-6.12 evlist $option -i raw )
 	done
-	pfx-decode --buildids raw | sort | diff <(perf-6.12 buildid-list -i raw | sort) -
-	pfx-decode --header raw | diff <(perf_script --header-only -i raw) -
+	pfx-decode --buildids raw | sort | same_as <(perf-6.12 buildid-list -i raw | sort)
+	pfx-decode --header raw | same_as <(perf_script --header-only -i raw)
 }
 
 @test "--stats and --dump show either stream" {
@@ -97,6 +100,7 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 	done
 }
 
+# bats test_tags=threads
 @test "merged inputs are in order of the wall clock, and keep their hosts apart" {
 	needs_namespaces && program counts
 	on() { unshare -upf --mount-proc sh -c "hostname $1; exec pfx-record -q $2 -e cpu-clock ./counts name $1"; }
@@ -105,6 +109,7 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 	equal "$(grep $'\tspin$' out | cut -f2,3 | sort -u | xargs)" 'a a b b'
 }
 
+# bats test_tags=threads
 @test "a silent input does not hold up the others, and a broken one is named" {
 	needs_recording && program counts
 	pfx-record -q -e cpu-clock -o whole ./counts name whole
@@ -121,6 +126,7 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 	(($(columns tid merged | wc -l) > $(columns tid whole | wc -l)))
 }
 
+# bats test_tags=check
 @test "a merge keeps what a filter printed with its sample" {
 	filter unruly
 	for pid in 100 200; do tool forge --pid $pid | pfx-filter -q unruly.so --dlarg $pid -o $pid; done

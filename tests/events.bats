@@ -17,6 +17,7 @@ pmu() {
 	tool compare_attrs "$TESTS/event-strings.txt"
 }
 
+# bats test_tags=check
 @test "options give the attributes that perf gives" {
 	has "$(attr cycles -d -W --sample-cpu)" 'IP|TID|TIME|ADDR|CPU|PERIOD|DATA_SRC'
 	has "$(attr cycles -b)" 'branch_sample_type: ANY'
@@ -27,6 +28,7 @@ pmu() {
 	lacks "$(attr cycles -i)" inherit
 }
 
+# bats test_tags=check
 @test "a PMU's terms and aliases come from sysfs" {
 	pmu cpu 4 format/event=config:0-7,32-35 format/umask=config:8-15 format/edge=config:18 \
 		format/ldlat=config1:0-15 events/mem-loads=event=0xcd,umask=0x1,ldlat=3
@@ -39,6 +41,7 @@ pmu() {
 	refuses 2 'valid terms: edge, event, ldlat, umask' attr cpu/evnt=1/
 }
 
+# bats test_tags=check
 @test "a hybrid CPU gets an event, and a group, for each kind of core" {
 	pmu cpu_core 4 cpus=0 format/event=config:0-7
 	pmu cpu_atom 10 cpus=1 format/event=config:0-7
@@ -56,6 +59,7 @@ pmu() {
 	has "$(LIBPFM_FORCE_PMU=amd64_fam17h_zen2 attr RETIRED_INSTRUCTIONS)" 'c0,'
 }
 
+# bats test_tags=check
 @test "a mistake gets a caret and help" {
 	run -2 attr cpu-clock,cycels:u
 	has "$output" $'cpu-clock,cycels:u\n'

@@ -50,6 +50,7 @@ like_perf() {
 	pfx-filter -i stream keep.so --dlarg leaf | columns sym | all_match . '^leaf$'
 }
 
+# bats test_tags=check
 @test "filters run in order, each with its own arguments, and their text has its place" {
 	filter unruly
 	tool forge >raw
@@ -61,6 +62,7 @@ like_perf() {
 	has "${stderr?}" '<one><two>'
 }
 
+# bats test_tags=check
 @test "a failing filter is named, and what it kept is delivered" {
 	filter unruly
 	tool forge >raw
@@ -116,6 +118,7 @@ like_perf() {
 	done
 }
 
+# bats test_tags=check
 @test "a dropped sample leaves nothing behind" {
 	tool forge --path /secret/place --samples 2 | pfx-filter -q --tid 1 >stream
 	pfx-decode --dump stream >dump
@@ -123,6 +126,7 @@ like_perf() {
 	lacks "$(cat dump)" LOCATION
 }
 
+# bats test_tags=check
 @test "--list-dlfilters never runs an unrelated library" {
 	echo '__attribute__((constructor)) void run(void) { __builtin_trap(); }' | gcc -shared -xc -o other.so -
 	filter unruly
@@ -147,6 +151,7 @@ like_perf() {
 	refuses 1 unruly.so timeout 20 pfx-filter -i raw unruly.so --dlarg heap
 }
 
+# bats test_tags=check,threads
 @test "a filter may reopen or close standard output, and exit when it stops" {
 	filter unruly
 	tool forge >raw
@@ -157,6 +162,7 @@ like_perf() {
 	equal "$(cat printed)" '<reopen><reopen>'
 }
 
+# bats test_tags=check
 @test "lists take odd names and files, and a selection of nothing is told" {
 	tool forge >raw
 	printf 'other\r\n \r\n app \t\r\n' >names

@@ -133,6 +133,13 @@ equal() {
 	[ "$1" = "$2" ] || { printf 'got:      %s\nexpected: %s\n' "$1" "$2" >&2 && false; }
 }
 
+# same_as FILE: standard input equals the file. It is not enough that both are blank.
+same_as() {
+	local expected=$BATS_TEST_TMPDIR.expected
+	cat "$1" >"$expected"
+	diff "$expected" - && { grep -q '[^[:space:]]' "$expected" || ! echo 'both are blank' >&2; }
+}
+
 has() {
 	[[ $1 == *"$2"* ]] || { printf 'got:      %s\nexpected: ...%s...\n' "$1" "$2" >&2 && false; }
 }

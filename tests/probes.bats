@@ -56,16 +56,18 @@ while True: gc.collect(); time.sleep(0.01)'
 	has "$(pfx-record -e sdt_python:gc__start -p $! --duration 0.5 | pfx-fmt -q)" arg1=2
 }
 
+# bats test_tags=alone
 @test "nothing stays in tracefs, and a running recorder's probes are left alone" {
 	needs_tracefs && program probed
 	pfx-record -e uprobe:./probed:add true >raw
 	before=$(probes)
 	for signal in TERM HUP KILL; do
-		background pfx-record -e uprobe:./probed:add sleep 5 >raw
+		background pfx-record -e uprobe:./probed:add sleep 60 >raw
 		eventually has_probes
 		pfx-record -e uprobe:./probed:main true >other
 		has_probes
 		eventually test -s raw
+		started+=("$(pgrep -P $!)")
 		kill -$signal $!
 		wait $! || true
 		[ $signal = KILL ] || equal "$(probes)" "$before"

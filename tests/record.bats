@@ -10,6 +10,10 @@ has_samples() { (($(count "$1" 2>/dev/null || true) > 0)); }
 # A command that lets the last program in the background go on, and waits for its end.
 go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
 
+# A command that waits up to 20 seconds for another to succeed. In it, $PPID is the recorder.
+wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; false)"; }
+
+# bats test_tags=threads
 @test "the whole pipeline names a program's hot function" {
 	needs_recording && program chain
 	gcc -shared -fPIC -o keep.so "$TESTS/bench/keep-symbol.c"
@@ -86,9 +90,14 @@ go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
 
 @test "-D skips the start" {
 	needs_tracefs && program counts
-	equal "$(pfx-record -e $CALLS -D 700 sh -c './counts calls 5; sleep 1.5; ./counts calls 9' | count)" 9
+	start=$(date +%s.%N)
+	# The calls go on from the start until one is seen.
+	pfx-record -q -e $CALLS -k realtime -D 500 sh -c "$(wait_until './counts calls 1 && [ -s times ]')" |
+		pfx-filter --comms counts | columns time >times
+	awk -v start="$start" '$1 < start + 0.5 { early++ } END { exit early || !NR }' times
 }
 
+# bats test_tags=alone
 @test "--filter and --exclude-perf act in the kernel" {
 	needs_tracefs && program counts
 	equal "$(pfx-record -e syscalls:sys_enter_close --filter 'fd >= 1090' ./counts closes 100 | count)" 10
@@ -97,6 +106,7 @@ go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
 	equal "$(grep -cE '^pfx-(record|decode)' out)" 0
 }
 
+# bats test_tags=threads
 @test "--overwrite keeps the latest samples, for SIGUSR2 and the end" {
 	needs_tracefs && program counts
 	pfx-record --overwrite -m 4 -e syscalls:sys_enter_close taskset -c 0 ./counts closes 5000 >raw
@@ -111,6 +121,7 @@ go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
 	equal "$(columns comm flight | grep -c counts)" 7
 }
 
+# bats test_tags=threads
 @test "a sample is printed though nothing follows it" {
 	needs_tracefs && program counts
 	for z in '' -z; do
@@ -121,11 +132,13 @@ go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
 	done
 }
 
+# bats test_tags=threads
 @test "a slow reader loses nothing, and the kernel's losses are counted" {
 	needs_tracefs && program counts
 	# Each burst fits in a ring, and all of them fit only in the backlog.
+	is_drained=$(wait_until '! grep -q "State:.[RD]" /proc/$PPID/task/*/status')
 	equal "$(pfx-record -e $CALLS --filter 'comm == "counts"' sh -c \
-		'for i in $(seq 30); do ./counts calls 10000; sleep 0.1; done; touch ended' |
+		"for i in \$(seq 30); do ./counts calls 10000; $is_drained; done; touch ended" |
 		{ eventually test -e ended && count; })" 300000
 	pfx-record -m 1 -e $CALLS sh -c 'kill -STOP $PPID; ./counts calls 5000; kill -CONT $PPID' >raw 2>err
 	lost=$(sed -n 's/.* \([0-9]*\) lost.*/\1/p' err)
@@ -142,6 +155,7 @@ go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
 	refuses 1 'no-such-program' pfx-record no-such-program
 }
 
+# bats test_tags=threads
 @test "Ctrl-C, SIGTERM and a closed output end the recording and the command" {
 	needs_recording && program counts
 	for signal in INT TERM; do
@@ -177,7 +191,7 @@ go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
 
 @test "a killed recorder leaves a file that is readable, and known to be cut" {
 	needs_recording && program counts
-	background pfx-record -e cpu-clock -o raw ./counts seconds 3
+	background pfx-record -e cpu-clock -o raw ./counts seconds 60
 	eventually has_samples raw
 	started+=("$(pgrep -P $!)")
 	kill -KILL $!
@@ -252,7 +266,8 @@ go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
 	other=$!
 	background ./restless exec-in-thread
 	eventually grep -q 'Threads:.2' /proc/$!/status
-	pfx-record -q -e $CALLS -p "$!,$other" -- sh -c "until [ -s raw ]; do sleep 0.05; done; sleep 0.1; $(go_and_wait)" >raw
+	has_sample=$(wait_until 'pfx-fmt -F comm raw 2>/dev/null | grep -q restless')
+	pfx-record -q -e $CALLS -p "$!,$other" -- sh -c "$has_sample; $(go_and_wait)" >raw
 	equal "$(columns comm raw | grep -c exe)" 100
 	has "$(columns comm raw)" restless
 }
@@ -272,7 +287,8 @@ go_and_wait() { echo "touch go; tail -s 0.05 --pid $! -f /dev/null"; }
 	eventually test -e mapped
 	background ./restless late-call
 	eventually grep -qx restless /proc/$!/comm
-	pfx-record -q -e $CALLS -p "$large,$!" -- sh -c "sleep 1.5; $(go_and_wait); touch ended" |
+	is_held_up=$(wait_until 'grep -q pipe_write /proc/$PPID/task/*/wchan')
+	pfx-record -q -e $CALLS -p "$large,$!" -- sh -c "$is_held_up && { $(go_and_wait); }; touch ended" |
 		{ eventually test -e ended && columns comm >out; }
 	equal "$(uniq -c out | xargs)" '100 restless'
 }

@@ -31,7 +31,7 @@ laptop() {
 	[ -e impostor ] || gcc -O2 -g -Dleaf=impostor -o impostor "$TESTS/programs/chain.c"
 	nsenter -n -t "$network" unshare -mu sh -c 'hostname laptop && mount --bind impostor chain &&
 		mount --bind /dev/null /proc/kallsyms && mount --bind /dev/null /proc/sys/kernel/random/boot_id &&
-		for map in /tmp/perf-*.map; do [ ! -e "$map" ] || mount --bind /dev/null "$map"; done &&
+		for map in /tmp/perf-*.map; do mount --bind /dev/null "$map" 2>/dev/null || [ ! -e "$map" ]; done &&
 		exec "$@"' sh "$@"
 }
 

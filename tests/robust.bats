@@ -10,7 +10,9 @@ capped() {
 
 stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n' + $1)"; }
 
+# bats test_tags=check
 @test "lib/base" { "$BUILD/tests/base"; }
+# bats test_tags=check
 @test "address spaces, symbol tables and JIT names" { "$BUILD/tests/addresses"; }
 
 @test "a stream survives being written again, split, reset and cut" {
@@ -20,12 +22,14 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	"$BUILD/tests/streams" raw compressed stored
 }
 
+# bats test_tags=check
 @test "the stored stream of format 1 opens, and a reader written from pfx-stream(5) agrees" {
 	columns comm,tid,time,period,ip,sym,dso,callchain "$TESTS/demo/demo.pfx" >out
 	equal "$(wc -l <out)" 300
 	zstd -dc "$TESTS/demo/demo.pfx" | tool read_stream | diff out -
 }
 
+# bats test_tags=check
 @test "the wrong kind of file is told what it seems to be" {
 	echo 'app 1 2.0: cycles' >text && gzip -k text && : >empty
 	for tool in "${READERS[@]}"; do
@@ -40,6 +44,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	done
 }
 
+# bats test_tags=check
 @test "damage fails every later stage, and costs only what follows it" {
 	tool forge --pipe --samples 100 | head -c -200 >raw
 	run bash -c 'pfx-decode raw | pfx-filter | pfx-symbolize -z | pfx-fmt --format folded -F -period >out
@@ -62,6 +67,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	refuses 1 'too much memory' capped pfx-fmt window
 }
 
+# bats test_tags=check
 @test "a path in a recording that is a FIFO, a device or a directory is never read" {
 	mkfifo fifo
 	for path in "$PWD/fifo" /dev/zero "$PWD"; do
@@ -70,6 +76,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	done
 }
 
+# bats test_tags=check
 @test "damage to a binary costs only the names that depend on it" {
 	program chain -no-pie
 	tool forge --path "$PWD/chain" --ip $(($(address_of chain leaf) + 8)) >raw
@@ -121,6 +128,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	lacks "$foreign" compiled
 }
 
+# bats test_tags=threads
 @test "a full disk is an error, and a closed pipe is not" {
 	tool forge --samples 5000 >raw
 	for tool in "${READERS[@]}"; do
@@ -139,6 +147,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	has "$output" raw:
 }
 
+# bats test_tags=check
 @test "an output is never an input, a stream's file is private, and a terminal gets no binary data" {
 	tool forge >raw
 	cp raw copy
@@ -159,12 +168,14 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	has "$(script -qec 'pfx-fmt -F ip,iregs raw | { read -r; sleep 1.5; cat >/dev/null; }' /dev/null)" %
 }
 
+# bats test_tags=check
 @test "a perf.data whose compression is damaged is an error" {
 	tool forge --samples 100 | zstd --check >raw
 	printf XXXX | dd of=raw bs=1 seek=$(($(stat -c %s raw) - 4)) conv=notrunc status=none
 	refuses 1 checksum pfx-fmt raw
 }
 
+# bats test_tags=check
 @test "a closed standard descriptor spoils no file" {
 	tool forge >raw
 	filter unruly
@@ -179,6 +190,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	refuses 2 'it is an input' pfx-decode directory -o directory/data.0
 }
 
+# bats test_tags=check
 @test "an option of another tool says where it is" {
 	refuses 2 'use it with pfx-filter' pfx-fmt --pid=1
 	refuses 2 'use pfx-decode --dump' pfx-symbolize -D

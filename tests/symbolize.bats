@@ -90,6 +90,7 @@ split_debug() {
 	equal "$(chains raw --no-inline --max-stack 2 | grep leaf | sort -u)" 'middle;leaf'
 }
 
+# bats test_tags=threads
 @test "a library that replaces another at the same address has its own names" {
 	needs_recording && program loader
 	for name in first second; do gcc -O1 -shared -fPIC -DNAME=$name -o $name.so "$TESTS/programs/loader.c"; done
@@ -164,6 +165,7 @@ split_debug() {
 	has "$(pfx-record -p "$pid" --duration 0.2 | pfx-symbolize | columns sym)" spin
 }
 
+# bats test_tags=threads
 @test "another machine's kernel is named only from --kallsyms or --vmlinux" {
 	tool forge >raw
 	equal "$(pfx-symbolize -q raw | columns sym | sort -u)" '[unknown]'
@@ -215,13 +217,13 @@ split_debug() {
 	cp chain builds/
 	record ./chain
 	pfx-symbolize --srcline raw >once
-	pfx-symbolize --srcline once | pfx-fmt --format jsonl | cmp - <(pfx-fmt --format jsonl once)
+	pfx-symbolize --srcline once | pfx-fmt --format jsonl | same_as <(pfx-fmt --format jsonl once)
 	strip chain
 	pfx-symbolize -q raw | pfx-symbolize --srcline --debug-dir builds | pfx-fmt --format jsonl |
-		cmp - <(pfx-fmt --format jsonl once)
+		same_as <(pfx-fmt --format jsonl once)
 	rm chain
 	pfx-symbolize -q --keep-stacks raw | pfx-symbolize --srcline --debug-dir builds |
-		pfx-fmt --format jsonl | cmp - <(pfx-fmt --format jsonl once)
+		pfx-fmt --format jsonl | same_as <(pfx-fmt --format jsonl once)
 }
 
 @test "stack dumps, which can hold secrets, are dropped" {
@@ -242,6 +244,7 @@ split_debug() {
 	(($(grep ^hot out | sort -u | wc -l) > 256))
 }
 
+# bats test_tags=threads
 @test "the kept copy of the kernel's symbols changes no result" {
 	needs_namespaces && needs perf
 	perf record -qN --no-bpf-event -g -e cpu-clock -o raw dd if=/dev/zero of=/dev/null count=50000 status=none
@@ -300,7 +303,7 @@ split_debug() {
 		objcopy --only-keep-debug chain builds/debug
 		rm chain
 		pfx-symbolize -q --debug-dir builds raw | columns sym,symoff | grep -v -e plt -e unknown |
-			diff <(grep -v -e plt -e unknown expected) -
+			same_as <(grep -v -e plt -e unknown expected)
 	done
 }
 

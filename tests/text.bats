@@ -4,7 +4,7 @@ load helpers
 # like_perf OPTION...: both print ./raw the same way.
 like_perf() {
 	echo "with $*"
-	pfx-symbolize -q --no-inline raw | pfx-fmt -q "$@" | diff <(perf_script --no-inline -i raw "$@") -
+	pfx-symbolize -q --no-inline raw | pfx-fmt -q "$@" | same_as <(perf_script --no-inline -i raw "$@")
 }
 
 record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
@@ -31,7 +31,7 @@ record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
 		--show-switch-events --show-namespace-events '-F comm,pid,tid,cpu,time,event,ip,sym,dso,trace'; do
 		# shellcheck disable=SC2086
 		pfx-symbolize -q --no-inline raw | pfx-filter -q -S leaf | pfx-fmt -q $options |
-			diff <(perf_script --no-inline -i raw -S leaf $options) -
+			same_as <(perf_script --no-inline -i raw -S leaf $options)
 	done
 	# Outside leaf, pfx may name more than perf does.
 	chains raw | grep -c ';leaf$'
@@ -43,7 +43,7 @@ record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
 	record -e cpu-clock:u ./chain
 	for options in '' --full-source-path; do
 		pfx-symbolize --srcline raw | pfx-filter -S leaf | pfx-fmt -F ip,sym,srcline $options |
-			diff <(perf_script -i raw -S leaf -F ip,sym,srcline $options) -
+			same_as <(perf_script -i raw -S leaf -F ip,sym,srcline $options)
 	done
 }
 
@@ -51,7 +51,7 @@ record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
 	needs_perf && program counts
 	record -e faults:u -c 1 -d ./counts faults 3
 	pfx-symbolize raw | pfx-filter -S touch_pages | pfx-fmt -F addr,ip,sym,dso >out
-	diff <(perf_script -i raw -S touch_pages -F addr,ip,sym,dso) out
+	same_as <(perf_script -i raw -S touch_pages -F addr,ip,sym,dso) <out
 	has "$(cat out)" pages
 }
 
@@ -95,6 +95,7 @@ record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
 		all_match ' leaf( |$)' ' leaf +[0-9a-f]+ outer'
 }
 
+# bats test_tags=check
 @test "a field that pfx lacks is refused by name, and a missing stage is named" {
 	tool forge >raw
 	refuses 2 brstackinsn pfx-fmt -F +brstackinsn raw
