@@ -3,10 +3,12 @@ load helpers
 
 # like_perf FILTER [OPTION...]: on ./raw, whether or not it is symbolized first.
 like_perf() {
-	perf_script -i raw -G -F tid,time --dlfilter "$@" >expected
+	# _fini has no size. perf takes it to the end of its page, and pfx to the end of its section.
+	settled() { sed '/ _fini /s/sym_end=[0-9a-f]*//'; }
+	perf_script -i raw -G -F tid,time --dlfilter "$@" | settled >expected
 	(($(wc -l <expected) > 3))
-	pfx-filter -q -i raw "$@" | pfx-fmt -q -G -F tid,time | diff expected - | head
-	pfx-symbolize -q raw | pfx-filter -q "$@" | pfx-fmt -q -G -F tid,time | diff expected - | head
+	pfx-filter -q -i raw "$@" | pfx-fmt -q -G -F tid,time | settled | diff expected - | head
+	pfx-symbolize -q raw | pfx-filter -q "$@" | pfx-fmt -q -G -F tid,time | settled | diff expected - | head
 }
 
 @test "a filter sees what it sees under perf: call chains, code and lines" {

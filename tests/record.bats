@@ -90,9 +90,9 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 
 @test "-D skips the start" {
 	needs_tracefs && program counts
-	start=$(date +%s.%N)
+	start=$("$PYTHON" -c 'import time; print(time.monotonic())')
 	# The calls go on from the start until one is seen.
-	pfx-record -q -e $CALLS -k realtime -D 500 sh -c "$(wait_until './counts calls 1 && [ -s times ]')" |
+	pfx-record -q -e $CALLS -k monotonic -D 500 sh -c "$(wait_until './counts calls 1 && [ -s times ]')" |
 		pfx-filter --comms counts | columns time >times
 	awk -v start="$start" '$1 < start + 0.5 { early++ } END { exit early || !NR }' times
 }
@@ -238,7 +238,7 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 	(($(tail -1 sizes) < 18000))
 	# A cut stack would have [truncated] first. Without libc's debug file, clone has no name.
 	pfx-symbolize -q raw | pfx-fmt -q --format folded |
-		all_match . '^workload;(_start|_*clone3?|.unknown.;.unknown.;.unknown.;std::thread.*);'
+		all_match . '^workload;(_start|[_GI]*clone3?|.unknown.;.unknown.;.unknown.;std::thread.*);'
 }
 
 @test "with -a, counters that are read count each CPU once" {

@@ -4,18 +4,20 @@
 
 GOLDEN=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 
-# transcript PRINTER NAME: NAME.txt, as by_perf or by_pfx prints it. It writes ./symfs.
+# transcript PRINTER NAME: NAME.txt, as by_perf or by_pfx prints it. It writes ./symfs and ./data.
 transcript() {
 	local options
 	install -D "$GOLDEN/app" symfs/tmp/app
+	cp "$GOLDEN/$2.data" data
+	touch -d @1800000000 data # the header shows this time
 	while read -ra options; do
 		echo "${options[*]}"
-		TZ=UTC LC_ALL=C.UTF-8 "$1" "$GOLDEN/$2.data" "${options[@]:1}" || return
+		TZ=UTC LC_ALL=C.UTF-8 "$1" data "${options[@]:1}" || return
 	done < <(grep '^\$' "$GOLDEN/$2.txt")
 }
 
 by_perf() {
-	perf-6.12 script --force --no-inline --symfs symfs --kallsyms "$GOLDEN/kallsyms" -i "$@" 2>/dev/null |
+	perf-6.12 script --no-inline --symfs symfs --kallsyms "$GOLDEN/kallsyms" -i "$@" 2>/dev/null |
 		sed '/^# missing features/s/(null) //g' # for those that this perf was built without
 }
 
