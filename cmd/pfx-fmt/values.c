@@ -27,9 +27,12 @@ void add_symbol(struct buffer *out, const struct printer *printer, const struct 
 		field_set fields)
 {
 	const struct symbol *symbol = site_symbol(printer->catalog, frame->site);
-	AUTO_FREE char *unknown = frame->name ? NULL : printer_unknown_name(printer, frame);
 
-	buffer_add_string(out, frame->name ?: unknown);
+	if (frame->name || !printer->options->chains.unknown_as_address)
+		buffer_add_string(out, frame->name ?: "[unknown]");
+	else
+		buffer_printf(out, "[%#lx]",
+			      frame->site->module ? frame->site->offset : frame->location->address);
 	if (frame->name && symbol && (fields & F(SYMOFF))) {
 		buffer_add_char(out, '+');
 		add_address(out, frame->site->offset - symbol->start);
@@ -59,7 +62,8 @@ void add_module(struct buffer *out, const struct printer *printer, const struct 
 void add_source_line(struct buffer *out, const struct printer *printer, const struct frame *frame)
 {
 	if (frame->line.file) {
-		buffer_add_string(out, printer_file(printer, frame->line.file));
+		buffer_add_string(out, printer_file(printer, catalog_string(printer->catalog,
+									    frame->line.file)));
 		buffer_add_char(out, ':');
 		text_add_unsigned(out, frame->line.number, 0);
 		return;
@@ -193,7 +197,7 @@ void add_registers(struct buffer *out, const struct printer *printer, const stru
 static void add_branch_end(struct buffer *out, struct printer *printer, uint32_t location,
 			   enum field style, field_set fields)
 {
-	struct frame frame = printer_frame(printer, location);
+	struct frame frame = location_frame(printer->catalog, location);
 
 	if (style == FIELD_BRSTACKSYM) {
 		printer_check_site(printer, frame.site, SITE_NAMED);

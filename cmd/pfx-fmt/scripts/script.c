@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../format.h"
 #include "base/embed.h"
 #include "os/file.h"
 #include "os/spawn.h"
@@ -83,15 +84,16 @@ static bool outlives_interrupt(void)
 	       action.sa_handler != SIG_IGN;
 }
 
-static struct error *start(void *state)
+static struct error *create(struct printer *printer, void **state)
 {
-	struct script *script = state;
-	const struct print_options *options = script->printer->options;
+	struct script *script = *state = xcalloc(1, sizeof(*script));
+	const struct print_options *options = printer->options;
 	const struct language *language = NULL;
 	AUTO_VEC string_vec words = {};
 	AUTO_FREE char *path = NULL;
 	int ends[2];
 
+	script->printer = printer;
 	TRY(find_script(options->script, &language, &path));
 	AUTO_CLOSE int runner = file_in_memory("runner", bytes_of_string(language->runner));
 	AUTO_CLOSE int module = file_in_memory("module", bytes_of_string(language->module));
@@ -170,9 +172,8 @@ static struct error *finish(void *state, const char *failure)
 }
 
 const struct format script_format = {
-	"script",
-	sizeof(struct script),
-	.start = start,
+	.create = create,
+	.destroy = free,
 	.sample = pass_sample,
 	.other = pass_other,
 	.finish = finish,

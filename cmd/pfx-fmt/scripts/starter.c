@@ -1,18 +1,19 @@
 /* --gen-script: a script with a handler for each event of the stream, to start from. */
 #include <ctype.h>
 
-#include "../printer.h"
+#include "../format.h"
 
 struct starter {
 	struct printer *printer;
 	bool is_perl;
 };
 
-static struct error *start(void *state)
+static struct error *create(struct printer *printer, void **state)
 {
-	struct starter *starter = state;
-	const char *language = starter->printer->options->starter_language;
+	struct starter *starter = *state = xcalloc(1, sizeof(*starter));
+	const char *language = printer->options->starter_language;
 
+	starter->printer = printer;
 	starter->is_perl = !strcasecmp(language, "perl") || !strcasecmp(language, "pl");
 	if (!starter->is_perl && strcasecmp(language, "python") != 0 &&
 	    strcasecmp(language, "py") != 0)
@@ -149,5 +150,8 @@ static struct error *finish(void *state, const char *failure)
 }
 
 const struct format starter_format = {
-	"starter", sizeof(struct starter), .start = start, .sample = stop, .finish = finish,
+	.create = create,
+	.destroy = free,
+	.sample = stop,
+	.finish = finish,
 };

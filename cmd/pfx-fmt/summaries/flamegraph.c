@@ -3,7 +3,7 @@
  */
 #include "../escape.h"
 #include "base/embed.h"
-#include "named_stacks.h"
+#include "summary.h"
 
 EMBED_TEXT(flamegraph_style, "cmd/pfx-fmt/summaries/flamegraph.css");
 EMBED_TEXT(flamegraph_script, "cmd/pfx-fmt/summaries/flamegraph.js");
@@ -28,25 +28,29 @@ struct box {
 };
 
 struct graph {
-	const struct named_stacks *named;
+	const struct summary *summary;
+	const struct frame_table *frames;
+	struct stacks *stacks;
 	VEC(struct box) boxes;
-	u64_vec totals; /* by event */
-	size_t events;	/* that have any weight */
-	double hidden;	/* the share of the stacks whose last box is not drawn */
+	size_t events; /* that have any weight */
+	double hidden; /* the share of the stacks whose last box is not drawn */
 };
 
-static struct error *start(void *state)
+static const struct profile_event *event_of(const struct graph *graph, uint32_t id)
 {
-	struct named_stacks *named = state;
-
-	named->has_kinds = true;
-	return stacks_start(&named->stacks, &stack_names);
+	return profile_event(graph->summary->profile, id);
 }
 
-static double width_of(const struct graph *graph, const struct named_stack *stack)
+static double width_of(const struct graph *graph, const struct stack *stack)
 {
-	return (double)stack->weight / (double)graph->totals.items[stack->names.items[0]] /
-	       (double)graph->events;
+	return (double)stack->sums[SUM_WEIGHT] /
+	       (double)event_of(graph, stack->event)->sums[SUM_WEIGHT] / (double)graph->events;
+}
+
+/* At depth 0, a stack has its event. */
+static uint32_t id_at(const struct stack *stack, size_t depth)
+{
+	return depth ? stack->frames.items[depth - 1] : stack->event;
 }
 
 /* A box that is still growing. */
@@ -61,16 +65,16 @@ struct open_box {
 static void lay_out(struct graph *graph)
 {
 	AUTO_VEC VEC(struct open_box) open = {};
-	const __auto_type stacks = &graph->named->sorted;
+	size_t count = stacks_count(graph->stacks);
 	uint64_t done = 0;
 	double x = 0;
 
-	for (size_t i = 0; i <= stacks->count; i++) {
-		struct ids names = i < stacks->count ? stacks->items[i].names : (struct ids){};
-		size_t shared = 0;
+	for (size_t i = 0; i <= count; i++) {
+		struct stack stack = i < count ? stacks_get(graph->stacks, i) : (struct stack){};
+		size_t height = i < count ? 1 + stack.frames.count : 0, shared = 0;
 
-		while (shared < MIN(open.count, names.count) &&
-		       open.items[shared].name == names.items[shared])
+		while (shared < MIN(open.count, height) &&
+		       open.items[shared].name == id_at(&stack, shared))
 			shared++;
 		for (; open.count > shared; open.count--) {
 			const struct open_box *box = &vec_last(&open);
@@ -81,11 +85,11 @@ static void lay_out(struct graph *graph)
 						       done - box->start, open.count - 1, box->name,
 						       open.items[0].name });
 		}
-		for (size_t depth = shared; depth < names.count; depth++)
-			vec_push(&open, (struct open_box){ names.items[depth], x, done });
-		if (names.count && stacks->items[i].weight) {
-			done += stacks->items[i].weight;
-			vec_last(&open).own_width = width_of(graph, &stacks->items[i]);
+		for (size_t depth = shared; depth < height; depth++)
+			vec_push(&open, (struct open_box){ id_at(&stack, depth), x, done });
+		if (stack.sums[SUM_WEIGHT]) {
+			done += stack.sums[SUM_WEIGHT];
+			vec_last(&open).own_width = width_of(graph, &stack);
 			x += vec_last(&open).own_width;
 		}
 	}
@@ -102,15 +106,12 @@ static void add_box(const struct graph *graph, const struct box *box, size_t row
 		    struct buffer *out)
 {
 	static const char *const classes[] = { "label", "user", "kernel", "inlined", "jit" };
-	const struct stacks *stacks = &graph->named->stacks;
-	enum frame_kind kind = KIND_LABEL;
-	struct bytes name = box->depth ? named_stacks_name(graph->named, box->name, &kind)
-			    : named_stacks_show_events(graph->named)
-				    ? strings_bytes(&stacks->event_names, box->name)
-				    : bytes_of_string("all");
-	const char *unit = !(stacks->fields & F(PERIOD))	? "samples"
-			   : stacks->is_clock.items[box->event] ? "ns"
-								: "events";
+	const struct profile_event *event = event_of(graph, box->event);
+	enum frame_kind kind =
+		box->depth ? frame_table_get(graph->frames, box->name)->kind : FRAME_LABEL;
+	struct bytes name = bytes_of_string(box->depth ? frame_table_name(graph->frames, box->name)
+					    : graph->summary->shows_events ? event->name
+									   : "all");
 
 	buffer_printf(
 		out,
@@ -118,10 +119,10 @@ static void add_box(const struct graph *graph, const struct box *box, size_t row
 		classes[kind], (unsigned)(hash_bytes(name) % 4), 100 * box->x,
 		(rows - 1 - box->depth) * ROW_HEIGHT, 100 * box->width, ROW_HEIGHT);
 	add_escaped(out, SYNTAX_XML, name);
-	buffer_printf(out, " (%lu %s, %.2f%%)</title><rect width=\"100%%\" height=\"%d\"/>",
-		      box->weight, unit,
-		      100 * (double)box->weight / (double)graph->totals.items[box->event],
-		      ROW_HEIGHT);
+	buffer_printf(out, " (%lu ", box->weight);
+	add_escaped(out, SYNTAX_XML, bytes_of_string(event->unit));
+	buffer_printf(out, ", %.2f%%)</title><rect width=\"100%%\" height=\"%d\"/>",
+		      100 * (double)box->weight / (double)event->sums[SUM_WEIGHT], ROW_HEIGHT);
 	if (box->width >= NARROWEST_LABELLED) {
 		buffer_add_string(out, "<text x=\"4\" y=\"13\">");
 		add_escaped(out, SYNTAX_XML, name);
@@ -137,7 +138,7 @@ static void add_heading(const struct graph *graph, size_t height, const char *fa
 						{ "inlined", "inlined" },
 						{ "kernel", "kernel" },
 						{ "jit", "JIT" } };
-	const struct strings *events = &graph->named->stacks.event_names;
+	const char *title = graph->summary->printer->options->summary.title;
 
 	buffer_printf(out,
 		      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -145,11 +146,12 @@ static void add_heading(const struct graph *graph, size_t height, const char *fa
 		      "<style><![CDATA[\n%s]]></style>\n"
 		      "<rect id=\"page\" width=\"100%%\" height=\"100%%\"/>\n"
 		      "<g id=\"top\"><rect width=\"100%%\" height=\"%d\"/>\n"
-		      "<text id=\"heading\" x=\"1%%\" y=\"26\">Flame graph",
+		      "<text id=\"heading\" x=\"1%%\" y=\"26\">",
 		      height, flamegraph_style, TOP);
-	if (events->list.count == 1) {
+	add_escaped(out, SYNTAX_XML, bytes_of_string(title ?: "Flame graph"));
+	if (!title && profile_event_count(graph->summary->profile) == 1) {
 		buffer_add_string(out, " of ");
-		add_escaped(out, SYNTAX_XML, strings_bytes(events, 1));
+		add_escaped(out, SYNTAX_XML, bytes_of_string(event_of(graph, 1)->name));
 	}
 	if (graph->hidden >= HIDDEN_WORTH_TELLING)
 		buffer_printf(out, " (%.0f%% of the stacks end in frames too narrow to draw)",
@@ -180,16 +182,18 @@ static void add_shares(const struct graph *graph, struct buffer *out)
 {
 	AUTO_VEC VEC(struct {
 		double width;
-		const struct named_stack *last;
+		size_t last_stack; /* its index, plus one */
 	}) names = {};
-	enum frame_kind kind;
 
-	vec_each(stack, &graph->named->sorted) {
-		for (size_t depth = 1; stack->weight && depth < stack->names.count; depth++) {
-			__auto_type name = vec_slot(&names, stack->names.items[depth]);
+	for (size_t i = 0; i < stacks_count(graph->stacks); i++) {
+		struct stack stack = stacks_get(graph->stacks, i);
 
-			name->width += name->last == stack ? 0 : width_of(graph, stack);
-			name->last = stack;
+		for (size_t depth = 0; stack.sums[SUM_WEIGHT] && depth < stack.frames.count;
+		     depth++) {
+			__auto_type name = vec_slot(&names, stack.frames.items[depth]);
+
+			name->width += name->last_stack == i + 1 ? 0 : width_of(graph, &stack);
+			name->last_stack = i + 1;
 		}
 	}
 	buffer_add_string(out, "<metadata id=\"shares\">");
@@ -197,7 +201,7 @@ static void add_shares(const struct graph *graph, struct buffer *out)
 		if (names.items[id].width < 5 * NARROWEST)
 			continue;
 		buffer_printf(out, "%.2f ", 100 * names.items[id].width);
-		add_escaped(out, SYNTAX_XML, named_stacks_name(graph->named, id, &kind));
+		add_escaped(out, SYNTAX_XML, bytes_of_string(frame_table_name(graph->frames, id)));
 		buffer_add_char(out, '\n');
 	}
 	buffer_add_string(out, "</metadata>\n");
@@ -216,7 +220,7 @@ static struct error *draw(struct graph *graph, const char *failure, struct outpu
 	}
 	if (graph->hidden >= HIDDEN_WORTH_TELLING)
 		report_notice(
-			graph->named->stacks.printer->report,
+			&graph->summary->printer->tool->report,
 			"%.0f%% of the stacks end in frames too narrow to draw: the graph's search counts them, and --format folded or pprof has them all",
 			100 * graph->hidden);
 	add_heading(graph, TOP + rows * ROW_HEIGHT + BOTTOM, failure, &output->buffer);
@@ -234,32 +238,25 @@ static struct error *draw(struct graph *graph, const char *failure, struct outpu
 	return NULL;
 }
 
-static struct error *finish(void *state, const char *failure)
+static struct error *write_graph(const struct summary *summary)
 {
-	struct named_stacks *named = state;
-	struct graph graph = { named };
+	struct graph graph = { .summary = summary,
+			       .frames = profile_frames(summary->profile),
+			       .stacks = profile_stacks(summary->profile) };
 
-	named_stacks_sort(named);
-	vec_each(stack, &named->sorted) {
-		uint64_t *total = vec_slot(&graph.totals, stack->names.items[0]);
-
-		graph.events += !*total && stack->weight;
-		*total += stack->weight;
-	}
+	for (uint32_t id = 1; id <= profile_event_count(summary->profile); id++)
+		graph.events += event_of(&graph, id)->sums[SUM_WEIGHT] != 0;
 	lay_out(&graph);
-	struct error *error = draw(&graph, failure, &named->stacks.printer->output);
+	struct error *error = draw(&graph, summary->failure, &summary->printer->output);
 
 	vec_release(&graph.boxes);
-	vec_release(&graph.totals);
 	return error;
 }
 
-const struct format flamegraph_format = {
-	"flamegraph",
-	sizeof(struct named_stacks),
-	.start = start,
-	.sample = stacks_add,
-	.other = stacks_take_other,
-	.finish = finish,
-	.release = named_stacks_release,
+const struct summary_format flamegraph_summary = {
+	.features = TAKES_BASELINE | TAKES_REVERSE | TAKES_TITLE,
+	.is_document = true,
+	.detail = DETAIL_NAME | DETAIL_KIND,
+	.labels = LABEL_COMM,
+	.write = write_graph,
 };

@@ -1,56 +1,72 @@
 /*
  * --format folded: a line for each distinct stack, as flamegraph.pl, inferno and speedscope read.
+ * With a baseline, a line has the baseline's weight and then its own, as difffolded.pl writes.
  */
+#include "../cache.h"
 #include "../escape.h"
 #include "base/text.h"
-#include "named_stacks.h"
+#include "summary.h"
 
-static struct error *start(void *stacks)
+/* Each frame's name is escaped once, and kept with a semicolon after it. */
+static void add_frame(struct cache *names, const struct frame_table *frames, uint32_t id,
+		      struct buffer *out)
 {
-	return stacks_start(stacks, &stack_names);
+	const struct piece *piece = cache_find(names, id);
+
+	if (UNLIKELY(!piece)) {
+		struct buffer *name = cache_begin(names);
+
+		add_frame_name(name, SYNTAX_PLAIN, frame_table_name(frames, id));
+		buffer_add_char(name, ';');
+		piece = cache_end(names, id, false);
+	}
+	cache_copy(names, piece, out);
 }
 
-static void add_line(const struct named_stacks *named, const struct named_stack *stack,
+static void add_line(const struct summary *summary, struct cache *names, const struct stack *stack,
 		     struct buffer *out)
 {
+	const struct frame_table *frames = profile_frames(summary->profile);
 	size_t start = out->size;
-	enum frame_kind kind;
 
-	if (named_stacks_show_events(named)) {
+	if (summary->shows_events) {
 		add_frame_name(out, SYNTAX_PLAIN,
-			       strings_get(&named->stacks.event_names, stack->names.items[0]));
+			       profile_event(summary->profile, stack->event)->name);
 		buffer_add_char(out, ';');
 	}
-	for (size_t i = 1; i < stack->names.count; i++) {
-		buffer_add_bytes(out, named_stacks_name(named, stack->names.items[i], &kind));
-		buffer_add_char(out, ';');
-	}
+	for (size_t i = 0; i < stack->frames.count; i++)
+		add_frame(names, frames, stack->frames.items[i], out);
 	if (out->size == start)
 		buffer_add_string(out, "[unknown];");
 	out->data[out->size - 1] = ' ';
-	text_add_unsigned(out, stack->weight, 0);
+	if (summary->has_baseline) {
+		text_add_unsigned(out, stack->sums[SUM_BASELINE], 0);
+		buffer_add_char(out, ' ');
+	}
+	text_add_unsigned(out, stack->sums[SUM_WEIGHT], 0);
 	buffer_add_char(out, '\n');
 }
 
-static struct error *finish(void *state, const char *failure)
+static struct error *write_folded(const struct summary *summary)
 {
-	struct named_stacks *named = state;
-	struct output *output = &named->stacks.printer->output;
+	struct stacks *stacks = profile_stacks(summary->profile);
+	struct output *output = &summary->printer->output;
+	AUTO(cache_release) struct cache names = {};
 
-	named_stacks_sort(named);
-	vec_each(stack, &named->sorted) {
-		add_line(named, stack, &output->buffer);
+	if (!summary->is_first)
+		buffer_add_char(&output->buffer, '\n');
+	for (size_t i = 0; i < stacks_count(stacks); i++) {
+		struct stack stack = stacks_get(stacks, i);
+
+		add_line(summary, &names, &stack, &output->buffer);
 		TRY(output_drain(output));
 	}
 	return NULL;
 }
 
-const struct format folded_format = {
-	"folded",
-	sizeof(struct named_stacks),
-	.start = start,
-	.sample = stacks_add,
-	.other = stacks_take_other,
-	.finish = finish,
-	.release = named_stacks_release,
+const struct summary_format folded_summary = {
+	.features = TAKES_BASELINE | TAKES_REVERSE,
+	.detail = DETAIL_NAME,
+	.labels = LABEL_COMM,
+	.write = write_folded,
 };

@@ -1,262 +1,276 @@
 /*
  * --format pprof: a gzipped profile.proto. An address is given as its offset in its module, so
- * that all the processes that run a binary share its locations.
+ * that all the processes that run a binary share its locations. A location has the id of its
+ * innermost frame in the profile.
  */
 #include <libdeflate.h>
 
 #include "../escape.h"
 #include "profile.pb-c.h"
-#include "stacks.h"
+#include "summary.h"
 
-enum { LABEL_THREAD, LABEL_PID, LABEL_TID, LABEL_HOST, LABELS };
+enum { LABELS_MAX = 4 }; /* the host, the thread, the pid and the tid */
 
-/* The key of a location. Pairs of a function's id and a line follow it. */
-struct place {
-	uint64_t mapping, address;
+/* What the stacks use a frame for. */
+struct frame_use {
+	bool is_location;
+	uint32_t mapping;		 /* of the location: its id, or 0 */
+	uint32_t label_key, label_value; /* in `strings`, for a label */
+};
+
+struct mapping_entry {
+	Pprof__Mapping message;
+	bool is_program;
+	uint64_t hits; /* how many frames of samples are in it */
 };
 
 struct pprof {
-	struct stacks stacks; /* an event, the strings of the labels, and then locations */
+	const struct summary *summary;
+	const struct frame_table *frames;
+	struct buffer packed;
+
 	struct strings strings;
-	struct map function_ids, mapping_ids;
-	VEC(Pprof__Function) functions;
-	VEC(Pprof__Mapping) mappings;
-	struct strings places;
-	uint64_t first_time, last_time;
 	struct buffer scratch;
+	struct frame_use *uses;		    /* by frame */
+	struct strings functions;	    /* the bytes of their names, files and first lines */
+	struct map mapping_ids;		    /* by path and build id */
+	VEC(struct mapping_entry) mappings; /* by id - 1 */
+	uint32_t counted_event;		    /* whose samples are counted in an extra value, or 0 */
 };
+
+static void pprof_release(struct pprof *pprof)
+{
+	buffer_release(&pprof->packed);
+	strings_release(&pprof->strings);
+	buffer_release(&pprof->scratch);
+	free(pprof->uses);
+	strings_release(&pprof->functions);
+	map_release(&pprof->mapping_ids);
+	vec_release(&pprof->mappings);
+}
 
 static uint32_t add_string(struct pprof *pprof, const char *text)
 {
 	pprof->scratch.size = 0;
-	add_escaped(&pprof->scratch, SYNTAX_PLAIN, bytes_of_string(text ?: ""));
+	add_escaped(&pprof->scratch, SYNTAX_PLAIN, bytes_of_string(text));
 	return strings_add(&pprof->strings, buffer_bytes(&pprof->scratch));
 }
 
-static void add_thread(struct stacks *stacks, const struct thread *thread, struct buffer *ids)
+static uint32_t add_text(struct pprof *pprof, uint32_t text)
 {
-	const struct catalog *catalog = stacks->printer->catalog;
-	AUTO_FREE char *pid = xasprintf("%d", thread->pid);
-	AUTO_FREE char *tid = xasprintf("%d", thread->tid);
-	const char *values[LABELS] = { catalog_string(catalog, thread->name),
-				       stacks->fields & F(PID) ? pid : NULL,
-				       stacks->fields & F(TID) ? tid : NULL,
-				       catalog_host(catalog, thread->host)->name };
-
-	for (int label = 0; label < LABELS; label++)
-		buffer_add_u32(ids, add_string((struct pprof *)stacks, values[label]));
-}
-
-static void add_line(struct pprof *pprof, const char *name, struct source_line line,
-		     struct buffer *key)
-{
-	Pprof__Function function = PPROF__FUNCTION__INIT;
-
-	function.name = add_string(pprof, name ?: "[unknown]");
-	function.filename =
-		add_string(pprof, catalog_string(pprof->stacks.printer->catalog, line.file));
-	function.id = map_get(&pprof->function_ids, function.name, function.filename);
-	if (!function.id) {
-		function.id = pprof->functions.count + 1;
-		map_put(&pprof->function_ids, function.name, function.filename, function.id);
-		vec_push(&pprof->functions, function);
-	}
-	buffer_add_u32(key, function.id);
-	buffer_add_u32(key, line.number);
-}
-
-static uint64_t add_mapping(struct pprof *pprof, const struct module *module,
-			    const struct site *site)
-{
-	enum { PAGE = 4096 };
-	uint32_t name = add_string(pprof, module->name);
-	uint32_t build_id = add_string(pprof, build_id_text(module_build_id(module)).hex);
-	uint64_t page = site->offset / PAGE * PAGE;
-
-	if (!map_get(&pprof->mapping_ids, name, build_id)) {
-		Pprof__Mapping mapping = PPROF__MAPPING__INIT;
-
-		mapping.id = pprof->mappings.count + 1;
-		mapping.memory_start = page;
-		mapping.filename = name;
-		mapping.build_id = build_id;
-		/* Or pprof would look in whatever file has that name. */
-		mapping.has_functions = true;
-		map_put(&pprof->mapping_ids, name, build_id, mapping.id);
-		vec_push(&pprof->mappings, mapping);
-	}
-	Pprof__Mapping *mapping =
-		&pprof->mappings.items[map_get(&pprof->mapping_ids, name, build_id) - 1];
-
-	mapping->memory_start = mapping->file_offset = MIN(mapping->memory_start, page);
-	mapping->memory_limit = MAX(mapping->memory_limit, page + PAGE);
-	mapping->has_filenames = mapping->has_line_numbers |= site->line.file != 0;
-	mapping->has_inline_frames |= site->inline_count != 0;
-	return mapping->id;
-}
-
-static void add_frames(struct stacks *stacks, const frame_list *frames, struct buffer *ids)
-{
-	struct pprof *pprof = (struct pprof *)stacks;
-	const struct site *site = frames->items[0].site;
-	const struct module *module = site_module(stacks->printer->catalog, site);
-	struct place place = { module ? add_mapping(pprof, module, site) : 0,
-			       module ? site->offset - site_step_back(site) : 0 };
-	AUTO(buffer_release) struct buffer key = {};
-
-	buffer_add(&key, &place, sizeof(place));
-	vec_each(frame, frames)
-		add_line(pprof, frame->name, frame->line, &key);
-	buffer_add_u32(ids, strings_add(&pprof->places, buffer_bytes(&key)));
-}
-
-static void add_cut(struct stacks *stacks, struct buffer *ids)
-{
-	struct pprof *pprof = (struct pprof *)stacks;
-	AUTO(buffer_release) struct buffer key = {};
-
-	buffer_fill(&key, 0, sizeof(struct place));
-	add_line(pprof, "[truncated]", (struct source_line){}, &key);
-	buffer_add_u32(ids, strings_add(&pprof->places, buffer_bytes(&key)));
-}
-
-static struct error *start(void *state)
-{
-	static const struct stack_naming naming = { add_thread, add_cut, add_frames };
-
-	return stacks_start(state, &naming);
-}
-
-static void release(void *state)
-{
-	struct pprof *pprof = state;
-
-	stacks_release(&pprof->stacks);
-	strings_release(&pprof->strings);
-	strings_release(&pprof->places);
-	map_release(&pprof->function_ids);
-	map_release(&pprof->mapping_ids);
-	vec_release(&pprof->functions);
-	vec_release(&pprof->mappings);
-	buffer_release(&pprof->scratch);
-}
-
-static struct error *add_sample(void *state, const struct sample *sample)
-{
-	struct pprof *pprof = state;
-	const struct host *host = sample_host(pprof->stacks.printer->catalog, sample);
-
-	if (sample->time != NO_TIME) {
-		pprof->last_time = sample->time + host->wall_offset;
-		pprof->first_time = pprof->first_time ?: pprof->last_time;
-	}
-	return stacks_add(state, sample);
+	return add_string(pprof, frame_table_text(pprof->frames, text));
 }
 
 /* Messages that are written one after another count as one, so each item goes in its own. */
-static void pack(const Pprof__Profile *part, struct buffer *out)
+static void pack(struct pprof *pprof, const Pprof__Profile *part)
 {
-	pprof__profile__pack(part, buffer_extend(out, pprof__profile__get_packed_size(part)));
+	pprof__profile__pack(part,
+			     buffer_extend(&pprof->packed, pprof__profile__get_packed_size(part)));
 }
 
-#define PACK_ONE(out, member, item)                                                                \
+#define PACK_ONE(pprof, member, item)                                                              \
 	do {                                                                                       \
 		Pprof__Profile part = PPROF__PROFILE__INIT;                                        \
 		__auto_type pointer = (item);                                                      \
 		part.n_##member = 1;                                                               \
 		part.member = &pointer;                                                            \
-		pack(&part, out);                                                                  \
+		pack(pprof, &part);                                                                \
 	} while (0)
 
-static uint32_t first_event_with_weight(const struct stacks *stacks)
+static int64_t pack_sample_type(struct pprof *pprof, const char *name, const char *unit)
 {
-	uint32_t first = UINT32_MAX;
-	uint64_t weight;
+	Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
 
-	for (size_t i = 0; i < stacks_count(stacks); i++) {
-		uint32_t event = stacks_get(stacks, i, &weight).items[0];
-
-		first = weight ? MIN(first, event) : first;
-	}
-	return first;
+	type.type = add_string(pprof, name);
+	type.unit = add_string(pprof, unit);
+	PACK_ONE(pprof, sample_type, &type);
+	return type.type;
 }
 
-static void pack_sample_types(struct pprof *pprof, struct buffer *out)
+/* Each event is a sample type. Go's compiler knows a CPU profile by one more, "samples". */
+static void pack_head(struct pprof *pprof)
 {
-	const struct stacks *stacks = &pprof->stacks;
-	Pprof__Profile profile = PPROF__PROFILE__INIT;
-	uint32_t shown = first_event_with_weight(stacks);
+	const struct summary *summary = pprof->summary;
+	Pprof__Profile head = PPROF__PROFILE__INIT;
 
-	for (size_t event = 1; event <= stacks->event_names.list.count; event++) {
-		Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
+	for (uint32_t id = 1; id <= profile_event_count(summary->profile); id++) {
+		const struct profile_event *event = profile_event(summary->profile, id);
+		int64_t type = pack_sample_type(pprof, event->name,
+						event->is_time ? "nanoseconds" : "count");
 
-		type.type = add_string(pprof, strings_get(&stacks->event_names, event));
-		type.unit =
-			add_string(pprof, stacks->is_clock.items[event] ? "nanoseconds" : "count");
-		if (event == shown)
-			profile.default_sample_type = type.type;
-		PACK_ONE(out, sample_type, &type);
+		if (!head.default_sample_type && event->sums[SUM_WEIGHT])
+			head.default_sample_type = type;
+		if (!pprof->counted_event && event->sums[SUM_WEIGHT] && event->is_cpu_time)
+			pprof->counted_event = id;
 	}
-	vec_each(host, &stacks->printer->catalog->hosts)
-		if (host->flags & HOST_WALL_CLOCK)
-			profile.time_nanos = (int64_t)pprof->first_time;
-	profile.duration_nanos = (int64_t)(pprof->last_time - pprof->first_time);
-	pack(&profile, out);
+	if (pprof->counted_event)
+		pack_sample_type(pprof, "samples", "count");
+	if (summary->has_wall_clock && summary->start)
+		head.time_nanos = (int64_t)(summary->start + summary->wall_offset);
+	head.duration_nanos = (int64_t)(summary->end - summary->start);
+	pack(pprof, &head);
 }
 
-static void pack_samples(struct pprof *pprof, struct buffer *out)
+static bool is_program(const struct pprof *pprof, const struct profile_frame *frame)
 {
-	static const char *const keys[LABELS] = { "thread", "pid", "tid", "host" };
-	size_t events = pprof->stacks.event_names.list.count;
-	AUTO_FREE int64_t *values = xcalloc(events, sizeof(*values));
-	Pprof__Label labels[LABELS], *present[LABELS];
+	const char *path = frame_table_text(pprof->frames, frame->path), *name = basename(path);
+
+	return path[0] == '/' && frame->kind != FRAME_KERNEL && frame->kind != FRAME_JIT &&
+	       !ends_with(name, ".so") && !strstr(name, ".so.");
+}
+
+static uint32_t add_mapping(struct pprof *pprof, const struct profile_frame *frame)
+{
+	enum { PAGE = 4096 };
+	uint32_t id = map_get(&pprof->mapping_ids, frame->path, frame->build_id);
+	uint64_t page = frame->instruction / PAGE * PAGE;
+
+	if (!id) {
+		struct mapping_entry entry = { .message = PPROF__MAPPING__INIT,
+					       .is_program = is_program(pprof, frame) };
+
+		entry.message.id = id = pprof->mappings.count + 1;
+		entry.message.memory_start = page;
+		entry.message.filename = add_text(pprof, frame->path);
+		entry.message.build_id = add_text(pprof, frame->build_id);
+		/* Without this, pprof would look for names in whatever file has that path. */
+		entry.message.has_functions = true;
+		map_put(&pprof->mapping_ids, frame->path, frame->build_id, id);
+		vec_push(&pprof->mappings, entry);
+	}
+	Pprof__Mapping *mapping = &pprof->mappings.items[id - 1].message;
+
+	mapping->memory_start = mapping->file_offset = MIN(mapping->memory_start, page);
+	mapping->memory_limit = MAX(mapping->memory_limit, page + PAGE);
+	mapping->has_filenames = mapping->has_line_numbers |= frame->file != 0;
+	mapping->has_inline_frames |= frame->inlined_into != 0;
+	return id;
+}
+
+static uint64_t add_function(struct pprof *pprof, const struct profile_frame *frame)
+{
+	const uint32_t key[] = { frame->name, frame->file, frame->function_line };
+	size_t before = pprof->functions.list.count;
+	Pprof__Function function = PPROF__FUNCTION__INIT;
+
+	function.id = strings_add(&pprof->functions, bytes_of(key, sizeof(key)));
+	if (function.id > before) {
+		function.name = add_text(pprof, frame->name);
+		function.filename = add_text(pprof, frame->file);
+		function.start_line = frame->function_line;
+		PACK_ONE(pprof, function, &function);
+	}
+	return function.id;
+}
+
+static void pack_location(struct pprof *pprof, uint32_t id)
+{
+	const struct profile_frame *innermost = frame_table_get(pprof->frames, id);
+	Pprof__Location location = PPROF__LOCATION__INIT;
+	AUTO_VEC VEC(Pprof__Line) lines = {};
+	AUTO_VEC VEC(Pprof__Line *) pointers = {};
+
+	for (uint32_t next = id; next;) {
+		const struct profile_frame *frame = frame_table_get(pprof->frames, next);
+		Pprof__Line line = PPROF__LINE__INIT;
+
+		line.function_id = add_function(pprof, frame);
+		line.line = frame->line;
+		vec_push(&lines, line);
+		next = frame->inlined_into;
+	}
+	vec_each(line, &lines)
+		vec_push(&pointers, line);
+	location.id = id;
+	location.address = innermost->instruction;
+	location.line = pointers.items;
+	location.n_line = pointers.count;
+	if (innermost->path)
+		location.mapping_id = pprof->uses[id].mapping = add_mapping(pprof, innermost);
+	pprof->uses[id].is_location = true;
+	PACK_ONE(pprof, location, &location);
+}
+
+/* Replaces `ids` with the stack's locations, innermost first. `frames` has no labels. */
+static void find_locations(struct pprof *pprof, struct ids frames, uint64_t samples, u64_vec *ids)
+{
+	uint32_t covered = 0; /* the next frame, if the last location includes it */
+
+	ids->count = 0;
+	for (size_t i = frames.count; i--;) {
+		uint32_t id = frames.items[i];
+		const struct frame_use *use = &pprof->uses[id];
+
+		if (id != covered) {
+			if (!use->is_location)
+				pack_location(pprof, id);
+			if (use->mapping)
+				pprof->mappings.items[use->mapping - 1].hits += samples;
+			vec_push(ids, id);
+		}
+		covered = frame_table_get(pprof->frames, id)->inlined_into;
+	}
+}
+
+/* Takes the labels off the root of a stack, and returns their number. */
+static size_t take_labels(struct pprof *pprof, struct ids *frames, Pprof__Label *labels)
+{
+	size_t count = 0;
+
+	for (; frames->count && count < LABELS_MAX; frames->items++, frames->count--) {
+		const struct profile_frame *frame =
+			frame_table_get(pprof->frames, frames->items[0]);
+		struct frame_use *use = &pprof->uses[frames->items[0]];
+
+		if (!frame->label)
+			break;
+		if (!use->label_key) {
+			use->label_key = add_text(pprof, frame->label);
+			use->label_value = add_text(pprof, frame->name);
+		}
+		pprof__label__init(&labels[count]);
+		labels[count].key = use->label_key;
+		labels[count++].str = use->label_value;
+	}
+	return count;
+}
+
+static void pack_samples(struct pprof *pprof)
+{
+	struct stacks *stacks = profile_stacks(pprof->summary->profile);
+	size_t events = profile_event_count(pprof->summary->profile);
+	AUTO_FREE int64_t *values = xcalloc(events + 1, sizeof(*values));
+	Pprof__Label labels[LABELS_MAX], *pointers[LABELS_MAX];
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 	AUTO_VEC u64_vec locations = {};
 
-	for (int label = 0; label < LABELS; label++) {
-		pprof__label__init(&labels[label]);
-		labels[label].key = add_string(pprof, keys[label]);
-	}
-	sample.label = present;
+	for (size_t i = 0; i < LABELS_MAX; i++)
+		pointers[i] = &labels[i];
+	sample.label = pointers;
 	sample.value = values;
-	sample.n_value = events;
-	for (size_t i = 0; i < stacks_count(&pprof->stacks); i++) {
-		uint64_t weight;
-		struct ids ids = stacks_get(&pprof->stacks, i, &weight);
+	sample.n_value = events + (pprof->counted_event != 0);
+	for (size_t i = 0; i < stacks_count(stacks); i++) {
+		struct stack stack = stacks_get(stacks, i);
 
-		sample.n_label = locations.count = 0;
-		for (int label = 0; label < LABELS; label++)
-			if ((labels[label].str = ids.items[1 + label]))
-				present[sample.n_label++] = &labels[label];
-		while (ids.count > 1 + LABELS)
-			vec_push(&locations, ids.items[--ids.count]);
+		sample.n_label = take_labels(pprof, &stack.frames, labels);
+		find_locations(pprof, stack.frames, stack.sums[SUM_SAMPLES], &locations);
 		sample.location_id = locations.items;
 		sample.n_location_id = locations.count;
-		values[ids.items[0] - 1] = (int64_t)weight;
-		PACK_ONE(out, sample, &sample);
-		values[ids.items[0] - 1] = 0;
+		values[stack.event - 1] = (int64_t)MIN(stack.sums[SUM_WEIGHT], INT64_MAX);
+		values[events] =
+			stack.event == pprof->counted_event ? (int64_t)stack.sums[SUM_SAMPLES] : 0;
+		PACK_ONE(pprof, sample, &sample);
+		values[stack.event - 1] = 0;
 	}
 }
 
-static void pack_location(struct pprof *pprof, uint32_t id, struct buffer *out)
+/* pprof takes the first mapping for the main program, which here is the busiest one. */
+static int compare_mappings(const void *a, const void *b)
 {
-	struct cursor key = cursor_of(strings_bytes(&pprof->places, id), false);
-	Pprof__Location location = PPROF__LOCATION__INIT;
+	const struct mapping_entry *x = a, *y = b;
 
-	location.id = id;
-	location.mapping_id = cursor_u64(&key);
-	location.address = cursor_u64(&key);
-	location.n_line = cursor_left(&key) / 8;
-	AUTO_FREE Pprof__Line *lines = xcalloc(location.n_line, sizeof(*lines));
-	AUTO_FREE Pprof__Line **pointers = xcalloc(location.n_line, sizeof(Pprof__Line *));
-
-	for (size_t i = 0; i < location.n_line; i++) {
-		pprof__line__init(pointers[i] = &lines[i]);
-		lines[i].function_id = cursor_u32(&key);
-		lines[i].line = cursor_u32(&key);
-	}
-	location.line = pointers;
-	PACK_ONE(out, location, &location);
+	return COMPARE(y->is_program, x->is_program)
+		       ?: COMPARE(y->hits, x->hits) ?: COMPARE(x->message.id, y->message.id);
 }
 
 static void add_gzipped(struct bytes bytes, struct buffer *out)
@@ -272,27 +286,33 @@ static void add_gzipped(struct bytes bytes, struct buffer *out)
 	libdeflate_free_compressor(compressor);
 }
 
-static struct error *finish(void *state, const char *failure)
+static struct error *write_pprof(const struct summary *summary)
 {
-	struct pprof *pprof = state;
-	AUTO(buffer_release) struct buffer packed = {};
+	const struct frame_table *frames = profile_frames(summary->profile);
+	AUTO(pprof_release)
+	struct pprof pprof = {
+		.summary = summary,
+		.frames = frames,
+		.uses = xcalloc(frame_table_end(frames), sizeof(struct frame_use)),
+	};
 
-	pack_sample_types(pprof, &packed);
-	pack_samples(pprof, &packed);
-	vec_each(mapping, &pprof->mappings)
-		PACK_ONE(&packed, mapping, mapping);
-	for (size_t id = 1; id <= pprof->places.list.count; id++)
-		pack_location(pprof, id, &packed);
-	vec_each(function, &pprof->functions)
-		PACK_ONE(&packed, function, function);
-	for (size_t id = 0; id <= pprof->strings.list.count; id++)
-		PACK_ONE(&packed, string_table, (char *)strings_get(&pprof->strings, id));
-	add_gzipped(buffer_bytes(&packed), &pprof->stacks.printer->output.buffer);
+	pack_head(&pprof);
+	pack_samples(&pprof);
+	vec_sort(&pprof.mappings, compare_mappings);
+	vec_each(mapping, &pprof.mappings)
+		PACK_ONE(&pprof, mapping, &mapping->message);
+	for (size_t id = 0; id <= pprof.strings.list.count; id++)
+		PACK_ONE(&pprof, string_table, (char *)strings_get(&pprof.strings, id));
+	add_gzipped(buffer_bytes(&pprof.packed), &summary->printer->output.buffer);
 	return NULL;
 }
 
-const struct format pprof_format = {
-	"pprof",	  sizeof(struct pprof), OUTPUT_BINARY,
-	.start = start,	  .sample = add_sample, .other = stacks_take_other,
-	.finish = finish, .release = release,
+const struct summary_format pprof_summary = {
+	.is_document = true,
+	.detail = DETAIL_NAME | DETAIL_KIND | DETAIL_PATH | DETAIL_BUILD_ID | DETAIL_LINE |
+		  DETAIL_INSTRUCTION,
+	.labels = LABEL_COMM | LABEL_HOST,
+	.has_separate_labels = true,
+	.counts_samples = true,
+	.write = write_pprof,
 };

@@ -110,8 +110,7 @@ static bool frame_cell(struct cells *cells, enum field field, const struct frame
 		printer_check_site(printer, site, SITE_LINED);
 		if (!frame->line.file)
 			return text_cell(cells, "[unknown]", out);
-		buffer_printf(&cells->text, "%s:%u", printer_file(printer, frame->line.file),
-			      frame->line.number);
+		add_source_line(&cells->text, printer, frame);
 		return spelled_cell(cells, out);
 	}
 }
@@ -169,7 +168,8 @@ static bool chain_cell(struct cells *cells, const struct sample *sample, struct 
 
 	if (!frames.count && !is_json)
 		return false;
-	for (size_t i = 0; cells->printer->options->stop_symbols.count && i < frames.count; i++)
+	for (size_t i = 0; cells->printer->options->chains.stop_symbols.count && i < frames.count;
+	     i++)
 		if (chain_piece(cells, frames.items[i])->ends_chain)
 			frames.count = i + 1;
 	buffer_add_string(out, is_json ? "[" : is_csv ? "\"" : "");
@@ -340,7 +340,7 @@ static inline bool any_cell(struct cells *cells, struct column *column, const st
 	}
 	if (field_scope(column->field) != BY_LOCATION)
 		return detail_cell(cells, column->field, sample, out);
-	struct frame frame = printer_frame(cells->printer, sample->location);
+	struct frame frame = location_frame(cells->printer->catalog, sample->location);
 
 	return frame_cell(cells, column->field, &frame, out);
 }

@@ -1,4 +1,5 @@
 /* --format csv, tsv and jsonl: a row for each sample. */
+#include "../format.h"
 #include "cells.h"
 
 /* Neighbouring columns of one scope, which are spelled and cached together. */
@@ -73,12 +74,13 @@ static void add_lead(struct table *table, size_t index)
 	cache_end(&table->leads, index, false);
 }
 
-static struct error *start(struct table *table, enum syntax syntax)
+static struct error *create(struct printer *printer, enum syntax syntax, void **state)
 {
-	struct printer *printer = table->printer;
+	struct table *table = *state = xcalloc(1, sizeof(*table));
 	struct buffer *out = &printer->output.buffer;
 	bool has_names = syntax != SYNTAX_JSON && !printer->options->no_column_names;
 
+	table->printer = printer;
 	table->cells = (struct cells){ printer, syntax, .trace.printer = printer };
 	TRY(choose_columns(table));
 	for (size_t i = 0; i < table->columns.count; i++) {
@@ -98,22 +100,22 @@ static struct error *start(struct table *table, enum syntax syntax)
 	return NULL;
 }
 
-static struct error *start_csv(void *table)
+static struct error *create_csv(struct printer *printer, void **state)
 {
-	return start(table, SYNTAX_CSV);
+	return create(printer, SYNTAX_CSV, state);
 }
 
-static struct error *start_tsv(void *table)
+static struct error *create_tsv(struct printer *printer, void **state)
 {
-	return start(table, SYNTAX_TSV);
+	return create(printer, SYNTAX_TSV, state);
 }
 
-static struct error *start_jsonl(void *table)
+static struct error *create_jsonl(struct printer *printer, void **state)
 {
-	return start(table, SYNTAX_JSON);
+	return create(printer, SYNTAX_JSON, state);
 }
 
-static void release(void *state)
+static void destroy(void *state)
 {
 	struct table *table = state;
 
@@ -125,6 +127,7 @@ static void release(void *state)
 	vec_release(&table->stretches);
 	cache_release(&table->leads);
 	cells_release(&table->cells);
+	free(table);
 }
 
 static inline void add_stretch(struct table *table, const struct stretch *stretch,
@@ -196,20 +199,19 @@ static struct error *finish(void *state, const char *failure)
 			was_found |= *member > 0;
 		if (!was_found)
 			report_notice(
-				table->printer->report,
+				&table->printer->tool->report,
 				"no sample had the field '%s': see pfx-decode --evlist --trace-fields",
 				trace_member_name(column->name));
 	}
 	return NULL;
 }
 
-#define TABLE_FORMAT(format_name, start_function)                                                  \
+#define TABLE_FORMAT(create_function)                                                              \
 	{                                                                                          \
-		format_name, sizeof(struct table), .start = (start_function), .sample = print_row, \
-						   .other = take_other, .finish = finish,          \
-						   .release = release,                             \
+		.create = (create_function), .destroy = destroy, .sample = print_row,              \
+		.other = take_other, .finish = finish,                                             \
 	}
 
-const struct format csv_format = TABLE_FORMAT("csv", start_csv);
-const struct format tsv_format = TABLE_FORMAT("tsv", start_tsv);
-const struct format jsonl_format = TABLE_FORMAT("jsonl", start_jsonl);
+const struct format csv_format = TABLE_FORMAT(create_csv);
+const struct format tsv_format = TABLE_FORMAT(create_tsv);
+const struct format jsonl_format = TABLE_FORMAT(create_jsonl);

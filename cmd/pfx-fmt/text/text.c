@@ -1,6 +1,7 @@
 /* --format text: what perf script prints. */
 #include <ctype.h>
 
+#include "../format.h"
 #include "../trace/trace_text.h"
 #include "../trace/trace_values.h"
 #include "../values.h"
@@ -32,15 +33,15 @@ struct text {
 	VEC(bool) has_header; /* by host */
 };
 
-static struct error *start(void *state)
+static struct error *create(struct printer *printer, void **state)
 {
-	struct text *text = state;
+	struct text *text = *state = xcalloc(1, sizeof(*text));
 
-	text->trace.printer = text->printer;
+	text->printer = text->trace.printer = printer;
 	return NULL;
 }
 
-static void release(void *state)
+static void destroy(void *state)
 {
 	struct text *text = state;
 
@@ -55,6 +56,7 @@ static void release(void *state)
 	vec_release(&text->events);
 	vec_release(&text->has_header);
 	trace_text_release(&text->trace);
+	free(text);
 }
 
 static struct error *choose_layout(struct text *text, uint32_t id, struct layout **result)
@@ -65,7 +67,7 @@ static struct error *choose_layout(struct text *text, uint32_t id, struct layout
 	TRY(text_fields_of(text->printer, event, &wanted.fields, &wanted.requested));
 	wanted.has_chains = (wanted.fields & F(IP)) &&
 			    event_samples(event, PERF_SAMPLE_CALLCHAIN) &&
-			    !text->printer->options->hides_chains;
+			    !text->printer->options->chains.is_hidden;
 	vec_each(known, &text->layouts) {
 		if ((*known)->fields == wanted.fields && (*known)->requested == wanted.requested &&
 		    (*known)->has_chains == wanted.has_chains) {
@@ -242,7 +244,7 @@ static void add_data_address(struct printer *printer, field_set fields, const st
 	text_add_hex(out, sample_number(sample, PART_ADDRESS), 16);
 	if (!place.count)
 		return;
-	struct frame frame = printer_frame(printer, place.items[0]);
+	struct frame frame = location_frame(printer->catalog, place.items[0]);
 	size_t start = out->size;
 
 	if (fields & F(SYM)) {
@@ -472,11 +474,9 @@ static struct error *take_other(void *state, const struct item *item)
 }
 
 const struct format text_format = {
-	"text",
-	sizeof(struct text),
 	.prints_text_items = true,
-	.start = start,
+	.create = create,
+	.destroy = destroy,
 	.sample = print_sample,
 	.other = take_other,
-	.release = release,
 };

@@ -73,7 +73,7 @@ struct error *text_fields_of(const struct printer *printer, const struct event *
 		has_chains |= event_samples(other, PERF_SAMPLE_CALLCHAIN);
 	}
 	if (type == PERF_TYPE_TRACEPOINT && has_chains && !is_chosen &&
-	    !printer->options->hides_chains)
+	    !printer->options->chains.is_hidden)
 		*fields |= PLACE;
 	if (type != PERF_TYPE_TRACEPOINT)
 		*fields &= ~F(TRACE);

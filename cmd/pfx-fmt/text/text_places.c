@@ -83,7 +83,7 @@ static const struct piece *spell_in_chain(struct text_places *places, uint32_t l
 static const struct piece *spell_alone(struct text_places *places, uint32_t location)
 {
 	struct buffer *out = cache_begin(&places->alone);
-	struct frame frame = printer_frame(places->printer, location);
+	struct frame frame = location_frame(places->printer->catalog, location);
 
 	buffer_add_char(out, ' ');
 	add_frame(places, &frame, out);

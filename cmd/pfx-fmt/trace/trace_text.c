@@ -27,7 +27,7 @@ const char *trace_function(struct printer *printer, const struct sample *sample,
 	struct ids mentioned = sample_ids(sample, PART_TRACE_LOCATIONS);
 
 	for (size_t i = 0; i < mentioned.count; i++) {
-		struct frame frame = printer_frame(printer, mentioned.items[i]);
+		struct frame frame = location_frame(printer->catalog, mentioned.items[i]);
 
 		if (frame.location->address != address ||
 		    frame.location->mode != PERF_RECORD_MISC_KERNEL)
