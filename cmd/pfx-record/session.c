@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "host/host_thread.h"
 #include "kernel/drain.h"
 #include "os/guard.h"
 #include "output/destination.h"
@@ -29,6 +30,7 @@ struct session {
 	struct counters *counters;
 	struct backlog *backlog;
 	struct drainer *drainer;
+	struct host_thread *host;
 	struct writer_thread *writer;
 	struct destination destination;
 	bool was_interrupted;
@@ -221,6 +223,8 @@ static struct error *run(struct session *session, char **arguments)
 	session->drainer = drainer_create(session->counters, session->backlog, !output->is_file);
 	struct error *error = writer_thread_start(recording, session->backlog,
 						  &session->destination, &session->writer);
+
+	error = error_first(error, host_thread_start(recording, session->backlog, &session->host));
 	struct totals totals;
 	uint64_t bytes;
 
@@ -229,7 +233,8 @@ static struct error *run(struct session *session, char **arguments)
 	counters_disable(session->counters);
 	drain_rings(session->drainer, DRAIN_LAST);
 	end_command(session);
-	error = error_first(error, writer_thread_finish(TAKE(session->writer), &totals, &bytes));
+	totals = host_thread_finish(TAKE(session->host));
+	error = error_first(error, writer_thread_finish(TAKE(session->writer), &bytes));
 	if (!error)
 		report_totals(session, &totals, bytes);
 	return error;

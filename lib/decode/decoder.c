@@ -63,7 +63,7 @@ static void add_kernel_symbol(struct machine *machine, struct cursor body)
 	symbol.binding = cursor_u8(&body);
 	symbol.name = cursor_string(&body);
 	if (!body.overrun)
-		code_names_add(&machine_kernel(machine, RAW_HOST)->names, &symbol);
+		code_names_add(&machine_kernel(machine, RAW_HOST)->code.names, &symbol);
 }
 
 /* Takes one of pfx-record's own records. True if it releases others. */

@@ -22,11 +22,18 @@ enum sideband_kind sideband_kind_of(const struct raw_record *record)
 		[PERF_RECORD_CGROUP] = SIDEBAND_CGROUP,
 		[PERF_RECORD_KSYMBOL] = SIDEBAND_KERNEL_CODE,
 	};
+	static const uint8_t extra_kinds[] = {
+		[EXTRA_JIT_NAME] = SIDEBAND_JIT_NAME,
+		[EXTRA_JIT_READ] = SIDEBAND_JIT_READ,
+		[EXTRA_OVERFLOW] = SIDEBAND_OVERFLOW,
+	};
 	struct cursor body;
 
 	if (record->type < RAW_KERNEL_TYPES)
 		return kinds[record->type];
-	return raw_extra_kind(record, &body) == EXTRA_JIT_NAME ? SIDEBAND_JIT_NAME : 0;
+	uint32_t extra = raw_extra_kind(record, &body);
+
+	return extra < COUNT_OF(extra_kinds) ? extra_kinds[extra] : 0;
 }
 
 static int32_t take_id(struct cursor *body)
@@ -86,6 +93,27 @@ static void take_namespaces(struct cursor *body, struct buffer *scratch, struct 
 	sideband->data = buffer_bytes(scratch);
 }
 
+/* Takes the body of one of pfx-record's own records, which have no trailer. Returns its time. */
+static uint64_t take_extra_body(const struct raw_record *record, struct cursor *body,
+				struct sideband *sideband)
+{
+	raw_extra_kind(record, body);
+	uint64_t time = cursor_u64(body);
+
+	if (sideband->kind == SIDEBAND_JIT_NAME) {
+		sideband->address = cursor_u64(body);
+		sideband->size = cursor_u64(body);
+	}
+	sideband->pid = sideband->tid = sideband->kind == SIDEBAND_OVERFLOW ? 0 : take_id(body);
+	if (sideband->kind == SIDEBAND_JIT_NAME) {
+		sideband->name = cursor_string(body);
+		/* The interval follows the name's padding. Older recordings do not have it. */
+		cursor_skip(body, cursor_left(body) % sizeof(uint64_t));
+		sideband->offset = cursor_left(body) ? cursor_u64(body) : 0;
+	}
+	return time;
+}
+
 /* Returns the time that some kinds hold apart from their trailers, or 0. */
 static uint64_t take_body(const struct raw_record *record, struct cursor *body,
 			  struct buffer *scratch, struct sideband *sideband)
@@ -137,14 +165,6 @@ static uint64_t take_body(const struct raw_record *record, struct cursor *body,
 		sideband->size = cursor_u32(body);
 		cursor_u16(body); /* the type of code */
 		sideband->offset = cursor_u16(body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
-		sideband->name = cursor_string(body);
-		break;
-	case SIDEBAND_JIT_NAME:
-		raw_extra_kind(record, body);
-		time = cursor_u64(body);
-		sideband->address = cursor_u64(body);
-		sideband->size = cursor_u64(body);
-		sideband->pid = sideband->tid = take_id(body);
 		sideband->name = cursor_string(body);
 		break;
 	}
@@ -205,9 +225,11 @@ bool parse_sideband(const struct event *event, const struct raw_record *record,
 				       .pid = origin->pid,
 				       .tid = origin->tid,
 				       .name = "" };
-	uint64_t time = take_body(record, &body, scratch, sideband);
+	bool is_extra = record->type == RAW_EXTRA;
+	uint64_t time = is_extra ? take_extra_body(record, &body, sideband)
+				 : take_body(record, &body, scratch, sideband);
 
-	if (!event->attr.sample_id_all || sideband->kind == SIDEBAND_JIT_NAME)
+	if (!event->attr.sample_id_all || is_extra)
 		*origin = (struct raw_origin){ sideband->pid, sideband->tid, 0, time };
 	sideband->cpu = origin->cpu;
 	sideband->time = origin->time;

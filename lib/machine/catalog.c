@@ -191,8 +191,9 @@ uint32_t catalog_add_symbol(struct catalog *catalog, const struct symbol *symbol
 uint32_t catalog_add_site(struct catalog *catalog, const struct site *site)
 {
 	bool is_generated = site->module && site_module(catalog, site)->kind == MODULE_JIT;
-	uint64_t rest = pair(site->module << 2 | (site->flags & SITE_KINDS),
-			     is_generated ? site->symbol : 0);
+	uint32_t symbol = site->flags & SITE_AMBIGUOUS ? UINT32_MAX : site->symbol;
+	uint64_t rest =
+		pair(site->module << 2 | (site->flags & SITE_KINDS), is_generated ? symbol : 0);
 
 	return FIND_OR_ADD(&catalog->sites, &catalog->site_ids, site->offset, rest, site);
 }

@@ -105,7 +105,8 @@ enum site_flags {
 	SITE_LINED = 8,
 	SITE_INLINED = 16,
 
-	SITE_32_BIT = 32, /* its binary is */
+	SITE_32_BIT = 32,    /* its binary is */
+	SITE_AMBIGUOUS = 64, /* generated code that was changing its name at the time */
 };
 
 struct source_line {
@@ -177,7 +178,8 @@ uint32_t catalog_add_bytes(struct catalog *catalog, struct bytes text);
 uint32_t catalog_add_thread(struct catalog *catalog, const struct thread *thread);
 struct module *catalog_add_module(struct catalog *catalog, const struct module *module);
 uint32_t catalog_add_symbol(struct catalog *catalog, const struct symbol *symbol);
-/* Sites are equal by module, offset and SITE_KINDS; in generated code, by symbol too. */
+/* Sites are equal by module, offset and SITE_KINDS; in generated code, by symbol and SITE_AMBIGUOUS
+ * too. */
 uint32_t catalog_add_site(struct catalog *catalog, const struct site *site);
 /* The same for a site that is described already. It replaces an equal one that lacks some of that.
  */

@@ -24,9 +24,15 @@ enum sideband_kind {
 	SIDEBAND_NAMESPACES,   /* pid, tid; data holds a device and an inode for each */
 	SIDEBAND_CGROUP,       /* address is its id; name */
 	SIDEBAND_KERNEL_CODE,  /* address, size, name; offset is 1 if the code is going away */
-	SIDEBAND_JIT_NAME,     /* pid, address, size, name */
+	SIDEBAND_JIT_NAME,     /* pid, address, size, name; it appeared at most `offset` later */
+	SIDEBAND_JIT_READ,     /* pid: its names that were to appear by this time have appeared */
+	SIDEBAND_OVERFLOW,     /* none: mappings may have been lost from this time on */
 	SIDEBAND_KINDS,
 };
+
+/* In a SIDEBAND_LOST's misc: if this loss can have included mappings, a SIDEBAND_OVERFLOW says so.
+ */
+enum { SIDEBAND_MISC_LOSS_HANDLED = 1 << 12 };
 
 /* A record of what a machine did. It is complete in itself, but for `event` and `thread`. */
 struct sideband {

@@ -5,10 +5,15 @@
 const struct mapping *process_mapping(const struct process *process, uint64_t address)
 {
 	const struct mapping *image = &process->kernel_image;
+	const struct mapping *mapping = space_find(&process->space, address)
+						?: space_find(&process->space_before_exec, address);
 
-	return space_find(process->space, address)
-		       ?: address >= image->start && address < image->end ? image
-									  : NULL;
+	if (!mapping)
+		return address >= image->start && address < image->end ? image : NULL;
+	return mapping->lifetime == MAPPING_PERMANENT ||
+			       mapping->version > process->mapped[mapping->lifetime].distrusted
+		       ? mapping
+		       : NULL;
 }
 
 uint32_t catalog_add_code_name(struct catalog *catalog, const struct code_name *name,
@@ -19,27 +24,40 @@ uint32_t catalog_add_code_name(struct catalog *catalog, const struct code_name *
 					   name->start - shift, name->end - shift });
 }
 
-/* The symbol that the recording itself gives to an address, or 0. */
-static uint32_t recorded_symbol(struct machine *machine, const struct process *context,
-				const struct module *module, uint64_t address,
-				const struct site *site)
+/* Gives a site the symbol that the recording itself has for its address, if there is one. */
+static void name_from_recording(struct catalog *catalog, const struct process *context,
+				uint64_t address, struct site *site)
 {
-	if (module->kind == MODULE_KERNEL_CODE)
-		return catalog_add_code_name(
-			&machine->catalog,
-			&(struct code_name){ .end = module->base, .name = module->name }, 0);
-	if (module->kind == MODULE_JIT) /* which a child may have inherited */
-		context = machine_find_process(machine, module->host, (int32_t)module->base);
-	else if (!module_is_kernel(module))
-		return 0;
-	if (!context)
-		return 0;
-	const struct code_name *name =
-		code_names_find(&context->names, address - site_step_back(site), NO_TIME, NULL);
+	const struct module *module = site_module(catalog, site);
+	const struct generated_names *code = &context->code;
+	const struct code_name whole = { .end = module->base, .name = module->name };
+	bool is_ambiguous;
 
-	if (!name && (site->flags & SITE_RETURN))
-		name = code_names_find(&context->names, address, NO_TIME, NULL);
-	return name ? catalog_add_code_name(&machine->catalog, name, address - site->offset) : 0;
+	if (module->kind == MODULE_KERNEL_CODE) {
+		site->symbol = catalog_add_code_name(catalog, &whole, 0);
+	} else if (module->kind == MODULE_JIT || module_is_kernel(module)) {
+		const struct code_name *name = code_names_find(
+			&code->names, address - site_step_back(site), code->read_at, &is_ambiguous);
+
+		if (!name && !is_ambiguous && (site->flags & SITE_RETURN))
+			name = code_names_find(&code->names, address, code->read_at, &is_ambiguous);
+		if (name)
+			site->symbol = catalog_add_code_name(catalog, name, address - site->offset);
+		site->flags |= is_ambiguous ? SITE_AMBIGUOUS : 0;
+	}
+	site->flags |= site->symbol ? SITE_NAMED : 0;
+}
+
+/* A child can put other code into memory that it inherited, so it gets a module of its own. */
+static uint32_t module_in(struct catalog *catalog, const struct process *process,
+			  const struct module *module)
+{
+	if (module->kind != MODULE_JIT || module->base == (uint64_t)process->pid)
+		return module->id;
+	struct module own = *module;
+
+	own.base = process->pid;
+	return catalog_add_module(catalog, &own)->id;
 }
 
 uint32_t machine_locate_anew(struct machine *machine, const struct process *context, unsigned mode,
@@ -49,10 +67,9 @@ uint32_t machine_locate_anew(struct machine *machine, const struct process *cont
 	struct site site = { .flags = kind };
 
 	if (mapping) {
-		site.module = mapping->module->id;
+		site.module = module_in(&machine->catalog, context, mapping->module);
 		site.offset = site.linked_address = address - mapping->start + mapping->offset;
-		site.symbol = recorded_symbol(machine, context, mapping->module, address, &site);
-		site.flags |= site.symbol ? SITE_NAMED : 0;
+		name_from_recording(&machine->catalog, context, address, &site);
 	}
 	return catalog_add_location(
 		&machine->catalog,

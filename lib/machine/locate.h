@@ -3,7 +3,10 @@
 
 #include "machine/machine.h"
 
-/* The mapping that holds an address, in a process or a kernel. NULL if there is none. */
+/*
+ * The mapping that contains an address, in a process or a kernel. NULL if there is none, or if a
+ * lost record may have replaced it.
+ */
 const struct mapping *process_mapping(const struct process *process, uint64_t address);
 
 /* Where addresses in `mode` are looked up: the process, its kernel, or NULL for neither. */

@@ -5,25 +5,64 @@
  */
 #pragma once
 
+#include "machine/cgroups.h"
 #include "machine/item.h"
 #include "machine/space.h"
 #include "symtab/code_names.h"
+
+/* One program that one process ran. This is what it takes to find its JIT compiler's files. */
+struct program {
+	int32_t pid;
+	uint64_t serial; /* tells apart the programs that have had this pid */
+	char *jitdump;	 /* the path of the one that it mapped, or NULL */
+};
+
+/* A program from which a process has inherited generated code. */
+struct ancestor {
+	struct program program;
+	uint64_t forked_at; /* when it forked the next process in the line */
+};
+
+/* What is known about the code that a process has generated or inherited. */
+struct generated_names {
+	bool has_memory;		/* it has executable memory without a file */
+	struct code_names names;	/* those that the recording brought */
+	uint64_t read_at;		/* when the recorder last read its perf map */
+	char *jitdump;			/* the path of the one that it mapped, or NULL */
+	VEC(struct ancestor) ancestors; /* the parent comes first */
+};
 
 /* A process, or a host's kernel. */
 struct process {
 	uint32_t host;
 	int32_t pid;
-	uint64_t serial; /* tells apart the programs that have had this pid */
-	unsigned tasks;
+	uint64_t serial;	/* tells apart the programs that have had this pid */
+	unsigned tasks;		/* that refer to it */
+	unsigned running_tasks; /* those of them that have not exited */
 
-	struct space *space;
 	uint64_t version; /* changes whenever an address may have a new meaning; never reused */
-	bool has_stale_mappings;
+	struct space space;
+	/* Until a new program starts, the user's registers still point into the old one. */
+	struct space space_before_exec;
+	bool has_stale_mappings;     /* that space is not empty */
+	bool is_starting;	     /* the dynamic linker has not yet mapped the C library */
 	struct mapping kernel_image; /* beneath the others, since old recordings overlap them */
 
-	struct code_names names; /* that the recording brought */
-	char *jitdump;		 /* the path of the one that it mapped */
+	/* For each mapping_lifetime, the versions of its mappings. */
+	struct mapping_versions {
+		uint64_t newest;
+		uint64_t distrusted; /* up to this one, a lost record may have replaced them */
+	} mapped[MAPPING_LIFETIMES];
+
+	struct generated_names code; /* of a kernel, only `names`, which holds its symbols */
 };
+
+static inline struct program process_program(const struct process *process)
+{
+	return (struct program){ .pid = process->pid,
+				 .serial = process->serial,
+				 .jitdump = process->code.jitdump };
+}
 
 struct task {
 	int32_t tid;
@@ -46,14 +85,19 @@ struct machine {
 	struct map tasks, processes; /* by host and id */
 	VEC(struct process *) kernels;
 
-	uint64_t versions, exits;
+	uint64_t versions, exits; /* how many there have been */
+	/* The last loss of records. Another like it changes nothing until `versions` has moved. */
+	struct {
+		uint32_t host;
+		uint8_t lifetime;
+		uint64_t versions;
+	} last_loss;
 	struct {
 		uint32_t host;
 		int32_t tid;
 	} exited[EXITED_TASKS_KEPT];
 
-	struct strings cgroup_names;
-	struct map cgroups;
+	struct cgroups cgroups;
 
 	struct cached_location {
 		uint64_t address;
@@ -92,9 +136,9 @@ static inline struct process *machine_process_of(struct machine *machine, uint32
 	return machine_task(machine, thread->host, thread->pid, thread->tid)->process;
 }
 
-/* NULL if there is none. */
+/* These two return NULL if there is none. */
 struct process *machine_find_process(const struct machine *machine, uint32_t host, int32_t pid);
-const char *machine_cgroup(const struct machine *machine, uint32_t host, uint64_t id);
+const char *machine_cgroup(struct machine *machine, uint32_t host, uint64_t id);
 
 /* The id of the task's name in the catalog, and that of the whole thread. */
 uint32_t machine_task_name(struct machine *machine, const struct task *task);

@@ -104,8 +104,15 @@ void sideband_add_text(const struct sideband *sideband, struct buffer *out)
 		buffer_printf(out, "%s %d: [%#lx(%#lx)] %s",
 			      sideband->kind == SIDEBAND_JIT_NAME ? "JIT_NAME" : "KSYMBOL",
 			      sideband->pid, sideband->address, sideband->size,
-			      sideband->offset ? "gone: " : "");
+			      sideband->kind == SIDEBAND_KERNEL_CODE && sideband->offset ? "gone: "
+											 : "");
 		text_add_escaped(out, bytes_of_string(sideband->name));
+		break;
+	case SIDEBAND_JIT_READ:
+		buffer_printf(out, "JIT_READ %d", sideband->pid);
+		break;
+	case SIDEBAND_OVERFLOW:
+		buffer_add_string(out, "OVERFLOW");
 		break;
 	case SIDEBAND_SWITCH:
 	case SIDEBAND_SWITCH_CPU:

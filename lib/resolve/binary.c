@@ -166,7 +166,7 @@ void binary_fit_layout(struct binary *binary, const struct space *space,
 
 	if (binary->is_fitted || binary_code(binary) || !binary_layout(binary))
 		return;
-	vec_each(mapping, &space->mappings)
+	for (const struct mapping *mapping = NULL; (mapping = space_next(space, mapping));)
 		if (mapping->module == module && mapping->is_code)
 			vec_push(&code, (struct elf_mapping){ mapping->start,
 							      mapping->end - mapping->start,

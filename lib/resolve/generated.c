@@ -13,41 +13,88 @@
 /* `jcmd PID Compiler.perfmap` is often run just after a recording. */
 #define JIT_FILE_GRACE (600 * NS_PER_SECOND)
 
-struct jit_process {
-	uint64_t serial;
-	bool is_here, has_true_times, is_untrusted;
-	struct jit_file file;
-	struct code_names names;
-	uint64_t next_read;
+/* How many sources may be added before those of ended programs are looked for. */
+enum { SPARE_SOURCES = 32 };
+
+/* What has been read from the perf map or the jitdump of one program. */
+struct jit_source {
+	uint32_t host;
+	int32_t pid;
+	bool is_here;	     /* the recording is of this machine */
+	bool has_true_times; /* a jitdump's times are on the recording's clock */
+	bool is_untrusted;   /* the file has the wrong owner */
+	struct jit_file *file;
+	uint64_t next_read; /* on CLOCK_MONOTONIC, once the end of the file has been reached */
+
+	struct code_names names; /* as of the latest sample */
+	/* Names that have been read but are newer than that. Those before `applied` are spent. */
+	VEC(struct code_name) ahead;
+	size_t applied;
 };
 
-static void destroy_process(struct jit_process *jit)
+static void destroy_source(struct jit_source *source)
 {
-	if (!jit)
-		return;
-	jit_file_release(&jit->file);
-	code_names_release(&jit->names);
-	free(jit);
+	jit_file_destroy(source->file);
+	code_names_release(&source->names);
+	for (size_t i = source->applied; i < source->ahead.count; i++)
+		free((char *)source->ahead.items[i].name);
+	vec_release(&source->ahead);
+	free(source);
 }
 
 void generated_code_release(struct generated_code *code)
 {
-	for (struct map_entry *entry = NULL; (entry = map_next(&code->processes, entry));)
-		destroy_process(entry->pointer);
-	map_release(&code->processes);
+	for (struct map_entry *entry = NULL; (entry = map_next(&code->sources, entry));)
+		destroy_source(entry->pointer);
+	map_release(&code->sources);
 }
 
-static void add_name(void *context, const struct code_name *name)
+/* Drops the sources of programs that have ended. They are read again if a child needs them. */
+static void drop_ended_sources(struct generated_code *code)
 {
-	struct jit_process *jit = context;
+	AUTO(map_release) struct map all = code->sources;
+
+	code->sources = (struct map){};
+	for (struct map_entry *entry = NULL; (entry = map_next(&all, entry));) {
+		struct jit_source *source = entry->pointer;
+		const struct process *process =
+			machine_find_process(code->machine, source->host, source->pid);
+
+		if (process && process->running_tasks && process->serial == entry->a)
+			map_put_pointer(&code->sources, entry->a, entry->b, source);
+		else
+			destroy_source(source);
+	}
+	code->sources_kept = code->sources.count;
+}
+
+static void queue_name(void *context, const struct code_name *name)
+{
+	struct jit_source *source = context;
 	struct code_name entry = *name;
 
-	if (!jit->has_true_times)
-		entry.time = 0;
-	code_names_add(&jit->names, &entry);
+	entry.name = xstrdup(name->name);
+	entry.time = source->has_true_times ? name->time : 0;
+	entry.known_by = entry.time ? 0 : NEVER_KNOWN;
+	vec_push(&source->ahead, entry);
 }
 
-/* A file that was made long after the recording is of a later process with the same pid. */
+/* Applies the queued names up to `time`. Returns whether none is left. */
+static bool apply_names(struct jit_source *source, uint64_t time)
+{
+	for (; source->applied < source->ahead.count; source->applied++) {
+		const struct code_name *entry = &source->ahead.items[source->applied];
+
+		if (entry->time > time)
+			return false;
+		code_names_add(&source->names, entry);
+		free((char *)entry->name);
+	}
+	source->ahead.count = source->applied = 0;
+	return true;
+}
+
+/* A file that was made long after the recording belongs to a later process with the same pid. */
 static bool is_too_new(int fd, const struct host *host)
 {
 	struct statx status;
@@ -57,60 +104,109 @@ static bool is_too_new(int fd, const struct host *host)
 	       status.stx_btime.tv_sec * NS_PER_SECOND > host->ended_by + JIT_FILE_GRACE;
 }
 
-static void read_more(struct jit_process *jit, const struct host *host,
-		      const struct process *process)
+/* Samples come in order, so a jitdump is read only as far as the time of the current one. */
+static void read_until(struct jit_source *source, const struct host *host, const char *jitdump,
+		       uint64_t time)
 {
+	if (!source->is_here || !apply_names(source, time))
+		return;
 	uint64_t now = monotonic_now();
 
-	if (!jit->is_here || now < jit->next_read)
+	if (now < source->next_read)
 		return;
-	jit->next_read = now + REREAD_INTERVAL;
-	AUTO_CLOSE int fd = jit_file_open(process->pid, host_is_this_boot(host), geteuid(),
-					  jit->file.is_dump ? process->jitdump : NULL);
+	AUTO_CLOSE int fd = jit_file_open(source->pid, host_is_this_boot(host), geteuid(), jitdump);
 
-	jit->is_untrusted = fd < 0 && errno == EPERM;
+	source->is_untrusted = fd < 0 && errno == EPERM;
 	if (fd >= 0 && !is_too_new(fd, host))
-		jit_file_read(&jit->file, fd, add_name, jit);
+		while (jit_file_read_block(source->file, fd, queue_name, source))
+			if (!apply_names(source, time))
+				return;
+	source->next_read = now + REREAD_INTERVAL;
 }
 
-static struct jit_process *jit_of(struct generated_code *code, const struct host *host,
-				  const struct process *process)
+static struct jit_source *source_of(struct generated_code *code, uint32_t host_id,
+				    const struct program *program)
 {
-	struct jit_process *jit = map_get_pointer(&code->processes, process->host, process->pid);
+	const struct host *host = catalog_host(&code->machine->catalog, host_id);
+	bool is_dump = program->jitdump;
+	struct jit_source *source = map_get_pointer(&code->sources, program->serial, is_dump);
 
-	if (jit && jit->serial == process->serial && jit->file.is_dump == !!process->jitdump)
-		return jit;
-	destroy_process(jit);
-	jit = xcalloc(1, sizeof(*jit));
-	*jit = (struct jit_process){ .serial = process->serial,
-				     .is_here = host_is_here(host),
-				     .has_true_times = host->flags & HOST_MONOTONIC,
-				     .file.is_dump = process->jitdump };
-	map_put_pointer(&code->processes, process->host, process->pid, jit);
-	return jit;
+	if (source)
+		return source;
+	source = xcalloc(1, sizeof(*source));
+	*source = (struct jit_source){ .host = host_id,
+				       .pid = program->pid,
+				       .is_here = host_is_here(host),
+				       .has_true_times = host->flags & HOST_MONOTONIC,
+				       .file = jit_file_create(is_dump) };
+	map_put_pointer(&code->sources, program->serial, is_dump, source);
+	return source;
 }
 
-const struct code_name *generated_code_find(struct generated_code *code,
-					    const struct module *module, uint64_t address,
-					    uint64_t time, enum unnamed_reason *reason)
+/* The name that one program's own file gives. If there is none, it may set a better `reason`. */
+static const struct code_name *find_in_program(struct generated_code *code, uint32_t host_id,
+					       const struct program *program, uint64_t address,
+					       uint64_t time, enum unnamed_reason *reason)
 {
-	const struct host *host = catalog_host(&code->machine->catalog, module->host);
-	const struct process *process =
-		machine_find_process(code->machine, module->host, (int32_t)module->base);
+	const struct host *host = catalog_host(&code->machine->catalog, host_id);
+	struct jit_source *source = source_of(code, host_id, program);
 	bool is_ambiguous;
 
-	*reason = UNNAMED_JIT_MISSING;
-	if (!process)
-		return NULL;
-	struct jit_process *jit = jit_of(code, host, process);
-
-	read_more(jit, host, process);
+	time -= host->time_shift;
+	read_until(source, host, program->jitdump, time);
 	const struct code_name *name =
-		code_names_find(&jit->names, address, time - host->time_shift, &is_ambiguous);
+		code_names_find(&source->names, address, time, &is_ambiguous);
 
-	if (!jit->file.is_dump && jit->file.unread.size)
+	if (is_ambiguous)
+		*reason = UNNAMED_JIT_AMBIGUOUS;
+	else if (source->is_untrusted)
+		*reason = UNNAMED_JIT_UNTRUSTED;
+	else if (!program->jitdump && jit_file_is_truncated(source->file))
 		*reason = UNNAMED_CUT_LINE;
-	if (is_ambiguous || jit->is_untrusted)
-		*reason = is_ambiguous ? UNNAMED_JIT_AMBIGUOUS : UNNAMED_JIT_UNTRUSTED;
 	return name;
+}
+
+/*
+ * A child's code is named by its own file and by those of its ancestors, back to the one that
+ * mapped the memory. Where two of them disagree and have no times, neither can be chosen.
+ */
+static const struct code_name *find_in_lineage(struct generated_code *code,
+					       const struct process *process, pid_t mapper,
+					       uint64_t address, uint64_t time,
+					       enum unnamed_reason *reason)
+{
+	struct program program = process_program(process);
+	const struct code_name *best = NULL;
+
+	for (size_t next = 0;; next++) {
+		const struct code_name *name =
+			find_in_program(code, process->host, &program, address, time, reason);
+
+		if (name && best && strcmp(name->name, best->name) != 0)
+			*reason = UNNAMED_JIT_AMBIGUOUS;
+		if (*reason == UNNAMED_JIT_AMBIGUOUS)
+			return NULL;
+		best = best ?: name;
+		if ((name && name->time) || program.pid == mapper ||
+		    next == process->code.ancestors.count)
+			return best;
+		program = process->code.ancestors.items[next].program;
+		time = process->code.ancestors.items[next].forked_at;
+	}
+}
+
+const struct code_name *generated_code_find(struct generated_code *code, const struct site *site,
+					    uint64_t time, enum unnamed_reason *reason)
+{
+	const struct module *module = site_module(&code->machine->catalog, site);
+	const struct process *process =
+		machine_find_process(code->machine, module->host, (int32_t)module->base);
+
+	*reason = site->flags & SITE_AMBIGUOUS ? UNNAMED_JIT_CHANGING : UNNAMED_JIT_MISSING;
+	if (!process || (site->flags & SITE_AMBIGUOUS))
+		return NULL;
+	if (code->sources.count > 2 * code->sources_kept + SPARE_SOURCES)
+		drop_ended_sources(code);
+	return find_in_lineage(code, process, perf_map_pid(module->path),
+			       site->offset - site_step_back(site), time, reason);
 }

@@ -175,7 +175,8 @@ static bool search_process(struct search *search, const struct process *process)
 		return false;
 	if (offer_path(search, false, "/proc/%d/root%s", process->pid, search->module->path))
 		return true;
-	vec_each(mapping, &process->space->mappings)
+	for (const struct mapping *mapping = NULL;
+	     (mapping = space_next(&process->space, mapping));)
 		if (mapping->module == search->module &&
 		    offer_path(search, false, "/proc/%d/map_files/%lx-%lx", process->pid,
 			       mapping->start, mapping->end))
@@ -277,7 +278,7 @@ struct binary *resolver_binary(struct resolver *resolver, const struct module *m
 		return NULL;
 	files->reason = UNNAMED_STRIPPED;
 	if (module->kind == MODULE_FILE)
-		binary_fit_layout(files->binary, process->space, module);
+		binary_fit_layout(files->binary, &process->space, module);
 	if (!module->identity.build_id.size && !search.is_trusted && !resolver->has_assumed)
 		catalog_module(&resolver->machine->catalog, module->id)->found_id =
 			files->binary->build_id;

@@ -186,8 +186,7 @@ void resolver_name_generated(struct resolver *resolver, struct site *site, uint6
 	if (site->symbol)
 		return;
 	const struct code_name *name =
-		generated_code_find(&resolver->generated, site_module(catalog, site),
-				    site->offset - site_step_back(site), time,
+		generated_code_find(&resolver->generated, site, time,
 				    &vec_slot(&resolver->modules, site->module)->reason);
 
 	if (name)

@@ -11,6 +11,7 @@ enum unnamed_reason {
 	UNNAMED_JIT_MISSING,
 	UNNAMED_JIT_UNTRUSTED,
 	UNNAMED_JIT_AMBIGUOUS,
-	UNNAMED_CUT_LINE, /* the last line of a kallsyms file or a JIT map may be cut */
+	UNNAMED_JIT_CHANGING, /* sampled between two reads of its perf map, which gave two names */
+	UNNAMED_CUT_LINE,     /* the last line of a kallsyms file or a JIT map may be cut */
 	UNNAMED_KINDS,
 };

@@ -58,6 +58,8 @@ void unnamed_stats_report(struct unnamed_stats *stats, struct report *report)
 			"not trusted: it belongs neither to the process's owner nor to root",
 		[UNNAMED_JIT_AMBIGUOUS] =
 			"addresses were reused at unknown times: record with pfx-record",
+		[UNNAMED_JIT_CHANGING] =
+			"sampled just as the address was being reused: a jitdump has exact times, unlike a perf map",
 	};
 	AUTO(buffer_release) struct buffer list = {};
 	size_t count = 0;

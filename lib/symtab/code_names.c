@@ -1,83 +1,127 @@
 #include "symtab/code_names.h"
 
-/* An entry is filed under the one or two buckets that it touches, among buckets of its own size. */
+#include "base/vec.h"
+
 struct stored_name {
 	struct code_name entry;
-	uint64_t order;
+	size_t references;
+	char text[];
 };
 
-struct link {
-	const struct stored_name *stored;
-	struct link *older;
+/* A part of a name's range that no newer name has taken. */
+struct piece {
+	struct range range;
+	struct stored_name *stored;
+	uint64_t ambiguous_until;
 };
 
-enum { CLASSES = 14 };
-
-static unsigned bucket_shift(unsigned size_class)
+static void hold_piece(void *piece)
 {
-	return 9 + 4 * size_class;
+	((struct piece *)piece)->stored->references++;
+}
+
+static void drop_piece(void *piece)
+{
+	struct stored_name *stored = ((struct piece *)piece)->stored;
+
+	if (!--stored->references)
+		free(stored);
+}
+
+static const struct range_type piece_type = { .size = sizeof(struct piece),
+					      .hold = hold_piece,
+					      .drop = drop_piece };
+
+static void set_piece(struct code_names *names, struct piece piece)
+{
+	range_map_set(&names->pieces, &piece_type, piece.range, &piece);
+}
+
+static const struct piece *piece_from(const struct code_names *names, uint64_t address)
+{
+	return range_map_find_from(&names->pieces, address);
 }
 
 void code_names_release(struct code_names *names)
 {
-	arena_release(&names->storage);
-	map_release(&names->buckets);
-	*names = (struct code_names){};
+	range_map_release(&names->pieces, &piece_type);
+	names->settled_by = 0;
+}
+
+struct code_names code_names_inherit(const struct code_names *names, uint64_t time)
+{
+	struct code_names copy = { .pieces = range_map_copy(&names->pieces) };
+
+	if (names->settled_by <= time)
+		return copy;
+	for (const struct piece *piece = piece_from(names, 0); piece;
+	     piece = piece_from(names, piece->range.end)) {
+		struct piece inherited = *piece;
+
+		inherited.ambiguous_until = NEVER_KNOWN;
+		if (piece->ambiguous_until > time)
+			set_piece(&copy, inherited);
+	}
+	return copy;
+}
+
+/* Until when an address is ambiguous, once `entry` has replaced the old piece there. */
+static uint64_t ambiguity_after(const struct piece *old, const struct code_name *entry)
+{
+	if (old->ambiguous_until == NEVER_KNOWN)
+		return entry->known_by;
+	return strcmp(old->stored->text, entry->name) ? MAX(old->ambiguous_until, entry->known_by)
+						      : old->ambiguous_until;
 }
 
 void code_names_add(struct code_names *names, const struct code_name *entry)
 {
-	unsigned size_class = 0;
-
 	if (entry->end <= entry->start)
 		return;
-	while (size_class < CLASSES - 1 && (entry->end - entry->start) >> bucket_shift(size_class))
-		size_class++;
-	struct stored_name *stored = arena_alloc(&names->storage, sizeof(*stored));
-	unsigned shift = bucket_shift(size_class);
+	size_t size = strlen(entry->name) + 1;
+	struct stored_name *stored = xcalloc(1, sizeof(*stored) + size);
+	AUTO_VEC VEC(struct piece) ambiguous = {};
 
-	*stored = (struct stored_name){ *entry, names->count++ };
-	stored->entry.name = arena_copy(&names->storage, bytes_of_string(entry->name));
-	names->classes |= 1U << size_class;
-	for (uint64_t bucket = entry->start >> shift; bucket <= (entry->end - 1) >> shift;
-	     bucket++) {
-		struct link *link = arena_alloc(&names->storage, sizeof(*link));
+	stored->entry = *entry;
+	stored->entry.name = memcpy(stored->text, entry->name, size);
+	for (const struct piece *old = entry->known_by ? piece_from(names, entry->start) : NULL;
+	     old && old->range.start < entry->end; old = piece_from(names, old->range.end)) {
+		struct piece part = { .range.start = MAX(old->range.start, entry->start),
+				      .range.end = MIN(old->range.end, entry->end),
+				      .stored = stored,
+				      .ambiguous_until = ambiguity_after(old, entry) };
 
-		*link = (struct link){ stored,
-				       map_get_pointer(&names->buckets, bucket, size_class) };
-		map_put_pointer(&names->buckets, bucket, size_class, link);
+		if (ambiguous.count && vec_last(&ambiguous).range.end == part.range.start &&
+		    vec_last(&ambiguous).ambiguous_until == part.ambiguous_until)
+			vec_last(&ambiguous).range.end = part.range.end;
+		else if (part.ambiguous_until)
+			vec_push(&ambiguous, part);
 	}
-}
-
-static bool is_newer(const struct stored_name *a, const struct stored_name *b)
-{
-	return a->entry.time != b->entry.time ? a->entry.time > b->entry.time : a->order > b->order;
+	set_piece(names, (struct piece){ .range = { .start = entry->start, .end = entry->end },
+					 .stored = stored });
+	vec_each(part, &ambiguous) {
+		set_piece(names, *part);
+		if (part->ambiguous_until != NEVER_KNOWN)
+			names->settled_by = MAX(names->settled_by, part->ambiguous_until);
+	}
 }
 
 const struct code_name *code_names_find(const struct code_names *names, uint64_t address,
 					uint64_t time, bool *is_ambiguous)
 {
-	const struct stored_name *best = NULL;
-	bool disagree = false;
+	const struct piece *piece = range_map_find(&names->pieces, address);
+	bool competes =
+		piece && (piece->ambiguous_until > time || piece->ambiguous_until == NEVER_KNOWN);
 
-	for (unsigned size_class = 0; names->classes >> size_class; size_class++) {
-		const struct link *link = map_get_pointer(
-			&names->buckets, address >> bucket_shift(size_class), size_class);
-
-		for (; link; link = link->older) {
-			const struct code_name *entry = &link->stored->entry;
-
-			if (address < entry->start || address >= entry->end || entry->time > time)
-				continue;
-			disagree |= best && strcmp(entry->name, best->entry.name) != 0;
-			if (!best || is_newer(link->stored, best))
-				best = link->stored;
-			if (entry->time) /* entries with times are added in their order */
-				break;
-		}
-	}
-	disagree = disagree && !best->entry.time;
 	if (is_ambiguous)
-		*is_ambiguous = disagree;
-	return best && !disagree ? &best->entry : NULL;
+		*is_ambiguous = competes;
+	return piece && !competes && piece->stored->entry.time <= time ? &piece->stored->entry
+								       : NULL;
+}
+
+uint64_t code_names_next_address(const struct code_names *names, uint64_t address)
+{
+	const struct piece *piece = piece_from(names, address);
+
+	return piece ? MAX(piece->range.start, address) : UINT64_MAX;
 }

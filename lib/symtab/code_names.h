@@ -1,34 +1,48 @@
 /*
- * Names for ranges of code that arrive one at a time, and whose addresses may be reused: those of a
- * JIT compiler, and the kernel symbols that a recording brings along. A zeroed log is empty.
+ * Names for ranges of code that arrive one at a time: those of a JIT compiler, and the kernel
+ * symbols that a recording brings along. A zeroed table is empty.
+ *
+ * A new name replaces the old ones at its addresses, so the table is only as large as the code.
+ * The moment of that change is not always known. Until it has certainly passed, the addresses
+ * that had another name are ambiguous, and have no name at all.
  */
 #pragma once
 
-#include "base/arena.h"
-#include "base/map.h"
+#include "base/range_map.h"
+
+/* The `known_by` of a name that could have appeared at any time. */
+#define NEVER_KNOWN UINT64_MAX
 
 struct code_name {
 	uint64_t start, end;
-	uint64_t time; /* from when it holds; 0 if unknown */
+	uint64_t time; /* the earliest at which it can have appeared; 0 if unknown */
 	const char *name;
 	uint8_t binding;
+	uint64_t known_by; /* the latest at which it can have appeared; 0 if `time` is exact */
 };
 
 struct code_names {
-	struct arena storage;
-	struct map buckets; /* by size class and address: a list, newest first */
-	uint32_t classes;   /* a bit for each size class in use */
-	uint64_t count;
+	struct range_map pieces;
+	uint64_t settled_by; /* no address is ambiguous after this time, unless it always is */
 };
 
 void code_names_release(struct code_names *names);
 
-/* Copies the entry and its name. */
+/*
+ * The names that a child inherits from a fork at `time`. What is ambiguous at that time stays so,
+ * since the change may have come before or after the fork.
+ */
+struct code_names code_names_inherit(const struct code_names *names, uint64_t time);
+
+/* Copies the entry and its name. Add entries in the order in which they appeared. */
 void code_names_add(struct code_names *names, const struct code_name *entry);
 
 /*
- * The name that an address had at `time`, or NULL. Where entries without times disagree, nobody can
- * know: that gives NULL too, and sets `is_ambiguous`, if given. Results last as long as the log.
+ * The newest name of an address, if the address certainly had it at `time`, or else NULL. Sets
+ * `is_ambiguous`, if given, to whether two names compete. The result lasts until the table changes.
  */
 const struct code_name *code_names_find(const struct code_names *names, uint64_t address,
 					uint64_t time, bool *is_ambiguous);
+
+/* The lowest address from this one on that has a name, or UINT64_MAX. */
+uint64_t code_names_next_address(const struct code_names *names, uint64_t address);

@@ -7,6 +7,8 @@
 #include "os/file.h"
 #include "symtab/lines.h"
 
+#define PERF_MAP_PREFIX "/tmp/perf-"
+
 enum {
 	DUMP_MAGIC = 0x4a695444,
 	DUMP_HEADER_SIZE = 40,
@@ -17,12 +19,35 @@ enum {
 	NAME_MAX_SIZE = 32 * KIB,
 };
 
-void jit_file_release(struct jit_file *file)
+struct jit_file {
+	bool is_dump;
+	bool is_damaged;	 /* nothing more is read from it */
+	uint64_t position;	 /* of the next byte to read */
+	struct buffer last_read; /* the bytes just before that position */
+	struct buffer unread;	 /* the start of a line or record whose end has not been read */
+
+	/* The rest is for a jitdump. */
+	bool has_header, has_times, swap;
+	uint64_t unwanted;	  /* how much of the current record is still to be skipped */
+	struct code_names loaded; /* a record that moves code does not repeat its name */
+};
+
+struct jit_file *jit_file_create(bool is_dump)
 {
+	struct jit_file *file = xcalloc(1, sizeof(*file));
+
+	file->is_dump = is_dump;
+	return file;
+}
+
+void jit_file_destroy(struct jit_file *file)
+{
+	if (!file)
+		return;
 	buffer_release(&file->unread);
 	buffer_release(&file->last_read);
-	arena_release(&file->names);
-	map_release(&file->name_by_index);
+	code_names_release(&file->loaded);
+	free(file);
 }
 
 static void parse_map(struct cursor *text, jit_name_taker *take, void *context)
@@ -35,7 +60,8 @@ static void parse_map(struct cursor *text, jit_name_taker *take, void *context)
 		AUTO_FREE char *name =
 			bytes_dup(cursor_bytes(&line, MIN(cursor_left(&line), NAME_MAX_SIZE)));
 
-		take(context, &(struct code_name){ start, start + size, .name = name });
+		take(context,
+		     &(struct code_name){ .start = start, .end = start + size, .name = name });
 	}
 }
 
@@ -50,7 +76,7 @@ static void parse_dump_header(struct jit_file *file, struct cursor header)
 	file->has_header = true;
 }
 
-/* False if the record's start has not all arrived. */
+/* Returns false if too little of the record has been read. */
 static bool parse_dump_record(struct jit_file *file, struct cursor in, jit_name_taker *take,
 			      void *context)
 {
@@ -67,18 +93,24 @@ static bool parse_dump_record(struct jit_file *file, struct cursor in, jit_name_
 	if (file->is_damaged || (type != DUMP_LOAD && type != DUMP_MOVE))
 		return true;
 	in.end = in.at + MIN(size, NAME_MAX_SIZE) - DUMP_PREFIX_SIZE;
-	cursor_skip(&in, type == DUMP_MOVE ? 24 : 16); /* pid, tid, vma and any old address */
+	cursor_skip(&in, 16); /* pid, tid and vma */
+	const struct code_name *moved =
+		type == DUMP_MOVE
+			? code_names_find(&file->loaded, cursor_u64(&in), UINT64_MAX, NULL)
+			: NULL;
+
 	entry.start = cursor_u64(&in);
 	entry.end = entry.start + cursor_u64(&in);
-	uint64_t index = cursor_u64(&in);
+	cursor_u64(&in); /* the index of the code */
+	AUTO_FREE char *name = type == DUMP_LOAD ? bytes_dup(cursor_padded(&in, cursor_left(&in)))
+						 : xstrdup(moved ? moved->name : "");
 
-	if (type == DUMP_LOAD)
-		map_put_pointer(&file->name_by_index, index, 0,
-				arena_copy(&file->names, cursor_padded(&in, cursor_left(&in))));
-	entry.name = map_get_pointer(&file->name_by_index, index, 0);
+	if (!*name || in.overrun)
+		return true;
+	entry.name = name;
 	entry.time = file->has_times ? entry.time : 0;
-	if (entry.name && *entry.name && !in.overrun)
-		take(context, &entry);
+	code_names_add(&file->loaded, &entry);
+	take(context, &entry);
 	return true;
 }
 
@@ -109,7 +141,7 @@ void jit_file_parse(struct jit_file *file, struct bytes bytes, jit_name_taker *t
 	file->is_damaged |= file->unread.size > MIB; /* no line is that long */
 }
 
-void jit_file_read(struct jit_file *file, int fd, jit_name_taker *take, void *context)
+bool jit_file_read_block(struct jit_file *file, int fd, jit_name_taker *take, void *context)
 {
 	enum { REMEMBERED = 256 };
 	char bytes[64 * KIB];
@@ -120,13 +152,31 @@ void jit_file_read(struct jit_file *file, int fd, jit_name_taker *take, void *co
 	if (!file->is_dump &&
 	    !bytes_equal(bytes_of(bytes, MAX(got, 0)), buffer_bytes(&file->last_read)))
 		file->position = file->unread.size = file->last_read.size = 0;
-	while (!file->is_damaged &&
-	       (got = pread(fd, bytes, sizeof(bytes), (off_t)file->position)) > 0) {
-		known = MIN(got, REMEMBERED);
-		buffer_set(&file->last_read, bytes_of(bytes + got - known, known));
-		file->position += got;
-		jit_file_parse(file, bytes_of(bytes, got), take, context);
-	}
+	got = file->is_damaged ? 0 : pread(fd, bytes, sizeof(bytes), (off_t)file->position);
+	if (got <= 0)
+		return false;
+	known = MIN(got, REMEMBERED);
+	buffer_set(&file->last_read, bytes_of(bytes + got - known, known));
+	file->position += got;
+	jit_file_parse(file, bytes_of(bytes, got), take, context);
+	return true;
+}
+
+bool jit_file_is_truncated(const struct jit_file *file)
+{
+	return file->unread.size;
+}
+
+char *perf_map_path(pid_t pid)
+{
+	return xasprintf(PERF_MAP_PREFIX "%d.map", pid);
+}
+
+pid_t perf_map_pid(const char *path)
+{
+	return starts_with(path, PERF_MAP_PREFIX)
+		       ? (pid_t)strtol(path + strlen(PERF_MAP_PREFIX), NULL, 10)
+		       : 0;
 }
 
 bool is_jitdump_path(const char *path)
@@ -173,7 +223,7 @@ int jit_file_open(pid_t pid, bool may_live, uid_t owner, const char *dump_path)
 	if (dump_path)
 		buffer_add_string(&path, dump_path);
 	else
-		buffer_printf(&path, "/tmp/perf-%ld.map",
+		buffer_printf(&path, PERF_MAP_PREFIX "%ld.map",
 			      has_root ? last_number(status, "\nNSpid:", pid) : pid);
 	AUTO_CLOSE int fd = file_open_regular(buffer_string(&path));
 

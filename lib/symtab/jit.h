@@ -1,34 +1,36 @@
 /*
- * The files in which a JIT compiler names its code: /tmp/perf-PID.map and jitdump. They are read
- * as they grow.
+ * The files in which a JIT compiler names its code: a perf map, /tmp/perf-PID.map, and a jitdump.
+ * They are read as they grow.
  */
 #pragma once
 
 #include <sys/types.h>
 
-#include "base/buffer.h"
 #include "symtab/code_names.h"
 
-struct jit_file {
-	bool is_dump;
-	uint64_t position;
-	struct buffer last_read; /* the bytes before that */
-	struct buffer unread;	 /* the start of a line or record */
-	uint64_t unwanted;	 /* what remains of a record's machine code */
-	bool has_header, has_times, swap, is_damaged;
-	struct arena names; /* of a dump's functions, which may move later */
-	struct map name_by_index;
-};
+/* The state of reading one such file. */
+struct jit_file;
 
-void jit_file_release(struct jit_file *file);
+struct jit_file *jit_file_create(bool is_dump);
+void jit_file_destroy(struct jit_file *file);
 
-/* Times are on CLOCK_MONOTONIC, and 0 where the file has none. The name lasts for the call. */
+/*
+ * Is called for each name, in the order of the file. Its time is on CLOCK_MONOTONIC, or is 0 if the
+ * file has no times. The name lasts for the call.
+ */
 typedef void jit_name_taker(void *context, const struct code_name *name);
 
 /* Takes the next bytes of the file. */
 void jit_file_parse(struct jit_file *file, struct bytes bytes, jit_name_taker *take, void *context);
-/* Parses whatever has been added to the file since the last call. */
-void jit_file_read(struct jit_file *file, int fd, jit_name_taker *take, void *context);
+/* Reads and parses the next block of the file. Returns false if there is no more for now. */
+bool jit_file_read_block(struct jit_file *file, int fd, jit_name_taker *take, void *context);
+
+/* Whether what has been read so far ends in the middle of a line or a record. */
+bool jit_file_is_truncated(const struct jit_file *file);
+
+/* The path of a process's perf map, for the caller to free, and the reverse, which may give 0. */
+char *perf_map_path(pid_t pid);
+pid_t perf_map_pid(const char *path);
 
 /* Whether a mapped file is a jitdump, going by its name. */
 bool is_jitdump_path(const char *path);
@@ -36,9 +38,10 @@ bool is_jitdump_path(const char *path);
 bool is_anonymous_path(const char *path);
 
 /*
- * Opens a process's map or, given the path under which it mapped one, its dump. A living process's
- * own /tmp and pid are used, in case it is in a container. Returns -1 with errno set: EPERM for a
- * file that belongs neither to root nor to the process's owner, and ESTALE for one that is older
- * than the process. `owner` stands in for the owner of a process that is gone.
+ * Opens a process's perf map or, given the path under which it mapped one, its jitdump. A living
+ * process's own /tmp and pid are used, in case it is in a container. `owner` stands in for the
+ * owner of a process that is gone. On failure it returns -1 and sets errno: to EPERM for a file
+ * that belongs neither to root nor to the process's owner, and to ESTALE for one that is older than
+ * the process.
  */
 int jit_file_open(pid_t pid, bool may_live, uid_t owner, const char *dump_path);

@@ -6,16 +6,20 @@
 
 static inline void keep_name(void *names, const struct code_name *name)
 {
-	code_names_add(names, name);
+	struct code_name entry = *name;
+
+	entry.known_by = name->time ? 0 : NEVER_KNOWN;
+	code_names_add(names, &entry);
 	code_names_find(names, name->start, name->time, NULL);
 }
 
 static inline int parse_jit_file(bool is_dump, const uint8_t *data, size_t size)
 {
-	AUTO(jit_file_release) struct jit_file file = { is_dump };
+	struct jit_file *file = jit_file_create(is_dump);
 	AUTO(code_names_release) struct code_names names = {};
 
-	jit_file_parse(&file, bytes_of(data, size / 3), keep_name, &names);
-	jit_file_parse(&file, bytes_of(data + size / 3, size - size / 3), keep_name, &names);
+	jit_file_parse(file, bytes_of(data, size / 3), keep_name, &names);
+	jit_file_parse(file, bytes_of(data + size / 3, size - size / 3), keep_name, &names);
+	jit_file_destroy(file);
 	return 0;
 }

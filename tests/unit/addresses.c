@@ -1,5 +1,6 @@
 /* What is at an address: address spaces, symbol tables and the names of generated code. */
 #include "check.h"
+#include "machine/cgroups.h"
 #include "machine/space.h"
 #include "symtab/demangle.h"
 #include "symtab/jit.h"
@@ -8,27 +9,27 @@
 static void a_space_agrees_with_an_array(void)
 {
 	struct module module = {};
-	struct space *space = space_create();
+	struct space space = {};
 	uint64_t offsets[300] = {};
 
 	for (uint64_t step = 1; step < 3000; step++) {
 		uint64_t start = random_below(250), end = start + 1 + random_below(50);
-		struct space *parent = space_share(space);
+		struct space parent = space_copy(&space);
 		bool was_mapped = offsets[start], unmaps = !random_below(4);
 
 		space_map(&space,
 			  &(struct mapping){ start, end, step << 20, unmaps ? NULL : &module });
-		CHECK(!!space_find(parent, start) == was_mapped);
-		space_drop(parent);
+		CHECK(!!space_find(&parent, start) == was_mapped);
+		space_release(&parent);
 		for (uint64_t at = start; at < end; at++)
 			offsets[at] = unmaps ? 0 : (step << 20) + at - start;
 		for (uint64_t at = 0; at < COUNT_OF(offsets); at++) {
-			const struct mapping *found = space_find(space, at);
+			const struct mapping *found = space_find(&space, at);
 
 			CHECK((found ? found->offset + at - found->start : 0) == offsets[at]);
 		}
 	}
-	space_drop(space);
+	space_release(&space);
 	CHECK(!module.users);
 }
 
@@ -77,32 +78,66 @@ static void a_label_yields_to_its_function(void)
 
 static void keep_name(void *names, const struct code_name *name)
 {
-	code_names_add(names, name);
+	struct code_name entry = *name;
+
+	entry.known_by = NEVER_KNOWN;
+	code_names_add(names, &entry);
 }
 
 static void a_jit_map_reads_as_people_save_it(void)
 {
 	const char *text = "10A0 2F one two\r\n\r\n0x2000 0x10 three\n2000 10 four\n3000 10 cut sh";
 	AUTO(code_names_release) struct code_names names = {};
-	AUTO(jit_file_release) struct jit_file file = {};
+	struct jit_file *file = jit_file_create(false);
 	bool is_ambiguous = false;
 
 	for (; *text; text++)
-		jit_file_parse(&file, bytes_of(text, 1), keep_name, &names);
+		jit_file_parse(file, bytes_of(text, 1), keep_name, &names);
+	jit_file_destroy(file);
 	CHECK(!strcmp(code_names_find(&names, 0x10ce, 1, NULL)->name, "one two"));
 	CHECK(!code_names_find(&names, 0x10cf, 1, NULL) &&
 	      !code_names_find(&names, 0x3000, 1, NULL));
 	CHECK(!code_names_find(&names, 0x2000, 1, &is_ambiguous) && is_ambiguous);
 }
 
-static void reused_code_has_the_name_of_its_time(void)
+static const char *name_at(const struct code_names *names, uint64_t address, uint64_t time)
+{
+	bool is_ambiguous;
+	const struct code_name *found = code_names_find(names, address, time, &is_ambiguous);
+
+	return found ? found->name : is_ambiguous ? "ambiguous" : "none";
+}
+
+static void reused_code_is_ambiguous_while_it_changes(void)
 {
 	AUTO(code_names_release) struct code_names names = {};
 
-	code_names_add(&names, &(struct code_name){ 0x1000, 0x9000, 10, "old" });
-	code_names_add(&names, &(struct code_name){ 0x2000, 0x2010, 20, "new" });
-	CHECK(!strcmp(code_names_find(&names, 0x2008, 15, NULL)->name, "old"));
-	CHECK(!strcmp(code_names_find(&names, 0x2008, 25, NULL)->name, "new"));
+	code_names_add(&names, &(struct code_name){ 0x1000, 0x2008, 10, "old", .known_by = 12 });
+	CHECK(!strcmp(name_at(&names, 0x2000, 11), "old"));
+	code_names_add(&names, &(struct code_name){ 0x2000, 0x2010, 20, "new", .known_by = 25 });
+	CHECK(!strcmp(name_at(&names, 0x1fff, 22), "old"));
+	CHECK(!strcmp(name_at(&names, 0x2007, 22), "ambiguous"));
+	CHECK(!strcmp(name_at(&names, 0x2008, 22), "new"));
+	CHECK(!strcmp(name_at(&names, 0x2007, 25), "new"));
+	AUTO(code_names_release) struct code_names early = code_names_inherit(&names, 22);
+	AUTO(code_names_release) struct code_names late = code_names_inherit(&names, 25);
+
+	code_names_add(&names, &(struct code_name){ 0x2000, 0x2010, 30, "exact" });
+	CHECK(!strcmp(name_at(&names, 0x2000, 30), "exact"));
+	CHECK(!strcmp(name_at(&names, 0x2000, 29), "none"));
+	CHECK(!strcmp(name_at(&early, 0x2000, 99), "ambiguous"));
+	CHECK(!strcmp(name_at(&late, 0x2000, 99), "new"));
+}
+
+static void cgroups_in_use_outlast_the_others(void)
+{
+	AUTO(cgroups_release) struct cgroups cgroups = {};
+
+	for (uint64_t id = 1; id < 3 * CGROUPS_KEPT; id++) {
+		cgroups_add(&cgroups, 1, id, id == 1 ? "/busy" : "/idle");
+		CHECK(!strcmp(cgroups_find(&cgroups, 1, 1), "/busy"));
+	}
+	CHECK(!cgroups_find(&cgroups, 1, 2) && cgroups_find(&cgroups, 1, 2 * CGROUPS_KEPT));
 }
 
 static bool demangles(const char *name, enum name_style style, const char *expected)
@@ -133,7 +168,8 @@ int main(void)
 	kallsyms_reads_as_people_save_it();
 	a_label_yields_to_its_function();
 	a_jit_map_reads_as_people_save_it();
-	reused_code_has_the_name_of_its_time();
+	reused_code_is_ambiguous_while_it_changes();
+	cgroups_in_use_outlast_the_others();
 	names_are_demangled();
 	return 0;
 }

@@ -2,38 +2,73 @@
 
 #include <sys/mman.h>
 
-#include "raw/layout.h"
+#include "event/tracepoint.h"
+#include "file_ids.h"
+#include "jit_watch.h"
+#include "kernel_names.h"
+#include "machine/item.h"
+#include "repair.h"
+#include "symtab/jit.h"
 #include "synthesize.h"
 
-void annotator_init(struct annotator *annotator, const struct recording *recording)
+struct annotator {
+	const struct recording *recording;
+	struct kernel_names *kernel;
+	struct file_ids *files;
+	struct jit_watch *jit;
+	struct repair *repair;
+	bool is_repairing;   /* a ring has overflowed at some time */
+	uint64_t made_up_by; /* no record that the annotator has made up is later */
+	struct totals totals;
+
+	VEC(struct tracepoint *) code_formats; /* by selector, for those whose payloads hold code */
+	u64_vec addresses;		       /* found in one such payload */
+	uint64_t named[1 << 12];	       /* a cache of kernel addresses that need no record */
+};
+
+static snapshot_annotator annotate_snapshot;
+
+struct annotator *annotator_create(const struct recording *recording)
 {
-	*annotator = (struct annotator){ recording,
-					 { synthesized_layout(recording) },
-					 .jit.clock = recording->settings->clock };
+	struct annotator *annotator = xcalloc(1, sizeof(*annotator));
+
+	annotator->recording = recording;
+	annotator->kernel = kernel_names_create(synthesized_layout(recording));
+	annotator->files = file_ids_create();
+	annotator->jit = jit_watch_create(recording->settings->clock);
+	annotator->repair = repair_create(recording, annotate_snapshot, annotator);
 	vec_each(selector, &recording->selectors->list)
 		vec_push(&annotator->code_formats,
 			 tracepoint_may_have_code(&selector->event)
 				 ? tracepoint_create(&selector->event, false, sizeof(long))
 				 : NULL);
+	return annotator;
 }
 
-void annotator_release(struct annotator *annotator)
+void annotator_destroy(struct annotator *annotator)
 {
-	kernel_names_release(&annotator->kernel);
-	file_ids_release(&annotator->files);
-	jit_watch_release(&annotator->jit);
+	if (!annotator)
+		return;
+	kernel_names_destroy(annotator->kernel);
+	file_ids_destroy(annotator->files);
+	jit_watch_destroy(annotator->jit);
+	repair_destroy(annotator->repair);
 	vec_each(format, &annotator->code_formats)
 		tracepoint_destroy(*format);
 	vec_release(&annotator->code_formats);
-
 	vec_release(&annotator->addresses);
+	free(annotator);
 }
 
 static inline void name_address(struct annotator *annotator, uint64_t address,
 				struct buffer *before)
 {
-	if (address >> 63 && address < PERF_CONTEXT_MAX)
-		kernel_names_add(&annotator->kernel, address, before);
+	if (!(address >> 63) || address >= PERF_CONTEXT_MAX)
+		return;
+	uint64_t *named = &annotator->named[(address ^ address >> 12) % COUNT_OF(annotator->named)];
+
+	if (UNLIKELY(*named != address))
+		kernel_names_add(annotator->kernel, *named = address, before);
 }
 
 static void annotate_sample(struct annotator *annotator, uint32_t selector,
@@ -46,6 +81,8 @@ static void annotate_sample(struct annotator *annotator, uint32_t selector,
 	annotator->totals.samples++;
 	if (!raw_parse_sample(event, record, NULL, &raw))
 		return;
+	if (UNLIKELY(annotator->is_repairing))
+		repair_note_sample(annotator->repair, raw.pid, raw.sample.time);
 	name_address(annotator, raw.ip, before);
 	for (size_t at = 0;
 	     at < raw.chain.size && load_u64(raw.chain.data + at) != PERF_CONTEXT_USER;
@@ -75,14 +112,45 @@ static void annotate_mapping(struct annotator *annotator, const struct raw_recor
 		return;
 	memcpy(&mapping, fixed.data, sizeof(mapping));
 	if (mapping.protection & PROT_EXEC)
-		jit_watch_note_mapping(&annotator->jit, mapping.pid, path, time);
+		jit_watch_note_mapping(annotator->jit, mapping.pid, path, time);
 	if ((record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) || !mapping.inode ||
 	    is_anonymous_path(path))
 		return;
-	struct build_id id = file_ids_find(&annotator->files, &mapping, path);
+	struct build_id id = file_ids_find(annotator->files, &mapping, path);
 
 	if (id.size)
 		raw_set_build_id((uint8_t *)record->whole.data, &id);
+}
+
+static void annotate_task_record(struct annotator *annotator, const struct event *event,
+				 const struct raw_record *record)
+{
+	struct cursor body = raw_record_body(record);
+	pid_t pid = (pid_t)cursor_u32(&body);
+	/* Only forks and exits have these two. */
+	pid_t parent = (pid_t)cursor_u32(&body), tid = (pid_t)cursor_u32(&body);
+	uint64_t time = raw_parse_trailer(event, record).time;
+
+	if (record->type == PERF_RECORD_MMAP2)
+		annotate_mapping(annotator, record, time);
+	else if (record->type == PERF_RECORD_FORK && pid == tid)
+		jit_watch_note_fork(annotator->jit, pid, parent, time);
+	else if ((record->type == PERF_RECORD_EXIT && pid == tid) ||
+		 (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC)))
+		jit_watch_note_end(annotator->jit, pid, time);
+	else if (record->type != PERF_RECORD_COMM)
+		return;
+	if (annotator->is_repairing)
+		repair_note_change(annotator->repair, pid, time);
+}
+
+/* The overflow record tells readers better than this one when mappings may have been lost. */
+static void mark_loss_as_handled(const struct raw_record *record)
+{
+	uint16_t misc = record->misc | SIDEBAND_MISC_LOSS_HANDLED;
+
+	memcpy((uint8_t *)record->whole.data + offsetof(struct perf_event_header, misc), &misc,
+	       sizeof(misc));
 }
 
 static void annotate_other(struct annotator *annotator, const struct event *event,
@@ -90,29 +158,37 @@ static void annotate_other(struct annotator *annotator, const struct event *even
 {
 	struct cursor body = raw_record_body(record);
 	uint64_t first = cursor_u64(&body), second = cursor_u64(&body);
-	pid_t pid = (int32_t)first;
 
-	if (record->type == PERF_RECORD_MMAP2)
-		annotate_mapping(annotator, record, raw_parse_trailer(event, record).time);
-	else if ((record->type == PERF_RECORD_EXIT && pid == (int32_t)second) ||
-		 (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC)))
-		jit_watch_note_end(&annotator->jit, pid, raw_parse_trailer(event, record).time);
-	else if (record->type == PERF_RECORD_KSYMBOL)
-		kernel_names_note_code(&annotator->kernel, first, (uint32_t)second);
-	else if (record->type == PERF_RECORD_LOST)
+	switch (record->type) {
+	case PERF_RECORD_MMAP2:
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		annotate_task_record(annotator, event, record);
+		break;
+	case PERF_RECORD_KSYMBOL:
+		kernel_names_note_code(annotator->kernel, first, (uint32_t)second);
+		break;
+	case PERF_RECORD_LOST:
 		annotator->totals.lost_records += second;
-	else if (record->type == PERF_RECORD_LOST_SAMPLES)
+		mark_loss_as_handled(record);
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
 		annotator->totals.lost_samples += first;
-	else if (record->type == PERF_RECORD_THROTTLE)
+		break;
+	case PERF_RECORD_THROTTLE:
 		annotator->totals.throttles++;
+		break;
+	}
 }
 
-void annotate_records(struct annotator *annotator, struct buffer *records, struct buffer *before)
+/* Adds to `before` the records that must precede these. Only samples have any. */
+static void annotate_records(struct annotator *annotator, struct bytes records,
+			     struct buffer *before)
 {
 	const struct selector *selectors = annotator->recording->selectors->list.items;
-	struct raw_record record;
 
-	for (struct bytes left = buffer_bytes(records); raw_take_record(&left, &record);) {
+	for (struct raw_record record; raw_take_record(&records, &record);) {
 		uint32_t selector = recording_writer_of(annotator->recording, &record)->selector;
 
 		if (LIKELY(record.type == PERF_RECORD_SAMPLE))
@@ -120,4 +196,55 @@ void annotate_records(struct annotator *annotator, struct buffer *records, struc
 		else
 			annotate_other(annotator, &selectors[selector].event, &record);
 	}
+}
+
+static void annotate_snapshot(void *annotator, struct buffer *records)
+{
+	annotate_records(annotator, buffer_bytes(records), NULL);
+}
+
+void annotator_describe_host(struct annotator *annotator, struct buffer *out)
+{
+	AUTO(buffer_release) struct buffer records = {};
+	AUTO_VEC u32_vec pids = {};
+
+	synthesize_vdso(out);
+	synthesize_cgroups(annotator->recording, out);
+	synthesize_list_processes(annotator->recording, &pids);
+	vec_each(pid, &pids) {
+		records.size = 0;
+		synthesize_process(annotator->recording, (pid_t)*pid, 0, &records);
+		annotate_snapshot(annotator, &records);
+		buffer_add_bytes(out, buffer_bytes(&records));
+	}
+}
+
+void annotator_annotate(struct annotator *annotator, struct batch *batch)
+{
+	size_t kernel_size = batch->records.size;
+
+	annotator->is_repairing = repair_begin_batch(annotator->repair, batch);
+	annotate_records(annotator, buffer_bytes(&batch->records), &batch->before);
+	uint64_t held_from = repair_end_batch(annotator->repair, batch);
+
+	/* Code is named before it runs, so the files now have the names for all these samples. */
+	jit_watch_collect(annotator->jit, batch->drained_from, &batch->records);
+	batch->watermark = MIN(batch->watermark, held_from - 1);
+	/*
+	 * The end of a round releases everything up to the latest time in the round before. That is
+	 * too much if a made-up record was later than the start of this drain.
+	 */
+	batch->ends_round &= kernel_size && batch->drained_from > annotator->made_up_by;
+	if (batch->records.size > kernel_size || held_from != UINT64_MAX)
+		annotator->made_up_by = clock_now(annotator->recording->settings->clock);
+}
+
+uint64_t annotator_poll(struct annotator *annotator)
+{
+	return jit_watch_poll(annotator->jit) ? JIT_POLL_INTERVAL : 0;
+}
+
+struct totals annotator_totals(const struct annotator *annotator)
+{
+	return annotator->totals;
 }

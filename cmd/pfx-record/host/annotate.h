@@ -1,33 +1,39 @@
-/* Adds to the kernel's records what only the recording host knows, and counts them. */
+/*
+ * Adds to the kernel's records what only the recording host knows, and counts them.
+ *
+ * Most of those facts are perishable: processes end, and files change. So the annotator must be
+ * run by a thread that never waits for the output.
+ */
 #pragma once
 
+#include "../kernel/backlog.h"
 #include "../kernel/recording.h"
-#include "event/tracepoint.h"
-#include "file_ids.h"
-#include "jit_watch.h"
-#include "kernel_names.h"
 
 struct totals {
 	uint64_t samples, throttles;
 	uint64_t lost_records, lost_samples; /* two counts of the same losses */
 };
 
-struct annotator {
-	const struct recording *recording;
-	struct kernel_names kernel;
-	struct file_ids files;
-	struct jit_watch jit;
-	VEC(struct tracepoint *) code_formats; /* by selector, for those whose payloads hold code */
-
-	u64_vec addresses;
-	struct totals totals;
-};
+struct annotator;
 
 /* The recording outlives the annotator. */
-void annotator_init(struct annotator *annotator, const struct recording *recording);
-void annotator_release(struct annotator *annotator);
+struct annotator *annotator_create(const struct recording *recording);
+void annotator_destroy(struct annotator *annotator);
 
 /*
- * Gives mappings their build ids in place, and adds to `before` what must come before the records.
+ * Adds records of what was there before the recording: the vDSO, cgroups and processes. Call it
+ * after the events are enabled, so that nothing can happen unseen between the two.
  */
-void annotate_records(struct annotator *annotator, struct buffer *records, struct buffer *before);
+void annotator_describe_host(struct annotator *annotator, struct buffer *out);
+
+/*
+ * Gives the batch's mappings their build ids, and adds the annotator's own records before and
+ * after the kernel's. It may lower the watermark or take back the end of the round, if it has
+ * records still to come that must be put in order with these.
+ */
+void annotator_annotate(struct annotator *annotator, struct batch *batch);
+
+/* Does the work between batches. Returns in how many nanoseconds to call it again, or 0. */
+uint64_t annotator_poll(struct annotator *annotator);
+
+struct totals annotator_totals(const struct annotator *annotator);

@@ -1,13 +1,31 @@
 #include "file_ids.h"
 
+#include "base/map.h"
 #include "symtab/elf.h"
 
 enum { FILES_MAX = 1 << 16 };
 
-void file_ids_release(struct file_ids *files)
+struct file_ids {
+	struct map by_file; /* by inode and time of change: an index in `ids`, plus one */
+	VEC(struct build_id) ids;
+};
+
+struct file_ids *file_ids_create(void)
+{
+	return xcalloc(1, sizeof(struct file_ids));
+}
+
+static void forget_files(struct file_ids *files)
 {
 	map_release(&files->by_file);
 	vec_release(&files->ids);
+}
+
+void file_ids_destroy(struct file_ids *files)
+{
+	if (files)
+		forget_files(files);
+	free(files);
 }
 
 static bool read_id(struct file_ids *files, const struct raw_mapping *mapping, const char *path,
@@ -21,7 +39,7 @@ static bool read_id(struct file_ids *files, const struct raw_mapping *mapping, c
 				     timespec_ns(status.st_ctim));
 
 	if (files->ids.count >= FILES_MAX)
-		file_ids_release(files);
+		forget_files(files);
 	if (!map_get(&files->by_file, status.st_ino, version)) {
 		AUTO_ELF struct elf_file *file = elf_file_open(path);
 		bool is_same = file && file->status.st_ino == status.st_ino &&
@@ -39,8 +57,8 @@ struct build_id file_ids_find(struct file_ids *files, const struct raw_mapping *
 			      const char *path)
 {
 	/*
-	 * The first reaches a deleted file, and the second one in a container, while the process
-	 * lives.
+	 * While the process lives, map_files reaches a file that was deleted, and its root reaches
+	 * a file in its container.
 	 */
 	AUTO_FREE char *mapped = xasprintf("/proc/%d/map_files/%lx-%lx", mapping->pid,
 					   mapping->address, mapping->address + mapping->size);

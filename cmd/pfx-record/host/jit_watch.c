@@ -1,106 +1,261 @@
 #include "jit_watch.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "raw/writer.h"
+#include "symtab/jit.h"
 
-static void release_process(struct watched_process *process)
+/* How long after its last change a map is still polled between batches. */
+#define ACTIVE_TIME (5 * NS_PER_SECOND)
+
+/* Polling pauses while this much waits to be collected, which only widens the intervals. */
+#define UNCOLLECTED_MAX (32 * MIB)
+
+struct task_event {
+	uint64_t time;
+	enum { EVENT_MAPPING, EVENT_FORK, EVENT_END } kind;
+	pid_t pid, parent;
+	char *dump_path; /* if what was mapped is a jitdump */
+};
+
+struct watched_file {
+	pid_t pid;
+	char *dump_path; /* NULL for a perf map */
+	int fd;		 /* -1 until the file exists */
+	struct jit_file *reader;
+	uint64_t since;	       /* no name that is still to be read is older */
+	uint64_t not_before;   /* on the wall clock: an older file is another process's */
+	uint64_t active_until; /* it is polled until then */
+	uint64_t ended_by;     /* when its process was known to have ended, or UINT64_MAX */
+};
+
+struct jit_watch {
+	clockid_t clock;
+	VEC(struct task_event) events; /* that have been noted, but not yet applied */
+	VEC(struct watched_file) files;
+	struct buffer records; /* that have not been collected */
+};
+
+struct jit_watch *jit_watch_create(clockid_t clock)
 {
-	close_descriptor(&process->fd);
-	jit_file_release(&process->file);
-	free(process->dump_path);
+	struct jit_watch *watch = xcalloc(1, sizeof(*watch));
+
+	watch->clock = clock;
+	return watch;
 }
 
-void jit_watch_release(struct jit_watch *watch)
+static void release_file(struct watched_file *file)
 {
-	vec_each(process, &watch->processes)
-		release_process(process);
-	vec_release(&watch->processes);
+	close_descriptor(&file->fd);
+	jit_file_destroy(file->reader);
+	free(file->dump_path);
+}
+
+void jit_watch_destroy(struct jit_watch *watch)
+{
+	if (!watch)
+		return;
+	vec_each(event, &watch->events)
+		free(event->dump_path);
+	vec_each(file, &watch->files)
+		release_file(file);
+	vec_release(&watch->events);
+	vec_release(&watch->files);
+	buffer_release(&watch->records);
+	free(watch);
 }
 
 void jit_watch_note_mapping(struct jit_watch *watch, pid_t pid, const char *path, uint64_t time)
 {
 	bool is_dump = is_jitdump_path(path);
 
-	if (!is_dump && !is_anonymous_path(path))
-		return;
-	vec_each(process, &watch->processes) {
-		if (process->pid == pid && !process->has_ended &&
-		    process->file.is_dump == is_dump) {
-			process->last_mapped = MAX(process->last_mapped, time);
-			return;
-		}
-	}
-	uint64_t age = clock_now(watch->clock) - time;
+	if (is_dump || is_anonymous_path(path))
+		vec_push(&watch->events,
+			 (struct task_event){ .time = time,
+					      .kind = EVENT_MAPPING,
+					      .pid = pid,
+					      .dump_path = is_dump ? xstrdup(path) : NULL });
+}
 
-	*vec_add(&watch->processes) = (struct watched_process){
-		.pid = pid,
-		.dump_path = is_dump ? xstrdup(path) : NULL,
-		.fd = -1,
-		.file.is_dump = is_dump,
-		.last_mapped = time,
-		.since = MAX(time, 1),
-		.not_before = time ? clock_now(CLOCK_REALTIME) - age - 2 * NS_PER_SECOND : 0,
-	};
+void jit_watch_note_fork(struct jit_watch *watch, pid_t pid, pid_t parent, uint64_t time)
+{
+	vec_push(&watch->events,
+		 (struct task_event){
+			 .time = time, .kind = EVENT_FORK, .pid = pid, .parent = parent });
 }
 
 void jit_watch_note_end(struct jit_watch *watch, pid_t pid, uint64_t time)
 {
-	vec_each(process, &watch->processes)
-		process->has_ended |= process->pid == pid && process->last_mapped <= time;
+	vec_push(&watch->events,
+		 (struct task_event){ .time = time, .kind = EVENT_END, .pid = pid });
 }
 
+/* The file of the program that had this pid at that time, or NULL. */
+static const struct watched_file *find_file(const struct jit_watch *watch, pid_t pid, bool is_dump,
+					    uint64_t time)
+{
+	vec_each(file, &watch->files)
+		if (file->pid == pid && !!file->dump_path == is_dump && time < file->ended_by)
+			return file;
+	return NULL;
+}
+
+static void start_watching(struct jit_watch *watch, struct task_event *event, uint64_t active_until)
+{
+	bool is_dump = event->dump_path;
+
+	if (find_file(watch, event->pid, is_dump, event->time))
+		return;
+	uint64_t wall_time = clock_now(CLOCK_REALTIME) - (clock_now(watch->clock) - event->time);
+
+	vec_push(&watch->files,
+		 (struct watched_file){ .pid = event->pid,
+					.dump_path = TAKE(event->dump_path),
+					.fd = -1,
+					.reader = jit_file_create(is_dump),
+					.since = MAX(event->time, 1),
+					.not_before =
+						event->time ? wall_time - 2 * NS_PER_SECOND : 0,
+					.active_until = active_until,
+					.ended_by = UINT64_MAX });
+}
+
+static void apply_event(struct jit_watch *watch, struct task_event *event)
+{
+	if (event->kind == EVENT_MAPPING) {
+		start_watching(watch, event, 0);
+	} else if (event->kind == EVENT_FORK) {
+		/* A child can generate code in inherited memory, without mapping any of its own. */
+		const struct watched_file *parent =
+			find_file(watch, event->parent, false, event->time);
+
+		if (parent)
+			start_watching(watch, event, parent->active_until);
+	} else {
+		vec_each(file, &watch->files)
+			if (file->pid == event->pid)
+				file->ended_by = MIN(file->ended_by, event->time);
+	}
+	free(event->dump_path);
+}
+
+static int earliest_first(const void *a, const void *b)
+{
+	return COMPARE(((const struct task_event *)a)->time, ((const struct task_event *)b)->time);
+}
+
+/* A later event waits, since one that came before it may be in the next batch. */
+static void apply_events(struct jit_watch *watch, uint64_t until)
+{
+	size_t kept = 0;
+
+	vec_sort(&watch->events, earliest_first);
+	vec_each(event, &watch->events) {
+		if (event->time <= until)
+			apply_event(watch, event);
+		else
+			watch->events.items[kept++] = *event;
+	}
+	watch->events.count = kept;
+}
+
+/* One read of one file. */
 struct reading {
-	const struct watched_process *process;
-	int64_t from_monotonic;
-	struct buffer *out;
+	struct jit_watch *watch;
+	const struct watched_file *file;
+	int64_t from_monotonic; /* a jitdump's time plus this is on the recording's clock */
+	uint64_t block_read_at; /* 0 until the current block gives a name without a time */
 };
 
 static void add_name(void *context, const struct code_name *name)
 {
-	const struct reading *reading = context;
-	struct buffer *out = reading->out;
+	struct reading *reading = context;
+	struct buffer *out = &reading->watch->records;
+	uint64_t since = reading->file->since;
 	size_t start = raw_begin_extra(out, EXTRA_JIT_NAME);
 
-	buffer_add_u64(out,
-		       name->time ? name->time + reading->from_monotonic : reading->process->since);
+	if (!name->time && !reading->block_read_at)
+		reading->block_read_at = MAX(clock_now(reading->watch->clock), since + 1);
+	buffer_add_u64(out, name->time ? name->time + reading->from_monotonic : since);
 	buffer_add_u64(out, name->start);
 	buffer_add_u64(out, name->end - name->start);
-	buffer_add_u32(out, reading->process->pid);
+	buffer_add_u32(out, reading->file->pid);
 	raw_add_name(out, start, name->name);
+	buffer_add_u64(out, name->time ? 0 : reading->block_read_at - since);
 	raw_end(out, start);
 }
 
-static void read_process(struct jit_watch *watch, struct watched_process *process,
-			 struct buffer *out)
+static void add_read_time(struct buffer *out, pid_t pid, uint64_t time)
 {
-	uint64_t now = clock_now(watch->clock);
-	struct reading reading = {
-		process, watch->clock == CLOCK_MONOTONIC ? 0 : (int64_t)(now - monotonic_now()), out
-	};
-	struct stat status;
+	size_t start = raw_begin_extra(out, EXTRA_JIT_READ);
 
-	if (process->fd < 0)
-		process->fd = jit_file_open(process->pid, true, geteuid(), process->dump_path);
-	if (process->fd >= 0 && !fstat(process->fd, &status) &&
-	    timespec_ns(status.st_mtim) >= process->not_before)
-		jit_file_read(&process->file, process->fd, add_name, &reading);
-	/* A line that is half written was begun after the last look, and keeps that time. */
-	if (!process->file.unread.size)
-		process->since = now;
+	buffer_add_u64(out, time);
+	buffer_add_u32(out, pid);
+	raw_end(out, start);
 }
 
-void jit_watch_poll(struct jit_watch *watch, struct buffer *out)
+static bool open_file(struct watched_file *file)
+{
+	struct stat status;
+
+	if (file->fd < 0)
+		file->fd = jit_file_open(file->pid, true, geteuid(), file->dump_path);
+	return file->fd >= 0 && !fstat(file->fd, &status) &&
+	       timespec_ns(status.st_mtim) >= file->not_before;
+}
+
+static void read_file(struct jit_watch *watch, struct watched_file *file)
+{
+	uint64_t now = clock_now(watch->clock);
+	struct reading reading = { .watch = watch, .file = file };
+
+	if (watch->clock != CLOCK_MONOTONIC)
+		reading.from_monotonic = (int64_t)(now - monotonic_now());
+	for (bool has_more = open_file(file); has_more; reading.block_read_at = 0) {
+		has_more = jit_file_read_block(file->reader, file->fd, add_name, &reading);
+		if (!reading.block_read_at)
+			continue;
+		add_read_time(&watch->records, file->pid, reading.block_read_at);
+		file->active_until = now + ACTIVE_TIME;
+	}
+	/* A line that is half written was begun after the previous read, and keeps that time. */
+	if (!jit_file_is_truncated(file->reader))
+		file->since = now;
+}
+
+bool jit_watch_poll(struct jit_watch *watch)
+{
+	bool is_active = false;
+
+	vec_each(file, &watch->files) {
+		if (file->active_until <= clock_now(watch->clock) ||
+		    watch->records.size > UNCOLLECTED_MAX)
+			continue;
+		read_file(watch, file);
+		is_active = true;
+	}
+	return is_active;
+}
+
+void jit_watch_collect(struct jit_watch *watch, uint64_t noted_until, struct buffer *out)
 {
 	size_t kept = 0;
 
-	vec_each(process, &watch->processes) {
-		read_process(watch, process, out);
-		if (process->has_ended)
-			release_process(process);
+	apply_events(watch, noted_until);
+	vec_each(file, &watch->files) {
+		/* The record of its exit may have been lost. */
+		if (file->ended_by == UINT64_MAX && kill(file->pid, 0) && errno == ESRCH)
+			file->ended_by = clock_now(watch->clock);
+		read_file(watch, file);
+		if (file->ended_by <= noted_until)
+			release_file(file);
 		else
-			watch->processes.items[kept++] = *process;
+			watch->files.items[kept++] = *file;
 	}
-	watch->processes.count = kept;
+	watch->files.count = kept;
+	buffer_add_bytes(out, buffer_bytes(&watch->records));
+	buffer_release(&watch->records);
 }

@@ -1,31 +1,37 @@
-/* Follows the files in which the recorded processes name their generated code. */
+/*
+ * Follows the files in which the recorded processes name their generated code.
+ *
+ * A perf map has no timestamps. All that is known of an entry is that it appeared between two
+ * reads of the file, so each name is recorded with that interval. To keep the interval short, a
+ * map that has changed lately is read every JIT_POLL_INTERVAL, and any other with each batch.
+ */
 #pragma once
 
-#include "symtab/jit.h"
+#include <sys/types.h>
 
-struct watched_process {
-	pid_t pid;
-	char *dump_path; /* NULL for a map */
-	int fd;
-	struct jit_file file;
-	uint64_t last_mapped;
-	uint64_t since;	     /* no name that is still to be read is older */
-	uint64_t not_before; /* on the wall clock: an older file is another process's */
-	bool has_ended;
-};
+#include "base/buffer.h"
 
-/* A zeroed one needs only its clock. */
-struct jit_watch {
-	clockid_t clock;
-	VEC(struct watched_process) processes;
-};
+#define JIT_POLL_INTERVAL (5 * NS_PER_MS)
 
-void jit_watch_release(struct jit_watch *watch);
+struct jit_watch;
+
+/* All times are on this clock. */
+struct jit_watch *jit_watch_create(clockid_t clock);
+void jit_watch_destroy(struct jit_watch *watch);
+
+/* These three may be called in any order of time, as the records of several CPUs come. */
 
 /* A process has mapped executable memory with this name, at `time` or, if that is 0, earlier. */
 void jit_watch_note_mapping(struct jit_watch *watch, pid_t pid, const char *path, uint64_t time);
-/* It has ended, or become another program. Records come in no order, hence the time. */
+void jit_watch_note_fork(struct jit_watch *watch, pid_t pid, pid_t parent, uint64_t time);
+/* A process has ended, or has become another program. */
 void jit_watch_note_end(struct jit_watch *watch, pid_t pid, uint64_t time);
 
-/* Adds a record for each name that has appeared. */
-void jit_watch_poll(struct jit_watch *watch, struct buffer *out);
+/* Reads the maps that have changed lately. Returns false if there are none. */
+bool jit_watch_poll(struct jit_watch *watch);
+
+/*
+ * To be called when everything before `noted_until` has been noted. Reads all the files, and adds
+ * to `out` the records of the names that have appeared since the last call.
+ */
+void jit_watch_collect(struct jit_watch *watch, uint64_t noted_until, struct buffer *out);

@@ -7,26 +7,47 @@
 #include "machine/catalog.h"
 #include "os/file.h"
 #include "raw/writer.h"
+#include "symtab/code_names.h"
 #include "symtab/kallsyms_cache.h"
 #include "symtab/running_kernel.h"
 #include "synthesize.h"
 
-void kernel_names_release(struct kernel_names *names)
+struct kernel_names {
+	const struct event *layout;
+	bool is_started;       /* the mappings of the kernel and its modules have been added */
+	bool has_all;	       /* /proc/kallsyms has been read into `all` */
+	struct kallsyms image; /* empty unless it was in the cache */
+	struct kallsyms all;
+	uint64_t image_start, image_end;
+	struct map sent;	  /* the symbols that the stream has, by their addresses */
+	struct code_names mapped; /* the ranges that the stream has mappings for */
+	struct map bpf_sizes;	  /* of the functions of BPF programs, by their addresses */
+};
+
+struct kernel_names *kernel_names_create(const struct event *layout)
 {
+	struct kernel_names *names = xcalloc(1, sizeof(*names));
+
+	names->layout = layout;
+	return names;
+}
+
+void kernel_names_destroy(struct kernel_names *names)
+{
+	if (!names)
+		return;
 	kallsyms_release(&names->image);
 	kallsyms_release(&names->all);
 	map_release(&names->sent);
 	code_names_release(&names->mapped);
-	vec_release(&names->mapped_starts);
 	map_release(&names->bpf_sizes);
+	free(names);
 }
 
 void kernel_names_note_code(struct kernel_names *names, uint64_t address, uint64_t size)
 {
-	if (code_names_find(&names->mapped, address, NO_TIME, NULL))
-		return;
-	code_names_add(&names->mapped, &(struct code_name){ address, address + size, .name = "" });
-	vec_push(&names->mapped_starts, address);
+	code_names_add(&names->mapped,
+		       &(struct code_name){ .start = address, .end = address + size, .name = "" });
 }
 
 static void add_mapping(struct kernel_names *names, struct procfs_mapping mapping,
@@ -35,7 +56,7 @@ static void add_mapping(struct kernel_names *names, struct procfs_mapping mappin
 	struct build_id id = running_kernel_build_id(module);
 
 	mapping.protection = PROT_READ | PROT_EXEC;
-	synthesize_mapping(names->layout, PERF_RECORD_MISC_KERNEL, -1, &mapping, &id, out);
+	synthesize_mapping(names->layout, (struct raw_origin){ .pid = -1 }, &mapping, &id, out);
 	kernel_names_note_code(names, mapping.start, mapping.end - mapping.start);
 }
 
@@ -64,7 +85,9 @@ static void add_image(struct kernel_names *names, struct buffer *out)
 	names->image_start = start;
 	names->image_end = end;
 	add_mapping(names,
-		    (struct procfs_mapping){ start, start ? end ?: UINT64_MAX : 0, start,
+		    (struct procfs_mapping){ .start = start,
+					     .end = start ? end ?: UINT64_MAX : 0,
+					     .offset = start,
 					     .path = name },
 		    NULL, out);
 }
@@ -82,7 +105,8 @@ static void add_modules(struct kernel_names *names, struct buffer *out)
 
 		if (start)
 			vec_push(&modules,
-				 (struct code_name){ start, start + strtoull(line, NULL, 10),
+				 (struct code_name){ .start = start,
+						     .end = start + strtoull(line, NULL, 10),
 						     .name = module });
 	}
 	vec_sort_by_key(&modules);
@@ -92,12 +116,17 @@ static void add_modules(struct kernel_names *names, struct buffer *out)
 		uint64_t end = module < &vec_last(&modules) ? MIN(module->end, module[1].start)
 							    : module->end;
 
-		add_mapping(names, (struct procfs_mapping){ module->start, end, .path = name },
-			    module->name, out);
+		add_mapping(
+			names,
+			(struct procfs_mapping){ .start = module->start, .end = end, .path = name },
+			module->name, out);
 	}
 }
 
-/* kallsyms has no sizes, and code that is newer or has no name may lie beyond. 0 if unknown. */
+/*
+ * Returns 0 if the size is unknown. kallsyms has no sizes, and the distance to its next symbol may
+ * include code that is newer or has no name.
+ */
 static uint64_t generated_size(const struct kernel_names *names, const struct table_symbol *symbol)
 {
 	enum { USUAL_SIZE_MAX = 4096 };
@@ -105,9 +134,7 @@ static uint64_t generated_size(const struct kernel_names *names, const struct ta
 
 	if (names->bpf_sizes.count && starts_with(symbol->name, "bpf_prog_"))
 		size = map_get(&names->bpf_sizes, symbol->start, 0);
-	vec_each(start, &names->mapped_starts)
-		size = MIN(size, *start - symbol->start);
-	return size;
+	return MIN(size, code_names_next_address(&names->mapped, symbol->start) - symbol->start);
 }
 
 /* Code that the kernel generated before the recording, such as a BPF program, is in no mapping. */
@@ -125,7 +152,7 @@ static void add_generated(struct kernel_names *names, const struct table_symbol 
 	buffer_add_u16(out, PERF_RECORD_KSYMBOL_TYPE_BPF);
 	buffer_add_u16(out, 0);
 	raw_add_name(out, start, symbol->name);
-	synthesize_end(names->layout, 0, 0, start, out);
+	synthesize_end(names->layout, (struct raw_origin){}, start, out);
 	kernel_names_note_code(names, symbol->start, size);
 }
 
@@ -153,7 +180,7 @@ static void add_symbol(struct kernel_names *names, uint64_t address, bool is_ret
 	}
 }
 
-void kernel_names_add_anew(struct kernel_names *names, uint64_t address, struct buffer *out)
+void kernel_names_add(struct kernel_names *names, uint64_t address, struct buffer *out)
 {
 	if (!names->is_started) {
 		names->is_started = true;

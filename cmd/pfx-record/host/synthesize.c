@@ -11,28 +11,30 @@
 #include "raw/writer.h"
 #include "symtab/running_kernel.h"
 
-void synthesize_end(const struct event *layout, pid_t pid, pid_t tid, size_t start,
+void synthesize_end(const struct event *layout, struct raw_origin origin, size_t start,
 		    struct buffer *out)
 {
-	raw_add_trailer(layout, &(struct raw_origin){ MAX(pid, 0), MAX(tid, 0) }, out);
+	origin.pid = MAX(origin.pid, 0);
+	raw_add_trailer(layout, &origin, out);
 	raw_end(out, start);
 }
 
-void synthesize_mapping(const struct event *layout, unsigned mode, pid_t pid,
+void synthesize_mapping(const struct event *layout, struct raw_origin origin,
 			const struct procfs_mapping *mapping, const struct build_id *id,
 			struct buffer *out)
 {
+	unsigned mode = origin.pid < 0 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 	size_t start = raw_begin(
 		out, PERF_RECORD_MMAP2,
 		mode | (mapping->protection & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA));
-	struct raw_mapping body = { pid,
-				    MAX(pid, 0),
-				    mapping->start,
-				    mapping->end - mapping->start,
-				    mapping->offset,
-				    mapping->major,
-				    mapping->minor,
-				    mapping->inode,
+	struct raw_mapping body = { .pid = origin.pid,
+				    .tid = origin.tid,
+				    .address = mapping->start,
+				    .size = mapping->end - mapping->start,
+				    .offset = mapping->offset,
+				    .major = mapping->major,
+				    .minor = mapping->minor,
+				    .inode = mapping->inode,
 				    .protection = mapping->protection,
 				    .flags = mapping->flags };
 
@@ -40,7 +42,7 @@ void synthesize_mapping(const struct event *layout, unsigned mode, pid_t pid,
 	if (id->size)
 		raw_set_build_id((uint8_t *)out->data + start, id);
 	raw_add_name(out, start, *mapping->path ? mapping->path : "//anon");
-	synthesize_end(layout, pid, pid, start, out);
+	synthesize_end(layout, origin, start, out);
 }
 
 void synthesize_list_processes(const struct recording *recording, u32_vec *pids)
@@ -55,45 +57,46 @@ void synthesize_list_processes(const struct recording *recording, u32_vec *pids)
 		vec_push(pids, procfs_process_of((pid_t)*tid));
 }
 
-static void add_namespaces(const struct event *layout, pid_t pid, pid_t tid, struct buffer *out)
+static void add_namespaces(const struct event *layout, struct raw_origin origin, struct buffer *out)
 {
-
 	size_t start = raw_begin(out, PERF_RECORD_NAMESPACES, 0);
 
-	buffer_add_u32(out, pid);
-	buffer_add_u32(out, tid);
+	buffer_add_u32(out, origin.pid);
+	buffer_add_u32(out, origin.tid);
 	buffer_add_u64(out, NR_NAMESPACES);
 	for (size_t i = 0; i < NR_NAMESPACES; i++) {
-		AUTO_FREE char *path = xasprintf("/proc/%d/ns/%s", tid, namespace_names[i]);
+		AUTO_FREE char *path = xasprintf("/proc/%d/ns/%s", origin.tid, namespace_names[i]);
 		struct stat status = {};
 
 		stat(path, &status);
 		buffer_add_u64(out, status.st_dev);
 		buffer_add_u64(out, status.st_ino);
 	}
-	synthesize_end(layout, pid, tid, start, out);
+	synthesize_end(layout, origin, start, out);
 }
 
-static void add_thread(const struct recording *recording, pid_t pid, pid_t tid, struct buffer *out)
+static void add_thread(const struct recording *recording, struct raw_origin origin,
+		       struct buffer *out)
 {
-	/* /proc has more for some of the kernel's own threads */
+	/* /proc has longer names for some kernel threads, but the kernel's records do not. */
 	enum { COMM_MAX = 15 };
-	AUTO_FREE char *name = file_read_text("/proc/%d/comm", tid);
+	AUTO_FREE char *name = file_read_text("/proc/%d/comm", origin.tid);
 
 	if (!name)
 		return;
 	size_t start = raw_begin(out, PERF_RECORD_COMM, 0);
 
 	name[strnlen(name, COMM_MAX)] = '\0';
-	buffer_add_u32(out, pid);
-	buffer_add_u32(out, tid);
+	buffer_add_u32(out, origin.pid);
+	buffer_add_u32(out, origin.tid);
 	raw_add_name(out, start, name);
-	synthesize_end(synthesized_layout(recording), pid, tid, start, out);
+	synthesize_end(synthesized_layout(recording), origin, start, out);
 	if (recording->settings->namespaces)
-		add_namespaces(synthesized_layout(recording), pid, tid, out);
+		add_namespaces(synthesized_layout(recording), origin, out);
 }
 
-void synthesize_process(const struct recording *recording, pid_t pid, struct buffer *out)
+void synthesize_process(const struct recording *recording, pid_t pid, uint64_t time,
+			struct buffer *out)
 {
 	uint32_t wanted =
 		PROT_EXEC | (selectors_need_data_mappings(recording->selectors) ? PROT_READ : 0);
@@ -103,7 +106,9 @@ void synthesize_process(const struct recording *recording, pid_t pid, struct buf
 
 	procfs_add_threads(pid, &tids);
 	vec_each(tid, &tids) {
-		add_thread(recording, pid, (pid_t)*tid, out);
+		add_thread(recording,
+			   (struct raw_origin){ .pid = pid, .tid = (pid_t)*tid, .time = time },
+			   out);
 		if (!maps || !*maps) { /* a leader that has ended shows none */
 			free(maps);
 			maps = file_read_text("/proc/%d/maps", (pid_t)*tid);
@@ -111,8 +116,10 @@ void synthesize_process(const struct recording *recording, pid_t pid, struct buf
 	}
 	for (char *rest = maps; procfs_next_mapping(&rest, &mapping);)
 		if (mapping.protection & wanted)
-			synthesize_mapping(synthesized_layout(recording), PERF_RECORD_MISC_USER,
-					   pid, &mapping, &(struct build_id){}, out);
+			synthesize_mapping(
+				synthesized_layout(recording),
+				(struct raw_origin){ .pid = pid, .tid = pid, .time = time },
+				&mapping, &(struct build_id){}, out);
 }
 
 /* A cgroup's id is the handle of its directory. */
@@ -129,7 +136,7 @@ static void add_cgroup(const struct event *layout, const char *path, const char 
 
 	buffer_add(out, handle->f_handle, sizeof(uint64_t));
 	raw_add_name(out, start, *name ? name : "/");
-	synthesize_end(layout, 0, 0, start, out);
+	synthesize_end(layout, (struct raw_origin){}, start, out);
 }
 
 void synthesize_cgroups(const struct recording *recording, struct buffer *out)

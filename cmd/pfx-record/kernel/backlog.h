@@ -1,6 +1,6 @@
 /*
  * What has been drained from the rings and is not yet written. It lets one thread keep the rings
- * empty while another waits for a slow reader.
+ * empty, and another annotate the records at once, while a third waits for a slow reader.
  */
 #pragma once
 
@@ -11,21 +11,35 @@
 
 struct batch {
 	struct buffer records;
-	bool ends_round;    /* every ring has been drained */
-	uint64_t watermark; /* No later batch has a record older than this. 0 if unknown. */
+	struct buffer before; /* records that the annotator has added in front of those */
+	uint64_t drained_from, drained_by; /* when the draining began and ended */
+	uint64_t overflowed_at; /* From then until the drain, a ring may have been full. 0 if none.
+				 */
+	bool ends_round;	/* every ring has been drained */
+	uint64_t watermark;	/* No later batch has a record older than this. 0 if unknown. */
 	struct batch *next;
 };
+
+/* A batch passes through both queues, in this order. */
+enum backlog_queue { QUEUE_DRAINED, QUEUE_ANNOTATED, QUEUES };
 
 struct backlog *backlog_create(void);
 void backlog_destroy(struct backlog *backlog);
 
 bool backlog_is_full(struct backlog *backlog);
 
-/* For the thread that drains: an empty batch, which it fills and then adds. */
+/* An empty batch, and the place to return one that has been written. */
 struct batch *backlog_spare(struct backlog *backlog);
-void backlog_add(struct backlog *backlog, struct batch *batch);
-void backlog_close(struct backlog *backlog);
-
-/* For the thread that writes: waits for the oldest batch. NULL once it is closed and empty. */
-struct batch *backlog_take(struct backlog *backlog);
 void backlog_give_back(struct backlog *backlog, struct batch *batch);
+
+void backlog_add(struct backlog *backlog, enum backlog_queue queue, struct batch *batch);
+/* Says that nothing more will be added to the queue. */
+void backlog_close(struct backlog *backlog, enum backlog_queue queue);
+
+/*
+ * Waits for the queue's oldest batch, for at most `timeout` nanoseconds unless that is 0. Returns
+ * NULL if the time is up or the queue has ended.
+ */
+struct batch *backlog_take(struct backlog *backlog, enum backlog_queue queue, uint64_t timeout);
+/* Whether the queue is closed and empty. */
+bool backlog_has_ended(struct backlog *backlog, enum backlog_queue queue);

@@ -1,5 +1,6 @@
 #include "drain.h"
 
+#include "author.h"
 #include "stack_dump.h"
 
 /* How long the kernel may take between giving a record its time and making it visible. */
@@ -10,8 +11,8 @@ struct drainer {
 	const struct recording *recording;
 	struct backlog *backlog;
 	bool is_live;
-	struct buffer *out;		      /* the records of the batch that is being filled */
-	uint64_t last_record, last_watermark; /* on the recording's clock */
+	struct buffer *out; /* the records of the batch that is being filled */
+	uint64_t last_drain, last_record, last_watermark; /* on the recording's clock */
 };
 
 struct drainer *drainer_create(struct counters *counters, struct backlog *backlog, bool is_live)
@@ -56,6 +57,25 @@ static void add_without_padding(void *context, struct bytes bytes)
 		stack_dump_copy_cut(&record, &raw, sample_bytes(&raw.sample, PART_STACK).size, to);
 }
 
+/*
+ * A ring whose records are in the batch from `start` on has overflowed. That happened after its
+ * last record. The kernel's own record of the loss is of no use for this: it comes only with the
+ * next record on that CPU, and has that one's time.
+ */
+static void note_overflow(const struct drainer *drainer, struct batch *batch, size_t start)
+{
+	struct bytes records = bytes_of(batch->records.data + start, batch->records.size - start);
+	struct raw_record last = {};
+
+	for (struct raw_record record; raw_take_record(&records, &record);)
+		last = record;
+	uint64_t time = last.type ? author_of(drainer->recording, &last).time : NO_TIME;
+
+	if (time < drainer->last_drain || time > clock_now(drainer->recording->settings->clock))
+		time = MAX(drainer->last_drain, 1);
+	batch->overflowed_at = MIN(batch->overflowed_at ?: time, time);
+}
+
 void drain_rings(struct drainer *drainer, enum drain_kind kind)
 {
 	const struct recording *recording = drainer->recording;
@@ -69,11 +89,15 @@ void drain_rings(struct drainer *drainer, enum drain_kind kind)
 	drainer->out = &batch->records;
 	batch->ends_round = true;
 	vec_each(ring, rings) {
+		size_t start = batch->records.size;
+
 		if (ring->is_backward && kind == DRAIN_USUAL)
 			batch->ends_round = false;
-		else
-			ring_drain(ring, &batch->records, take, drainer);
+		else if (ring_drain(ring, &batch->records, take, drainer))
+			note_overflow(drainer, batch, start);
 	}
+	batch->drained_from = drainer->last_drain = now;
+	batch->drained_by = clock_now(recording->settings->clock);
 	counters_restore_ids(drainer->counters, &batch->records);
 	if (kind == DRAIN_LAST)
 		counters_add_losses(drainer->counters, now, &batch->records);
@@ -84,5 +108,5 @@ void drain_rings(struct drainer *drainer, enum drain_kind kind)
 	    (drainer->is_live || drainer->last_watermark < drainer->last_record))
 		batch->watermark = drainer->last_watermark =
 			kind == DRAIN_USUAL ? now - WRITING_TIME : now;
-	backlog_add(drainer->backlog, batch);
+	backlog_add(drainer->backlog, QUEUE_DRAINED, batch);
 }

@@ -1,5 +1,6 @@
 #include "ring.h"
 
+#include <limits.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -93,18 +94,23 @@ static void dump_backward(struct ring *ring, struct buffer *out, record_taker *t
 	ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 0);
 }
 
-void ring_drain(struct ring *ring, struct buffer *out, record_taker *take, void *context)
+bool ring_drain(struct ring *ring, struct buffer *out, record_taker *take, void *context)
 {
 	if (ring->is_backward) {
 		dump_backward(ring, out, take, context);
-		return;
+		return false;
 	}
+	/* The longest such record has a path in it. */
+	size_t room_needed = MIN(PATH_MAX + 256, ring->size / 4);
 	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE),
-		 tail = ring->control->data_tail;
+		 tail = ring->control->data_tail, oldest = tail;
 
 	if (!take)
 		copy_out(ring, tail, head - tail, out);
 	for (; take && tail < head; tail += size_at(ring, tail))
 		take_at(ring, tail, out, take, context);
-	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_SEQ_CST);
+	/* The kernel has gone on writing during the copy, and has had no more room until now. */
+	return __atomic_load_n(&ring->control->data_head, __ATOMIC_SEQ_CST) - oldest >
+	       ring->size - room_needed;
 }

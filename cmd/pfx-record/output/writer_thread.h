@@ -1,8 +1,8 @@
-/* The thread that turns the backlog into the stream. Anything that may be slow happens here. */
+/* The thread that compresses and writes the annotated batches. Only it waits for the reader. */
 #pragma once
 
-#include "../host/annotate.h"
 #include "../kernel/backlog.h"
+#include "../kernel/recording.h"
 #include "destination.h"
 
 struct writer_thread;
@@ -19,6 +19,5 @@ MUST_CHECK struct error *writer_thread_start(const struct recording *recording,
 /* Whether it can no longer write, so that the recording has to end. */
 bool writer_thread_has_failed(const struct writer_thread *writer);
 
-/* Closes the backlog, waits until it is written, ends the stream and frees the writer. */
-MUST_CHECK struct error *writer_thread_finish(struct writer_thread *writer, struct totals *totals,
-					      uint64_t *bytes);
+/* Waits until the annotated batches are written, ends the stream and frees the writer. */
+MUST_CHECK struct error *writer_thread_finish(struct writer_thread *writer, uint64_t *bytes);

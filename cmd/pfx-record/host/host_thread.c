@@ -1,0 +1,64 @@
+#include "host_thread.h"
+
+#include <pthread.h>
+
+#include "../kernel/record_filter.h"
+#include "stack_trimmer.h"
+
+struct host_thread {
+	struct backlog *backlog;
+	pthread_t thread;
+	bool is_running;
+
+	struct record_filter *filter;
+	struct stack_trimmer *trimmer;
+	struct annotator *annotator;
+};
+
+static void *run(void *context)
+{
+	struct host_thread *host = context;
+	struct batch *batch = backlog_spare(host->backlog);
+
+	annotator_describe_host(host->annotator, &batch->records);
+	backlog_add(host->backlog, QUEUE_ANNOTATED, batch);
+	while (!backlog_has_ended(host->backlog, QUEUE_DRAINED)) {
+		batch = backlog_take(host->backlog, QUEUE_DRAINED, annotator_poll(host->annotator));
+		if (!batch)
+			continue;
+		record_filter_apply(host->filter, &batch->records);
+		stack_trimmer_apply(host->trimmer, &batch->records);
+		annotator_annotate(host->annotator, batch);
+		backlog_add(host->backlog, QUEUE_ANNOTATED, batch);
+	}
+	return NULL;
+}
+
+struct error *host_thread_start(const struct recording *recording, struct backlog *backlog,
+				struct host_thread **result)
+{
+	struct host_thread *host = *result = xcalloc(1, sizeof(*host));
+
+	*host = (struct host_thread){ .backlog = backlog,
+				      .filter = record_filter_create(recording),
+				      .trimmer = stack_trimmer_create(recording),
+				      .annotator = annotator_create(recording) };
+	int failure = pthread_create(&host->thread, NULL, run, host);
+
+	host->is_running = !failure;
+	return failure ? error_new("cannot start a thread: %s", strerror(failure)) : NULL;
+}
+
+struct totals host_thread_finish(struct host_thread *host)
+{
+	backlog_close(host->backlog, QUEUE_DRAINED);
+	if (host->is_running)
+		pthread_join(host->thread, NULL);
+	struct totals totals = annotator_totals(host->annotator);
+
+	record_filter_destroy(host->filter);
+	stack_trimmer_destroy(host->trimmer);
+	annotator_destroy(host->annotator);
+	free(host);
+	return totals;
+}

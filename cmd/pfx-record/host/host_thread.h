@@ -1,0 +1,23 @@
+/*
+ * The thread between the one that drains and the one that writes. It filters and annotates each
+ * batch as soon as it is drained, while the processes and files that it mentions are still there.
+ * It may wait for /proc or a file, which the first must not, and never waits for the reader, which
+ * the second does.
+ */
+#pragma once
+
+#include "annotate.h"
+#include "base/error.h"
+
+struct host_thread;
+
+/*
+ * The first batch that it passes on describes what was there before the recording, so start it once
+ * the events are enabled. The arguments outlive the thread, which must be finished even if this
+ * fails.
+ */
+MUST_CHECK struct error *host_thread_start(const struct recording *recording,
+					   struct backlog *backlog, struct host_thread **result);
+
+/* Waits until all that was drained has been passed on to the writer, and frees the thread. */
+struct totals host_thread_finish(struct host_thread *host);

@@ -1,0 +1,110 @@
+# Code that moves: whatever a program does to its addresses, a name is right or unknown.
+# SEED=N runs these tests with another order of steps.
+load helpers
+
+SEED=${SEED:-1}
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	local name source=$TESTS/programs/moving.c
+	# At fixed addresses, so that an exec puts one program just where the other was.
+	for name in a b; do gcc -O1 -D_GNU_SOURCE -no-pie -DNAME=in_$name -o $name "$source" -ldl; done
+	for name in lib{0,1,2}; do gcc -O1 -shared -fPIC -DLIBRARY -DNAME="in_$name" -o "$name.so" "$source"; done
+}
+
+prepare() {
+	needs_recording
+	cp "$BATS_FILE_TMPDIR"/{a,b,lib?.so} .
+}
+
+# record STEPS ACTIONS [OPTION...]
+record() {
+	pfx-record -q -e cpu-clock:u "${@:3}" ./a "$SEED" "$1" "$2"
+}
+
+remove_maps() {
+	xargs rm -f <maps
+}
+
+# score PERCENT [FILE]
+score() {
+	pfx-symbolize -q "${@:2}" | columns time,comm,sym | tool score_names "$1"
+}
+
+@test "moving code has the right names, live" {
+	prepare
+	record 40 mddojjrrfec | score 60
+	remove_maps
+}
+
+@test "moving code has the right names from a file, with and without its perf maps" {
+	prepare
+	record 40 mddojjrrfec -g >raw
+	score 60 raw
+	pfx-decode raw | score 60
+	remove_maps
+	score 60 raw
+}
+
+@test "a reader that stalls does not blur the names of generated code" {
+	prepare
+	{ record 30 jjjrf -F 20000 -g && touch ended; } | { eventually grep -qs . maps && eventually is_finished && score 50; }
+	remove_maps
+}
+
+is_finished() {
+	(($(grep -c between log) >= 25))
+}
+
+@test "moving code has the right names across catalog resets" {
+	prepare
+	record 40 mddjjrrfen -m 1024 >raw
+	# The catalog is reset at 65,536 threads, and each name of a thread counts as one.
+	(($(pfx-fmt -q --show-task-events raw | grep -c PERF_RECORD_COMM) > 65536))
+	score 60 raw
+	pfx-decode raw | score 60
+	remove_maps
+}
+
+@test "lost records cost names only until the process has been read again" {
+	prepare
+	record 60 mdddjrrfecss -m 1 >raw
+	refuses 0 'were lost' pfx-decode raw
+	score 50 raw
+	pfx-decode raw | score 50
+	remove_maps
+}
+
+@test "in perf's files, a child's own perf map competes with its parent's" {
+	prepare
+	perf record -qN --no-bpf-event -e cpu-clock:u -k mono -o raw ./a "$SEED" 12 mrrjf
+	score 10 raw
+	remove_maps
+}
+
+@test "in perf's files, a loss costs the names of loaded libraries, and not the program's" {
+	prepare
+	perf record -qN --no-bpf-event -e cpu-clock:u -k mono -m 1 -o raw ./a "$SEED" 40 mmdds
+	refuses 0 'were lost' pfx-decode raw
+	score 50 raw
+}
+
+# peak_of COMMAND...: its largest resident size, in MiB.
+peak_of() {
+	command time -f %M -o peak "$@" >/dev/null
+	echo $(($(tail -n 1 peak) / 1024))
+}
+
+@test "a large address space is not copied for each child" {
+	needs_recording && needs_plain_build && program crowded
+	pfx-record -q -e cpu-clock:u -m 1024 ./crowded mappings >raw
+	(($(peak_of pfx-symbolize -q raw) < 60))
+}
+
+@test "the names of code that has been replaced are freed" {
+	needs_recording && needs_plain_build && program crowded
+	pfx-record -q -e cpu-clock:u ./crowded names >raw
+	(($(wc -c <raw) > 50000000))
+	(($(peak_of pfx-symbolize -q < <(cat raw)) < 60))
+	remove_maps
+}
