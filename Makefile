@@ -8,7 +8,7 @@ VERSION := $(shell sed -n 's/^.define PFX_VERSION "\(.*\)"/\1/p' lib/cli/options
 TOOLS := $(addprefix pfx-,record decode filter symbolize fmt)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat -Wformat-security -Wmissing-prototypes -Wundef \
-	-Wno-unused-parameter -Wno-missing-field-initializers
+	-Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 HARDENING ?= -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
 LINKING ?= -pie
 # $(call found,PATTERN): those of the options that .ci/configure found. It works only in recipes.
@@ -35,7 +35,8 @@ PROTO := $(BUILD)/gen/profile.pb-c
 EXTRA_fmt := $(BUILD)/obj/$(PROTO).o
 FILTERS := $(patsubst cmd/pfx-filter/filters/%.c,$(BUILD)/lib/pfx/dlfilters/%.so,$(FILTER_SOURCES))
 
-.PHONY: all demo check test test-sanitized test-threads test-programs bench fuzzers fuzz lint static install uninstall deb clean
+.PHONY: all demo check test test-guests test-sanitized test-threads build-sanitized build-threads \
+	test-programs bench fuzzers fuzz lint static install uninstall deb clean
 .SECONDEXPANSION:
 .SECONDARY:
 .DELETE_ON_ERROR:
@@ -102,6 +103,10 @@ test:
 	@$(MAKE) -s $(JOBS) test-programs
 	@tests/run $(BUILD) $(TESTS)
 
+test-guests:
+	@.ci/packages install build test guests
+	@tests/guests/run $(BUILD) $(TESTS)
+
 bench:
 	@.ci/packages install build test bench
 	@$(MAKE) -s $(JOBS) all
@@ -125,11 +130,13 @@ fuzz: all
 		CFLAGS='$(SANITIZED) -fsanitize=fuzzer-no-link' fuzzers
 	tests/fuzz/run $(BUILD) $(SECONDS)
 
-test-sanitized:
-	$(MAKE) BUILD=$(BUILD)/sanitized HARDENING= CFLAGS='$(SANITIZED)' test
+# build-NAME makes the programs that test-NAME runs.
+build-sanitized test-sanitized:
+	$(MAKE) BUILD=$(BUILD)/sanitized HARDENING= CFLAGS='$(SANITIZED)' $(sanitizer_goal)
 
-test-threads:
-	TAG=threads $(MAKE) BUILD=$(BUILD)/threads HARDENING= CFLAGS='-O1 -g -fsanitize=thread' test
+build-threads test-threads:
+	TAG=threads $(MAKE) BUILD=$(BUILD)/threads HARDENING= CFLAGS='-O1 -g -fsanitize=thread' $(sanitizer_goal)
+sanitizer_goal = $(if $(filter build-%,$@),test-programs,test)
 
 lint: $(CONFIG) $(PROTO).h
 	.ci/lint $(ALL_CPPFLAGS) -std=gnu17

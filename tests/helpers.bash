@@ -6,6 +6,7 @@ TESTS=$BATS_TEST_DIRNAME
 PATH=$BUILD/bin:$TESTS/../build/peers/bin:$PATH:$TESTS/../build/peers/go/bin
 export PYTHON=/usr/bin/python3 PYTHONDONTWRITEBYTECODE=1 LC_ALL=C.UTF-8 TZ=UTC
 export RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup}
+export GOCACHE=${GOCACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/go-build} # building pprof takes long
 unset XDG_CACHE_HOME DEBUGINFOD_URLS MAKEFLAGS MAKELEVEL
 
 setup() {

@@ -52,7 +52,7 @@ gc.disable(); gc.collect(2); [gc.collect(1) for _ in range(17)]; os._exit(0)' | 
 open("ready", "w")
 while True: gc.collect(); time.sleep(0.01)'
 	eventually test -e ready
-	has "$(pfx-record --list sdt -p $!)" sdt_python:function__entry
+	has "$(pfx-record --list sdt -p $!)" sdt_python:gc__done
 	has "$(pfx-record -e sdt_python:gc__start -p $! --duration 0.5 | pfx-fmt -q)" arg1=2
 }
 

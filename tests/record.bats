@@ -97,13 +97,14 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 	awk -v start="$start" '$1 < start + 0.5 { early++ } END { exit early || !NR }' times
 }
 
-# bats test_tags=alone
 @test "--filter and --exclude-perf act in the kernel" {
 	needs_tracefs && program counts
 	equal "$(pfx-record -e syscalls:sys_enter_close --filter 'fd >= 1090' ./counts closes 100 | count)" 10
-	pfx-record -a -e raw_syscalls:sys_enter --exclude-perf ./counts calls 10 | pfx-decode | columns comm >out
+	noting_pid() { echo $BASHPID >>pids && exec "$@"; }
+	noting_pid pfx-record -a -e raw_syscalls:sys_enter --exclude-perf ./counts calls 10 | noting_pid pfx-decode |
+		columns pid,comm >out
 	has "$(cat out)" counts
-	equal "$(grep -cE '^pfx-(record|decode)' out)" 0
+	equal "$(wc -l <pids) $(cut -f1 out | grep -cxFf pids)" '2 0'
 }
 
 # bats test_tags=threads

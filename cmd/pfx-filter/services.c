@@ -1,8 +1,11 @@
 #include "services.h"
 
-#include <Zydis/Decoder.h>
-
+#include "config.h"
 #include "event/registers.h"
+
+#if HAVE_LIBZYDIS
+#include <Zydis/Decoder.h>
+#endif
 
 void services_release(struct services *services)
 {
@@ -201,7 +204,31 @@ static char **arguments(void *context, int *count)
 	return plugin && plugin->running ? plugin->arguments.items : NULL;
 }
 
-static size_t instruction_size(const struct services *services, struct bytes code)
+static size_t x86_instruction_size(struct services *services, struct bytes code, bool is_32_bit)
+{
+#if HAVE_LIBZYDIS
+	ZydisDecodedInstruction instruction;
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder,
+			 is_32_bit ? ZYDIS_MACHINE_MODE_LEGACY_32 : ZYDIS_MACHINE_MODE_LONG_64,
+			 is_32_bit ? ZYDIS_STACK_WIDTH_32 : ZYDIS_STACK_WIDTH_64);
+	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.size,
+							  &instruction))
+		       ? instruction.length
+		       : 0;
+#else
+	if (!services->has_told_of_zydis)
+		report_notice(
+			services->lookup->resolver.finder.report,
+			"insn() gives a filter no x86 instructions, as this pfx was built without them: "
+			"build it again with libZydis 4.0 or later");
+	services->has_told_of_zydis = true;
+	return 0;
+#endif
+}
+
+static size_t instruction_size(struct services *services, struct bytes code)
 {
 	const struct catalog *catalog = catalog_of(services);
 	enum architecture architecture =
@@ -210,18 +237,10 @@ static size_t instruction_size(const struct services *services, struct bytes cod
 				     SITE_NAMED)
 				 ->flags &
 			 SITE_32_BIT;
-	ZydisDecodedInstruction instruction;
-	ZydisDecoder decoder;
 
 	if (architecture != ARCH_X86)
 		return architecture == ARCH_ARM64 && !is_32_bit && code.size >= 4 ? 4 : 0;
-	ZydisDecoderInit(&decoder,
-			 is_32_bit ? ZYDIS_MACHINE_MODE_LEGACY_32 : ZYDIS_MACHINE_MODE_LONG_64,
-			 is_32_bit ? ZYDIS_STACK_WIDTH_32 : ZYDIS_STACK_WIDTH_64);
-	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.size,
-							  &instruction))
-		       ? instruction.length
-		       : 0;
+	return x86_instruction_size(services, code, is_32_bit);
 }
 
 static const __u8 *instruction(void *context, __u32 *length)

@@ -20,6 +20,7 @@ struct services {
 	struct perf_dlfilter_al address_place;	     /* its size is 0 until then */
 	struct event attr_copy;			     /* since a filter could write to it */
 	uint8_t instruction[16];
+	bool has_told_of_zydis; /* in a build without it */
 };
 
 /* Their `ctx` is a plugin whose `services` is set. */

@@ -5,9 +5,8 @@
  */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "base/util.h"
+#include "event/perf_abi.h"
 
 /* The numbers are those of pfx-stream(5). Parts are little-endian unless they say otherwise. */
 enum sample_part {
