@@ -21,7 +21,7 @@ ALL_LDFLAGS = $(LINKING) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 
 # With --as-needed, a program keeps only those of these that it uses.
 LIBS_resolve := -ldw -lelf -liberty -llzma
-LIBS_record = $(call found,-lbpf) -lelf -lpfm -ltracefs -liberty
+LIBS_record = $(call found,-lbpf) -lpfm -ltracefs $(LIBS_resolve)
 LIBS_filter = $(LIBS_resolve) $(call found,-lZydis)
 LIBS_symbolize := $(LIBS_resolve)
 LIBS_fmt := -lprotobuf-c -lunistring
@@ -91,6 +91,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIB)
 	@mkdir -p $(@D)
 	$(call link,$(LIBS_resolve))
 $(BUILD)/tests/trace_steps: $(call objects,cmd/pfx-fmt/trace/trace_[sl]*.c)
+$(BUILD)/tests/instructions: $(call objects,cmd/pfx-record/probes/instruction_*.c)
 test-programs: all $(UNITS)
 
 check:
