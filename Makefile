@@ -70,8 +70,9 @@ $(BUILD)/obj/cmd/pfx-fmt/summaries/flamegraph.o: $(addprefix cmd/pfx-fmt/summari
 $(BUILD)/obj/cmd/pfx-fmt/scripts/script.o: $(wildcard cmd/pfx-fmt/runners/*.p[ly])
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
+# In elfutils 0.192, libelf.a needs functions that only libdw.a has.
 static:
-	$(MAKE) BUILD=$(BUILD)/static LINKING=-static-pie CPPFLAGS=-DPFX_STATIC LDLIBS=-lz \
+	$(MAKE) BUILD=$(BUILD)/static LINKING=-static-pie CPPFLAGS=-DPFX_STATIC LDLIBS='-ldw -lz' \
 		$(BUILD)/static/bin/pfx-record $(BUILD)/static/bin/pfx-symbolize
 
 clean:
@@ -79,11 +80,11 @@ clean:
 
 # Trying it out, testing and measuring
 
-JOBS = -j$(shell nproc)
+PARALLEL = -j$(shell nproc)
 
 demo:
 	@.ci/packages install build
-	@$(MAKE) -s $(JOBS) all
+	@$(MAKE) -s $(PARALLEL) all
 	@tests/demo/run $(BUILD)
 
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c))
@@ -96,12 +97,12 @@ test-programs: all $(UNITS)
 
 check:
 	@.ci/packages install build check
-	@$(MAKE) -s $(JOBS) test-programs
+	@$(MAKE) -s $(PARALLEL) test-programs
 	@TAG=check tests/run $(BUILD) $(TESTS)
 
 test:
 	@.ci/packages install build test
-	@$(MAKE) -s $(JOBS) test-programs
+	@$(MAKE) -s $(PARALLEL) test-programs
 	@tests/run $(BUILD) $(TESTS)
 
 test-guests:
@@ -110,7 +111,7 @@ test-guests:
 
 bench:
 	@.ci/packages install build test bench
-	@$(MAKE) -s $(JOBS) all
+	@$(MAKE) -s $(PARALLEL) all
 	@tests/bench/run $(BUILD) $(ONLY)
 
 # The fuzzers of the two streams call the real main() of pfx-fmt and pfx-decode.
@@ -127,7 +128,7 @@ fuzzers: $(FUZZERS)
 
 SANITIZED := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 fuzz: all
-	$(MAKE) -s $(JOBS) BUILD=$(BUILD)/fuzz CC=clang HARDENING= \
+	$(MAKE) -s $(PARALLEL) BUILD=$(BUILD)/fuzz CC=clang HARDENING= \
 		CFLAGS='$(SANITIZED) -fsanitize=fuzzer-no-link' fuzzers
 	tests/fuzz/run $(BUILD) $(SECONDS)
 

@@ -7,9 +7,9 @@ load golden/transcript
 prints_golden() {
 	local name
 	for name in "${@:2}"; do
-		transcript "$1" "$name" >"$name"
-		diff -u "$GOLDEN/$name.txt" "$name"
-		(($(grep -vc '^\$' "$name") > 5))
+		transcript "$1" "$name" >out
+		diff -u "$GOLDEN/$name.txt" out
+		(($(grep -vc '^\$' out) > 5))
 	done
 }
 

@@ -92,9 +92,9 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 	needs_tracefs && program counts
 	start=$("$PYTHON" -c 'import time; print(time.monotonic())')
 	# The calls go on from the start until one is seen.
-	pfx-record -q -e $CALLS -k monotonic -D 500 sh -c "$(wait_until './counts calls 1 && [ -s times ]')" |
-		pfx-filter --comms counts | columns time >times
-	awk -v start="$start" '$1 < start + 0.5 { early++ } END { exit early || !NR }' times
+	pfx-record -q -e $CALLS -k monotonic -D 500 sh -c "$(wait_until './counts calls 1 && [ -s seen ]')" |
+		pfx-filter --comms counts | columns time >seen
+	awk -v start="$start" '$1 < start + 0.5 { early++ } END { exit early || !NR }' seen
 }
 
 @test "--filter and --exclude-perf act in the kernel" {
