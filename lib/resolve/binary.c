@@ -38,8 +38,7 @@ static bool fill_role(struct elf_file **role, struct elf_file *file, bool is_fit
 
 void binary_add_file(struct binary *binary, struct elf_file *file)
 {
-	bool has_dwarf = elf_file_section(file, ".debug_info", NULL) ||
-			 elf_file_section(file, ".zdebug_info", NULL);
+	bool has_dwarf = has_debug_section(file, "info");
 	bool is_useful = fill_role(&binary->with_code, file, file->has_code);
 	bool has_symbols = elf_file_section(file, ".symtab", NULL);
 
@@ -250,25 +249,16 @@ struct debug_info *binary_debug_info(struct binary *binary)
 	return binary->debug_info;
 }
 
-static bool has_debug_frames(const struct elf_file *file)
-{
-	return file && (elf_file_section(file, ".debug_frame", NULL) ||
-			elf_file_section(file, ".zdebug_frame", NULL));
-}
-
-/* Opening DWARF is costly, and most files have no use for it here. */
+/* A debug_frame_opener. The section is in the file that ran, or else in its debug file. */
 static Dwarf *open_debug_frames(void *context)
 {
 	struct binary *binary = context;
+	bool is_with_code = has_debug_section(binary->with_code, "frame");
 
-	if (binary->with_code != binary->with_dwarf && has_debug_frames(binary->with_code)) {
-		error_destroy(dwarf_file_open(&binary->frames, binary->with_code));
-		return binary->frames.dwarf;
-	}
-	return has_debug_frames(file_in_role(binary, &binary->with_dwarf)) &&
-			       binary_debug_info(binary)
-		       ? debug_info_dwarf(binary->debug_info)
-		       : NULL;
+	if (is_with_code || file_in_role(binary, &binary->with_dwarf))
+		error_destroy(dwarf_file_open_frames(
+			&binary->frames, is_with_code ? binary->with_code : binary->with_dwarf));
+	return binary->frames.dwarf;
 }
 
 struct unwind_table *binary_unwind_table(struct binary *binary)

@@ -26,7 +26,7 @@ struct binary {
 	struct debug_info *debug_info;
 	bool has_read_symbols, has_read_debug_info;
 	struct unwind_table *unwind_table;
-	struct dwarf_file frames; /* for a .debug_frame in a file without other DWARF */
+	struct dwarf_file frames; /* .debug_frame, once the unwind table has asked for it */
 
 	uint64_t next_check;
 	bool is_fitted, has_changed;

@@ -67,6 +67,11 @@ struct elf_mapping {
 void elf_file_fit_to_mappings(struct elf_file *file, const struct elf_mapping *mappings,
 			      size_t count);
 
+static inline bool elf_file_is_inode(const struct elf_file *file, const struct stat *status)
+{
+	return status->st_ino == file->status.st_ino && status->st_dev == file->status.st_dev;
+}
+
 /* Whether the file has been written to since it was opened, which its mapping then shows. */
 bool elf_file_has_changed(const struct elf_file *file);
 

@@ -127,11 +127,6 @@ void debug_info_destroy(struct debug_info *info)
 	free(info);
 }
 
-Dwarf *debug_info_dwarf(const struct debug_info *info)
-{
-	return info->main.dwarf;
-}
-
 /*
  * Ranges overlap where the linker folded functions. As with symbols, the first one listed counts.
  */
@@ -188,7 +183,7 @@ static void add_functions(const struct debug_info *info, struct unit *unit, Dwar
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-/* With split DWARF the unit is a skeleton, and its DIEs are in a .dwo file. */
+/* With split DWARF the unit is a skeleton, and its DIEs are in a .dwo or .dwp file. */
 static bool open_unit(struct debug_info *info, struct unit *unit, Dwarf_Die *root)
 {
 	const char *split = text_of(info, &unit->die, DW_AT_dwo_name)
@@ -203,12 +198,19 @@ static bool open_unit(struct debug_info *info, struct unit *unit, Dwarf_Die *roo
 			: xasprintf("%s/%s", text_of(info, &unit->die, DW_AT_comp_dir) ?: ".",
 				    split);
 	struct stat status;
+	/* libdw opens whatever has that path, and a FIFO would block it. */
+	bool can_open = stat(path, &status) ? info->main.has_package : S_ISREG(status.st_mode);
 
-	if (!stat(path, &status) && S_ISREG(status.st_mode) &&
-	    !dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, root, NULL, NULL, NULL) && root->addr)
+	if (can_open && !dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, root, NULL, NULL, NULL) &&
+	    root->addr)
 		return true;
-	complain(info, error_new("%s is missing or of another build, and this libdw reads no .dwp",
-				 path));
+	complain(
+		info,
+		error_new(
+			"%s is missing or from another build%s", path,
+			info->main.has_package
+				? ", and libdw did not find it in the .dwp file (which needs elfutils 0.191)"
+				: ""));
 	return false;
 }
 

@@ -15,8 +15,6 @@ struct debug_info;
 struct debug_info *debug_info_create(struct elf_file *file, struct finder *finder);
 void debug_info_destroy(struct debug_info *info);
 
-Dwarf *debug_info_dwarf(const struct debug_info *info);
-
 /* Finds the DW_TAG_subprogram whose code holds an address. */
 bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *die);
 

@@ -4,84 +4,209 @@
 #include <zstd.h>
 
 #include "base/cursor.h"
+#include "os/file.h"
 
 enum {
+	NOT_COMPRESSED = 0,
 	COMPRESSED_WITH_ZSTD = 2, /* ELFCOMPRESS_ZSTD */
-				  /* The highest ratios that the two can reach. */
+	/* These are the highest ratios that the two methods can reach. */
 	DEFLATE_RATIO = 1032,
 	ZSTD_RATIO = 32768,
 };
 
-static bool is_unused(const char *name)
-{
-	static const char *const unused[] = { "loc",	 "loclists", "macro",	"macinfo",
-					      "aranges", "pubnames", "pubtypes" };
+/* A debug section as the file stores it. */
+struct section {
+	const char *name; /* the part after ".debug_" */
+	unsigned method;  /* of compression */
+	struct bytes stored;
+	uint64_t size; /* when inflated */
+};
 
-	for (size_t i = 0; i < COUNT_OF(unused); i++)
-		if (!strcmp(name, unused[i]))
-			return true;
-	return false;
+typedef VEC(struct section) section_vec;
+
+/* The part of a section's name after ".debug_" or ".zdebug_", or NULL for any other section. */
+static const char *debug_name(const char *name)
+{
+	return starts_with(name, ".debug_") || starts_with(name, ".zdebug_") ? strchr(name, '_') + 1
+									     : NULL;
 }
 
-static bool inflate_into(unsigned method, struct bytes packed, void *out, size_t size)
+static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 {
-	if (method == COMPRESSED_WITH_ZSTD)
-		return ZSTD_decompress(out, size, packed.data, packed.size) == size;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) || !gelf_getshdr(section, header) ||
+	    header->sh_type == SHT_NOBITS)
+		return "";
+	return elf_strptr(elf, names, header->sh_name) ?: "";
+}
+
+static Elf_Scn *find_section(Elf *elf, const char *name)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	while ((section = elf_nextscn(elf, section)))
+		if (!strcmp(debug_name(section_name(elf, section, &header)) ?: "", name))
+			break;
+	return section;
+}
+
+bool has_debug_section(const struct elf_file *file, const char *name)
+{
+	return find_section(file->elf, name);
+}
+
+/* The name is NULL if it is not a debug section. */
+static struct section read_section(const struct elf_file *file, Elf_Scn *section)
+{
+	GElf_Shdr header;
+	const char *name = section_name(file->elf, section, &header);
+	const Elf_Data *data = debug_name(name) ? elf_rawdata(section, NULL) : NULL;
+
+	if (!data || !data->d_buf)
+		return (struct section){};
+	struct cursor in = cursor_of(bytes_of(data->d_buf, data->d_size), true);
+	struct section result = { .name = debug_name(name), .size = data->d_size };
+	GElf_Chdr compression;
+
+	if (gelf_getchdr(section, &compression)) {
+		cursor_skip(&in, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
+		result.method = compression.ch_type;
+		result.size = compression.ch_size;
+	} else if (starts_with(name, ".z")) { /* GNU's older form: "ZLIB" and a big-endian size */
+		cursor_skip(&in, 4);
+		result.method = ELFCOMPRESS_ZLIB;
+		result.size = cursor_u64(&in);
+	}
+	result.stored = cursor_rest(&in);
+	return result;
+}
+
+static bool has_possible_size(const struct section *section)
+{
+	size_t ratio = section->method == NOT_COMPRESSED	 ? 1
+		       : section->method == COMPRESSED_WITH_ZSTD ? ZSTD_RATIO
+								 : DEFLATE_RATIO;
+
+	return section->size / ratio <= section->stored.size;
+}
+
+static bool inflate_into(const struct section *section, void *out)
+{
+	struct bytes in = section->stored;
+
+	if (section->method == NOT_COMPRESSED)
+		return memcpy(out, in.data, section->size);
+	if (section->method == COMPRESSED_WITH_ZSTD)
+		return ZSTD_decompress(out, section->size, in.data, in.size) == section->size;
 	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-	bool is_done = inflater && method == ELFCOMPRESS_ZLIB &&
-		       libdeflate_zlib_decompress(inflater, packed.data, packed.size, out, size,
+	bool is_done = inflater && section->method == ELFCOMPRESS_ZLIB &&
+		       libdeflate_zlib_decompress(inflater, in.data, in.size, out, section->size,
 						  NULL) == LIBDEFLATE_SUCCESS;
 
 	libdeflate_free_decompressor(inflater);
 	return is_done;
 }
 
-/* libelf keeps one Elf_Data for each section, so libdw gets the one that is changed here. */
-static bool inflate_section(struct dwarf_file *dwarf, Elf_Scn *section)
+/*
+ * libdw would take the frame description of discarded code for that of the live code that it seems
+ * to cover. It skips those of no length.
+ */
+static void empty_discarded_frames(const struct dwarf_file *dwarf, void *frames, size_t size)
 {
-	size_t header_size = gelf_fsize(dwarf->file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-	Elf_Data *data = elf_getdata(section, NULL);
-	GElf_Chdr header;
+	const struct elf_file *file = dwarf->file;
+	size_t address_size = gelf_fsize(file->elf, ELF_T_ADDR, 1, EV_CURRENT);
+	Elf_Data data = { .d_buf = frames, .d_size = size, .d_version = EV_CURRENT };
+	Dwarf_CFI_Entry entry;
 
-	if (!data || !gelf_getchdr(section, &header) ||
-	    header.ch_size / (header.ch_type == COMPRESSED_WITH_ZSTD ? ZSTD_RATIO : DEFLATE_RATIO) >
-		    data->d_size)
-		return false;
-	void *contents = xreallocarray(NULL, header.ch_size, 1);
+	for (Dwarf_Off at = 0;
+	     !dwarf_next_cfi(file->header.e_ident, &data, false, at, &at, &entry);) {
+		if (dwarf_cfi_cie_p(&entry))
+			continue;
+		struct cursor in =
+			cursor_of(bytes_of(entry.fde.start, entry.fde.end - entry.fde.start),
+				  elf_file_is_big_endian(file));
 
-	vec_push(&dwarf->inflated, contents);
-	if (!inflate_into(header.ch_type,
-			  bytes_of((char *)data->d_buf + header_size, data->d_size - header_size),
-			  contents, header.ch_size))
-		return false;
-	data->d_buf = contents;
-	data->d_size = header.ch_size;
-	data->d_type = ELF_T_BYTE;
-	return true;
+		if (cursor_uint(&in, address_size) < dwarf->first_code &&
+		    cursor_left(&in) >= address_size)
+			memset((uint8_t *)in.at, 0, address_size);
+	}
 }
 
-static struct error *prepare_sections(struct dwarf_file *dwarf)
+/* Puts headers in the file's byte order. */
+static void convert(const struct elf_file *file, Elf_Type type, void *headers, size_t size)
 {
-	Elf *elf = dwarf->file->elf;
-	size_t names = 0;
-	GElf_Shdr header;
+	Elf_Data data = {
+		.d_buf = headers, .d_type = type, .d_size = size, .d_version = EV_CURRENT
+	};
 
-	elf_getshdrstrndx(elf, &names);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED))
-			continue;
-		const char *name = elf_strptr(elf, names, header.sh_name) ?: "";
+	elf64_xlatetof(&data, &data, file->header.e_ident[EI_DATA]);
+}
 
-		if (!starts_with(name, ".debug_"))
-			continue;
-		if (is_unused(name + strlen(".debug_")))
-			header.sh_type = SHT_NOBITS;
-		else if (!inflate_section(dwarf, section))
-			return error_new("%s is damaged, or compressed in an unknown way", name);
-		header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-		gelf_update_shdr(section, &header);
+/* The image is ELF64 whatever the file is, as each DWARF unit states the size of its addresses. */
+static void write_file_header(const struct elf_file *file, size_t section_count, Elf64_Ehdr *header)
+{
+	*header = (Elf64_Ehdr){
+		.e_type = file->header.e_type,
+		.e_machine = file->header.e_machine,
+		.e_version = EV_CURRENT,
+		.e_ehsize = sizeof(*header),
+		.e_shoff = sizeof(*header),
+		.e_shentsize = sizeof(Elf64_Shdr),
+		.e_shnum = section_count,
+		.e_shstrndx = section_count - 1,
+	};
+	memcpy(header->e_ident, file->header.e_ident, EI_NIDENT);
+	header->e_ident[EI_CLASS] = ELFCLASS64;
+	convert(file, ELF_T_EHDR, header, sizeof(*header));
+}
+
+static struct error *damaged(const struct section *section)
+{
+	return error_new(".debug_%s is damaged, or compressed in an unknown way", section->name);
+}
+
+/* The image has a file header, the section headers, the sections, and last their names. */
+static struct error *make_image(struct dwarf_file *dwarf, const section_vec *sections)
+{
+	size_t count = sections->count + 2; /* with the null section and that of the names */
+	size_t size = sizeof(Elf64_Ehdr) + count * sizeof(Elf64_Shdr);
+	AUTO_FREE Elf64_Shdr *headers = xcalloc(count, sizeof(*headers));
+	AUTO(buffer_release) struct buffer names = {};
+
+	buffer_add_char(&names, '\0');
+	for (size_t i = 0; i < sections->count; i++) {
+		const struct section *section = &sections->items[i];
+
+		if (!has_possible_size(section))
+			return damaged(section);
+		headers[i + 1] = (Elf64_Shdr){ .sh_name = names.size,
+					       .sh_type = SHT_PROGBITS,
+					       .sh_offset = size,
+					       .sh_size = section->size };
+		buffer_printf(&names, ".debug_%s%c", section->name, '\0');
+		size += section->size;
 	}
-	return NULL;
+	headers[count - 1] =
+		(Elf64_Shdr){ .sh_type = SHT_STRTAB, .sh_offset = size, .sh_size = names.size };
+	char *image = dwarf->image = xreallocarray(NULL, size + names.size, 1);
+
+	for (size_t i = 0; i < sections->count; i++) {
+		const struct section *section = &sections->items[i];
+		char *contents = image + headers[i + 1].sh_offset;
+
+		if (!inflate_into(section, contents))
+			return damaged(section);
+		if (!strcmp(section->name, "frame"))
+			empty_discarded_frames(dwarf, contents, section->size);
+	}
+	write_file_header(dwarf->file, count, dwarf->image);
+	convert(dwarf->file, ELF_T_SHDR, headers, count * sizeof(*headers));
+	memcpy(image + sizeof(Elf64_Ehdr), headers, count * sizeof(*headers));
+	memcpy(image + size, names.data, names.size);
+	dwarf->image_elf = elf_memory(image, size + names.size);
+	return dwarf->image_elf ? NULL : error_new("%s", elf_errmsg(-1));
 }
 
 static uint64_t first_code_address(Elf *elf)
@@ -95,58 +220,94 @@ static uint64_t first_code_address(Elf *elf)
 	return first;
 }
 
-/*
- * libdw would take the frame description of discarded code for that of the live code that it seems
- * to cover. It skips those of no length.
- */
-static void empty_discarded_frames(struct dwarf_file *dwarf)
+static struct error *begin(struct dwarf_file *dwarf)
 {
-	const struct elf_file *file = dwarf->file;
-	Elf_Data *data = elf_getdata(elf_file_section(file, ".debug_frame", NULL), NULL);
-	size_t size = gelf_fsize(file->elf, ELF_T_ADDR, 1, EV_CURRENT);
-	Dwarf_CFI_Entry entry;
+	dwarf->dwarf = dwarf_begin_elf(dwarf->image_elf ?: dwarf->file->elf, DWARF_C_READ, NULL);
+	return dwarf->dwarf ? NULL : error_new("%s", dwarf_errmsg(-1));
+}
 
-	if (!data || !data->d_buf)
-		return;
-	data->d_buf = bytes_dup(bytes_of(data->d_buf, data->d_size));
-	vec_push(&dwarf->inflated, data->d_buf);
-	for (Dwarf_Off at = 0;
-	     !dwarf_next_cfi(file->header.e_ident, data, false, at, &at, &entry);) {
-		if (dwarf_cfi_cie_p(&entry))
-			continue;
-		struct cursor in = { entry.fde.start, entry.fde.end, elf_file_is_big_endian(file) };
+/*
+ * From version 0.191, libdw finds FILE.dwp if it is given a descriptor for FILE. That file then has
+ * only skeletons, which are small enough to leave to libdw's own inflating.
+ */
+static bool begin_with_package(struct dwarf_file *dwarf)
+{
+	AUTO_FREE char *real = realpath(dwarf->file->path, NULL);
+	AUTO_FREE char *package = real ? xasprintf("%s.dwp", real) : NULL;
+	struct stat status;
 
-		if (cursor_uint(&in, size) < dwarf->first_code && cursor_left(&in) >= size)
-			memset((uint8_t *)in.at, 0, size);
-	}
+	if (!package || stat(package, &status) || !S_ISREG(status.st_mode))
+		return false;
+	AUTO_CLOSE int fd = file_open_regular(real);
+
+	if (fstat(fd, &status) || !elf_file_is_inode(dwarf->file, &status))
+		return false;
+	dwarf->dwarf = dwarf_begin(fd, DWARF_C_READ);
+	if (dwarf->dwarf)
+		elf_cntl(dwarf_getelf(dwarf->dwarf), ELF_C_FDREAD);
+	return dwarf->has_package = dwarf->dwarf;
+}
+
+static bool is_needed(const char *name)
+{
+	static const char *const needed[] = { "info", "types",	    "abbrev", "addr",
+					      "line", "line_str",   "ranges", "rnglists",
+					      "str",  "str_offsets" };
+
+	for (size_t i = 0; i < COUNT_OF(needed); i++)
+		if (!strcmp(name, needed[i]))
+			return true;
+	return false;
 }
 
 struct error *dwarf_file_open(struct dwarf_file *dwarf, struct elf_file *file)
 {
-	*dwarf = (struct dwarf_file){ file, .first_code = first_code_address(file->elf) };
+	AUTO_VEC section_vec sections = {};
+	bool is_compressed = false;
+
+	*dwarf = (struct dwarf_file){ .file = file, .first_code = first_code_address(file->elf) };
 	if (file->header.e_type == ET_REL && elf_file_section(file, ".rela.debug_info", NULL))
 		return error_new("it needs relocating, as a kernel module's does");
-	TRY(prepare_sections(dwarf));
-	empty_discarded_frames(dwarf);
-	dwarf->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-	return dwarf->dwarf ? NULL : error_new("%s", dwarf_errmsg(-1));
+	if (begin_with_package(dwarf))
+		return NULL;
+	for (Elf_Scn *next = NULL; (next = elf_nextscn(file->elf, next));) {
+		struct section section = read_section(file, next);
+
+		is_compressed |= section.method != NOT_COMPRESSED;
+		if (section.name && is_needed(section.name))
+			vec_push(&sections, section);
+	}
+	if (is_compressed)
+		TRY(make_image(dwarf, &sections));
+	return begin(dwarf);
+}
+
+struct error *dwarf_file_open_frames(struct dwarf_file *dwarf, struct elf_file *file)
+{
+	struct section frames = read_section(file, find_section(file->elf, "frame"));
+
+	*dwarf = (struct dwarf_file){ .file = file, .first_code = first_code_address(file->elf) };
+	if (!frames.name)
+		return error_new("it has no .debug_frame");
+	return make_image(dwarf, &(section_vec){ .items = &frames, .count = 1 }) ?: begin(dwarf);
 }
 
 void dwarf_file_close(struct dwarf_file *dwarf)
 {
 	dwarf_end(dwarf->dwarf);
-	vec_each(contents, &dwarf->inflated)
-		free(*contents);
-	vec_release(&dwarf->inflated);
+	elf_end(dwarf->image_elf);
+	free(dwarf->image);
 }
 
 struct bytes dwarf_file_section(const struct dwarf_file *dwarf, const char *name)
 {
-	AUTO_FREE char *usual = xasprintf(".debug_%s", name);
-	AUTO_FREE char *older = xasprintf(".zdebug_%s", name); /* which libdw has inflated */
-	const Elf_Data *data = elf_getdata(elf_file_section(dwarf->file, usual, NULL)
-						   ?: elf_file_section(dwarf->file, older, NULL),
-					   NULL);
+	Elf_Scn *section = find_section(dwarf->has_package ? dwarf_getelf(dwarf->dwarf)
+							   : dwarf->image_elf ?: dwarf->file->elf, name);
+
+	if (dwarf->has_package) /* this fails harmlessly if the section is not, or no longer,
+				   compressed */
+		elf_compress(section, 0, 0);
+	const Elf_Data *data = elf_getdata(section, NULL);
 
 	return data && data->d_buf ? bytes_of(data->d_buf, data->d_size) : bytes_of(NULL, 0);
 }
