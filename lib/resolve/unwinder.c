@@ -4,20 +4,15 @@
 #include "machine/locate.h"
 #include "resolve/unwind/table.h"
 
+/* The part of the registers that PART_UNWIND_STATE holds. */
+#define STATE_SIZE offsetof(struct unwind_registers, vector_granules)
+
 void unwinder_release(struct unwinder *unwinder)
 {
 	vec_release(&unwinder->rules);
 	vec_release(&unwinder->frames);
+	vec_release(&unwinder->raw_chain);
 }
-
-/* One walk up a stack. */
-struct walk {
-	const struct unwind_target *target;
-	struct process *process;
-	struct stack_dump stack;
-	struct unwind_registers *registers;
-	uint64_t time;
-};
 
 static const struct unwind_target *target_of(const struct host *host, const struct event *event)
 {
@@ -33,207 +28,221 @@ static const struct unwind_target *target_of(const struct host *host, const stru
 					    : NULL;
 }
 
-static bool read_registers(struct walk *walk, struct cursor sampled, uint64_t mask)
-{
-	struct unwind_registers *registers = walk->registers;
-
-	*registers = (struct unwind_registers){};
-	for (; mask; mask &= mask - 1) {
-		int number = walk->target->from_sampled[__builtin_ctzll(mask)] - 1;
-		uint64_t value = cursor_u64(&sampled);
-
-		if (number >= 0) {
-			registers->values[number] = value;
-			registers->known |= 1ULL << number;
-		}
-	}
-	walk->stack.address = registers->values[walk->target->sp];
-	return !sampled.overrun && (registers->known >> walk->target->sp & 1) &&
-	       (registers->known >> walk->target->pc & 1);
-}
-
 /*
- * Generated code keeps a frame pointer, but for the stubs by which CPython shows its functions. On
- * x86-64 those are "sub $8, %rsp; call *%rcx; add $8, %rsp; ret", after any endbr64.
+ * Generated code keeps a frame pointer, except for the stubs by which CPython shows its functions.
+ * On x86-64 those are "sub $8, %rsp; call *%rcx; add $8, %rsp; ret", after any endbr64.
  */
-static const struct unwind_rule *generated_rule(struct unwinder *unwinder, const struct walk *walk,
-						struct site site)
+static const struct unwind_rule *generated_rule(struct unwinder *unwinder, struct site site)
 {
 	enum { STUB_SIZE = 11, ENDBR_SIZE = 4, SUB_SIZE = 4 };
-	const struct catalog *catalog = &unwinder->resolver->machine->catalog;
+	const struct catalog *catalog = &unwinder->machine->catalog;
+	const struct unwind_target *target = unwinder->walk.target;
 
-	if (walk->target == &unwind_x86_64)
-		resolver_name_generated(unwinder->resolver, &site, walk->time);
-	if (walk->target != &unwind_x86_64 || !site.symbol ||
-	    !starts_with(site_name(catalog, &site), "py::"))
-		return frame_pointer_rule(walk->target);
+	if (target != &unwind_x86_64)
+		return frame_pointer_rule(target);
+	resolver_name_generated(unwinder->resolver, &site, unwinder->time);
+	if (!site.symbol || !starts_with(site_name(catalog, &site), "py::"))
+		return frame_pointer_rule(target);
 	const struct symbol *stub = site_symbol(catalog, &site);
 	uint64_t size = stub->end - stub->start, left = stub->end - site.offset;
 
 	if (size != STUB_SIZE && size != STUB_SIZE + ENDBR_SIZE)
-		return frame_pointer_rule(walk->target);
-	return frameless_rule(walk->target, left > 1 && left <= STUB_SIZE - SUB_SIZE);
+		return frame_pointer_rule(target);
+	return frameless_rule(target, left > 1 && left <= STUB_SIZE - SUB_SIZE);
 }
 
-static const struct unwind_rule *find_rule(struct unwinder *unwinder, const struct walk *walk,
-					   uint32_t location)
+static NEVER_INLINE const struct unwind_rule *look_up_rule(struct unwinder *unwinder)
 {
-	const struct catalog *catalog = &unwinder->resolver->machine->catalog;
-	const struct site *site = catalog_site_of(catalog, location);
+	const struct catalog *catalog = &unwinder->machine->catalog;
+	const struct site *site = catalog_site_of(catalog, unwinder->location);
 	const struct module *module = site_module(catalog, site);
 
-	if (module && module->kind == MODULE_JIT)
-		return generated_rule(unwinder, walk, *site);
-	struct binary *binary =
-		module ? resolver_binary(unwinder->resolver, module, walk->process) : NULL;
+	if (!module || module->kind == MODULE_DATA)
+		return NULL;
+	if (module->kind == MODULE_JIT)
+		return generated_rule(unwinder, *site);
+	struct binary *binary = resolver_binary(unwinder->resolver, module, unwinder->process);
 	struct unwind_table *table = binary ? binary_unwind_table(binary) : NULL;
 
-	return table ? unwind_table_rule(table, walk->target, site->offset) : &missing_rule;
+	return table ? unwind_table_rule(table, unwinder->walk.target, site->offset)
+		     : &missing_rule;
 }
 
-static inline const struct unwind_rule *rule_at(struct unwinder *unwinder, const struct walk *walk,
-						uint32_t location)
+/* A rule_finder, which leaves the address's location in the unwinder. */
+static const struct unwind_rule *find_rule(void *context, uint64_t address)
 {
-	const struct unwind_rule **slot = vec_slot(&unwinder->rules, location);
+	struct unwinder *unwinder = context;
 
-	return *slot ?: (*slot = find_rule(unwinder, walk, location));
+	unwinder->location = machine_locate(unwinder->machine, unwinder->process,
+					    PERF_RECORD_MISC_USER, address, SITE_UNWOUND);
+	const struct unwind_rule **slot = vec_slot(&unwinder->rules, unwinder->location);
+
+	return *slot ?: (*slot = look_up_rule(unwinder));
 }
 
-static inline uint32_t locate(struct unwinder *unwinder, const struct walk *walk, uint64_t address)
+/* The same for arm64, whose signed addresses would fill the catalog with unmapped locations. */
+static const struct unwind_rule *find_rule_if_mapped(void *context, uint64_t address)
 {
-	return machine_locate(unwinder->resolver->machine, walk->process, PERF_RECORD_MISC_USER,
-			      address, SITE_UNWOUND);
+	struct unwinder *unwinder = context;
+
+	return process_mapping(unwinder->process, address) ? find_rule(unwinder, address) : NULL;
 }
 
 /*
- * A return address on arm64 may be signed, in the bits that addresses do not use. How many those
- * are depends on the kernel, and is not recorded. Returns the mapping that the address is in, or
- * NULL.
+ * Sets up the walk for a sample, and copies its frames. Returns false if the registers do not
+ * include the stack pointer and the program counter.
  */
-static const struct mapping *remove_signature(const struct walk *walk, uint64_t *address)
+static bool prepare(struct unwinder *unwinder, const struct sample *sample,
+		    const struct unwind_target *target, struct bytes registers)
 {
-	static const uint8_t widths[] = { 48, 47, 42, 39 };
+	const struct event *event = sample_event(&unwinder->machine->catalog, sample);
+	struct ids frames = sample_ids(sample, PART_FRAMES);
+	struct stack_walk *walk = &unwinder->walk;
 
-	for (size_t i = 0; i < COUNT_OF(widths); i++) {
-		uint64_t plain =
-			walk->target == &unwind_arm64 ? *address % (1ULL << widths[i]) : *address;
-		const struct mapping *mapping = process_mapping(walk->process, plain);
-
-		if (mapping) {
-			*address = plain;
-			return mapping;
-		}
-	}
-	return NULL;
+	unwinder->process = machine_process_of(unwinder->machine, sample->thread);
+	unwinder->time = sample->time;
+	unwinder->frames.count = 0;
+	for (size_t i = 0; i < frames.count; i++)
+		vec_push(&unwinder->frames, frames.items[i]);
+	walk->target = target;
+	walk->stack.bytes = sample_bytes(sample, PART_STACK);
+	walk->find_rule = target == &unwind_arm64 ? find_rule_if_mapped : find_rule;
+	walk->context = unwinder;
+	return target && stack_walk_load_registers(walk, registers, event->attr.sample_regs_user);
 }
 
-/* A step by the frame pointer is believed only if it arrives in code. */
-static enum truncation guess_step(struct walk *walk, const struct unwind_rule *rule)
+/* Adds the callers of the last frame, which the walk's registers belong to. */
+static enum truncation add_callers(struct unwinder *unwinder)
 {
-	struct unwind_registers caller = *walk->registers;
-	enum truncation cut = unwind_step(walk->target, rule, &walk->stack, &caller);
+	const struct catalog *catalog = &unwinder->machine->catalog;
+	struct stack_walk *walk = &unwinder->walk;
 
-	if (cut)
-		return cut == TRUNCATED_DUMP_FULL ? cut : TRUNCATED_NO_TABLES;
-	const struct mapping *mapping = remove_signature(walk, &caller.values[walk->target->pc]);
-
-	if (!mapping || mapping->module->kind == MODULE_DATA)
-		return TRUNCATED_NO_TABLES;
-	*walk->registers = caller;
-	return NOT_TRUNCATED;
-}
-
-/* Adds the callers of the last frame, which the registers belong to. */
-static enum truncation add_callers(struct unwinder *unwinder, struct walk *walk)
-{
-	const struct catalog *catalog = &unwinder->resolver->machine->catalog;
-	uint64_t *values = walk->registers->values;
-
-	for (bool was_guessed = false; unwinder->frames.count < FRAMES_MAX;) {
-		const struct unwind_rule *rule =
-			rule_at(unwinder, walk, vec_last(&unwinder->frames));
-
-		if (rule->kind == RULE_MISSING)
-			return TRUNCATED_NO_TABLES;
-		/* A chain of frame pointers ends in 0. */
-		if (rule->kind == RULE_ROOT ||
-		    (rule->kind == RULE_GUESS && was_guessed && !values[walk->target->fp]))
-			return NOT_TRUNCATED;
-		if (was_guessed)
-			unwind_recover_sp(walk->target, rule, walk->registers);
-		was_guessed = rule->kind == RULE_GUESS;
-		enum truncation cut = was_guessed ? guess_step(walk, rule)
-						  : unwind_step(walk->target, rule, &walk->stack,
-								walk->registers);
-		uint64_t *pc = &values[walk->target->pc];
-
-		if (cut || !*pc)
-			return cut;
-		if (walk->target == &unwind_arm64)
-			remove_signature(walk, pc);
-		uint32_t caller = locate(unwinder, walk, *pc - (rule->kind != RULE_SIGNAL));
-
-		vec_push(&unwinder->frames, caller);
-		if (UNLIKELY(!catalog_site_of(catalog, caller)->module))
-			return TRUNCATED_BAD_FRAME;
+	stack_walk_start(walk, catalog_location(catalog, vec_last(&unwinder->frames))->address);
+	while (unwinder->frames.count < FRAMES_MAX) {
+		if (!stack_walk_step(walk))
+			return walk->truncation;
+		vec_push(&unwinder->frames, unwinder->location);
 	}
 	return TRUNCATED_DEPTH;
 }
 
 /* The kernel copies less than was asked for only where the stack ends, or the record is full. */
-static bool is_dump_full(const struct event *event, const struct stack_dump *stack)
+static bool is_dump_full(const struct event *event, struct bytes dump)
 {
-	return stack->bytes.size >= MIN(event->attr.sample_stack_user, 60 * KIB);
+	return dump.size >= MIN(event->attr.sample_stack_user, 60 * KIB);
+}
+
+/* The number of frames before the first one in user mode. */
+static size_t count_kernel_frames(const struct catalog *catalog, struct ids frames)
+{
+	size_t count = 0;
+
+	while (count < frames.count &&
+	       catalog_location(catalog, frames.items[count])->mode != PERF_RECORD_MISC_USER)
+		count++;
+	return count;
+}
+
+static bool unwind_dump(struct unwinder *unwinder, struct sample *sample,
+			const struct unwind_target *target, uint64_t abi, struct bytes registers)
+{
+	const struct catalog *catalog = &unwinder->machine->catalog;
+	struct ids frames = sample_ids(sample, PART_FRAMES);
+	struct bytes state = sample_bytes(sample, PART_UNWIND_STATE);
+	struct bytes dump = sample_bytes(sample, PART_STACK);
+	bool has_user_frames = count_kernel_frames(catalog, frames) < frames.count;
+	struct stack_walk *walk = &unwinder->walk;
+
+	/* A task that is in exec or exit has kernel frames, but no stack to copy. */
+	if ((has_user_frames && state.size != STATE_SIZE) || (frames.count && !dump.size))
+		return false;
+	bool can_start = prepare(unwinder, sample, target, registers);
+
+	if (has_user_frames)
+		memcpy(&walk->registers, state.data, STATE_SIZE);
+	else if (can_start)
+		vec_push(&unwinder->frames,
+			 machine_locate(unwinder->machine, unwinder->process, PERF_RECORD_MISC_USER,
+					walk->registers.values[target->pc], SITE_UNWOUND));
+	else if (!frames.count)
+		vec_push(&unwinder->frames, sample->location);
+	enum truncation truncation = can_start && abi == PERF_SAMPLE_REGS_ABI_64
+					     ? add_callers(unwinder)
+					     : TRUNCATED_NO_TABLES;
+
+	if (truncation == TRUNCATED_DUMP_FULL && !is_dump_full(sample_event(catalog, sample), dump))
+		truncation = TRUNCATED_BAD_FRAME;
+	sample_set_ids(sample, PART_FRAMES, unwinder->frames.items,
+		       MIN(unwinder->frames.count, FRAMES_MAX));
+	sample_set_truncation(sample, truncation);
+	sample_drop(sample, PART_UNWIND_STATE);
+	if (truncation == TRUNCATED_NO_TABLES && can_start)
+		sample_set(sample, PART_UNWIND_STATE, bytes_of(&walk->registers, STATE_SIZE));
+	return true;
+}
+
+/* Inserts a frame that the kernel's call chain lacks. Filters still get that chain as it was. */
+static void insert_frame(struct unwinder *unwinder, struct sample *sample, size_t index,
+			 uint32_t location)
+{
+	u32_vec *frames = &unwinder->frames;
+
+	sample_raw_chain(&unwinder->machine->catalog, sample, &unwinder->raw_chain);
+	sample_set(
+		sample, PART_RAW_CHAIN,
+		bytes_of(unwinder->raw_chain.items, unwinder->raw_chain.count * sizeof(uint64_t)));
+	vec_add(frames);
+	memmove(frames->items + index + 1, frames->items + index,
+		(frames->count - 1 - index) * sizeof(location));
+	frames->items[index] = location;
+	sample_set_ids(sample, PART_FRAMES, frames->items, MIN(frames->count, FRAMES_MAX));
+}
+
+/*
+ * On arm64, a chain of frame pointers skips the caller of a function that has not saved the link
+ * register. perf records that register with -g, and the CFI says whether it holds the caller.
+ */
+static bool add_leaf_caller(struct unwinder *unwinder, struct sample *sample,
+			    struct bytes registers)
+{
+	const struct catalog *catalog = &unwinder->machine->catalog;
+	struct ids frames = sample_ids(sample, PART_FRAMES);
+	size_t leaf = count_kernel_frames(catalog, frames);
+	struct stack_walk *walk = &unwinder->walk;
+
+	if (leaf == frames.count)
+		return false;
+	prepare(unwinder, sample, &unwind_arm64, registers);
+	/* The step reads no memory, so any value serves for a stack pointer that was not sampled.
+	 */
+	walk->registers.known |= 1ULL << unwind_arm64.sp;
+	stack_walk_start(walk, catalog_location(catalog, frames.items[leaf])->address);
+	if (walk->rule->kind != RULE_STEP || !stack_walk_step(walk))
+		return false;
+	/* The chain may have the caller already, as a return address or from an earlier pass. */
+	if (leaf + 1 < frames.count &&
+	    catalog_location(catalog, frames.items[leaf + 1])->address - walk->address <= 1)
+		return false;
+	insert_frame(unwinder, sample, leaf + 1,
+		     machine_locate(unwinder->machine, unwinder->process, PERF_RECORD_MISC_USER,
+				    walk->address, 0));
+	return true;
 }
 
 bool unwind_sample(struct unwinder *unwinder, struct sample *sample)
 {
-	struct machine *machine = unwinder->resolver->machine;
-	const struct catalog *catalog = &machine->catalog;
+	unwinder->machine = unwinder->resolver->machine;
+	const struct catalog *catalog = &unwinder->machine->catalog;
 	const struct event *event = sample_event(catalog, sample);
-	struct ids frames = sample_ids(sample, PART_FRAMES);
-	struct bytes state = sample_bytes(sample, PART_UNWIND_STATE);
 	struct cursor sampled = cursor_of(sample_bytes(sample, PART_USER_REGS), false);
 	uint64_t abi = cursor_u64(&sampled);
-	bool has_user_frames =
-		frames.count && catalog_location(catalog, frames.items[frames.count - 1])->mode ==
-					PERF_RECORD_MISC_USER;
-	struct walk walk = { target_of(sample_host(catalog, sample), event),
-			     machine_process_of(machine, sample->thread),
-			     { sample_bytes(sample, PART_STACK) },
-			     &unwinder->stopped_at,
-			     sample->time };
 
-	if (!sample_has(sample, PART_FRAMES) || abi == PERF_SAMPLE_REGS_ABI_NONE ||
-	    (has_user_frames && state.size != sizeof(*walk.registers)) ||
-	    (frames.count && !walk.stack.bytes.size)) /* in exec or exit, with no stack to be had */
+	if (!sample_has(sample, PART_FRAMES) || abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return false;
-	bool can_start =
-		walk.target && read_registers(&walk, sampled, event->attr.sample_regs_user);
+	const struct unwind_target *target = target_of(sample_host(catalog, sample), event);
 
-	unwinder->frames.count = 0;
-	for (size_t i = 0; i < frames.count; i++)
-		vec_push(&unwinder->frames, frames.items[i]);
-	if (has_user_frames)
-		memcpy(walk.registers, state.data, state.size);
-	else if (can_start)
-		vec_push(&unwinder->frames,
-			 locate(unwinder, &walk, walk.registers->values[walk.target->pc]));
-	else if (!frames.count)
-		vec_push(&unwinder->frames, sample->location);
-	enum truncation cut = can_start && abi == PERF_SAMPLE_REGS_ABI_64
-				      ? add_callers(unwinder, &walk)
-				      : TRUNCATED_NO_TABLES;
-
-	sample_set_ids(sample, PART_FRAMES, unwinder->frames.items,
-		       MIN(unwinder->frames.count, FRAMES_MAX));
-	sample_set_truncation(sample,
-			      cut == TRUNCATED_DUMP_FULL && !is_dump_full(event, &walk.stack)
-				      ? TRUNCATED_BAD_FRAME
-				      : cut);
-	sample_drop(sample, PART_UNWIND_STATE);
-	if (cut == TRUNCATED_NO_TABLES && can_start)
-		sample_set(sample, PART_UNWIND_STATE,
-			   bytes_of(walk.registers, sizeof(*walk.registers)));
-	return true;
+	if (event_samples(event, PERF_SAMPLE_STACK_USER))
+		return unwind_dump(unwinder, sample, target, abi, cursor_rest(&sampled));
+	return target == &unwind_arm64 && abi == PERF_SAMPLE_REGS_ABI_64 &&
+	       add_leaf_caller(unwinder, sample, cursor_rest(&sampled));
 }

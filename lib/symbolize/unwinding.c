@@ -68,7 +68,7 @@ static void count_chain(struct chain_stats *stats, const struct catalog *catalog
 
 static void complete_chain(struct unwinding *unwinding, struct sample *sample)
 {
-	if (sample_is_to_be_unwound(unwinding->catalog, sample))
+	if (sample_has(sample, PART_USER_REGS))
 		unwind_sample(&unwinding->unwinder, sample);
 	struct ids frames = sample_ids(sample, PART_FRAMES);
 
@@ -122,9 +122,9 @@ static void report_truncations(const struct chain_stats *stats, struct report *r
 			"too many frames: raise kernel.perf_event_max_stack, or any --max-stack",
 		[TRUNCATED_DUMP_FULL] = full,
 		[TRUNCATED_NO_TABLES] =
-			"code without unwind tables or a frame pointer, or whose binary is missing",
+			"the code has neither CFI nor a frame pointer, or its binary is missing",
 		[TRUNCATED_BAD_FRAME] =
-			"the dump ends at a page of the stack that was never used, or the tables are wrong",
+			"the code changed stacks, its CFI is wrong, or the dump ends at an unused page",
 	};
 	AUTO(buffer_release) struct buffer list = {};
 	uint64_t total = stats->chains - stats->truncated[NOT_TRUNCATED];

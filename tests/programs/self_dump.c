@@ -1,6 +1,7 @@
 /*
  * For arm64 under qemu, where nothing can be recorded: writes a recording of itself, with one stack
- * dump that a signal handler takes of the code that it interrupted. Link it statically.
+ * dump that a signal handler takes of the code that it interrupted. Link it statically. If it is
+ * built for SVE, one frame's size depends on the vector length, which is sampled as VG.
  */
 #include <linux/perf_event.h>
 #include <signal.h>
@@ -12,6 +13,13 @@
 #define FRAME __attribute__((noinline))
 
 enum { REGISTERS = 33, DUMP_SIZE = 2048 };
+
+#ifdef __ARM_FEATURE_SVE
+#include <arm_sve.h>
+#define HAS_VG 1ULL
+#else
+#define HAS_VG 0ULL
+#endif
 
 extern char __executable_start[], etext[];
 static volatile int sink;
@@ -26,7 +34,7 @@ static struct {
 	char path[256];
 	struct sample {
 		struct perf_event_header header;
-		uint64_t ip, task, frames, abi, registers[REGISTERS], size;
+		uint64_t ip, task, frames, abi, registers[REGISTERS + HAS_VG], size;
 		char stack[DUMP_SIZE];
 		uint64_t copied;
 	} sample;
@@ -37,7 +45,8 @@ static struct {
 	{ PERF_TYPE_SOFTWARE, sizeof(struct perf_event_attr),
 	  .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_CALLCHAIN |
 			 PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-	  .sample_regs_user = (1ULL << REGISTERS) - 1, .sample_stack_user = DUMP_SIZE },
+	  .sample_regs_user = ((1ULL << REGISTERS) - 1) | HAS_VG << 46,
+	  .sample_stack_user = DUMP_SIZE },
 	{ PERF_RECORD_MMAP, PERF_RECORD_MISC_USER, 40 + 256 },
 	.sample = { { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, sizeof(struct sample) },
 		    .abi = PERF_SAMPLE_REGS_ABI_64,
@@ -51,7 +60,7 @@ static void take_dump(int number, siginfo_t *info, void *context)
 	struct sample *sample = &recording.sample;
 
 	memcpy(sample->registers, (char *)&((ucontext_t *)context)->uc_mcontext + 8,
-	       sizeof(sample->registers));
+	       REGISTERS * sizeof(uint64_t));
 	memcpy(sample->stack, (void *)sample->registers[31], DUMP_SIZE);
 	sample->ip = sample->registers[32];
 }
@@ -72,6 +81,11 @@ FRAME static void middle(int size)
 
 FRAME static void outer(void)
 {
+#ifdef __ARM_FEATURE_SVE
+	volatile svint32_t vector = svdup_s32(1);
+
+	recording.sample.registers[REGISTERS] = svcntd();
+#endif
 	middle(100 + sink);
 	sink++;
 }

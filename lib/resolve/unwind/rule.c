@@ -5,50 +5,78 @@
 enum { X86_FP = 6, X86_SP = 7, X86_PC = 16, ARM_FP = 29, ARM_LR = 30, ARM_SP = 31, ARM_PC = 32 };
 
 const struct unwind_target unwind_x86_64 = {
-	EM_X86_64,
-	X86_PC,
-	X86_SP,
-	X86_FP,
-	X86_PC,
-	17,
-	UINT64_MAX,
+	.machine = EM_X86_64,
+	.pc = X86_PC,
+	.sp = X86_SP,
+	.fp = X86_FP,
+	.return_address = X86_PC,
+	.register_count = 17,
+	.entry_cfa = 8,
+	.address_mask = UINT64_MAX,
 	/* ax, bx, cx, dx, si, di, bp, sp, ip; then r8 to r15 */
-	{ 1, 4, 3, 2, 5, 6, 7, 8, 17, [16] = 9, 10, 11, 12, 13, 14, 15, 16 },
+	.from_sampled = { 1, 4, 3, 2, 5, 6, 7, 8, 17, [16] = 9, 10, 11, 12, 13, 14, 15, 16 },
 };
 
 const struct unwind_target unwind_arm64 = {
-	EM_AARCH64,
-	ARM_PC,
-	ARM_SP,
-	ARM_FP,
-	ARM_LR,
-	32,
-	(1ULL << 48) - 1,
-	{ 1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16, 17,
-	  18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33 },
+	.machine = EM_AARCH64,
+	.pc = ARM_PC,
+	.sp = ARM_SP,
+	.fp = ARM_FP,
+	.return_address = ARM_LR,
+	.register_count = 32,
+	.address_mask = (1ULL << 48) - 1,
+	.from_sampled = { 1,  2,
+			  3,  4,
+			  5,  6,
+			  7,  8,
+			  9,  10,
+			  11, 12,
+			  13, 14,
+			  15, 16,
+			  17, 18,
+			  19, 20,
+			  21, 22,
+			  23, 24,
+			  25, 26,
+			  27, 28,
+			  29, 30,
+			  31, 32,
+			  33, [46] = UNWIND_VG + 1 },
 };
+
+const struct unwind_rule missing_rule = { .kind = RULE_MISSING };
+
+#define SAVED_AT(distance, number)                                                                 \
+	{                                                                                          \
+		.offset = (distance), .target = (number), .is_loaded = true                        \
+	}
+#define RULE(rule_kind, base, distance, registers)                                                 \
+	{                                                                                          \
+		.kind = (rule_kind), .cfa = { .offset = (distance), .target = (base) },            \
+		.saved = (registers), .saved_count = COUNT_OF(registers)                           \
+	}
 
 const struct unwind_rule *frame_pointer_rule(const struct unwind_target *target)
 {
-	static const struct unwind_value x86_saved[] = { { -16, X86_FP, true },
-							 { -8, X86_PC, true } };
-	static const struct unwind_value arm_saved[] = { { -16, ARM_FP, true },
-							 { -8, ARM_LR, true } };
-	static const struct unwind_rule x86 = { RULE_GUESS, 2, { 16, X86_FP }, x86_saved };
-	static const struct unwind_rule arm = { RULE_GUESS, 2, { 16, ARM_FP }, arm_saved };
+	static const struct unwind_value x86_saved[] = { SAVED_AT(-16, X86_FP),
+							 SAVED_AT(-8, X86_PC) };
+	static const struct unwind_value arm_saved[] = { SAVED_AT(-16, ARM_FP),
+							 SAVED_AT(-8, ARM_LR) };
+	static const struct unwind_rule x86 = RULE(RULE_GUESS, X86_FP, 16, x86_saved);
+	static const struct unwind_rule arm = RULE(RULE_GUESS, ARM_FP, 16, arm_saved);
 
 	return target == &unwind_x86_64 ? &x86 : &arm;
 }
 
 const struct unwind_rule *frameless_rule(const struct unwind_target *target, unsigned pushed)
 {
-	static const struct unwind_value return_address = { -8, X86_PC, true };
+	static const struct unwind_value return_address[] = { SAVED_AT(-8, X86_PC) };
 	static const struct unwind_rule x86[] = {
-		{ RULE_STEP, 1, { 8, X86_SP }, &return_address },
-		{ RULE_STEP, 1, { 16, X86_SP }, &return_address },
-		{ RULE_STEP, 1, { 24, X86_SP }, &return_address },
+		RULE(RULE_STEP, X86_SP, 8, return_address),
+		RULE(RULE_STEP, X86_SP, 16, return_address),
+		RULE(RULE_STEP, X86_SP, 24, return_address),
 	};
-	static const struct unwind_rule arm = { RULE_STEP, 0, { 0, ARM_SP } };
+	static const struct unwind_rule arm = { .kind = RULE_STEP, .cfa.target = ARM_SP };
 
 	return target == &unwind_x86_64 ? &x86[MIN(pushed, COUNT_OF(x86) - 1)] : &arm;
 }
@@ -58,14 +86,16 @@ struct frame {
 	const struct unwind_registers *registers;
 	const struct stack_dump *stack;
 	uint64_t cfa;
-	enum truncation cut;
+	enum truncation failure; /* of the first read that failed */
 };
 
 static inline uint64_t read_register(struct frame *frame, uint64_t number)
 {
 	if (LIKELY(number < UNWIND_REGISTERS && frame->registers->known >> number & 1))
 		return frame->registers->values[number];
-	frame->cut = frame->cut ?: TRUNCATED_BAD_FRAME;
+	if (number == UNWIND_VG && frame->registers->vector_granules)
+		return frame->registers->vector_granules;
+	frame->failure = frame->failure ?: TRUNCATED_BAD_FRAME;
 	return 0;
 }
 
@@ -75,7 +105,9 @@ static inline uint64_t read_memory(struct frame *frame, uint64_t address)
 
 	if (LIKELY(offset < frame->stack->bytes.size && offset + 8 <= frame->stack->bytes.size))
 		return load_u64(frame->stack->bytes.data + offset);
-	frame->cut = frame->cut ?: offset < 64 * MIB ? TRUNCATED_DUMP_FULL : TRUNCATED_BAD_FRAME;
+	frame->failure = frame->failure
+				 ?: offset < 64 * MIB ? TRUNCATED_DUMP_FULL
+						      : TRUNCATED_BAD_FRAME;
 	return 0;
 }
 
@@ -103,7 +135,7 @@ static uint64_t combine(struct frame *frame, uint8_t operation, uint64_t a, uint
 	case DW_OP_drop:
 		return a;
 	default:
-		frame->cut = TRUNCATED_BAD_FRAME;
+		frame->failure = TRUNCATED_BAD_FRAME;
 		return 0;
 	}
 }
@@ -127,9 +159,7 @@ static bool produce(struct frame *frame, const Dwarf_Op *op, uint64_t *value)
 	return true;
 }
 
-/*
- * Has the operations that compilers and the C library use for PLTs, realigned stacks and signals.
- */
+/* Supports the operations that are used for PLTs, realigned stacks, SVE frames and signals. */
 static uint64_t evaluate(struct frame *frame, const struct unwind_value *value)
 {
 	uint64_t stack[UINT8_MAX + 1] = {}, *top = stack;
@@ -146,7 +176,7 @@ static uint64_t evaluate(struct frame *frame, const struct unwind_value *value)
 			top--;
 			*top = combine(frame, op->atom, top[0], top[1]);
 		} else {
-			frame->cut = TRUNCATED_BAD_FRAME;
+			frame->failure = TRUNCATED_BAD_FRAME;
 		}
 	}
 	return *top;
@@ -155,7 +185,7 @@ static uint64_t evaluate(struct frame *frame, const struct unwind_value *value)
 enum truncation unwind_step(const struct unwind_target *target, const struct unwind_rule *rule,
 			    const struct stack_dump *stack, struct unwind_registers *registers)
 {
-	struct frame frame = { registers, stack };
+	struct frame frame = { .registers = registers, .stack = stack };
 	uint64_t restored[UNWIND_REGISTERS], known = registers->known | 1ULL << target->sp;
 	uint64_t sp = registers->values[target->sp], caller_sp;
 	uint64_t pc = registers->values[target->return_address];
@@ -165,8 +195,8 @@ enum truncation unwind_step(const struct unwind_target *target, const struct unw
 		UNLIKELY(rule->cfa.operations)
 			? evaluate(&frame, &rule->cfa)
 			: read_register(&frame, rule->cfa.target) + rule->cfa.offset;
-	if (UNLIKELY(frame.cut))
-		return frame.cut;
+	if (UNLIKELY(frame.failure))
+		return frame.failure;
 	for (size_t i = 0; i < rule->saved_count; i++) {
 		const struct unwind_value *saved = &rule->saved[i];
 		uint64_t value = UNLIKELY(saved->operations) ? evaluate(&frame, saved)
@@ -179,18 +209,19 @@ enum truncation unwind_step(const struct unwind_target *target, const struct unw
 		else
 			restored[i] = saved->is_loaded ? read_memory(&frame, value) : value;
 		if (saved->target == target->return_address) {
-			if (frame.cut)
-				return frame.cut;
+			if (frame.failure)
+				return frame.failure;
 			pc = restored[i];
 			has_pc = true;
 		} else if (saved->target == target->sp) {
 			caller_sp = restored[i];
 		}
-		known = (known & ~(1ULL << saved->target)) | (uint64_t)!frame.cut << saved->target;
-		frame.cut = NOT_TRUNCATED;
+		known = (known & ~(1ULL << saved->target)) | (uint64_t)!frame.failure
+								     << saved->target;
+		frame.failure = NOT_TRUNCATED;
 	}
 	pc &= target->address_mask;
-	/* Only a signal may change stacks. Any other step must make headway. */
+	/* Only a signal may change stacks. Any other step must move toward the root. */
 	if (!has_pc ||
 	    (rule->kind != RULE_SIGNAL &&
 	     (caller_sp < sp || (caller_sp == sp && pc == registers->values[target->pc]))))
@@ -199,6 +230,9 @@ enum truncation unwind_step(const struct unwind_target *target, const struct unw
 		registers->values[rule->saved[i].target] = restored[i];
 	registers->values[target->sp] = caller_sp;
 	registers->values[target->pc] = pc;
+	/* The call overwrote the caller's link register, so only its own rule can restore that. */
+	if (rule->kind != RULE_SIGNAL && target->return_address != target->pc)
+		known &= ~(1ULL << target->return_address);
 	registers->known = known;
 	return NOT_TRUNCATED;
 }

@@ -1,18 +1,26 @@
-/* How to get from a frame's registers to its caller's, and the arithmetic of doing so. */
+/*
+ * An unwind rule says how to get from a frame's registers to its caller's. It is one row of a
+ * binary's CFI (call frame information) in a compact form, or a stand-in for code that has no CFI.
+ * Rules never change once they are made, so threads can share them.
+ */
 #pragma once
 
 #include <elfutils/libdw.h>
 
 #include "event/sample.h"
 
-enum { UNWIND_REGISTERS = 33 };
+enum {
+	UNWIND_REGISTERS = 33,
+	UNWIND_VG = 46, /* DWARF's number for arm64's vector length, which SVE frames depend on */
+};
 
-/* Registers are in DWARF's numbering. */
+/* An architecture. Its registers are in DWARF's numbering. */
 struct unwind_target {
-	uint16_t machine; /* ELF's */
+	uint16_t machine; /* as in an ELF header */
 	uint8_t pc, sp, fp;
-	uint8_t return_address; /* the column that holds it */
-	uint8_t register_count;
+	uint8_t return_address;	 /* the column of the CFI that holds it */
+	uint8_t register_count;	 /* of those that the CFI can restore */
+	uint8_t entry_cfa;	 /* the distance from the stack pointer to the CFA after a call */
 	uint64_t address_mask;	 /* removes most of a signature from a return address */
 	int8_t from_sampled[64]; /* for each of the kernel's numbers: DWARF's plus one, or 0 */
 };
@@ -20,8 +28,9 @@ struct unwind_target {
 extern const struct unwind_target unwind_x86_64, unwind_arm64;
 
 struct unwind_registers {
-	uint64_t known; /* a bit for each */
+	uint64_t known; /* a bit for each of `values` */
 	uint64_t values[UNWIND_REGISTERS];
+	uint64_t vector_granules; /* VG, which is the same in every frame; 0 if it is unknown */
 };
 
 /* A copy of a stack, and the address that it starts at. */
@@ -42,18 +51,23 @@ struct unwind_value {
 struct unwind_rule {
 	enum rule_kind {
 		RULE_STEP,
-		RULE_SIGNAL,  /* a step to an interrupted instruction, not to a return address */
-		RULE_ROOT,    /* there is no caller */
-		RULE_GUESS,   /* no table covers this code: a step by the frame pointer */
-		RULE_MISSING, /* the code is not at hand */
+		RULE_SIGNAL, /* a step to an interrupted instruction, not to a return address */
+		RULE_GUESS,  /* no CFI covers this code, so the step is by the frame pointer */
+		RULE_ROOT,   /* there is no caller */
+		RULE_OTHER_STACK, /* the code has changed stacks, and its CFI does not say so */
+		RULE_MISSING,	  /* the binary was not found */
 	} kind;
+	bool is_not_a_call; /* no call ends with this byte, so the next is no return address */
 	uint8_t saved_count;
-	struct unwind_value cfa;	  /* the stack pointer before the call */
+	struct unwind_value cfa; /* the canonical frame address: the caller's stack pointer */
 	const struct unwind_value *saved; /* based on the CFA */
 };
 
-/* For code without tables: in a frame that has a frame pointer, or has pushed this many words. */
+extern const struct unwind_rule missing_rule;
+
+/* For code without CFI that keeps a frame pointer. */
 const struct unwind_rule *frame_pointer_rule(const struct unwind_target *target);
+/* For code without CFI that has set up no frame, but has pushed this many words. */
 const struct unwind_rule *frameless_rule(const struct unwind_target *target, unsigned pushed);
 
 /*

@@ -3,18 +3,17 @@
 #include <dwarf.h>
 
 #include "base/arena.h"
-#include "base/cursor.h"
 #include "base/map.h"
+#include "resolve/unwind/code.h"
 
-const struct unwind_rule missing_rule = { RULE_MISSING };
-static const struct unwind_rule root_rule = { RULE_ROOT };
+static const struct unwind_rule root_rule = { .kind = RULE_ROOT };
 
 struct unwind_table {
 	const struct elf_file *file;
 	Dwarf_CFI *eh_frame, *debug_frame;
-	debug_frame_opener *open_debug_frame;
+	debug_frame_opener *open_debug_frame; /* NULL once it has been called */
 	void *context;
-	struct map rules;
+	struct map rules; /* by offset and machine */
 	struct arena storage;
 };
 
@@ -23,7 +22,10 @@ struct unwind_table *unwind_table_create(const struct elf_file *file, debug_fram
 {
 	struct unwind_table *table = xcalloc(1, sizeof(*table));
 
-	*table = (struct unwind_table){ file, dwarf_getcfi_elf(file->elf), NULL, open, context };
+	*table = (struct unwind_table){ .file = file,
+					.eh_frame = dwarf_getcfi_elf(file->elf),
+					.open_debug_frame = open,
+					.context = context };
 	return table;
 }
 
@@ -66,127 +68,171 @@ static struct unwind_value compact_register(struct unwind_table *table, uint8_t 
 	return value;
 }
 
-static const struct unwind_rule *
-compact_frame(struct unwind_table *table, const struct unwind_target *target, Dwarf_Frame *frame)
+/* False if the row is of no use. */
+static bool compact_row(struct unwind_table *table, const struct unwind_target *target,
+			Dwarf_Frame *row, struct unwind_rule *rule)
 {
 	struct unwind_value saved[UNWIND_REGISTERS];
 	Dwarf_Op storage[3], *ops;
 	bool is_signal = false;
 	size_t count;
 
-	if (dwarf_frame_info(frame, NULL, NULL, &is_signal) != target->return_address ||
-	    dwarf_frame_cfa(frame, &ops, &count) || !count)
-		return NULL;
-	struct unwind_rule rule = { is_signal ? RULE_SIGNAL : RULE_STEP };
-
+	if (dwarf_frame_info(row, NULL, NULL, &is_signal) != target->return_address ||
+	    dwarf_frame_cfa(row, &ops, &count) || !count)
+		return false;
+	*rule = (struct unwind_rule){ .kind = is_signal ? RULE_SIGNAL : RULE_STEP };
 	if (count == 1 && ops[0].atom == DW_OP_bregx && ops[0].number < UNWIND_REGISTERS &&
 	    fits_offset(ops[0].number2))
-		rule.cfa = (struct unwind_value){ (int32_t)ops[0].number2, ops[0].number };
+		rule->cfa = (struct unwind_value){ .offset = (int32_t)ops[0].number2,
+						   .target = ops[0].number };
 	else
-		keep_expression(table, ops, count, &rule.cfa);
+		keep_expression(table, ops, count, &rule->cfa);
 	for (uint8_t number = 0; number < target->register_count; number++) {
-		if (dwarf_frame_register(frame, number, storage, &ops, &count))
-			return NULL;
-		if (number == target->return_address && !count && ops)
-			return &root_rule;
+		if (dwarf_frame_register(row, number, storage, &ops, &count))
+			return false;
+		if (number == target->return_address && !count && ops) {
+			*rule = root_rule;
+			return true;
+		}
 		/* "Undefined" counts as unchanged, since libdw says it of an untouched rbx. */
 		if (!count)
 			continue;
 		struct unwind_value value = compact_register(table, number, ops, count);
 
 		if (number != target->sp || value.is_loaded || value.operations || value.offset)
-			saved[rule.saved_count++] = value;
+			saved[rule->saved_count++] = value;
 	}
-	rule.saved =
-		arena_copy(&table->storage, bytes_of(saved, rule.saved_count * sizeof(*saved)));
-	return arena_copy(&table->storage, bytes_of(&rule, sizeof(rule)));
+	rule->saved =
+		arena_copy(&table->storage, bytes_of(saved, rule->saved_count * sizeof(*saved)));
+	return true;
 }
 
-static const struct unwind_rule *rule_from(struct unwind_table *table,
-					   const struct unwind_target *target, Dwarf_CFI *cfi,
-					   uint64_t address)
-{
-	AUTO_FREE Dwarf_Frame *frame = NULL;
+/* The instruction that a rule is wanted for. */
+struct place {
+	const struct unwind_target *target;
+	struct code code;
+	uint64_t address; /* as it was linked */
+};
 
-	return cfi && !dwarf_cfi_addrframe(cfi, address, &frame)
-		       ? compact_frame(table, target, frame)
-		       : NULL;
+/*
+ * If the row of the CFI at an address counts the CFA from the stack pointer, gives the distance
+ * and the end of the row.
+ */
+static bool find_sp_row(const struct unwind_target *target, Dwarf_CFI *cfi, uint64_t address,
+			uint64_t *distance, Dwarf_Addr *end)
+{
+	AUTO_FREE Dwarf_Frame *row = NULL;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_cfi_addrframe(cfi, address, &row) || dwarf_frame_cfa(row, &ops, &count) ||
+	    count != 1 || ops[0].atom != DW_OP_bregx || ops[0].number != target->sp)
+		return false;
+	*distance = ops[0].number2;
+	return dwarf_frame_info(row, NULL, end, NULL) >= 0 && *end > address;
 }
 
-static bool code_starts_with(const struct unwind_table *table, uint64_t offset, const char *bytes,
-			     size_t size)
+/*
+ * Whether the function has loaded the stack pointer on its way to this place, while its CFI goes on
+ * counting from the old value. Go does so to run on its system stack. The word where the return
+ * address should be is then often a stale return address, which no later check could tell apart.
+ */
+static bool has_changed_stacks(const struct place *place, Dwarf_CFI *cfi)
 {
-	struct cursor code = cursor_of(elf_file_bytes(table->file), false);
+	size_t back = code_distance_to_sp_load(place->code);
+	uint64_t after_load = place->address - back, distance;
+	Dwarf_Addr end;
 
-	cursor_skip(&code, offset);
-	return bytes_equal(cursor_bytes(&code, size), bytes_of(bytes, size));
+	if (back == SIZE_MAX || !find_sp_row(place->target, cfi, after_load - 1, &distance, &end) ||
+	    end == after_load) /* a new row begins, so the CFI accounts for the load */
+		return false;
+	/* A row without a frame is the start of another function. */
+	while (end <= place->address)
+		if (!find_sp_row(place->target, cfi, end, &distance, &end) ||
+		    distance == place->target->entry_cfa)
+			return false;
+	return true;
 }
 
-#define CODE_IS(offset, bytes) code_starts_with(table, offset, bytes, sizeof(bytes) - 1)
-
-/* lld and mold write no tables for their stubs, which push up to two words to bind lazily. */
-static const struct unwind_rule *stub_rule(const struct unwind_table *table,
-					   const struct unwind_target *target, uint64_t offset)
+static bool rule_from_cfi(struct unwind_table *table, const struct place *place, Dwarf_CFI *cfi,
+			  struct unwind_rule *rule)
 {
+	AUTO_FREE Dwarf_Frame *row = NULL;
 
+	if (!cfi || dwarf_cfi_addrframe(cfi, place->address, &row) ||
+	    !compact_row(table, place->target, row, rule))
+		return false;
+	if (rule->kind == RULE_STEP && !rule->cfa.operations &&
+	    rule->cfa.target == place->target->sp && has_changed_stacks(place, cfi))
+		rule->kind = RULE_OTHER_STACK;
+	return true;
+}
+
+/* lld and mold write no CFI for their PLT stubs, which push up to two words to bind lazily. */
+static const struct unwind_rule *stub_rule(const struct elf_file *file, const struct place *place)
+{
 	GElf_Shdr header;
 
-	for (size_t i = 0; elf_plt_sections[i]; i++) {
-		if (!elf_file_section(table->file, elf_plt_sections[i], &header) ||
-		    offset - header.sh_offset >= header.sh_size)
-			continue;
-		uint64_t within = offset - header.sh_offset;
-
-		if (!i && CODE_IS(header.sh_offset, "\xf3\x0f\x1e\xfa\x41\x53") && within < 32)
-			return frameless_rule(target, (within >= 6) + (within >= 12)); /* mold's */
-		if (!i && CODE_IS(header.sh_offset, "\xff\x35") && within < 16)
-			return frameless_rule(target, 1 + (within >= 6));
-		return frameless_rule(
-			target, CODE_IS(offset - 5, "\x68") && within % 16 >= 5 &&
-					(CODE_IS(offset, "\xe9") || CODE_IS(offset, "\xf2\xe9")));
-	}
+	for (size_t i = 0; elf_plt_sections[i]; i++)
+		if (elf_file_section(file, elf_plt_sections[i], &header) &&
+		    place->code.offset - header.sh_offset < header.sh_size)
+			return frameless_rule(
+				place->target,
+				code_pushed_in_plt(place->code,
+						   place->code.offset - header.sh_offset, !i));
 	return NULL;
 }
 
-/* What can be told of code without tables, from where it is and how it reads. */
-static const struct unwind_rule *guess_rule(const struct unwind_table *table,
-					    const struct unwind_target *target, uint64_t offset,
-					    uint64_t address)
+/* The dynamic loader's entry point has no CFI, and makes two calls in its first bytes. */
+static bool is_loader_entry(const struct elf_file *file, uint64_t address)
 {
-	/* The dynamic loader starts without tables, and calls twice within so many bytes. */
 	enum { ENTRY_SIZE = 64 };
 
-	if (table->file->header.e_entry && address - table->file->header.e_entry < ENTRY_SIZE &&
-	    table->file->header.e_type == ET_DYN &&
-	    !elf_file_section(table->file, ".interp", NULL) &&
-	    starts_with(basename(table->file->path), "ld"))
-		return &root_rule;
-	if (target == &unwind_x86_64) {
-		/* Before "push %rbp; mov %rsp, %rbp", between the two, or at "pop %rbp; ret". */
-		if (CODE_IS(offset, "\x55\x48\x89\xe5") || CODE_IS(offset, "\xf3\x0f\x1e\xfa") ||
-		    CODE_IS(offset - 1, "\x5d\xc3") || CODE_IS(offset - 1, "\xc9\xc3"))
-			return frameless_rule(target, 0);
-		if (CODE_IS(offset - 1, "\x55\x48\x89\xe5"))
-			return frameless_rule(target, 1);
-	}
-	return frame_pointer_rule(target);
+	return file->header.e_entry && address - file->header.e_entry < ENTRY_SIZE &&
+	       file->header.e_type == ET_DYN && !elf_file_section(file, ".interp", NULL) &&
+	       starts_with(basename(file->path), "ld");
 }
 
-static const struct unwind_rule *find_rule(struct unwind_table *table,
+static struct unwind_rule find_rule(struct unwind_table *table, const struct place *place)
+{
+	struct unwind_rule rule;
+	unsigned pushed;
+
+	if (rule_from_cfi(table, place, table->eh_frame, &rule))
+		return rule;
+	const struct unwind_rule *stub = stub_rule(table->file, place);
+
+	if (stub)
+		return *stub;
+	if (table->open_debug_frame)
+		table->debug_frame = dwarf_getcfi(TAKE(table->open_debug_frame)(table->context));
+	if (rule_from_cfi(table, place, table->debug_frame, &rule))
+		return rule;
+	if (is_loader_entry(table->file, place->address))
+		return root_rule;
+	return code_is_outside_frame(place->code, &pushed) ? *frameless_rule(place->target, pushed)
+							   : *frame_pointer_rule(place->target);
+}
+
+static const struct unwind_rule *make_rule(struct unwind_table *table,
 					   const struct unwind_target *target, uint64_t offset)
 {
-	uint64_t address;
+	struct place place = {
+		.target = target,
+		.code = { .machine = target->machine,
+			  .file = elf_file_bytes(table->file),
+			  .offset = offset },
+	};
 
 	if (table->file->header.e_machine != target->machine ||
-	    !elf_file_address(table->file, offset, &address))
+	    !elf_file_address(table->file, offset, &place.address))
 		return &missing_rule;
-	const struct unwind_rule *rule = rule_from(table, target, table->eh_frame, address)
-						 ?: stub_rule(table, target, offset);
+	struct unwind_rule rule = find_rule(table, &place);
 
-	if (!rule && table->open_debug_frame)
-		table->debug_frame = dwarf_getcfi(TAKE(table->open_debug_frame)(table->context));
-	return rule ?: rule_from(table, target, table->debug_frame, address)
-		    ?: guess_rule(table, target, offset, address);
+	/* A root and a signal frame are returned to without having called anything. */
+	rule.is_not_a_call =
+		rule.kind != RULE_ROOT && rule.kind != RULE_SIGNAL && !code_ends_call(place.code);
+	return arena_copy(&table->storage, bytes_of(&rule, sizeof(rule)));
 }
 
 const struct unwind_rule *unwind_table_rule(struct unwind_table *table,
@@ -195,7 +241,7 @@ const struct unwind_rule *unwind_table_rule(struct unwind_table *table,
 	const struct unwind_rule *rule = map_get_pointer(&table->rules, offset, target->machine);
 
 	if (!rule) {
-		rule = find_rule(table, target, offset);
+		rule = make_rule(table, target, offset);
 		map_put_pointer(&table->rules, offset, target->machine, rule);
 	}
 	return rule;

@@ -1,0 +1,136 @@
+#include "resolve/unwind/code.h"
+
+#include <elf.h>
+
+#include "base/cursor.h"
+
+/* Reads from some distance after the position. Outside the file it yields zeros. */
+static struct cursor read_at(struct code code, int64_t distance)
+{
+	struct cursor in = cursor_of(code.file, false);
+
+	cursor_skip(&in, code.offset + distance);
+	return in;
+}
+
+static uint32_t word_at(struct code code, int64_t distance)
+{
+	struct cursor in = read_at(code, distance);
+
+	return cursor_u32(&in);
+}
+
+static bool has_bytes(struct code code, int64_t distance, struct bytes expected)
+{
+	struct cursor in = read_at(code, distance);
+
+	return bytes_equal(cursor_bytes(&in, expected.size), expected);
+}
+
+#define HAS(code, distance, text) has_bytes(code, distance, bytes_of(text, sizeof(text) - 1))
+
+#define X86_ENDBR "\xf3\x0f\x1e\xfa"
+#define X86_PROLOGUE "\x55\x48\x89\xe5" /* push %rbp; mov %rsp, %rbp */
+
+/* The size of an x86 operand: its ModRM byte, and any SIB byte and displacement after that. */
+static int x86_operand_size(uint8_t modrm, uint8_t sib)
+{
+	int mode = modrm >> 6;
+	bool has_sib = mode != 3 && (modrm & 7) == 4;
+	bool has_no_base = !mode && ((has_sib ? sib : modrm) & 7) == 5;
+
+	return 1 + has_sib + (mode == 1 ? 1 : mode == 2 || has_no_base ? 4 : 0);
+}
+
+static bool x86_ends_call(struct code code)
+{
+	if (HAS(code, -4, "\xe8"))
+		return true;
+	for (int size = 1; size <= 6; size++) {
+		uint32_t start = word_at(code, -size);
+
+		if ((start & 0x38ff) == 0x10ff && /* call *OPERAND */
+		    x86_operand_size(start >> 8, start >> 16) == size)
+			return true;
+	}
+	return HAS(code, 0, "\x90\xe8") || /* a goroutine's root: nop; call */
+	       HAS(code, 1, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"); /* rt_sigreturn */
+}
+
+static bool arm64_is_call(uint32_t instruction)
+{
+	return (instruction & 0xfc000000) == 0x94000000 || /* bl */
+	       (instruction & 0xfefff000) == 0xd63f0000;   /* blr, with or without authentication */
+}
+
+static bool arm64_ends_call(struct code code)
+{
+	uint32_t last = word_at(code, -3), next = word_at(code, 1);
+
+	return code.offset % 4 == 3 &&
+	       (arm64_is_call(last) ||
+		(last == 0xaa0003e0 &&
+		 arm64_is_call(next)) || /* a goroutine's root: mov x0, x0; bl */
+		next == 0xd2801168);	 /* rt_sigreturn: mov x8, #139 */
+}
+
+bool code_ends_call(struct code code)
+{
+	return code.machine == EM_X86_64 ? x86_ends_call(code) : arm64_ends_call(code);
+}
+
+/* The size of the instruction that starts with these bytes if it loads rsp, or else 0. */
+static size_t x86_sp_load_size(uint32_t start)
+{
+	if ((start & 0x38fffc) == 0x208b48) /* mov OPERAND, %rsp */
+		return 2 + x86_operand_size(start >> 16, start >> 24);
+	if ((start & 0xc7fffb) == 0xc48948) /* mov REGISTER, %rsp */
+		return 3;
+	return (start & 0xffffff) == 0xe48348 ? 4 : 0; /* and $MASK, %rsp */
+}
+
+static size_t arm64_sp_load_size(uint32_t instruction)
+{
+	return (instruction & 0xfffffc1f) == 0x9100001f ? 4 : 0; /* mov sp, REGISTER */
+}
+
+size_t code_distance_to_sp_load(struct code code)
+{
+	/* Code that changes stacks is written by hand, and makes its call soon afterwards. */
+	enum { NEARBY = 256 };
+	bool is_x86 = code.machine == EM_X86_64;
+	size_t step = is_x86 ? 1 : 4;
+
+	if (code.offset >= code.file.size || code.file.size - code.offset < sizeof(uint32_t))
+		return SIZE_MAX;
+	for (size_t back = code.offset % step; back <= MIN(code.offset, NEARBY); back += step) {
+		uint32_t start = load_u32(code.file.data + code.offset - back);
+		size_t size = is_x86 ? x86_sp_load_size(start) : arm64_sp_load_size(start);
+
+		if (size && size <= back)
+			return back - size;
+	}
+	return SIZE_MAX;
+}
+
+bool code_is_outside_frame(struct code code, unsigned *pushed)
+{
+	*pushed = HAS(code, -1, X86_PROLOGUE);
+	return code.machine == EM_X86_64 &&
+	       (*pushed || HAS(code, 0, X86_PROLOGUE) || HAS(code, 0, X86_ENDBR) ||
+		HAS(code, -1, "\x5d\xc3") || /* pop %rbp; ret */
+		HAS(code, -1, "\xc9\xc3"));  /* leave; ret */
+}
+
+unsigned code_pushed_in_plt(struct code code, uint64_t within, bool has_header)
+{
+	int64_t start = -(int64_t)within;
+
+	if (has_header && within < 32 && HAS(code, start, X86_ENDBR "\x41\x53")) /* mold's */
+		return (within >= 6) + (within >= 12);
+	if (has_header && within < 16 && HAS(code, start, "\xff\x35"))
+		return 1 + (within >= 6);
+	/* A stub pushes its number, and jumps to the header. */
+	return within % 16 >= 5 && HAS(code, -5, "\x68") &&
+	       (HAS(code, 0, "\xe9") || HAS(code, 0, "\xf2\xe9"));
+}

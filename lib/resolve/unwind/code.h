@@ -1,0 +1,38 @@
+/*
+ * What the unwinder reads from machine code, where CFI is absent or cannot be trusted. It matches a
+ * few byte patterns of x86-64 and arm64, and does not disassemble.
+ */
+#pragma once
+
+#include "base/util.h"
+
+/* A position in a binary. */
+struct code {
+	uint16_t machine; /* EM_X86_64 or EM_AARCH64 */
+	struct bytes file;
+	uint64_t offset;
+};
+
+/*
+ * Whether the next byte can be a return address: a call ends with this one, or the next starts one
+ * of the trampolines that kernels and runtimes make functions return to.
+ */
+bool code_ends_call(struct code code);
+
+/*
+ * The number of bytes back to the end of the nearest instruction that gives the stack pointer a
+ * value that is not a fixed distance from its old one. SIZE_MAX if there is none nearby.
+ */
+size_t code_distance_to_sp_load(struct code code);
+
+/*
+ * Whether a function that keeps a frame pointer has not yet set it up here, or has already taken
+ * it down. `pushed` is then the number of words on top of the return address.
+ */
+bool code_is_outside_frame(struct code code, unsigned *pushed);
+
+/*
+ * The number of words that a PLT stub has pushed, `within` bytes into its section. The section
+ * .plt starts with a header that calls the dynamic loader.
+ */
+unsigned code_pushed_in_plt(struct code code, uint64_t within, bool has_header);

@@ -1,0 +1,109 @@
+#include "resolve/unwind/walk.h"
+
+#include "base/cursor.h"
+
+bool stack_walk_load_registers(struct stack_walk *walk, struct bytes values, uint64_t mask)
+{
+	const struct unwind_target *target = walk->target;
+	struct unwind_registers *registers = &walk->registers;
+	struct cursor in = cursor_of(values, false);
+
+	*registers = (struct unwind_registers){};
+	for (; mask; mask &= mask - 1) {
+		int number = target->from_sampled[__builtin_ctzll(mask)] - 1;
+		uint64_t value = cursor_u64(&in);
+
+		if (number == UNWIND_VG) {
+			registers->vector_granules = value;
+		} else if (number >= 0 && !in.overrun) {
+			registers->values[number] = value;
+			registers->known |= 1ULL << number;
+		}
+	}
+	walk->stack.address = registers->values[target->sp];
+	return (registers->known >> target->sp & 1) && (registers->known >> target->pc & 1);
+}
+
+void stack_walk_start(struct stack_walk *walk, uint64_t address)
+{
+	walk->address = address;
+	walk->rule = walk->find_rule(walk->context, address) ?: &missing_rule;
+	walk->was_guessed = false;
+}
+
+/*
+ * On arm64 a return address may have a signature in the bits that addresses do not use. Their
+ * number depends on the kernel and is not recorded, so each is tried until the result is in code.
+ */
+static NEVER_INLINE const struct unwind_rule *remove_signature(const struct stack_walk *walk,
+							       uint64_t *pc, unsigned step_back)
+{
+	static const uint8_t address_bits[] = { 47, 42, 39 };
+	const struct unwind_rule *rule = NULL;
+
+	for (size_t i = 0; !rule && i < COUNT_OF(address_bits); i++) {
+		*pc %= 1ULL << address_bits[i];
+		rule = walk->find_rule(walk->context, *pc - step_back);
+	}
+	return rule;
+}
+
+static inline bool stop(struct stack_walk *walk, enum truncation truncation)
+{
+	walk->truncation = truncation;
+	return false;
+}
+
+static inline bool follow_rule(struct stack_walk *walk)
+{
+	/* A signal frame holds the interrupted instruction's address, not a return address. */
+	bool is_return = walk->rule->kind != RULE_SIGNAL;
+	uint64_t *pc = &walk->registers.values[walk->target->pc];
+	enum truncation truncation =
+		unwind_step(walk->target, walk->rule, &walk->stack, &walk->registers);
+
+	if (UNLIKELY(truncation || !*pc))
+		return stop(walk, truncation);
+	const struct unwind_rule *caller = walk->find_rule(walk->context, *pc - is_return);
+
+	if (UNLIKELY(!caller) && walk->target == &unwind_arm64)
+		caller = remove_signature(walk, pc, is_return);
+	if (UNLIKELY(!caller || (is_return && caller->is_not_a_call)))
+		return stop(walk, TRUNCATED_BAD_FRAME);
+	walk->was_guessed = walk->rule->kind == RULE_GUESS;
+	walk->address = *pc - is_return;
+	walk->rule = caller;
+	return true;
+}
+
+static NEVER_INLINE bool follow_frame_pointer(struct stack_walk *walk)
+{
+	struct unwind_registers before = walk->registers;
+
+	/* A chain of frame pointers ends in 0. */
+	if (walk->was_guessed && !before.values[walk->target->fp])
+		return stop(walk, NOT_TRUNCATED);
+	if (follow_rule(walk))
+		return true;
+	walk->registers = before;
+	return walk->truncation != TRUNCATED_DUMP_FULL && stop(walk, TRUNCATED_NO_TABLES);
+}
+
+bool stack_walk_step(struct stack_walk *walk)
+{
+	switch (walk->rule->kind) {
+	case RULE_STEP:
+	case RULE_SIGNAL:
+		if (UNLIKELY(walk->was_guessed))
+			unwind_recover_sp(walk->target, walk->rule, &walk->registers);
+		return follow_rule(walk);
+	case RULE_GUESS:
+		return follow_frame_pointer(walk);
+	case RULE_ROOT:
+		return stop(walk, NOT_TRUNCATED);
+	case RULE_OTHER_STACK:
+		return stop(walk, TRUNCATED_BAD_FRAME);
+	default:
+		return stop(walk, TRUNCATED_NO_TABLES);
+	}
+}
