@@ -35,6 +35,8 @@ def by_pfx(text):
 def agree(text, perf, pfx):
     if perf[1:] and perf[-1].get("config") == "0x9":  # its own dummy event
         perf = perf[:-1]
+    if re.search(r"^\{.*:[a-zA-Z]*S", text):  # perf 6.12 keeps such a group to one thread
+        perf = [{**attr, "inherit": "1"} for attr in perf]
     if "*" in text:  # perf takes tracepoints in the order of their directory
         return sorted(map(str, perf)) == sorted(map(str, pfx))
     stopped_early = perf and perf[-1].get("type") not in ("1", "2")

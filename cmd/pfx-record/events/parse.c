@@ -277,25 +277,28 @@ static struct error *parse_event(struct event_text *in)
 }
 
 /*
- * A group cannot span two kinds of core, so it becomes one for each. Other events join the first.
+ * A group whose leader is for one kind of core becomes one group for each kind. Its members that
+ * run on any core are listed in the first, and are opened in all. A group whose leader runs on any
+ * core stays whole, and each CPU gets the members that it has.
  */
 static void form_groups(struct selectors *selectors, size_t first, const char *name)
 {
 	struct selector *list = selectors->list.items;
 	size_t count = selectors->list.count;
+	size_t split_group = first < count && list[first].core_type ? first + 1 : 0;
 
 	while (first < count) {
 		size_t end = first;
-		uint32_t core = 0;
+		uint32_t core = list[first].core_type;
 
 		for (size_t i = first; i < count; i++) {
 			struct selector member = list[i];
 
-			core = core ?: member.core_type;
-			if (member.core_type && member.core_type != core)
+			if (core && member.core_type && member.core_type != core)
 				continue;
 			memmove(list + end + 1, list + end, (i - end) * sizeof(*list));
 			member.leader = first;
+			member.split_group = split_group;
 			list[end++] = member;
 		}
 		list[first].event.group = *name ? xstrdup(name) : NULL;

@@ -59,24 +59,34 @@ static struct error *assign_cgroups(const struct settings *settings, struct sele
 	return NULL;
 }
 
-static uint64_t choose_frequency(const struct settings *settings, struct report *report)
+/*
+ * Lowers the rate of -F, or the default one, to the kernel's maximum. Events with a period have no
+ * rate, and a freq= term is taken as it is.
+ */
+static void limit_frequency(struct selectors *selectors, struct report *report)
 {
-	uint64_t wanted = settings->frequency ?: USUAL_FREQUENCY;
-	uint64_t highest = kernel_setting("perf_event_max_sample_rate", INT64_MAX);
+	uint64_t highest = kernel_setting("perf_event_max_sample_rate", INT64_MAX), wanted = 0;
 
-	if (settings->period || wanted <= highest)
-		return wanted;
-	report_notice(
-		report,
-		"sampling at %lu Hz, the maximum rate, and not at %lu: raise kernel.perf_event_max_sample_rate",
-		highest, wanted);
-	return highest;
+	vec_each(selector, &selectors->list) {
+		struct perf_event_attr *attr = &selector->event.attr;
+
+		if (attr->freq && !selector->terms.frequency && attr->sample_freq > highest) {
+			wanted = attr->sample_freq;
+			attr->sample_freq = highest;
+		}
+	}
+	if (wanted)
+		report_notice(
+			report,
+			"sampling at %lu Hz, the maximum rate, and not at %lu: raise kernel.perf_event_max_sample_rate",
+			highest, wanted);
 }
 
-static void set_rate(struct selector *selector, const struct settings *settings, uint64_t frequency)
+static void set_rate(struct selector *selector, const struct settings *settings)
 {
 	struct perf_event_attr *attr = &selector->event.attr;
 	const struct event_terms *terms = &selector->terms;
+	uint64_t frequency = settings->frequency ?: USUAL_FREQUENCY;
 	uint64_t period = settings->period ?: settings->frequency ? 0 : attr->sample_period;
 
 	if (terms->frequency || (terms->period && !(terms->is_period_weak && settings->period))) {
@@ -189,11 +199,9 @@ static void set_reading(struct selectors *selectors, struct selector *selector,
 
 	if (selector->reads_counters)
 		attr->sample_type |= PERF_SAMPLE_READ;
-	if (selector->reads_counters && leader->event.group_size) {
+	if (selector->reads_counters && (leader->event.group_size || leader->split_group))
 		attr->read_format |= PERF_FORMAT_GROUP;
-		attr->inherit = decide(selector->terms.inherit, false);
-	}
-	/* Readers take an inherited counter to count each thread apart. */
+	/* Readers assume that an inherited counter counts each thread separately. */
 	if (selector->reads_counters && settings_target_cpus(settings))
 		attr->inherit = false;
 	if (selector == leader || !leader->reads_counters)
@@ -211,10 +219,14 @@ static bool needs_own_tracker(const struct selectors *selectors, const struct se
 {
 	const struct selector *first = &selectors->list.items[0];
 
-	vec_each(selector, &selectors->list)
-		if (selector->has_own_cpus ||
-		    (selector->event.attr.inherit && !first->event.attr.inherit))
+	vec_each(selector, &selectors->list) {
+		/* Before Linux 6.12, an event with :S falls back to not being inherited. */
+		bool may_go_further =
+			!first->event.attr.inherit || (first->reads_counters && selector->leader);
+
+		if (selector->has_own_cpus || (selector->event.attr.inherit && may_go_further))
 			return true;
+	}
 	return settings_target_cpus(settings) || settings->cpus.count || settings->delay ||
 	       first->event.attr.write_backward ||
 	       !event_samples(&first->event, PERF_SAMPLE_TIME) ||
@@ -257,15 +269,14 @@ struct error *plan_events(const struct settings *settings, struct report *report
 		TRY(exclude_pfx(selectors));
 	TRY(assign_cgroups(settings, selectors));
 	selectors_count_groups(selectors);
-	uint64_t frequency = choose_frequency(settings, report);
-
 	vec_each(selector, &selectors->list) {
 		set_basics(selector, settings);
 		set_fields(selector, settings);
-		set_rate(selector, settings, frequency);
+		set_rate(selector, settings);
 		TRY(set_chain(selector, settings));
 		set_reading(selectors, selector, settings);
 	}
+	limit_frequency(selectors, report);
 	set_tracking(selectors, settings);
 	vec_each(selector, &selectors->list) {
 		struct perf_event_attr *attr = &selector->event.attr;

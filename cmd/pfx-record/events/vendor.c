@@ -8,7 +8,8 @@
 
 bool vendor_add_event(struct selectors *selectors, const char *name, const char **why)
 {
-	struct event encoded = {};
+	/* libpfm returns only as much as this size covers, and 0 would leave out config2. */
+	struct event encoded = { .attr.size = PERF_ATTR_SIZE_VER1 };
 	pfm_perf_encode_arg_t result = { .attr = &encoded.attr, .size = sizeof(result) };
 
 	if (!*name || pfm_initialize() != PFM_SUCCESS)

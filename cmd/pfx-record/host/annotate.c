@@ -210,6 +210,11 @@ void annotator_describe_host(struct annotator *annotator, struct buffer *out)
 
 	synthesize_vdso(out);
 	synthesize_cgroups(annotator->recording, out);
+	if (annotator->recording->command) {
+		synthesize_command(annotator->recording, &records);
+		annotate_snapshot(annotator, &records);
+		buffer_add_bytes(out, buffer_bytes(&records));
+	}
 	synthesize_list_processes(annotator->recording, &pids);
 	vec_each(pid, &pids) {
 		records.size = 0;

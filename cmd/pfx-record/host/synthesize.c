@@ -4,6 +4,7 @@
 #include <fts.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "event/names.h"
 #include "os/file.h"
@@ -75,22 +76,28 @@ static void add_namespaces(const struct event *layout, struct raw_origin origin,
 	synthesize_end(layout, origin, start, out);
 }
 
-static void add_thread(const struct recording *recording, struct raw_origin origin,
-		       struct buffer *out)
+static void add_comm(const struct recording *recording, struct raw_origin origin, const char *name,
+		     struct buffer *out)
 {
 	/* /proc has longer names for some kernel threads, but the kernel's records do not. */
 	enum { COMM_MAX = 15 };
+	AUTO_FREE char *comm = bytes_dup(bytes_of(name, strnlen(name, COMM_MAX)));
+	size_t start = raw_begin(out, PERF_RECORD_COMM, 0);
+
+	buffer_add_u32(out, origin.pid);
+	buffer_add_u32(out, origin.tid);
+	raw_add_name(out, start, comm);
+	synthesize_end(synthesized_layout(recording), origin, start, out);
+}
+
+static void add_thread(const struct recording *recording, struct raw_origin origin,
+		       struct buffer *out)
+{
 	AUTO_FREE char *name = file_read_text("/proc/%d/comm", origin.tid);
 
 	if (!name)
 		return;
-	size_t start = raw_begin(out, PERF_RECORD_COMM, 0);
-
-	name[strnlen(name, COMM_MAX)] = '\0';
-	buffer_add_u32(out, origin.pid);
-	buffer_add_u32(out, origin.tid);
-	raw_add_name(out, start, name);
-	synthesize_end(synthesized_layout(recording), origin, start, out);
+	add_comm(recording, origin, name, out);
 	if (recording->settings->namespaces)
 		add_namespaces(synthesized_layout(recording), origin, out);
 }
@@ -120,6 +127,21 @@ void synthesize_process(const struct recording *recording, pid_t pid, uint64_t t
 				synthesized_layout(recording),
 				(struct raw_origin){ .pid = pid, .tid = pid, .time = time },
 				&mapping, &(struct build_id){}, out);
+}
+
+/* The command was forked from the recorder, so it had the same mappings. */
+void synthesize_command(const struct recording *recording, struct buffer *out)
+{
+	const struct raw_origin origin = { .pid = recording->command, .tid = recording->command };
+	const uint64_t call = (uintptr_t)execve;
+	AUTO_FREE char *maps = file_read_text("/proc/self/maps");
+	struct procfs_mapping mapping;
+
+	add_comm(recording, origin, basename(recording->settings->command.items[0]), out);
+	for (char *rest = maps; procfs_next_mapping(&rest, &mapping);)
+		if (mapping.start <= call && call < mapping.end)
+			synthesize_mapping(synthesized_layout(recording), origin, &mapping,
+					   &(struct build_id){}, out);
 }
 
 /* A cgroup's id is the handle of its directory. */

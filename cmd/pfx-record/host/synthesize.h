@@ -29,5 +29,11 @@ void synthesize_list_processes(const struct recording *recording, u32_vec *pids)
 void synthesize_process(const struct recording *recording, pid_t pid, uint64_t time,
 			struct buffer *out);
 
+/*
+ * The command's events are enabled inside its exec, before the kernel reports its name and while
+ * its user registers still point at the recorder's call. This adds the name, and that one mapping.
+ */
+void synthesize_command(const struct recording *recording, struct buffer *out);
+
 void synthesize_cgroups(const struct recording *recording, struct buffer *out);
 void synthesize_vdso(struct buffer *out);

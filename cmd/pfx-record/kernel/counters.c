@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
@@ -37,6 +38,7 @@ struct counters {
 	struct error *hotplug_error;  /* the first failure to reopen a CPU */
 	pthread_mutex_t lock;	      /* guards `enabled`, and the descriptors in `list` */
 	enum counter_set enabled;
+	atomic_bool had_gap; /* see counters_had_gap() */
 };
 
 static const struct selector *selector_of(const struct counters *counters,
@@ -210,11 +212,14 @@ static void reopen_cpu(void *context, uint32_t cpu)
 		if (counter->fd < 0 && !selector->core_type && !error)
 			error = error_new("the kernel refused %s", selector->event.name);
 		if (counter->fd >= 0 && !replace_counter(counters, counter))
-			close_descriptor(&counter->fd);
+			close(take_descriptor(&counter->fd));
 	}
+	/* The gap must be known by the time of the first new sample, and it lasts until then. */
+	counters->had_gap = true;
 	pthread_mutex_lock(&counters->lock);
 	enable_list(counters, &fresh);
 	pthread_mutex_unlock(&counters->lock);
+	counters->had_gap = true;
 	counters->hotplug_error = error_first(
 		counters->hotplug_error,
 		error_context(error, "CPU %u came online, but was not fully recorded", cpu));
@@ -354,6 +359,12 @@ bool counters_have_ended(struct counters *counters)
 			return false;
 	}
 	return true;
+}
+
+bool counters_had_gap(struct counters *counters)
+{
+	return atomic_exchange(&counters->had_gap, false) &&
+	       settings_target_cpus(counters->recording.settings);
 }
 
 void counters_restore_ids(struct counters *counters, struct buffer *records)

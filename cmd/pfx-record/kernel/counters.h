@@ -33,6 +33,12 @@ void counters_disable(struct counters *counters);
 /* Whether every recorded task, and every task that inherited its events, has ended. */
 bool counters_have_ended(struct counters *counters);
 
+/*
+ * Whether a CPU has been reopened since the last call. It ran unrecorded for a moment before that,
+ * so records of mappings and tasks may be missing.
+ */
+bool counters_had_gap(struct counters *counters);
+
 /* Gives records that were just drained the ids that the recording declares; see aliases.h. */
 void counters_restore_ids(struct counters *counters, struct buffer *records);
 

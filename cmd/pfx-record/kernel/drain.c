@@ -96,6 +96,8 @@ void drain_rings(struct drainer *drainer, enum drain_kind kind)
 		else if (ring_drain(ring, &batch->records, take, drainer))
 			note_overflow(drainer, batch, start);
 	}
+	if (counters_had_gap(drainer->counters))
+		batch->overflowed_at = MAX(drainer->last_drain, 1);
 	batch->drained_from = drainer->last_drain = now;
 	batch->drained_by = clock_now(recording->settings->clock);
 	counters_restore_ids(drainer->counters, &batch->records);

@@ -157,7 +157,7 @@ static int take_back(const struct negotiation *negotiation, int fd, unsigned mad
 
 		/* Hardware may have no room for two. A tracepoint's last close takes 50 ms. */
 		if (negotiation->wanted.type != PERF_TYPE_TRACEPOINT)
-			close_descriptor(&previous);
+			close(take_descriptor(&previous));
 		fd = attempt(negotiation, fewer);
 		if (fd >= 0)
 			made = fewer;
