@@ -7,18 +7,21 @@
 
 from __future__ import annotations
 
+import io
 import os
 import struct
+import zlib
 from typing import IO, Any, Callable, Iterator, NamedTuple
 
 MAGIC = b"PFXSTRM\n"
 VERSION = 1
 HEADER = MAGIC + struct.pack("<I", VERSION)
 RECORD_MAX = 16 << 20
+BLOCK_MAX = 32 << 20
 PAYLOAD_MAX = 1 << 16
 
 HOST, EVENT, STRING, THREAD, MODULE, SYMBOL, SITE, LOCATION = range(1, 9)
-SAMPLES, NOTE, TEXT, WATERMARK, RESET, END = range(9, 15)
+SAMPLES, NOTE, TEXT, WATERMARK, RESET, END, CHECKSUM = range(9, 16)
 
 # The parts of a sample that this module or the runner reads.
 FRAMES, ADDRESS_LOCATION, BRANCH_LOCATIONS, TRACE_LOCATIONS = range(4)
@@ -36,7 +39,7 @@ SIGNED, DYNAMIC, RELATIVE, COMMON, MAY_BE_TEXT = 1, 2, 4, 8, 16
 
 
 class StreamError(Exception):
-    """The stream is damaged, cut short or no sample stream. All before that has been delivered."""
+    """The stream is damaged, truncated or no sample stream. All before that has been delivered."""
 
 
 class Frame(NamedTuple):
@@ -212,6 +215,53 @@ def _completed(host: bytes, event: bytes) -> Event:
     return reader.events[1]
 
 
+def _records_in(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """The type and body of each record. Only a record of samples is given even if truncated."""
+    while len(head := file.read(8)) == 8:
+        kind, size = struct.unpack("<II", head)
+        if size > RECORD_MAX:
+            raise StreamError(f"a record of {size} bytes is over the limit")
+        body = file.read(size)
+        if len(body) == size or kind == SAMPLES:
+            yield kind, body
+
+
+def _stream_records(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """The records after a header, up to the end record. A block is verified before it is read."""
+    checksum = None
+    for kind, body in _records_in(file):
+        if kind == CHECKSUM:
+            size, expected = struct.unpack_from("<II", body)
+            if size > BLOCK_MAX:
+                raise StreamError(f"a block of {size} bytes is over the limit")
+            block = file.read(size)
+            checksum = zlib.crc32(block, checksum or 0)
+            if len(block) == size and checksum != expected:
+                raise StreamError("damaged: a block fails its checksum")
+            for kind, body in _records_in(io.BytesIO(block)):
+                yield kind, body
+            if len(block) < size:
+                break
+        elif checksum is None:
+            yield kind, body
+        else:
+            raise StreamError("damaged: a record is outside the blocks that checksums cover")
+        if kind == END:
+            return
+    raise StreamError("truncated: the stream has no end record")
+
+
+def _checked_records(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """The records of one stream, or of several that follow one another."""
+    if file.read(len(HEADER)) != HEADER:
+        raise StreamError(f"not a sample stream of version {VERSION}")
+    yield from _stream_records(file)
+    while following := file.read(len(HEADER)):
+        if following != HEADER:
+            raise StreamError("damaged: something follows its end")
+        yield from _stream_records(file)
+
+
 class Reader:
     """Keeps a stream's tables, whose entry 0 stands for none, and hands on its other records."""
 
@@ -292,23 +342,10 @@ class Reader:
             SITE: self._add_site,
             LOCATION: self._add_location,
         }
-        if self.file.read(len(HEADER)) != HEADER:
-            raise StreamError(f"not a sample stream of version {VERSION}")
-        while len(head := self.file.read(8)) == 8:
-            kind, size = struct.unpack("<II", head)
-            if size > RECORD_MAX:
-                raise StreamError(f"a record of {size} bytes is over the limit")
-            body = self.file.read(size)
-            if len(body) < size and kind != SAMPLES:
-                break
+        for kind, body in _checked_records(self.file):
             if kind == END and body:
                 raise StreamError(f"an earlier stage failed ({text_of(body)})")
             if kind == END:  # another stream may follow
-                following = self.file.read(len(HEADER))
-                if not following:
-                    return
-                if following != HEADER:
-                    raise StreamError("damaged: something follows its end")
                 kind = RESET
             if kind == RESET:
                 self._reset()
@@ -316,7 +353,6 @@ class Reader:
                 definers[kind](Cursor(body))
             if kind == EVENT or kind not in definers:
                 yield kind, body
-        raise StreamError("cut short: the stream has no end record")
 
 
 def _frames_of(location: Location) -> tuple[Frame, ...]:
