@@ -5,7 +5,7 @@
 #include "os/guard.h"
 
 /* These outlive the stage, as a filter's threads may. */
-static struct buffer last_words;
+static struct buffer crash_message;
 static volatile sig_atomic_t stray_crash;
 
 struct filter_stage {
@@ -19,15 +19,16 @@ struct filter_stage {
 	struct capture *capture; /* if there are filters */
 	VEC(struct plugin *) hooked[HOOKS];
 	struct error *error; /* the first */
-	bool has_kept;
+	bool has_kept, has_printed;
 	uint64_t dropped, first_time, last_time; /* of samples, until one is kept */
 };
 
 static struct error *put_text(struct filter_stage *stage, struct bytes text)
 {
-	return text.size
-		       ? stage_pass(stage->next, &(struct item){ .kind = ITEM_TEXT, .text = text })
-		       : NULL;
+	if (LIKELY(!text.size))
+		return NULL;
+	stage->has_printed = true;
+	return stage_pass(stage->next, &(struct item){ .kind = ITEM_TEXT, .text = text });
 }
 
 static struct error *put_all_text(struct filter_stage *stage)
@@ -53,7 +54,7 @@ static ALWAYS_INLINE struct error *run_hooks(struct filter_stage *stage, enum ho
 	return NULL;
 }
 
-/* Nothing tells whose thread it was. */
+/* Names every filter, because nothing tells which of them started the thread that crashed. */
 static void add_suspects(const struct filter_stage *stage, struct buffer *out)
 {
 	vec_each(plugin, &stage->options->plugins)
@@ -68,7 +69,7 @@ static NEVER_INLINE struct error *check_threads(struct filter_stage *stage)
 	if (!stray_crash)
 		return NULL;
 	vec_each(plugin, &stage->options->plugins)
-		plugin->has_crashed = true; /* since stop() would wait for the thread */
+		plugin->has_crashed = true; /* Its stop() might wait for the thread forever. */
 	add_suspects(stage, &names);
 	return error_new("%s crashed in a thread of its own: %s", buffer_string(&names),
 			 strsignal(stray_crash));
@@ -86,6 +87,11 @@ static NEVER_INLINE struct error *take_other(struct filter_stage *stage, struct 
 		       : stage_pass(stage->next, item);
 }
 
+static inline void show(struct filter_stage *stage, const struct sample *sample)
+{
+	services_show(&stage->services, lookup_callers(&stage->lookup, sample));
+}
+
 /* ITEM_END is left to close_stream(), because a filter may still print when it stops. */
 static inline struct error *take(void *context, struct item *item)
 {
@@ -94,12 +100,14 @@ static inline struct error *take(void *context, struct item *item)
 
 	if (UNLIKELY(item->kind != ITEM_SAMPLE || stray_crash))
 		return item->kind == ITEM_END ? NULL : check_threads(stage) ?: take_other(stage, item);
-	if (stage->capture)
-		services_show(&stage->services, item->sample);
+	if (stage->hooked[HOOK_EARLY].count)
+		show(stage, item->sample);
 	TRY(run_hooks(stage, HOOK_EARLY, &is_kept));
 	is_kept = is_kept &&
 		  (!stage->services.selects ||
 		   selection_picks(&stage->options->selection, &stage->lookup, item->sample));
+	if (is_kept && stage->hooked[HOOK_LATE].count && !stage->hooked[HOOK_EARLY].count)
+		show(stage, item->sample);
 	TRY(run_hooks(stage, HOOK_LATE, &is_kept));
 	if (stage->capture)
 		TRY(put_text(stage, capture_take_after_sample(stage->capture)));
@@ -136,12 +144,12 @@ static struct error *pump_guarded(struct filter_stage *stage)
 	return crash ? plugin_crashed(running_plugin(stage), crash) : TAKE(stage->error) ?: check_threads(stage);
 }
 
-/* A filter may be there only for what it prints, but a selection of nothing is a mistake. */
+/* Keeping nothing is probably a mistake, unless a filter is there for what it prints. */
 static void report_empty_selection(const struct filter_stage *stage)
 {
 	struct report *report = &stage->tool->report;
 
-	if (!stage->services.selects || stage->has_kept || !stage->dropped)
+	if (stage->has_kept || !stage->dropped || (stage->has_printed && !stage->services.selects))
 		return;
 	if (stage->options->selection.times.count && stage->last_time != NO_TIME)
 		report_notice(report, "kept none of %lu samples, whose times are from %.6f to %.6f",
@@ -183,10 +191,11 @@ static struct error *start_filters(struct filter_stage *stage)
 	if (!stage->options->plugins.count)
 		return NULL;
 	TRY(capture_start(&stage->capture));
-	buffer_printf(&last_words, "%s: ", stage->tool->report.tool);
-	add_suspects(stage, &last_words);
-	buffer_add_string(&last_words, " crashed, and the last samples could not be delivered\n");
-	guard_threads(buffer_string(&last_words), &stray_crash);
+	buffer_printf(&crash_message, "%s: ", stage->tool->report.tool);
+	add_suspects(stage, &crash_message);
+	buffer_add_string(&crash_message,
+			  " crashed, and the last samples could not be delivered\n");
+	guard_threads(buffer_string(&crash_message), &stray_crash);
 	running_stage = stage;
 	on_exit(deliver_on_exit, NULL);
 	vec_each(plugin, &stage->options->plugins) {
@@ -211,6 +220,7 @@ struct error *filter_stage_run(struct tool *tool, struct filter_stage_options *o
 		.source = source,
 		.stream = stream,
 		.next = next,
+		.lookup.unwinder.resolver = &stage.lookup.resolver,
 		.services = { .lookup = &stage.lookup,
 			      .selection = &options->selection,
 			      .selects = !selection_is_empty(&options->selection) },
@@ -218,13 +228,14 @@ struct error *filter_stage_run(struct tool *tool, struct filter_stage_options *o
 
 	resolver_init(&stage.lookup.resolver, &source->machine, &options->search, &tool->report);
 	stage.error = start_filters(&stage) ?: pump_guarded(&stage);
+	lookup_release(&stage.lookup);
+	vec_each(plugin, &options->plugins)
+		stage.error = error_first(stage.error, plugin_unload(plugin));
+	stage.error = error_first(stage.error, put_all_text(&stage));
 	if (!stage.error) {
 		selection_report(&options->selection, &tool->report);
 		report_empty_selection(&stage);
 	}
-	lookup_release(&stage.lookup);
-	vec_each(plugin, &options->plugins)
-		stage.error = error_first(stage.error, plugin_unload(plugin));
 	services_release(&stage.services);
 	for (enum hook hook = 0; hook < HOOKS; hook++)
 		vec_release(&stage.hooked[hook]);

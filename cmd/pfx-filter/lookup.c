@@ -4,14 +4,27 @@
 
 void lookup_release(struct lookup *lookup)
 {
+	unwinder_release(&lookup->unwinder);
 	resolver_release(&lookup->resolver);
 	id_table_release(&lookup->sites);
 }
 
 void lookup_take(struct lookup *lookup, const struct item *item)
 {
-	if (item->kind == ITEM_RESET)
-		resolver_reset(&lookup->resolver);
+	if (item->kind != ITEM_RESET)
+		return;
+	resolver_reset(&lookup->resolver);
+	lookup->unwinder.rules.count = 0;
+}
+
+const struct sample *lookup_callers(struct lookup *lookup, const struct sample *sample)
+{
+	if (!sample_has(sample, PART_USER_REGS) ||
+	    !sample_is_to_be_unwound(&lookup->resolver.machine->catalog, sample))
+		return sample;
+	lookup->unwound = *sample;
+	unwind_sample(&lookup->unwinder, &lookup->unwound);
+	return &lookup->unwound;
 }
 
 /* A call chain names the byte before each return address, and that symbol mostly holds both. */

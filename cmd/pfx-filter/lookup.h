@@ -6,17 +6,22 @@
 #pragma once
 
 #include "machine/id_table.h"
-#include "resolve/resolver.h"
+#include "resolve/unwinder.h"
 
 struct lookup {
 	struct resolver resolver;
 	ID_TABLE(struct site) sites; /* a copy with what was looked up, if its module is set */
-	struct site generated;
+	struct site generated; /* the last one in generated code, whose name depends on the time */
+	struct unwinder unwinder;
+	struct sample unwound;
 };
 
 void lookup_release(struct lookup *lookup);
 /* To be shown every item that is not a sample. */
 void lookup_take(struct lookup *lookup, const struct item *item);
+
+/* The sample, or a copy in which its stack dump is unwound. That lasts until the next call. */
+const struct sample *lookup_callers(struct lookup *lookup, const struct sample *sample);
 
 /* A location's site, with what is `wanted` of it. It lasts until the next call. */
 const struct site *lookup_site(struct lookup *lookup, const struct sample *sample,

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/cpu_list.h"
+#include "base/symbol_name.h"
 #include "base/text.h"
 
 struct error *selection_add_times(void *target, const char *value)
@@ -175,12 +176,15 @@ static bool has_symbol(const struct selection *selection, const struct catalog *
 	const struct symbol *symbol = site_symbol(catalog, site);
 	uint64_t number;
 
-	vec_each(word, &selection->symbols)
+	vec_each(word, &selection->symbols) {
 		if (starts_with(*word, "0x") && text_parse_u64(*word, &number) &&
 		    (number == address ||
 		     (symbol && number == address - (site->offset - symbol->start))))
 			return true;
-	return symbol && has_text(&selection->symbols, site_name(catalog, site));
+		if (symbol && symbol_name_matches(*word, site_name(catalog, site)))
+			return true;
+	}
+	return false;
 }
 
 static unsigned place_misses(struct selection *selection, struct lookup *lookup,

@@ -3,12 +3,14 @@
 #include <perf/perf_dlfilter.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 struct perf_dlfilter_fns perf_dlfilter_fns;
 
 const char *filter_description(const char **long_description)
 {
-	*long_description = "Each --dlarg is a function's name, or a glob. Record with -g.";
+	*long_description =
+		"Each --dlarg is a function's name, or a glob. Record with -g or --call-graph dwarf.";
 	return "Keep samples whose call chain contains a function";
 }
 
@@ -22,6 +24,16 @@ int start(void **data, void *ctx)
 	return count ? 0 : -1;
 }
 
+/* "name" also matches the versioned symbol "name@VERSION". */
+static bool matches_name(const char *glob, const char *symbol)
+{
+	size_t length = strlen(glob);
+
+	return !fnmatch(glob, symbol, 0) ||
+	       (!strncmp(glob, symbol, length) && symbol[length] == '@' &&
+		strcmp(symbol + length, "@plt") != 0);
+}
+
 static bool is_wanted(void *ctx, __u64 address)
 {
 	struct perf_dlfilter_al place = { .size = sizeof(place) };
@@ -32,7 +44,7 @@ static bool is_wanted(void *ctx, __u64 address)
 	if (perf_dlfilter_fns.resolve_address(ctx, address, &place))
 		return false;
 	for (int i = 0; i < count && place.sym; i++)
-		matches |= !fnmatch(globs[i], place.sym, 0);
+		matches |= matches_name(globs[i], place.sym);
 	if (perf_dlfilter_fns.al_cleanup)
 		perf_dlfilter_fns.al_cleanup(ctx, &place);
 	return matches;
