@@ -44,12 +44,16 @@ static struct error *parse(struct tool *tool, struct describe_options *wanted, i
 	return NULL;
 }
 
+/* The first input is opened before the output, so that the output cannot destroy it. */
 static struct error *describe_one(struct tool *tool, size_t index,
 				  const struct describe_options *wanted, struct output *output)
 {
 	AUTO(source_close) struct source source;
 
 	TRY(tool_open_input(tool, index, &source));
+	if (!index)
+		TRY(tool_open_output(tool, output,
+				     tool->compresses ? OUTPUT_BINARY | OUTPUT_COMPRESS : 0));
 	if (tool->inputs.count > 1)
 		buffer_printf(&output->buffer, "%s==> %s <==\n", index ? "\n" : "",
 			      source.input.name);
@@ -59,10 +63,8 @@ static struct error *describe_one(struct tool *tool, size_t index,
 static struct error *describe(struct tool *tool, const struct describe_options *wanted)
 {
 	struct error *error = NULL;
-	struct output output;
+	struct output output = { .fd = -1 };
 
-	TRY(tool_open_output(tool, &output,
-			     tool->compresses ? OUTPUT_BINARY | OUTPUT_COMPRESS : 0));
 	for (size_t i = 0; !error && i < MAX(tool->inputs.count, 1); i++)
 		error = describe_one(tool, i, wanted, &output);
 	return error_first(error, output_close(&output));

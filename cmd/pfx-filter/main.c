@@ -86,6 +86,13 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 	};
 
 	TRY(tool_parse(tool, line, argc, argv));
+	vec_each(plugin, &stage->plugins) {
+		AUTO_FREE char *path = plugin_find(plugin->name);
+
+		tool_add_read_file(tool, path);
+	}
+	tool_add_read_file(tool, stage->search.kallsyms);
+	tool_add_read_file(tool, stage->search.vmlinux);
 	return search_options_check(&stage->search);
 }
 
@@ -93,7 +100,7 @@ static struct error *list(struct tool *tool, bool is_verbose)
 {
 	struct output output;
 
-	TRY(output_open(&output, tool->output_path, 0));
+	TRY(tool_open_output(tool, &output, 0));
 	list_filters(is_verbose, &output.buffer);
 	return output_close(&output);
 }

@@ -22,8 +22,7 @@ void plugin_directories(string_vec *directories)
 	vec_push(directories, xasprintf("%s/dlfilters", perf_directory()));
 }
 
-/* A name that is in none of the directories is left to dlopen's own search. */
-static char *find(const char *name)
+char *plugin_find(const char *name)
 {
 	AUTO(string_vec_release) string_vec directories = {};
 
@@ -102,7 +101,7 @@ static void *own_symbol(void *library, const char *name)
 
 struct error *plugin_load(struct plugin *plugin, const struct perf_dlfilter_fns *functions)
 {
-	AUTO_FREE char *path = find(plugin->name);
+	AUTO_FREE char *path = plugin_find(plugin->name);
 
 	TRY(call_guarded(&(struct call){ plugin, path }, "its constructors", run_load));
 	if (!plugin->library)

@@ -33,9 +33,11 @@ struct plugin {
 	bool has_started, has_crashed;
 };
 
-/* The directories in which filters are looked for, in order. Release it with string_vec_release().
- */
+/* The directories that are searched for filters, in order. The vector owns its strings. */
 void plugin_directories(string_vec *directories);
+
+/* A filter's path, for the caller to free. A name that is not found is left to dlopen's search. */
+char *plugin_find(const char *name);
 
 MUST_CHECK struct error *plugin_load(struct plugin *plugin,
 				     const struct perf_dlfilter_fns *functions);

@@ -136,12 +136,21 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 	return settle(tool, arguments);
 }
 
+/* A script is named as PATH or as LANGUAGE:PATH. */
+static void add_script_file(struct tool *tool, const char *script)
+{
+	tool_add_read_file(tool, script);
+	if (script && strchr(script, ':'))
+		tool_add_read_file(tool, strchr(script, ':') + 1);
+}
+
 static struct error *run(struct tool *tool, const struct arguments *arguments)
 {
 	AUTO(source_close) struct source source;
 	struct printer printer;
 
 	TRY(tool_open_only_input(tool, &source));
+	add_script_file(tool, arguments->print.script);
 	source.is_last_stage = true;
 	source.has_no_use_for_mappings = true;
 	printer_init(&printer, &arguments->print, tool, &source.machine);

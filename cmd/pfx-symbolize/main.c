@@ -63,6 +63,8 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 	};
 
 	TRY(tool_parse(tool, line, argc, argv));
+	tool_add_read_file(tool, arguments->search.kallsyms);
+	tool_add_read_file(tool, arguments->search.vmlinux);
 	return search_options_check(&arguments->search);
 }
 

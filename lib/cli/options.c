@@ -5,7 +5,9 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "os/file.h"
+#include "os/text_file.h"
+
+#define FILE_PREFIX "file://"
 
 enum {
 	OPERAND = 1,	/* how getopt returns one */
@@ -45,7 +47,7 @@ static size_t word_length(const char *text)
 	return depth > 0 ? strcspn(text, ",") : length;
 }
 
-/* Of text that starts with something else. */
+/* The text does not start with a blank. */
 static char *copy_without_end_blanks(struct bytes text)
 {
 	while (isblank(text.data[text.size - 1]))
@@ -55,14 +57,30 @@ static char *copy_without_end_blanks(struct bytes text)
 
 static struct error *add_lines(string_vec *list, const char *path)
 {
-	AUTO_FREE char *text = file_read_text("%s", path);
+	AUTO(buffer_release) struct buffer text = {};
 
-	if (!text)
-		return error_errno("cannot read %s", path);
-	for (char *rest = text, *line; (line = strtok_r(rest, "\r\n", &rest));)
+	TRY(text_file_read(path, &text));
+	for (char *rest = buffer_string(&text), *line; (line = strtok_r(rest, "\r\n", &rest));)
 		if (*(line += strspn(line, " \t")))
 			vec_push(list, copy_without_end_blanks(bytes_of_string(line)));
 	return NULL;
+}
+
+/* Takes the next word off a list, for the caller to free. Returns NULL at the end. */
+static char *take_word(const char **list)
+{
+	*list += strspn(*list, ", \t");
+	struct bytes text = bytes_of(*list, word_length(*list));
+
+	*list += text.size;
+	return text.size ? copy_without_end_blanks(text) : NULL;
+}
+
+static void add_list_files(string_vec *paths, const char *value)
+{
+	for (char *word; (word = take_word(&value)); free(word))
+		if (starts_with(word, FILE_PREFIX))
+			vec_push(paths, xstrdup(word + strlen(FILE_PREFIX)));
 }
 
 struct error *option_list(void *target, const char *value)
@@ -70,14 +88,11 @@ struct error *option_list(void *target, const char *value)
 	string_vec *list = target;
 	size_t before = list->count;
 
-	while (*(value += strspn(value, ", \t"))) {
-		struct bytes text = bytes_of(value, word_length(value));
+	for (char *next; (next = take_word(&value));) {
+		AUTO_FREE char *word = next;
 
-		value += text.size;
-		AUTO_FREE char *word = copy_without_end_blanks(text);
-
-		if (starts_with(word, "file://"))
-			TRY(add_lines(list, word + strlen("file://")));
+		if (starts_with(word, FILE_PREFIX))
+			TRY(add_lines(list, word + strlen(FILE_PREFIX)));
 		else
 			vec_push(list, TAKE(word));
 	}
@@ -216,6 +231,8 @@ struct error *options_parse(const struct command_line *line, int argc, char **ar
 			optind = word;
 			break;
 		}
+		if (row && optarg && line->list_files)
+			add_list_files(line->list_files, optarg);
 		if (row) {
 			TRY(blame_option(row->parse(row->target, optarg), row, code));
 		} else if (code == OPERAND) {

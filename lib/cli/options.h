@@ -81,6 +81,9 @@ struct command_line {
 	 */
 	bool (*yields)(const void *target, bool is_operand);
 
+	/* If set, gets a copy of each PATH that an option's list names as file://PATH. */
+	string_vec *list_files;
+
 	/* If set, gives what to use in place of an unknown option such as "--pid", or NULL. */
 	const char *(*advise)(const char *option);
 };

@@ -2,16 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/cursor.h"
 #include "os/file.h"
 
-enum {
-	COMPRESSION_LEVEL =
-		7 /* a stream is compressed to be sent or kept, where size counts most */
-};
+/* A stream is compressed to be sent or kept, where size counts most. */
+enum { COMPRESSION_LEVEL = 7 };
 
 bool is_standard_stream(const char *path)
 {
@@ -42,6 +41,28 @@ static struct error *create_file(struct output *output, bool is_private)
 	return ftruncate(output->fd, 0) ? error_errno("cannot empty %s", output->name) : NULL;
 }
 
+/*
+ * An empty file on standard output has just been created or truncated by the shell. The user chose
+ * it, so writing goes ahead even where its mode cannot be changed.
+ */
+static void make_redirection_private(int fd)
+{
+	struct stat status;
+
+	if (!fstat(fd, &status) && S_ISREG(status.st_mode) && !status.st_size)
+		fchmod(fd, status.st_mode & S_IRWXU);
+}
+
+struct error *output_keep_old(const char *path)
+{
+	AUTO_FREE char *old = xasprintf("%s.old", path);
+
+	/* Renaming over a file would make ext4 write the renamed one to the disk first. */
+	if (!access(path, F_OK) && ((unlink(old) && errno != ENOENT) || rename(path, old)))
+		return error_errno("cannot keep %s as %s", path, old);
+	return NULL;
+}
+
 struct error *output_open(struct output *output, const char *path, unsigned flags)
 {
 	struct error *error = NULL;
@@ -52,6 +73,8 @@ struct error *output_open(struct output *output, const char *path, unsigned flag
 					   .fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3) };
 		if (output->fd < 0)
 			error = error_errno("cannot write standard output");
+		else if (flags & OUTPUT_PRIVATE)
+			make_redirection_private(output->fd);
 	} else {
 		*output = (struct output){ .name = path };
 		error = create_file(output, flags & OUTPUT_PRIVATE);

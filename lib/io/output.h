@@ -10,7 +10,7 @@
 
 enum output_flags {
 	OUTPUT_BINARY = 1,   /* refuse a terminal */
-	OUTPUT_PRIVATE = 2,  /* a file gets mode 0600 */
+	OUTPUT_PRIVATE = 2,  /* a file gets mode 0600, as does an empty one on standard output */
 	OUTPUT_COMPRESS = 4, /* as one zstd frame */
 };
 
@@ -43,6 +43,9 @@ MUST_CHECK static inline struct error *output_drain(struct output *output)
 {
 	return UNLIKELY(output->buffer.size >= 128 * KIB) ? output_flush(output) : NULL;
 }
+
+/* Renames a file to PATH.old, which it replaces. Does nothing if there is no such file. */
+MUST_CHECK struct error *output_keep_old(const char *path);
 
 /* Whether a path names standard input or output. */
 bool is_standard_stream(const char *path);

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "base/sort.h"
+#include "os/file.h"
+#include "os/text_file.h"
 #include "symtab/lines.h"
 
 void kallsyms_release(struct kallsyms *symbols)
@@ -85,6 +87,9 @@ bool kallsyms_load(struct kallsyms *symbols, const char *path, const atomic_bool
 	while (fd >= 0 && !(stop && *stop) && text.size < STEP &&
 	       (got = TEMP_FAILURE_RETRY(read(fd, buffer_room(&text, STEP), STEP))) > 0) {
 		text.size += got;
+		if (text_is_wide(buffer_bytes(&text)) &&
+		    !(file_read_rest(fd, &text) && text_to_utf8(&text)))
+			return false;
 		buffer_drop(&text, add_lines(symbols, buffer_bytes(&text)));
 	}
 	kallsyms_parse(symbols, buffer_bytes(&text));

@@ -42,6 +42,7 @@ struct error *tool_parse(struct tool *tool, struct command_line line, int argc, 
 {
 	line.tool = tool->report.tool;
 	line.advise = find_option_elsewhere;
+	line.list_files = &tool->read_set.paths;
 	if (!line.operand) {
 		line.operand = option_strings;
 		line.operand_target = &tool->inputs;
@@ -52,6 +53,7 @@ struct error *tool_parse(struct tool *tool, struct command_line line, int argc, 
 int tool_finish(struct tool *tool, struct error *error)
 {
 	vec_release(&tool->inputs);
+	read_set_release(&tool->read_set);
 	return report_error(&tool->report, error);
 }
 
@@ -81,8 +83,10 @@ static const char *input_path(const struct tool *tool, size_t index)
 struct error *tool_open_input(struct tool *tool, size_t index, struct source *source)
 {
 	TRY(source_open(source, input_path(tool, index), &tool->report));
-	if (!S_ISREG(source->input.status.st_mode))
+	if (!S_ISREG(source->input.status.st_mode)) {
 		outlive_first_interrupt();
+		read_set_add_pipe(&tool->read_set, source->input.fd);
+	}
 	return NULL;
 }
 
@@ -95,45 +99,17 @@ struct error *tool_open_only_input(struct tool *tool, struct source *source)
 	return error_first(error_usage("it reads one input: merge several with pfx-decode"), error);
 }
 
-static bool find_file(const char *path, int standard, struct stat *status)
+void tool_add_read_file(struct tool *tool, const char *path)
 {
-	return !(is_standard_stream(path) ? fstat(standard, status) : stat(path, status)) &&
-	       S_ISREG(status->st_mode);
-}
-
-static bool is_file(const char *path, const struct stat *wanted)
-{
-	struct stat status;
-
-	return find_file(path, STDIN_FILENO, &status) && status.st_dev == wanted->st_dev &&
-	       status.st_ino == wanted->st_ino;
-}
-
-/* An input may be a directory that perf wrote. */
-static bool holds_file(const char *input, const struct stat *wanted)
-{
-	bool holds = is_file(input, wanted);
-
-	for (int part = -1; !holds && !is_standard_stream(input); part++) {
-		AUTO_FREE char *path = part < 0 ? xasprintf("%s/data", input)
-						: xasprintf("%s/data.%d", input, part);
-
-		if (access(path, F_OK))
-			break;
-		holds = is_file(path, wanted);
-	}
-	return holds;
+	if (path)
+		read_set_add_path(&tool->read_set, path);
 }
 
 struct error *tool_open_output(struct tool *tool, struct output *output, unsigned flags)
 {
-	struct stat written;
-
 	for (size_t i = 0; i < MAX(tool->inputs.count, 1); i++)
-		if (find_file(tool->output_path, STDOUT_FILENO, &written) &&
-		    holds_file(input_path(tool, i), &written))
-			return error_usage("cannot write %s: it is an input",
-					   tool->output_path ?: "standard output");
+		tool_add_read_file(tool, input_path(tool, i) ?: "-");
+	TRY(read_set_protect(&tool->read_set, tool->output_path, &tool->report));
 	return output_open(output, tool->output_path, flags);
 }
 

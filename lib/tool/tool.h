@@ -6,6 +6,7 @@
 
 #include "cli/options.h"
 #include "stream/writer.h"
+#include "tool/read_set.h"
 #include "tool/source.h"
 
 struct tool {
@@ -13,7 +14,8 @@ struct tool {
 	string_vec inputs; /* none means standard input */
 	const char *output_path;
 	bool compresses;
-	bool ignored;
+	bool ignored; /* the target of options that are accepted only because perf has them */
+	struct read_set read_set;
 };
 
 /* Rows for a tool's table of options. */
@@ -39,7 +41,10 @@ MUST_CHECK struct error *tool_open_input(struct tool *tool, size_t index, struct
 /* The same for a tool that reads only one. */
 MUST_CHECK struct error *tool_open_only_input(struct tool *tool, struct source *source);
 
-/* Takes enum output_flags. Refuses to write to one of the inputs. */
+/* Names a file other than an input that the tool reads, such as a filter. NULL is ignored. */
+void tool_add_read_file(struct tool *tool, const char *path);
+
+/* Takes enum output_flags. Open the inputs first: the output never destroys what the tool reads. */
 MUST_CHECK struct error *tool_open_output(struct tool *tool, struct output *output, unsigned flags);
 
 /* A sample stream on its way out. It must not move. */

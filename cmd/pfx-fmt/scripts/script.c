@@ -11,6 +11,7 @@
 #include "base/embed.h"
 #include "os/file.h"
 #include "os/spawn.h"
+#include "os/text_file.h"
 #include "script_facts.h"
 #include "stream/writer.h"
 #include "tool/perf_directory.h"
@@ -42,9 +43,11 @@ struct script {
 
 static bool starts_as(const char *path, const struct language *language)
 {
-	AUTO_FREE char *text = file_read_text("%s", path);
+	AUTO(buffer_release) struct buffer whole = {};
+	const char *text =
+		file_read(path, &whole) && text_to_utf8(&whole) ? buffer_string(&whole) : "";
 
-	return text && starts_with(text, "#!") &&
+	return starts_with(text, "#!") &&
 	       memmem(text, strcspn(text, "\n"), language->name, strlen(language->name));
 }
 

@@ -40,12 +40,7 @@ struct error *destination_commit(struct destination *destination)
 {
 	if (!destination->temporary)
 		return NULL;
-	AUTO_FREE char *old = xasprintf("%s.old", destination->path);
-
-	/* Renaming over a file would make ext4 write the renamed one to the disk first. */
-	if (!access(destination->path, F_OK) &&
-	    ((unlink(old) && errno != ENOENT) || rename(destination->path, old)))
-		return error_errno("cannot keep %s as %s", destination->path, old);
+	TRY(output_keep_old(destination->path));
 	if (rename(destination->temporary, destination->path))
 		return error_errno("cannot create %s", destination->path);
 	free(TAKE(destination->temporary));

@@ -1,0 +1,29 @@
+/* What keeps a tool's output from destroying a file that the pipeline reads. */
+#pragma once
+
+#include <poll.h>
+
+#include "base/report.h"
+#include "base/vec.h"
+
+/* All that a tool reads. A zeroed one is empty. */
+struct read_set {
+	string_vec paths;	  /* copies; "-" is standard input */
+	VEC(struct pollfd) pipes; /* the open inputs that come from another program */
+};
+
+void read_set_release(struct read_set *set);
+
+/* The path may be a directory that perf wrote. It need not exist. */
+void read_set_add_path(struct read_set *set, const char *path);
+void read_set_add_pipe(struct read_set *set, int fd);
+
+/*
+ * To be called before `output` is opened. It fails if that is a file of the set.
+ *
+ * The files that an earlier stage reads are not known, and neither are the binaries that will be
+ * needed. So a file that looks like one of those is renamed to OUTPUT.old, with a notice. That
+ * waits until a pipe delivers something, by which time the earlier stage has opened its input.
+ */
+MUST_CHECK struct error *read_set_protect(const struct read_set *set, const char *output,
+					  struct report *report);
