@@ -70,9 +70,8 @@ $(BUILD)/obj/cmd/pfx-fmt/summaries/flamegraph.o: $(addprefix cmd/pfx-fmt/summari
 $(BUILD)/obj/cmd/pfx-fmt/scripts/script.o: $(wildcard cmd/pfx-fmt/runners/*.p[ly])
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
-# In elfutils 0.192, libelf.a needs functions that only libdw.a has.
 static:
-	$(MAKE) BUILD=$(BUILD)/static LINKING=-static-pie CPPFLAGS=-DPFX_STATIC LDLIBS='-ldw -lz' \
+	$(MAKE) BUILD=$(BUILD)/static LINKING=-static-pie CPPFLAGS=-DPFX_STATIC LDLIBS=-lz \
 		$(BUILD)/static/bin/pfx-record $(BUILD)/static/bin/pfx-symbolize
 
 clean:

@@ -104,7 +104,11 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 @test "merged inputs are in order of the wall clock, and keep their hosts apart" {
 	needs_namespaces && program counts
 	on() { unshare -upf --mount-proc sh -c "hostname $1; exec pfx-record -q $2 -e cpu-clock ./counts name $1"; }
-	pfx-decode <(on a -z) <(on b '-k realtime') | pfx-symbolize | columns time,host,comm,sym >out
+	# Through files, since the merge does not wait for long for a live input that is silent.
+	on a -z >a &
+	on b '-k realtime' >b
+	wait $!
+	pfx-decode a b | pfx-symbolize | columns time,host,comm,sym >out
 	sort -c -k1,1n -s out
 	equal "$(grep $'\tspin$' out | cut -f2,3 | sort -u | xargs)" 'a a b b'
 }

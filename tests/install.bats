@@ -30,6 +30,8 @@ runs_from() { # PREFIX
 
 @test "make static gives tools that need no libraries" {
 	needs_namespaces && needs_plain_build && program chain -static
+	# Debian 13's refers to functions that no library has.
+	echo 'int main() { }' | gcc -xc - -static -Wl,-u,elf_begin -lelf -lz -lzstd || skip "needs a libelf.a that links"
 	in_source -j"$(nproc)" static
 	mkdir -p root/{proc,sys} && cp "$BUILD"/static/bin/* chain root/
 	bare() { unshare -m sh -c 'mount --bind /proc root/proc && mount --rbind /sys root/sys && exec chroot root "$@"' sh "$@"; }
