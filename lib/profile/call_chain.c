@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "base/symbol_name.h"
+
 struct frame location_frame(const struct catalog *catalog, uint32_t location)
 {
 	const struct site *site = catalog_site_of(catalog, location);
@@ -15,7 +17,7 @@ struct frame location_frame(const struct catalog *catalog, uint32_t location)
 bool name_matches(const string_vec *globs, const char *name)
 {
 	vec_each(glob, globs)
-		if (!strcmp(*glob, name) || !fnmatch(*glob, name, 0))
+		if (symbol_name_matches(*glob, name) || !fnmatch(*glob, name, 0))
 			return true;
 	return false;
 }
@@ -23,7 +25,7 @@ bool name_matches(const string_vec *globs, const char *name)
 static bool is_stop(const struct chain_options *options, const char *name)
 {
 	vec_each(stop, &options->stop_symbols)
-		if (!strcmp(*stop, name))
+		if (symbol_name_matches(*stop, name))
 			return true;
 	return false;
 }
