@@ -235,6 +235,7 @@ static struct error *run(struct session *session, char **arguments)
 	end_command(session);
 	totals = host_thread_finish(TAKE(session->host));
 	error = error_first(error, writer_thread_finish(TAKE(session->writer), &bytes));
+	probes_report_missed(session->selectors, session->report);
 	if (!error)
 		report_totals(session, &totals, bytes);
 	return error;

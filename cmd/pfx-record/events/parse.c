@@ -133,11 +133,6 @@ static struct error *parse_two_words(struct event_text *in, struct word system)
 		return error_context(unreadable, "cannot look up the tracepoint %s:%s", system.text,
 				     name.text);
 	error_destroy(unreadable);
-	if (!strcmp(system.text, "kprobe") || !strcmp(system.text, "kretprobe"))
-		return FAIL_AT(
-			in, system.place,
-			"pfx makes no probes in the kernel\nmake one with perf probe, and record it as probe:%s",
-			name.text);
 	AUTO_FREE char *full_name = xasprintf("%s:%s", system.text, name.text);
 
 	return is_vendors ? NULL

@@ -8,6 +8,7 @@
 #include "config.h"
 #include "event/registers.h"
 #include "functions.h"
+#include "kernel_functions.h"
 #include "os/file.h"
 #include "os/spawn.h"
 
@@ -114,23 +115,32 @@ static const char *after_kind(const char *section, const char *kind)
 		       : NULL;
 }
 
-static struct error *add_attach_point(struct event_text *in, const char *place, const char *section)
+static struct error *add_attach_point(struct probe_request *request, const char *place,
+				      const char *section)
 {
+	struct event_text *in = request->in;
 	const char *tracepoint = after_kind(section, "tracepoint") ?: after_kind(section, "tp");
 	const char *returning = after_kind(section, "uretprobe"),
 		   *function = returning ?: after_kind(section, "uprobe");
+	const char *kernel_returning = after_kind(section, "kretprobe"),
+		   *kernel_function = kernel_returning ?: after_kind(section, "kprobe");
 	char *second = arena_copy(&in->words, bytes_of_string(tracepoint ?: function ?: ""));
 	const char *first = strsep(&second, tracepoint ? "/" : ":");
 	size_t before = in->selectors->list.count;
 
+	request->first = before; /* each program needs events of its own */
+	if (kernel_function)
+		return kernel_functions_add_events(request, (struct word){ kernel_function, place },
+						   kernel_returning);
 	if (!second)
 		return FAIL_AT(
 			in, place,
 			"the section \"%s\" does not say where its program attaches\n"
-			"use tracepoint/SYSTEM/NAME, uprobe/BINARY:FUNCTION, uretprobe/BINARY:FUNCTION or perf_event",
+			"use tracepoint/SYSTEM/NAME, uprobe/BINARY:FUNCTION, uretprobe/BINARY:FUNCTION, "
+			"kprobe/FUNCTION, kretprobe/FUNCTION or perf_event",
 			section);
 	if (function)
-		return functions_add_events(in, (struct word){ first, place },
+		return functions_add_events(request, (struct word){ first, place },
 					    (struct word){ second, place }, returning);
 	TRY(tracefs_add_events(in->selectors, first, second));
 	return in->selectors->list.count > before
@@ -139,14 +149,15 @@ static struct error *add_attach_point(struct event_text *in, const char *place, 
 }
 
 /* `own` is the first selector that this source added. */
-static struct error *add_program(struct event_text *in, const char *place,
+static struct error *add_program(struct probe_request *request, const char *place,
 				 struct bpf_program *program, size_t own)
 {
+	struct event_text *in = request->in;
 	__auto_type list = &in->selectors->list;
 	size_t first = list->count;
 
 	if (bpf_program__type(program) != BPF_PROG_TYPE_PERF_EVENT) {
-		TRY(add_attach_point(in, place, bpf_program__section_name(program)));
+		TRY(add_attach_point(request, place, bpf_program__section_name(program)));
 		for (size_t i = first; i < list->count; i++)
 			list->items[i].program = program;
 		return NULL;
@@ -173,23 +184,26 @@ struct error *bpf_add_events(struct event_text *in)
 	struct word name = { arena_copy(&in->words, bytes_of(in->at + quote, length - 2 * quote)),
 			     in->at };
 	struct bpf_source *source = xcalloc(1, sizeof(*source));
+	struct probe_request request = { .in = in };
 	AUTO_VEC term_list terms = {};
 
 	vec_push(&in->selectors->sources, source);
 	in->at += length;
 	TRY(take_terms(in, &terms));
+	TRY(request_read_terms(&request, &terms));
 	TRY(open_source(in, name, source));
 	if (!bpf_object__next_program(source->object, NULL))
 		return FAIL_AT(in, name.place, "%s has no program", name.text);
 	for (struct bpf_program *program = NULL;
 	     (program = bpf_object__next_program(source->object, program));)
-		TRY(add_program(in, name.place, program, first));
+		TRY(add_program(&request, name.place, program, first));
 	vec_each(term, &terms) {
 		if (starts_with(term->name.text, "map:"))
 			TRY(map_setting_parse(in, term, source->object,
 					      vec_add(&source->settings)));
-		else if (!is_common_term(term->name.text))
-			return refuse_term(in, term, "map:NAME.value, map:NAME.event, ");
+		else if (!is_common_term(term->name.text) && !is_probe_term(term->name.text))
+			return refuse_term(in, term,
+					   "map:NAME.value, map:NAME.event, " PROBE_TERMS);
 		for (size_t i = first; i < in->selectors->list.count; i++)
 			TRY(apply_common_term(in, term, &in->selectors->list.items[i]));
 	}
@@ -210,6 +224,7 @@ void bpf_source_destroy(struct bpf_source *source)
 
 struct error *bpf_source_load(struct bpf_source *source)
 {
+	libbpf_set_print(keep_message);
 	int result = bpf_object__load(source->object);
 
 	if (result)

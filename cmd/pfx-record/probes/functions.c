@@ -1,171 +1,248 @@
 #include "functions.h"
 
-#include <fnmatch.h>
-
 #include "../events/suggestion.h"
-#include "base/map.h"
+#include "abi.h"
 #include "base/text.h"
-#include "event/registers.h"
+#include "flow.h"
+#include "pattern.h"
 #include "probe.h"
+#include "returns.h"
 #include "symtab/demangle.h"
-#include "symtab/elf_symbols.h"
-
-/* The kernel takes some 50 ms to remove each probe. */
-enum { FUNCTIONS_MAX = 1000 };
 
 struct search {
-	struct event_text *in;
-	struct word binary, function;
-	bool is_return;
-	const struct elf_file *file;
-	size_t first;
-	const char *pattern;
-	uint64_t displacement;
-	struct map probed; /* addresses */
-	bool met_indirect;
+	struct probe_request *request;
+	struct word binary;
+	struct pattern pattern;
+	struct program *program;
 };
 
-static const char *fields(bool is_return)
+static struct callee describe_callee(const struct search *search, const char *function,
+				     uint64_t address)
 {
-	if (architecture_of(NULL) == ARCH_X86)
-		return is_return
-			       ? "retval=%ax:s64"
-			       : "arg1=%di:s64 arg2=%si:s64 arg3=%dx:s64 arg4=%cx:s64 arg5=%r8:s64 arg6=%r9:s64";
-	return is_return
-		       ? "retval=%x0:s64"
-		       : "arg1=%x0:s64 arg2=%x1:s64 arg3=%x2:s64 arg4=%x3:s64 arg5=%x4:s64 arg6=%x5:s64";
+	return (struct callee){
+		.machine = program_file(search->program)->header.e_machine,
+		.is_go = program_is_go(search->program, address),
+		.prototype = prototype_from_dwarf(search->program, address),
+		.is_one_of_many =
+			search->pattern.is_glob && strcmp(function, search->pattern.text) != 0,
+	};
 }
 
-static void add_place(const struct search *search, const char *function, uint64_t offset)
+static struct error *add_place(const struct search *search, const char *function, uint64_t address,
+			       bool uses_trampoline, const probe_fields *fields)
 {
-	const char *kind = search->is_return ? "uretprobe" : "uprobe";
+	const struct elf_file *file = program_file(search->program);
+	const char *kind = search->pattern.is_return ? "uretprobe" : "uprobe";
 	AUTO_FREE char *name = xasprintf("%s:%s:%s", kind, search->binary.text, function);
-	struct probe *probe = probe_selector(search->in->selectors, search->first, search->file,
-					     name, kind, function);
-
-	probe->is_return = search->is_return;
-	vec_push(&probe->places, xasprintf("%#lx %s", offset, fields(search->is_return)));
-}
-
-static bool matches(const char *pattern, const char *name)
-{
-	return !strcmp(pattern, name) || !fnmatch(pattern, name, 0);
-}
-
-/* A function goes by its name as printed, with its parameters, or as the linker has it. */
-static void consider(struct search *search, const struct table_symbol *symbol,
-		     struct suggestion *suggestion)
-{
-	AUTO_FREE char *linked = bytes_dup(bytes_of(symbol->name, strcspn(symbol->name, "@")));
-	AUTO(buffer_release) struct buffer printed = {};
 	uint64_t offset;
 
-	/* The compiler's ".cold" part of a function is jumped to, and not called. */
-	if (!symbol->is_code || strstr(linked, ".cold"))
-		return;
-	demangle(linked, strchr(search->pattern, '(') ? NAMES_WITH_SIGNATURES : NAMES_PLAIN,
-		 &printed);
-	if (suggestion) {
-		suggestion_offer(suggestion, buffer_string(&printed));
-		return;
-	}
-	if (!matches(search->pattern, buffer_string(&printed)) &&
-	    strcmp(search->pattern, linked) != 0)
-		return;
-	search->met_indirect |= symbol->is_indirect;
-	if (symbol->is_indirect || map_get(&search->probed, symbol->start, 0) ||
-	    (search->displacement && search->displacement >= symbol->end - symbol->start) ||
-	    !elf_file_offset(search->file, symbol->start + search->displacement, &offset))
-		return;
-	map_put(&search->probed, symbol->start, 0, true);
-	if (search->displacement)
-		buffer_printf(&printed, "+%#lx", search->displacement);
-	if (search->probed.count <= FUNCTIONS_MAX)
-		add_place(search, buffer_string(&printed), offset);
+	if (!elf_file_offset(file, address, &offset))
+		return FAIL_AT(search->request->in, search->pattern.word.place,
+			       "%s has no code for %s", search->binary.text, function);
+	AUTO_FREE char *location = xasprintf("%#lx", offset);
+
+	return probe_add_place(
+		search->request,
+		(struct probe_name){ .full = name, .system = kind, .short_name = function },
+		(struct probe_place){ .file = file,
+				      .location = location,
+				      .uses_trampoline = uses_trampoline,
+				      .fields = fields });
 }
 
-static struct error *refuse(struct search *search, const struct symbol_table *table,
-			    bool is_stripped)
+static struct error *add_entry(const struct search *search, const char *function, uint64_t address)
 {
-	struct suggestion suggestion = { search->pattern };
+	struct callee callee = describe_callee(search, function, address);
+	bool is_start = program_function_at(search->program, address).start == address;
+	AUTO_VEC probe_fields fields = {};
 
-	if (search->met_indirect)
+	if (flow_splits_instruction(search->program, address))
+		return FAIL_AT(search->request->in, search->pattern.word.place,
+			       "%s is in the middle of an instruction, which a probe would corrupt",
+			       function);
+	abi_add_entry_fields(&callee, search->request, &fields);
+	if (is_start)
+		abi_add_call_fields(&callee, &fields);
+	if (is_start && callee.is_go)
+		address = flow_skip_go_stack_check(search->program, address);
+	return add_place(search, function, address, false, &fields);
+}
+
+static struct error *find_return_sites(const struct search *search, const char *function,
+				       uint64_t entry, return_sites *sites)
+{
+	struct error *reason = returns_find(search->program, entry, sites);
+	bool is_go = program_is_go(search->program, entry);
+
+	if (!reason)
+		return NULL;
+	if (search->request->allows_trampoline && !is_go) {
+		error_destroy(reason);
+		vec_push(sites, (struct return_site){ .address = entry, .uses_trampoline = true });
+		return NULL;
+	}
+	struct error *error = FAIL_AT(
+		search->request->in, search->pattern.word.place,
+		"cannot safely probe the returns of %s: %s%s", function, reason->message,
+		is_go ? ""
+		      : "\nif no exception or coroutine switch passes through it, add the term /trampoline/; see pfx-events(7)");
+
+	error_destroy(reason);
+	return error;
+}
+
+static struct error *add_returns(const struct search *search, const char *function, uint64_t entry)
+{
+	struct callee callee = describe_callee(search, function, entry);
+	AUTO_VEC probe_fields fields = {};
+	AUTO_VEC return_sites sites = {};
+
+	if (program_function_at(search->program, entry).start != entry)
+		return FAIL_AT(search->request->in, search->pattern.word.place,
+			       "a return probe takes the start of a function");
+	TRY(find_return_sites(search, function, entry, &sites));
+	abi_add_return_fields(&callee, search->request, &fields);
+	abi_add_call_fields(&callee, &fields);
+	vec_each(site, &sites)
+		TRY(add_place(search, function, site->address, site->uses_trampoline, &fields));
+	return NULL;
+}
+
+static struct error *add_function(const struct search *search, const char *function,
+				  uint64_t address)
+{
+	return search->pattern.is_return ? add_returns(search, function, address)
+					 : add_entry(search, function, address);
+}
+
+/* Compilers and linkers also leave symbols for stubs and labels, which nobody calls. */
+static bool is_function(const struct table_symbol *symbol)
+{
+	return symbol->is_code && !symbol->is_plt && symbol->name[0] != '.' &&
+	       !is_cold_part(symbol->name);
+}
+
+/* Sets `printed` to a symbol's name as pfx prints it, with its parameters if the pattern has any.
+ */
+static void print_name(const struct search *search, const char *linked, struct buffer *printed)
+{
+	printed->size = 0;
+	demangle(linked, strchr(search->pattern.text, '(') ? NAMES_WITH_SIGNATURES : NAMES_PLAIN,
+		 printed);
+}
+
+static char *without_version(const struct table_symbol *symbol)
+{
+	return bytes_dup(bytes_of(symbol->name, strcspn(symbol->name, "@")));
+}
+
+static struct error *refuse_name(const struct search *search, bool met_indirect)
+{
+	struct suggestion suggestion = { .typed = search->pattern.text };
+	struct event_text *in = search->request->in;
+	AUTO(buffer_release) struct buffer printed = {};
+
+	if (met_indirect)
 		return FAIL_AT(
-			search->in, search->function.place,
+			in, search->pattern.word.place,
 			"'%s' only picks one of several functions when the program starts (an IFUNC)\n"
 			"probe those, by a glob such as '__%s_*'",
-			search->pattern, search->pattern);
-	vec_each(symbol, &table->symbols)
-		consider(search, symbol, &suggestion);
-	return FAIL_AT(search->in, search->function.place, "%s%s has no function '%s'%s",
-		       search->binary.text, is_stripped ? ", which is stripped," : "",
-		       search->function.text, suggestion_finish(&suggestion, search->in));
+			search->pattern.text, search->pattern.text);
+	vec_each(symbol, &program_symbols(search->program)->symbols) {
+		AUTO_FREE char *linked = without_version(symbol);
+
+		print_name(search, linked, &printed);
+		if (is_function(symbol))
+			suggestion_offer(&suggestion, buffer_string(&printed));
+	}
+	return FAIL_AT(in, search->pattern.word.place, "%s%s has no function '%s'%s",
+		       search->binary.text,
+		       program_is_stripped(search->program) ? ", which is stripped," : "",
+		       search->pattern.word.text, suggestion_finish(&suggestion, in));
 }
 
-static struct elf_file *open_debug_file(const struct elf_file *file)
-{
-	struct build_id_text id = build_id_text(&file->build_id);
-	AUTO_FREE char *path = xasprintf(DEBUG_FILE_PATH, id.hex, id.hex + 2);
-	AUTO_ELF struct elf_file *debug = elf_file_open(path);
-
-	return debug && build_id_matches(&debug->build_id, &file->build_id) ? TAKE(debug) : NULL;
-}
-
+/* A function goes by its name as pfx prints it, or as the linker has it. */
 static struct error *add_by_name(struct search *search)
 {
-	AUTO_ELF struct elf_file *debug = open_debug_file(search->file);
-	AUTO(symbol_table_release) struct symbol_table table = {};
-	bool is_stripped = !elf_add_symbols(search->file, SHT_SYMTAB, &table) &&
-			   !(debug && elf_add_symbols(debug, SHT_SYMTAB, &table));
+	const struct pattern *pattern = &search->pattern;
+	AUTO(buffer_release) struct buffer printed = {};
+	AUTO(string_vec_release) string_vec labels = {};
+	AUTO_VEC u64_vec addresses = {};
+	bool met_indirect = false;
 
-	elf_add_symbols(search->file, SHT_DYNSYM, &table);
-	vec_each(symbol, &table.symbols)
-		consider(search, symbol, NULL);
-	size_t found = search->probed.count;
+	vec_each(symbol, &program_symbols(search->program)->symbols) {
+		uint64_t address = symbol->start + pattern->displacement;
+		AUTO_FREE char *linked = without_version(symbol);
 
-	map_release(&search->probed);
-	if (found > FUNCTIONS_MAX)
-		return FAIL_AT(search->in, search->function.place,
-			       "this matches %zu functions, over the limit of %d", found,
-			       FUNCTIONS_MAX);
-	return found ? NULL : refuse(search, &table, is_stripped);
+		if (!is_function(symbol))
+			continue;
+		print_name(search, linked, &printed);
+		if (!pattern_matches(pattern, buffer_string(&printed)) &&
+		    strcmp(pattern->text, linked) != 0)
+			continue;
+		met_indirect |= symbol->is_indirect;
+		/* The table is sorted, so the aliases of a function come one after another. */
+		if (symbol->is_indirect || (addresses.count && vec_last(&addresses) == address) ||
+		    (pattern->displacement && pattern->displacement >= symbol->end - symbol->start))
+			continue;
+		vec_push(&addresses, address);
+		vec_push(&labels, pattern_label(pattern, buffer_string(&printed)));
+	}
+	if (!addresses.count)
+		return refuse_name(search, met_indirect);
+	TRY(pattern_check_count(search->request->in, pattern, addresses.count));
+	for (size_t i = 0; i < addresses.count; i++)
+		TRY(add_function(search, labels.items[i], addresses.items[i]));
+	return NULL;
 }
 
-static struct error *add_by_offset(struct search *search, uint64_t offset)
+static struct error *add_by_offset(const struct search *search, uint64_t offset)
 {
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(search->file->elf, section));) {
+	for (Elf_Scn *section = NULL;
+	     (section = elf_nextscn(program_file(search->program)->elf, section));)
 		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR) &&
-		    offset - header.sh_offset < header.sh_size) {
-			add_place(search, search->function.text, offset);
-			return NULL;
-		}
-	}
-	return FAIL_AT(search->in, search->function.place,
+		    offset - header.sh_offset < header.sh_size)
+			return add_function(search, search->pattern.word.text,
+					    header.sh_addr + offset - header.sh_offset);
+	return FAIL_AT(search->request->in, search->pattern.word.place,
 		       "%s has no code at this offset in the file", search->binary.text);
 }
 
-struct error *functions_add_events(struct event_text *in, struct word binary, struct word function,
-				   bool is_return)
+static struct error *open_program(const struct event_text *in, struct word binary,
+				  struct program **program)
 {
 	AUTO_ELF struct elf_file *file = NULL;
-	AUTO_FREE char *pattern = xstrdup(function.text);
-	char *plus = strrchr(pattern, '+');
-	uint64_t number;
 
 	TRY(probe_open_binary(in, binary, &file));
-	struct search search = { in,	    binary, function,
-				 is_return, file,   in->selectors->list.count,
-				 pattern };
+	unsigned machine = file->header.e_machine;
 
-	if (text_parse_u64(pattern, &number))
-		return add_by_offset(&search, number);
-	if (plus && text_parse_u64(plus + 1, &number)) {
-		*plus = '\0';
-		search.displacement = number;
-	}
-	if (is_return && search.displacement)
-		return FAIL_AT(in, function.place, "a uretprobe goes at the start of a function");
-	return add_by_name(&search);
+	if (!file->has_code)
+		return FAIL_AT(in, binary.place,
+			       "%s has no code: name the program, and not its debug file",
+			       binary.text);
+	if (machine != EM_X86_64 && machine != EM_386 && machine != EM_AARCH64)
+		return FAIL_AT(in, binary.place, "%s is for neither x86 nor arm64", binary.text);
+	*program = program_create(TAKE(file));
+	return NULL;
+}
+
+struct error *functions_add_events(struct probe_request *request, struct word binary,
+				   struct word function, bool is_return)
+{
+	AUTO(program_destroy_guarded) struct program *program = NULL;
+	struct event_text *in = request->in;
+	size_t before = in->selectors->list.count;
+	uint64_t offset;
+
+	TRY(open_program(in, binary, &program));
+	struct search search = { .request = request, .binary = binary, .program = program };
+
+	TRY(pattern_parse(in, function, is_return, &search.pattern));
+	TRY(text_parse_u64(function.text, &offset) ? add_by_offset(&search, offset)
+						   : add_by_name(&search));
+	return in->selectors->list.count > before
+		       ? NULL
+		       : FAIL_AT(in, function.place, "'%s' never returns", function.text);
 }

@@ -83,7 +83,7 @@ static bool add_arm64_register(const char *name, struct buffer *out)
 	return true;
 }
 
-/* "x0", "5", "[sp]" or "[sp, 12]". */
+/* The operand looks like "x0", "5", "[sp]" or "[sp, 12]". */
 static bool add_arm64_operand(const char *operand, struct buffer *out)
 {
 	const char *comma = strchr(operand, ',');
@@ -104,7 +104,7 @@ static bool add_arm64_operand(const char *operand, struct buffer *out)
 }
 
 void marker_add_fields(const struct elf_file *file, uint64_t address, const char *arguments,
-		       struct buffer *out)
+		       probe_fields *fields)
 {
 	int number = 0;
 
@@ -115,38 +115,18 @@ void marker_add_fields(const struct elf_file *file, uint64_t address, const char
 					    : 0;
 		AUTO_FREE char *argument = bytes_dup(bytes_of(at, length));
 		char *sign = strchr(argument, '@'), *operand = sign ? sign + 1 : argument;
-		long size = sign ? strtol(argument, NULL, 10) : 8; /* negative if it is signed */
-		size_t start = out->size;
-
-		buffer_printf(out, " arg%d=", ++number);
+		/* The size is negative if the argument is signed. */
+		long size = sign ? strtol(argument, NULL, 10)
+				 : (long)gelf_fsize(file->elf, ELF_T_ADDR, 1, EV_CURRENT);
+		const char *type = size > -9 ? integer_type(labs(size), size < 0) : NULL;
+		AUTO_FREE char *name = xasprintf("arg%d", ++number);
+		AUTO(buffer_release) struct buffer fetch = {};
 		bool is_known = file->header.e_machine == EM_AARCH64
-					? add_arm64_operand(operand, out)
-					: add_x86_operand(file, address, operand, out);
+					? add_arm64_operand(operand, &fetch)
+					: add_x86_operand(file, address, operand, &fetch);
 
-		if (is_known && size && size >= -8 && size <= 8)
-			buffer_printf(out, ":%c%ld", size < 0 ? 's' : 'u', 8 * labs(size));
-		else
-			out->size = start;
+		if (is_known && type)
+			fields_add(fields, name, type, "%s", buffer_string(&fetch));
 		at += length;
 	}
-}
-
-static void add_signature(const char *place, struct buffer *out)
-{
-	for (const char *at = place; (at = strstr(at, " arg")); at++) {
-		const char *type = strchrnul(at, ':');
-
-		buffer_printf(out, "%.*s%.*s", (int)strcspn(at, "="), at, (int)strcspn(type, " "),
-			      type);
-	}
-}
-
-bool marker_fields_agree(const char *a, const char *b)
-{
-	AUTO(buffer_release) struct buffer first = {};
-	AUTO(buffer_release) struct buffer second = {};
-
-	add_signature(a, &first);
-	add_signature(b, &second);
-	return bytes_equal(buffer_bytes(&first), buffer_bytes(&second));
 }

@@ -7,6 +7,7 @@
 #include "../events/suggestion.h"
 #include "base/cursor.h"
 #include "base/intern.h"
+#include "base/map.h"
 #include "marker_arguments.h"
 #include "os/file.h"
 #include "os/procfs.h"
@@ -72,18 +73,32 @@ static struct error *visit_markers(const char *binary, event_visitor *visit, voi
 	return NULL;
 }
 
-static void add_path(string_vec *paths, char *path)
+/* The binaries of some processes, each once. */
+struct binaries {
+	string_vec paths; /* owned */
+	struct map seen;  /* by device and inode, since each process has its own path to a file */
+};
+
+static void binaries_release(struct binaries *binaries)
 {
-	vec_each(known, paths) {
-		if (!strcmp(*known, path)) {
-			free(path);
-			return;
-		}
-	}
-	vec_push(paths, path);
+	string_vec_release(&binaries->paths);
+	map_release(&binaries->seen);
 }
 
-static struct error *add_mapped_files(pid_t pid, string_vec *paths)
+/* Takes over the path. */
+static void add_path(struct binaries *binaries, char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) || map_get(&binaries->seen, status.st_dev, status.st_ino)) {
+		free(path);
+		return;
+	}
+	map_put(&binaries->seen, status.st_dev, status.st_ino, true);
+	vec_push(&binaries->paths, path);
+}
+
+static struct error *add_mapped_files(pid_t pid, struct binaries *binaries)
 {
 	AUTO_FREE char *maps = file_read_text("/proc/%d/maps", pid);
 	struct procfs_mapping mapping;
@@ -93,28 +108,28 @@ static struct error *add_mapped_files(pid_t pid, string_vec *paths)
 	for (char *rest = maps; procfs_next_mapping(&rest, &mapping);) {
 		if (!(mapping.protection & PROT_EXEC) || mapping.path[0] != '/')
 			continue;
-		add_path(paths, ends_with(mapping.path, " (deleted)")
-					? xasprintf("/proc/%d/map_files/%lx-%lx", pid,
-						    mapping.start, mapping.end)
-					: xasprintf("/proc/%d/root%s", pid, mapping.path));
+		add_path(binaries, ends_with(mapping.path, " (deleted)")
+					   ? xasprintf("/proc/%d/map_files/%lx-%lx", pid,
+						       mapping.start, mapping.end)
+					   : xasprintf("/proc/%d/root%s", pid, mapping.path));
 	}
 	return NULL;
 }
 
 struct error *markers_list(const struct settings *settings, event_visitor *visit, void *context)
 {
-	AUTO(string_vec_release) string_vec binaries = {};
+	AUTO(binaries_release) struct binaries binaries = {};
 
 	for (size_t i = 1; i < settings->command.count - 1; i++)
-		vec_push(&binaries, xstrdup(settings->command.items[i]));
-	size_t named = binaries.count;
+		vec_push(&binaries.paths, xstrdup(settings->command.items[i]));
+	size_t named = binaries.paths.count;
 
 	vec_each(pid, &settings->pids)
 		TRY(add_mapped_files((pid_t)*pid, &binaries));
-	if (!binaries.count)
+	if (!binaries.paths.count)
 		return error_usage("--list sdt: name a binary, or a process with -p");
-	for (size_t i = 0; i < binaries.count; i++) {
-		struct error *error = visit_markers(binaries.items[i], visit, context);
+	for (size_t i = 0; i < binaries.paths.count; i++) {
+		struct error *error = visit_markers(binaries.paths.items[i], visit, context);
 
 		if (error && i < named)
 			return error;
@@ -124,12 +139,12 @@ struct error *markers_list(const struct settings *settings, event_visitor *visit
 }
 
 /* Asks the program's dynamic loader, as ldd does. That runs none of the program. */
-static void add_libraries(const struct elf_file *program, string_vec *paths)
+static void add_libraries(const struct elf_file *program, struct binaries *binaries)
 {
 	AUTO_FREE char *loader = bytes_dup(elf_file_section_bytes(program, ".interp"));
 	AUTO(buffer_release) struct buffer listing = {};
 
-	add_path(paths, xstrdup(program->path));
+	add_path(binaries, xstrdup(program->path));
 	if (!*loader)
 		return;
 	error_destroy(run_for_output((const char *[]){ loader, "--list", program->path, NULL },
@@ -138,19 +153,20 @@ static void add_libraries(const struct elf_file *program, string_vec *paths)
 		const char *path = strchr(line, '/'), *end = path ? strstr(path, " (0x") : NULL;
 
 		if (end)
-			add_path(paths, bytes_dup(bytes_of(path, end - path)));
+			add_path(binaries, bytes_dup(bytes_of(path, end - path)));
 	}
 }
 
-static struct error *add_target_files(struct event_text *in, const char *place, string_vec *paths)
+static struct error *add_target_files(struct event_text *in, const char *place,
+				      struct binaries *binaries)
 {
 	const struct settings *settings = in->settings;
 	AUTO_ELF struct elf_file *program = NULL;
 
 	vec_each(pid, &settings->pids)
-		TRY(add_mapped_files((pid_t)*pid, paths));
+		TRY(add_mapped_files((pid_t)*pid, binaries));
 	vec_each(tid, &settings->tids)
-		TRY(add_mapped_files((pid_t)*tid, paths));
+		TRY(add_mapped_files((pid_t)*tid, binaries));
 	if (settings_attach(settings))
 		return NULL;
 	if (!settings->command.count)
@@ -161,54 +177,51 @@ static struct error *add_target_files(struct event_text *in, const char *place, 
 
 	TRY(probe_open_binary(in, (struct word){ path ?: settings->command.items[0], place },
 			      &program));
-	add_libraries(program, paths);
+	add_libraries(program, binaries);
 	return NULL;
 }
 
-static void add_marker(struct selectors *selectors, size_t first, const struct elf_file *file,
-		       const struct marker *marker)
+static struct error *add_marker(struct probe_request *request, const struct elf_file *file,
+				const struct marker *marker)
 {
 	AUTO_FREE char *name = event_name(marker);
 	AUTO_FREE char *system = xasprintf("sdt_%s", marker->provider);
-	struct buffer place = {};
+	AUTO(buffer_release) struct buffer location = {};
+	AUTO_VEC probe_fields fields = {};
 	uint64_t offset, semaphore;
 
 	if (!elf_file_offset(file, marker->address, &offset))
-		return;
-	buffer_printf(&place, "%#lx", offset);
-	/* The kernel counts this up in each process, which then knows to prepare the arguments. */
-	if (marker->semaphore && elf_file_offset(file, marker->semaphore, &semaphore))
-		buffer_printf(&place, "(%#lx)", semaphore);
-	marker_add_fields(file, marker->address, marker->arguments, &place);
-	struct probe *probe = probe_selector(selectors, first, file, name, system, marker->name);
-
-	/*
-	 * The places of one probe must have the same fields, and inlined copies of a marker may
-	 * not.
+		return NULL;
+	buffer_printf(&location, "%#lx", offset);
+	/* The kernel increments the semaphore in each process, which then prepares the arguments.
 	 */
-	for (size_t i = first; probe->places.count &&
-			       !marker_fields_agree(probe->places.items[0], buffer_string(&place));)
-		probe = probe_selector(selectors, ++i, file, name, system, marker->name);
-	vec_push(&probe->places, buffer_take_string(&place));
+	if (marker->semaphore && elf_file_offset(file, marker->semaphore, &semaphore))
+		buffer_printf(&location, "(%#lx)", semaphore);
+	marker_add_fields(file, marker->address, marker->arguments, &fields);
+	return probe_add_place(
+		request,
+		(struct probe_name){ .full = name, .system = system, .short_name = marker->name },
+		(struct probe_place){
+			.file = file, .location = buffer_string(&location), .fields = &fields });
 }
 
-struct error *markers_add_events(struct event_text *in, struct word binary, struct word provider,
-				 struct word name)
+struct error *markers_add_events(struct probe_request *request, struct word binary,
+				 struct word provider, struct word name)
 {
-	AUTO(string_vec_release) string_vec paths = {};
+	AUTO(binaries_release) struct binaries binaries = {};
 	AUTO_FREE char *wanted = xasprintf("sdt_%s:%s", provider.text, name.text);
-	struct suggestion suggestion = { wanted };
+	struct suggestion suggestion = { .typed = wanted };
+	struct event_text *in = request->in;
+	struct error *error = NULL;
 	size_t before = in->selectors->list.count;
 
 	if (binary.text)
-		vec_push(&paths, xstrdup(binary.text));
+		vec_push(&binaries.paths, xstrdup(binary.text));
 	else
-		TRY(add_target_files(in, binary.place, &paths));
-	vec_each(path, &paths) {
-		AUTO_ELF
-		struct elf_file *file = binary.text ? NULL : elf_file_open(*path);
+		TRY(add_target_files(in, binary.place, &binaries));
+	vec_each(path, &binaries.paths) {
+		AUTO_ELF struct elf_file *file = binary.text ? NULL : elf_file_open(*path);
 		AUTO_VEC marker_list markers = {};
-		size_t first = in->selectors->list.count;
 
 		if (binary.text)
 			TRY(probe_open_binary(in, binary, &file));
@@ -220,13 +233,13 @@ struct error *markers_add_events(struct event_text *in, struct word binary, stru
 			suggestion_offer(&suggestion, known);
 			if (!fnmatch(provider.text, marker->provider, 0) &&
 			    !fnmatch(name.text, marker->name, 0))
-				add_marker(in->selectors, first, file, marker);
+				error = error ?: add_marker(request, file, marker);
 		}
 	}
 	const char *question = suggestion_finish(&suggestion, in);
 
-	if (in->selectors->list.count > before)
-		return NULL;
+	if (error || in->selectors->list.count > before)
+		return error;
 	return FAIL_AT(in, provider.place, "%s has no marker %s:%s%s", binary.text ?: "the program",
 		       provider.text, name.text,
 		       *question ? question : "\nsee pfx-record --list sdt BINARY");

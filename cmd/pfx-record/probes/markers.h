@@ -1,15 +1,13 @@
-/*
- * SDT markers: the places that a program's authors have marked for tracing, in notes of its binary.
- */
+/* SDT markers: places that a program's authors have marked for tracing, in ELF notes. */
 #pragma once
 
-#include "../events/syntax.h"
+#include "fields.h"
 
 /*
  * Adds an event for each marker that matches the two globs. Where the binary's text is NULL, they
  * are looked for in the command or the attached processes, and in their libraries.
  */
-MUST_CHECK struct error *markers_add_events(struct event_text *in, struct word binary,
+MUST_CHECK struct error *markers_add_events(struct probe_request *request, struct word binary,
 					    struct word provider, struct word name);
 
 /* Visits each marker of the binaries and processes that "--list sdt" names, in perf's spelling. */
