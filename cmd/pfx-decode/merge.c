@@ -7,11 +7,11 @@
 struct merge_input {
 	struct source source;
 	struct read_ahead ahead;
-	struct item item;   /* its next sample or sideband record, while it is in the heap */
-	struct buffer text; /* that a filter printed, which goes with that item */
-	int64_t shift;	    /* from its clock to the wall clock */
-	uint64_t reached;   /* nothing earlier will come from it */
-	uint64_t silent_since;
+	struct item item;      /* its next sample or sideband record, while it is in the heap */
+	struct buffer text;    /* that a filter printed, which goes with that item */
+	int64_t shift;	       /* from its clock to the wall clock */
+	uint64_t reached;      /* nothing earlier will come from it */
+	uint64_t silent_since; /* when it last delivered something, on the monotonic clock */
 	bool is_open;
 	bool is_silent; /* for SILENCE_MAX, so that the others no longer wait for it */
 	struct progress progress;
@@ -25,12 +25,13 @@ struct ready_input {
 struct merge {
 	struct tool *tool;
 	struct stream_writer *writer;
-	VEC(struct ready_input) heap;
-	VEC(struct merge_input *) idle;
+	VEC(struct ready_input) heap;	/* the inputs that have an item, earliest first */
+	VEC(struct merge_input *) idle; /* the inputs that have nothing to read for now */
 	uint64_t safe_until; /* no idle input that is waited for can bring anything earlier */
-	uint64_t written, watermark;
-	size_t failures;
-	uint64_t late;
+	uint64_t written;    /* the latest time of an item so far */
+	uint64_t watermark;  /* the last one that was written */
+	size_t failures;     /* how many inputs have failed */
+	uint64_t late;	     /* how many samples were written out of order */
 };
 
 static struct error *put(struct merge *merge, struct merge_input *input, const struct item *item)
@@ -43,8 +44,9 @@ static struct error *put_text(struct merge *merge, struct merge_input *input)
 	struct bytes text = buffer_bytes(&input->text);
 
 	input->text.size = 0;
-	return UNLIKELY(text.size) ? put(merge, input, &(struct item){ ITEM_TEXT, .text = text })
-				   : NULL;
+	return UNLIKELY(text.size)
+		       ? put(merge, input, &(struct item){ .kind = ITEM_TEXT, .text = text })
+		       : NULL;
 }
 
 /* The output's times are on the wall clock, and its hosts say so. */
@@ -72,9 +74,9 @@ static bool is_before(struct ready_input a, struct ready_input b)
 	return a.time != b.time ? a.time < b.time : a.input < b.input;
 }
 
-static void become_idle(struct merge *merge, struct merge_input *input, bool has_spoken)
+static void become_idle(struct merge *merge, struct merge_input *input, bool has_delivered)
 {
-	if (has_spoken) {
+	if (has_delivered) {
 		input->silent_since = monotonic_now();
 		input->is_silent = false;
 	}
@@ -83,7 +85,7 @@ static void become_idle(struct merge *merge, struct merge_input *input, bool has
 		merge->safe_until = MIN(merge->safe_until, input->reached);
 }
 
-/* Where the item has its time, if it has a real one. Records made up by a recorder have 0. */
+/* Where the item has its time, if it has a real one. Synthesized records have time 0. */
 static uint64_t *time_of(struct item *item)
 {
 	uint64_t *time = item->kind == ITEM_SAMPLE     ? &item->sample->time
@@ -96,12 +98,12 @@ static uint64_t *time_of(struct item *item)
 /*
  * Passes on an input's items up to the next that has a time, and sets `is_ready` if there is one.
  */
-static struct error *advance(struct merge *merge, struct merge_input *input, bool has_spoken,
+static struct error *advance(struct merge *merge, struct merge_input *input, bool has_delivered,
 			     bool *is_ready)
 {
 	struct item *item = &input->item;
 
-	for (*is_ready = false;; has_spoken = true) {
+	for (*is_ready = false;; has_delivered = true) {
 		struct error *error = read_ahead_next(&input->ahead, &input->source, item);
 
 		if (UNLIKELY(error)) {
@@ -118,7 +120,7 @@ static struct error *advance(struct merge *merge, struct merge_input *input, boo
 			return NULL;
 		}
 		if (item->kind == ITEM_IDLE)
-			become_idle(merge, input, has_spoken);
+			become_idle(merge, input, has_delivered);
 		if (item->kind == ITEM_IDLE || item->kind == ITEM_END)
 			return put_text(merge, input);
 		if (item->kind == ITEM_TEXT && input->text.size < MIB)
@@ -132,13 +134,14 @@ static struct error *advance(struct merge *merge, struct merge_input *input, boo
 	}
 }
 
-static struct error *start_input(struct merge *merge, struct merge_input *input, bool has_spoken)
+static struct error *start_input(struct merge *merge, struct merge_input *input, bool has_delivered)
 {
 	bool is_ready;
 
-	TRY(advance(merge, input, has_spoken, &is_ready));
+	TRY(advance(merge, input, has_delivered, &is_ready));
 	if (is_ready)
-		vec_heap_push(&merge->heap, ((struct ready_input){ input->reached, input }),
+		vec_heap_push(&merge->heap,
+			      ((struct ready_input){ .time = input->reached, .input = input }),
 			      is_before);
 	return NULL;
 }
@@ -154,8 +157,9 @@ static struct error *write_first(struct merge *merge)
 	TRY(put_text(merge, input));
 	TRY(put(merge, input, &input->item));
 	TRY(advance(merge, input, true, &is_ready));
-	struct ready_input next = is_ready ? (struct ready_input){ input->reached, input }
-					   : merge->heap.items[--merge->heap.count];
+	struct ready_input next =
+		is_ready ? (struct ready_input){ .time = input->reached, .input = input }
+			 : merge->heap.items[--merge->heap.count];
 
 	vec_heap_replace_first(&merge->heap, next, is_before);
 	return NULL;
@@ -176,11 +180,12 @@ static struct error *wait_for_idle(struct merge *merge)
 	if (watermark > merge->watermark) {
 		merge->watermark = watermark;
 		TRY(put(merge, merge->idle.items[0],
-			&(struct item){ ITEM_WATERMARK, .time = watermark }));
+			&(struct item){ .kind = ITEM_WATERMARK, .time = watermark }));
 	}
-	TRY(put(merge, merge->idle.items[0], &(struct item){ ITEM_IDLE }));
+	TRY(put(merge, merge->idle.items[0], &(struct item){ .kind = ITEM_IDLE }));
 	vec_each(input, &merge->idle) {
-		vec_push(&watched, (struct pollfd){ (*input)->source.input.fd, POLLIN });
+		vec_push(&watched,
+			 (struct pollfd){ .fd = (*input)->source.input.fd, .events = POLLIN });
 		if (!(*input)->is_silent)
 			deadline = MIN(deadline, MAX((*input)->silent_since + SILENCE_MAX, now));
 	}
@@ -248,7 +253,7 @@ static struct error *write_merged(struct merge *merge, struct merge_input *input
 			      merge->late);
 	if (!error && merge->failures)
 		error = error_new(
-			"%zu of %zu inputs failed, and the result has what came before that",
+			"%zu of %zu inputs failed, and the output has only what they delivered before that",
 			merge->failures, tool->inputs.count);
 	return tool_close_stream(tool, &stream, error);
 }

@@ -3,7 +3,7 @@
 
 #include "tool/tool.h"
 
-/* How long an input that says nothing holds the others up. What it brings later comes late. */
+/* How long the merge waits for an idle input. Samples that come later may be out of order. */
 #define SILENCE_MAX (2 * NS_PER_SECOND)
 
 /*

@@ -22,7 +22,7 @@ struct error *read_ahead_next(struct read_ahead *ahead, struct source *source, s
 		read_burst(ahead, source);
 	if (ahead->taken < ahead->count) {
 		memcpy(&ahead->sample, ahead->heads[ahead->taken++], SAMPLE_HEAD_SIZE);
-		*item = (struct item){ ITEM_SAMPLE, .sample = &ahead->sample };
+		*item = (struct item){ .kind = ITEM_SAMPLE, .sample = &ahead->sample };
 		return NULL;
 	}
 	ahead->has_last = false;

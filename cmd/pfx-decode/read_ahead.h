@@ -1,6 +1,6 @@
 /*
- * Reads a source in bursts. One of many that is read a sample at a time finds its tables gone from
- * the CPU's cache each time, which costs as much again as a small sample does.
+ * Reads a source in bursts. When many sources are read one sample at a time, each finds its tables
+ * evicted from the CPU's cache, which doubles the cost of a small sample.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct read_ahead {
 	struct sample sample;
 	char heads[BURST_MAX][SAMPLE_HEAD_SIZE];
 	struct item last;
-	struct error *error; /* in place of that */
+	struct error *error; /* returned in place of `last` */
 };
 
 void read_ahead_release(struct read_ahead *ahead);

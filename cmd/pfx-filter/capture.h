@@ -12,12 +12,13 @@
 #include "base/error.h"
 
 struct capture {
-	FILE *stream, *original;
+	FILE *stream;	       /* what `stdout` now points to */
+	FILE *original;	       /* what it pointed to before */
 	struct buffer printed; /* guarded by the stream's lock */
-	struct buffer taken;
-	int file;
-	off_t position;
-	uint64_t samples;
+	struct buffer taken;   /* what capture_take() last returned */
+	int file;	       /* the file in memory that descriptor 1 leads to */
+	off_t position;	       /* how much of that file has been taken */
+	uint64_t samples;      /* so far, which decides when the file is looked at */
 	bool has_stopped;
 };
 

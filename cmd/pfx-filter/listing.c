@@ -31,7 +31,7 @@ static void list_filter(const char *path, bool is_verbose, struct buffer *out)
 	enum { NAME_WIDTH = 36 };
 	AUTO_ELF struct elf_file *file = elf_file_open(path);
 	AUTO(symbol_table_release) struct symbol_table exports = {};
-	struct description description = { path };
+	struct description description = { .path = path };
 
 	if (!file || !elf_add_symbols(file, SHT_DYNSYM, &exports) ||
 	    (!symbol_table_find_name(&exports, "filter_event") &&

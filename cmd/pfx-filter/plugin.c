@@ -103,7 +103,8 @@ struct error *plugin_load(struct plugin *plugin, const struct perf_dlfilter_fns 
 {
 	AUTO_FREE char *path = plugin_find(plugin->name);
 
-	TRY(call_guarded(&(struct call){ plugin, path }, "its constructors", run_load));
+	TRY(call_guarded(&(struct call){ .plugin = plugin, .path = path }, "its constructors",
+			 run_load));
 	if (!plugin->library)
 		return error_new(
 			"cannot load %s: %s (a recording goes after -i; see also --list-dlfilters)",
@@ -129,7 +130,7 @@ static void run_start(void *context)
 
 struct error *plugin_start(struct plugin *plugin)
 {
-	struct call call = { plugin };
+	struct call call = { .plugin = plugin };
 
 	plugin->has_started = true;
 	if (plugin->start)
@@ -157,8 +158,9 @@ static void run_unload(void *context)
 struct error *plugin_unload(struct plugin *plugin)
 {
 	if (plugin->stop && plugin->has_started && !plugin->has_crashed)
-		TRY(call_guarded(&(struct call){ plugin }, "stop", run_stop));
+		TRY(call_guarded(&(struct call){ .plugin = plugin }, "stop", run_stop));
 	if (plugin->library && !plugin->has_crashed)
-		TRY(call_guarded(&(struct call){ plugin }, "its destructors", run_unload));
+		TRY(call_guarded(&(struct call){ .plugin = plugin }, "its destructors",
+				 run_unload));
 	return NULL;
 }

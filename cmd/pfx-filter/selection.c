@@ -16,7 +16,7 @@ struct error *selection_add_times(void *target, const char *value)
 			"a stream's length is not known in advance, so percentages cannot work: give seconds");
 	for (char *rest = copy, *stop; (stop = strtok_r(rest, " ", &rest));) {
 		const char *start = strsep(&stop, ",");
-		struct time_range range = { 0, UINT64_MAX };
+		struct time_range range = { .last = UINT64_MAX };
 
 		if ((*start && !text_parse_seconds(start, &range.first)) ||
 		    (stop && *stop && !text_parse_seconds(stop, &range.last)) ||
@@ -31,7 +31,7 @@ struct error *selection_add_times(void *target, const char *value)
 
 struct error *selection_add_events(void *target, const char *value)
 {
-	vec_push(&((struct selection *)target)->choices, (struct event_choice){ value });
+	vec_push(&((struct selection *)target)->choices, (struct event_choice){ .globs = value });
 	return NULL;
 }
 
@@ -117,7 +117,7 @@ static struct error *choose_event(struct selection *selection, const struct cata
 	if (selection->cpus.count && !event_samples(event, PERF_SAMPLE_CPU) &&
 	    (!selection->choices.count || chosen->is_whole))
 		return error_new(
-			"-C: the samples of %s do not say their CPU: record with --sample-cpu",
+			"-C: the samples of %s have no CPU number: record with --sample-cpu",
 			event->name);
 	return NULL;
 }
@@ -235,9 +235,10 @@ static bool allows_event(const struct selection *selection, const struct catalog
 			 const struct sample *sample)
 {
 	const struct chosen_event *chosen = &selection->events.items[sample->event];
-	struct traced_event event = { sample_bytes(sample, PART_PAYLOAD),
-				      catalog_string(catalog, sample_thread(catalog, sample)->name),
-				      sample->cpu };
+	struct traced_event event = { .payload = sample_bytes(sample, PART_PAYLOAD),
+				      .comm = catalog_string(catalog,
+							     sample_thread(catalog, sample)->name),
+				      .cpu = sample->cpu };
 
 	vec_each(expression, &chosen->expressions)
 		if (expression_matches(*expression, &event))

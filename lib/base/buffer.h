@@ -1,6 +1,6 @@
 /*
  * A growing run of bytes, for text and for binary records. A zeroed one is empty. Setting `size`
- * lower cuts it, and keeps the storage for reuse.
+ * lower truncates it, and keeps the storage for reuse.
  */
 #pragma once
 

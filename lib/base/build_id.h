@@ -31,7 +31,7 @@ struct build_id_text {
 struct build_id_text build_id_text(const struct build_id *id);
 
 /*
- * Where the system keeps a debug file. It takes the text of a build id, and that less
- * two digits.
+ * The printf format of a debug file's path. Its arguments are the text of a build id, and that text
+ * without its first two digits.
  */
 #define DEBUG_FILE_PATH "/usr/lib/debug/.build-id/%.2s/%s.debug"

@@ -1,5 +1,5 @@
 /*
- * A tool's voice on standard error. Every message starts with the tool's name, and control
+ * A tool's messages on standard error. Every message starts with the tool's name, and control
  * characters but newlines and tabs are escaped, since messages quote names from recordings.
  */
 #pragma once

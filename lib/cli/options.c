@@ -158,8 +158,8 @@ static struct error *print_help(const struct command_line *line)
 			printf("\n%s:\n", row->help);
 		else if (row->help)
 			print_row(row);
-	print_row(&(struct option_def){ 'h', "help", .help = "print this help" });
-	print_row(&(struct option_def){ 0, "version", .help = "print the version" });
+	print_row(&(struct option_def){ .letter = 'h', .name = "help", .help = "print this help" });
+	print_row(&(struct option_def){ .name = "version", .help = "print the version" });
 	printf("\nExamples:\n%s\nSee %s(1) and pfx(7).\n", line->examples, line->tool);
 	return finish_answer();
 }
@@ -207,16 +207,18 @@ struct error *options_parse(const struct command_line *line, int argc, char **ar
 
 	buffer_add_string(&letters, "-:h");
 	for (const struct option_def *row = line->options; is_row(row); row++) {
-		int colons = !!row->value + has_optional_value(row); /* and getopt's has_arg */
+		int colons = !!row->value + has_optional_value(row); /* This is also has_arg. */
 		int code = FIRST_ROW + (int)(row - line->options);
 
 		if (row->letter)
 			buffer_printf(&letters, "%c%.*s", row->letter, colons, "::");
 		if (row->name)
-			vec_push(&names, (struct option){ row->name, colons, NULL, code });
+			vec_push(&names, (struct option){ .name = row->name,
+							  .has_arg = colons,
+							  .val = code });
 	}
-	vec_push(&names, (struct option){ "help", no_argument, NULL, 'h' });
-	vec_push(&names, (struct option){ "version", no_argument, NULL, VERSION });
+	vec_push(&names, (struct option){ .name = "help", .val = 'h' });
+	vec_push(&names, (struct option){ .name = "version", .val = VERSION });
 	vec_push(&names, (struct option){});
 
 	const char *shorts = buffer_string(&letters);

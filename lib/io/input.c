@@ -90,7 +90,7 @@ static struct error *decompress_more(struct input *input, enum read_status *stat
 	TRY(read_more(input, &input->compressed_buffer, status));
 	input->compressed = buffer_bytes(&input->compressed_buffer);
 	if (*status == READ_END && decompressor_in_frame(input->decompressor) && !input->damage)
-		input->damage = error_new("at byte %lu: the compressed data is cut short",
+		input->damage = error_new("at byte %lu: the compressed data is truncated",
 					  input->offset + input->buffer.size);
 	return NULL;
 }

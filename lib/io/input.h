@@ -1,7 +1,7 @@
 /*
- * A tool's input, as a window of unread bytes: a mapped file, or what a pipe has delivered, with
- * zstd undone. Reading never blocks, so that a tool can pass on what it has before it waits, and
- * can watch several inputs at once.
+ * A tool's input, as a window of unread bytes: a mapped file, or what a pipe has delivered, after
+ * any zstd decompression. Reading never blocks, so that a tool can pass on what it has before it
+ * waits, and can watch several inputs at once.
  */
 #pragma once
 
@@ -25,12 +25,12 @@ struct input {
 	struct bytes mapping; /* all of a regular file */
 	size_t released;      /* how much of it was handed back to the kernel */
 	struct buffer buffer; /* holds the window, unless the mapping does */
-	bool at_end;
+	bool at_end;	      /* the descriptor has nothing more to give */
 	struct error *damage; /* that ended the input early, for input_check() */
 
 	struct decompressor *decompressor;
-	struct bytes compressed;
-	struct buffer compressed_buffer;
+	struct bytes compressed;	 /* what has been read, but not yet decompressed */
+	struct buffer compressed_buffer; /* holds that, unless the mapping does */
 };
 
 /* A `path` of NULL or "-" is standard input. Close the input even if this fails. */
@@ -62,7 +62,7 @@ static inline void input_skip(struct input *input, size_t size)
 /* Blocks until there is more to read. */
 void input_wait(const struct input *input);
 
-/* The window is zstd: from here on, show what it holds. */
+/* The window starts with zstd data. From now on, it shows the decompressed bytes instead. */
 void input_decompress(struct input *input);
 
 /* Whether the window holds all that is left, and stays in place until the input is closed. */
@@ -71,7 +71,7 @@ static inline bool input_is_mapped(const struct input *input)
 	return input->mapping.data && !input->decompressor;
 }
 
-/* Makes that so, by copying the rest of the input to a private temporary file. Blocks. */
+/* Makes the input mapped, by copying the rest of it to a private temporary file. This blocks. */
 MUST_CHECK struct error *input_spool(struct input *input);
 
 /*

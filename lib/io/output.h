@@ -28,7 +28,7 @@ struct output {
 MUST_CHECK struct error *output_open(struct output *output, const char *path, unsigned flags);
 /* The same for a descriptor that is open already, which the output takes over. */
 void output_adopt(struct output *output, int fd, const char *name);
-/* Flushes, and checks that the file system took it all. */
+/* Flushes and closes, and fails if any of the data could not be written. */
 MUST_CHECK struct error *output_close(struct output *output);
 
 MUST_CHECK struct error *output_flush(struct output *output);

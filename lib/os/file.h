@@ -41,6 +41,8 @@ int file_in_memory(const char *name, struct bytes contents);
 /* Writes all of `bytes`, however many calls that takes. */
 bool file_write_all(int fd, struct bytes bytes);
 
-/* Fills those of 0, 1 and 2 that are closed with ones that fail, so that no file is taken for them.
+/*
+ * Opens an unusable descriptor in place of each of 0, 1 and 2 that is closed, so that a file which
+ * is opened later is not mistaken for a standard stream.
  */
 void reserve_standard_descriptors(void);

@@ -16,13 +16,13 @@ static _Thread_local struct guard {
 } * innermost;
 
 static struct {
-	const char *last_words;
+	const char *crash_message;
 	volatile sig_atomic_t *stray_crash;
 } threads;
 
 static void give_up(int number)
 {
-	(void)!write(STDERR_FILENO, threads.last_words, strlen(threads.last_words));
+	(void)!write(STDERR_FILENO, threads.crash_message, strlen(threads.crash_message));
 	_exit(1);
 }
 
@@ -85,9 +85,9 @@ int run_guarded(void (*run)(void *context), void *context)
 	return run_guarded_while(&always, run, context);
 }
 
-void guard_threads(const char *last_words, volatile sig_atomic_t *stray_crash)
+void guard_threads(const char *crash_message, volatile sig_atomic_t *stray_crash)
 {
-	threads.last_words = last_words;
+	threads.crash_message = crash_message;
 	threads.stray_crash = stray_crash;
 }
 

@@ -1,4 +1,4 @@
-/* Surviving faults that are not ours: in a user's filter, a library, or a file that shrinks. */
+/* Recovers from crashes in a user's filter or a library, and from a mapped file that shrinks. */
 #pragma once
 
 #include <signal.h>
@@ -14,12 +14,12 @@ int run_guarded(void (*run)(void *context), void *context);
 int run_guarded_while(const volatile bool *is_exposed, void (*run)(void *context), void *context);
 
 /*
- * For code that may start threads, and whose crash is the end of the run. A crash in such a thread
- * then only stops it, and sets `stray_crash` to the signal's number. Either kind may leave a lock
- * held for good, so after one in run_guarded_while() or in a thread, the process has a few seconds
- * to end. Then it writes `last_words`, which must stay in place, and exits with 1.
+ * For code that may start threads. A crash in such a thread stops only that thread, and sets
+ * `stray_crash` to the signal's number. A crash may leave a lock held forever, so after one in a
+ * thread or in run_guarded_while() the process has only a few seconds to finish. After that it
+ * prints `crash_message`, which must stay in place, and exits with status 1.
  */
-void guard_threads(const char *last_words, volatile sig_atomic_t *stray_crash);
+void guard_threads(const char *crash_message, volatile sig_atomic_t *stray_crash);
 
 /* Makes a mapped file that shrinks read as zeros, instead of ending the process. */
 void survive_shrinking_files(void);

@@ -22,5 +22,5 @@ struct procfs_mapping {
 /* Takes the next line of a "maps" file, and changes the text in doing so. */
 bool procfs_next_mapping(char **text, struct procfs_mapping *mapping);
 
-/* Where the cgroups that perf events go by are mounted, for the caller to free. NULL if nowhere. */
+/* The mount point of the perf_event cgroup hierarchy, for the caller to free, or NULL. */
 char *procfs_cgroup_root(void);

@@ -12,8 +12,8 @@ struct passed_descriptor {
 };
 
 /*
- * `words` ends in NULL, and the first is looked for in PATH. It heeds the signals that
- * pfx ignores.
+ * `words` ends in NULL, and its first word is searched for in PATH. The signals that pfx ignores
+ * get their default actions back in the program.
  */
 MUST_CHECK struct error *spawn(const char *const *words, const struct passed_descriptor *passed,
 			       size_t count, pid_t *pid);

@@ -24,7 +24,7 @@ struct stage {
 	void *state;
 };
 
-MUST_CHECK static inline struct error *stage_pass(struct stage next, struct item *item)
+MUST_CHECK static ALWAYS_INLINE struct error *stage_pass(struct stage next, struct item *item)
 {
 	return next.take(next.state, item);
 }

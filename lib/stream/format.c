@@ -12,7 +12,7 @@ const char *stream_type_name(uint32_t type)
 		"SITE",
 		"LOCATION",
 		"SAMPLES",
-		"NOTE",
+		"SIDEBAND",
 		"TEXT",
 		"WATERMARK",
 		"RESET",

@@ -99,7 +99,7 @@ static struct codec begin(struct stream_reader *reader, struct bytes body)
 			       .owner = reader };
 }
 
-/* Whether everything that has been read since the last item is sound. */
+/* Whether everything that has been read since the last item is valid. */
 static bool check(struct stream_reader *reader, const struct codec *codec)
 {
 	reader->is_invalid |= codec->in.overrun || codec->is_invalid;
@@ -192,7 +192,7 @@ static struct error *keep_definition(struct stream_reader *reader, enum stream_t
 	return NULL;
 }
 
-/* A host or an event has the next id, or replaces one. */
+/* Checks that a host or an event has the next id, or the id of one that it replaces. */
 static bool is_placed(struct stream_reader *reader, const struct codec *codec, uint32_t id,
 		      size_t first, size_t count, size_t limit)
 {
@@ -210,7 +210,7 @@ static void take_host(struct stream_reader *reader, struct codec *codec, struct 
 	if (!is_placed(reader, codec, id, reader->first_host, catalog_host_end(catalog),
 		       STREAM_HOSTS_MAX))
 		return;
-	*item = (struct item){ ITEM_HOST, .id = reader->first_host + id };
+	*item = (struct item){ .kind = ITEM_HOST, .id = reader->first_host + id };
 	struct host replaced = *catalog_host_slot(catalog, item->id);
 
 	*catalog_host(catalog, item->id) = host;
@@ -227,7 +227,7 @@ static void take_event(struct stream_reader *reader, struct codec *codec, struct
 	if (!is_placed(reader, codec, id, reader->first_event, catalog_event_end(catalog),
 		       EVENTS_MAX))
 		return;
-	*item = (struct item){ ITEM_EVENT, .id = reader->first_event + id };
+	*item = (struct item){ .kind = ITEM_EVENT, .id = reader->first_event + id };
 	struct event replaced = *catalog_event_slot(catalog, item->id);
 
 	*catalog_event(catalog, item->id) = event;
@@ -244,7 +244,7 @@ static void take_sideband(struct stream_reader *reader, struct codec *codec, str
 		machine_apply(reader->machine,
 			      catalog_thread(&reader->machine->catalog, sideband->thread)->host,
 			      sideband);
-	*item = (struct item){ ITEM_SIDEBAND, .sideband = sideband };
+	*item = (struct item){ .kind = ITEM_SIDEBAND, .sideband = sideband };
 }
 
 static struct error *earlier_failure(struct bytes message)
@@ -273,10 +273,10 @@ static struct error *take_record(struct stream_reader *reader, uint32_t type, st
 		take_sideband(reader, &codec, item);
 		return NULL;
 	case STREAM_TEXT:
-		*item = (struct item){ ITEM_TEXT, .text = body };
+		*item = (struct item){ .kind = ITEM_TEXT, .text = body };
 		return NULL;
 	case STREAM_WATERMARK:
-		*item = (struct item){ ITEM_WATERMARK, .time = cursor_u64(&codec.in) };
+		*item = (struct item){ .kind = ITEM_WATERMARK, .time = cursor_u64(&codec.in) };
 		return NULL;
 	}
 	*has_item = false;
@@ -510,7 +510,7 @@ struct error *stream_reader_next(struct stream_reader *reader, struct item *item
 		return NULL;
 	item->kind = status == READ_IDLE ? ITEM_IDLE : ITEM_END;
 	if (status == READ_END && (!reader->is_between || reader->input->window.size))
-		return error_new("cut short at byte %lu: the stream has no end record",
+		return error_new("truncated at byte %lu: the stream has no end record",
 				 reader->input->offset + reader->input->window.size);
 	return NULL;
 }

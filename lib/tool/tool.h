@@ -29,7 +29,7 @@ struct tool {
 	OPTION_SET('z', "compress", &(tool)->compresses, "compress the stream with zstd")
 
 void tool_init(struct tool *tool, const char *name);
-/* Fills in the line's tool, and takes the operands as inputs unless the line has a use for them. */
+/* Parses the command line. Operands are inputs, unless `line` has its own parser for them. */
 MUST_CHECK struct error *tool_parse(struct tool *tool, struct command_line line, int argc,
 				    char **argv);
 
@@ -47,7 +47,7 @@ void tool_add_read_file(struct tool *tool, const char *path);
 /* Takes enum output_flags. Open the inputs first: the output never destroys what the tool reads. */
 MUST_CHECK struct error *tool_open_output(struct tool *tool, struct output *output, unsigned flags);
 
-/* A sample stream on its way out. It must not move. */
+/* An output that is written as a sample stream. It must not move. */
 struct stream_output {
 	struct output output;
 	struct stream_writer *writer;
@@ -60,7 +60,8 @@ MUST_CHECK struct error *tool_close_stream(struct tool *tool, struct stream_outp
 
 /* Shows how far a file has been read, once that has taken a second. */
 struct progress {
-	uint64_t items, due;
+	uint64_t items; /* so far */
+	uint64_t due;	/* when to show it next, on the monotonic clock */
 };
 
 void tool_show_progress(struct tool *tool, struct progress *progress, struct source *source);
@@ -76,18 +77,22 @@ static inline void tool_count_item(struct tool *tool, struct progress *progress,
  * Passes the source's items to a chain of stages, up to the end of the input or the first error,
  * and then ITEM_END. It is inline so that the first stage can be inlined too.
  */
-MUST_CHECK static inline struct error *tool_pump(struct tool *tool, struct source *source,
-						 struct stage chain)
+MUST_CHECK static ALWAYS_INLINE struct error *tool_pump(struct tool *tool, struct source *source,
+							struct stage chain)
 {
 	struct progress progress = {};
-	struct error *error;
-	struct item item;
+	struct error *error = NULL;
 
-	while (LIKELY(!(error = source_next(source, &item)) && item.kind != ITEM_END &&
-		      !(error = stage_pass(chain, &item)))) {
-		if (UNLIKELY(item.kind == ITEM_IDLE))
+	for (struct item item;;) {
+		if (UNLIKELY(error || (error = source_next(source, &item))))
+			item.kind = ITEM_END;
+		struct error *failure = stage_pass(chain, &item);
+
+		if (UNLIKELY(item.kind == ITEM_END))
+			return error_first(error, failure);
+		error = failure;
+		if (UNLIKELY(item.kind == ITEM_IDLE) && !error)
 			input_wait(&source->input);
 		tool_count_item(tool, &progress, source);
 	}
-	return error_first(error, stage_pass(chain, &(struct item){ .kind = ITEM_END }));
 }
