@@ -5,17 +5,18 @@ enum { CACHE_SIZE_MAX = 16 * MIB };
 void cache_release(struct cache *cache)
 {
 	buffer_release(&cache->bytes);
-	vec_release(&cache->pieces);
+	id_table_release(&cache->pieces);
 }
 
 void cache_clear(struct cache *cache)
 {
-	cache->bytes.size = cache->pieces.count = 0;
+	cache->bytes.size = 0;
+	id_table_clear(&cache->pieces);
 }
 
 struct buffer *cache_begin(struct cache *cache)
 {
-	if (cache->bytes.size > CACHE_SIZE_MAX)
+	if (cache->bytes.size > CACHE_SIZE_MAX || id_table_is_empty(&cache->pieces, cache->catalog))
 		cache_clear(cache);
 	cache->start = cache->bytes.size;
 	return &cache->bytes;
@@ -23,9 +24,12 @@ struct buffer *cache_begin(struct cache *cache)
 
 const struct piece *cache_end(struct cache *cache, uint32_t id, bool ends_chain)
 {
-	struct piece *piece = vec_slot(&cache->pieces, id);
+	struct piece *piece = id_table_slot(&cache->pieces, cache->catalog, id);
 
-	*piece = (struct piece){ cache->start, cache->bytes.size - cache->start, true, ends_chain };
+	*piece = (struct piece){ .offset = cache->start,
+				 .size = cache->bytes.size - cache->start,
+				 .is_made = true,
+				 .ends_chain = ends_chain };
 	buffer_room(&cache->bytes, CACHE_SHORT_PIECE);
 	return piece;
 }

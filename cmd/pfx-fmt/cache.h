@@ -8,11 +8,12 @@
  *	}
  *	cache_copy(cache, piece, out);
  *
- * A piece lasts until the next cache_begin(). A zeroed cache is empty.
+ * A piece lasts until the next cache_begin(). A cache needs only its catalog to start with, and
+ * empties itself when that is reset.
  */
 #pragma once
 
-#include "base/buffer.h"
+#include "machine/id_table.h"
 
 struct piece {
 	uint32_t offset;
@@ -22,8 +23,9 @@ struct piece {
 };
 
 struct cache {
+	const struct catalog *catalog;
 	struct buffer bytes;
-	VEC(struct piece) pieces;
+	ID_TABLE(struct piece) pieces;
 	size_t start; /* of the piece being made */
 };
 
@@ -32,7 +34,8 @@ void cache_clear(struct cache *cache);
 
 static inline const struct piece *cache_find(const struct cache *cache, uint32_t id)
 {
-	return LIKELY(id < cache->pieces.count && cache->pieces.items[id].is_made)
+	return id_table_has(&cache->pieces, cache->catalog, id) &&
+			       LIKELY(cache->pieces.items[id].is_made)
 		       ? &cache->pieces.items[id]
 		       : NULL;
 }

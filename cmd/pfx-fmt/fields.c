@@ -67,6 +67,8 @@ static struct error *find_field(const char *name, enum field *field)
 	*field = FIELD_TRACE_MEMBER;
 	if (starts_with(name, "trace.") && *trace_member_name(name))
 		return NULL;
+	if (!strcmp(name, "symbol")) /* as perf report --sort has it */
+		name = "sym";
 	for (*field = 0; *field < FIELD_TRACE_MEMBER; ++*field)
 		if (!strcmp(name, field_infos[*field].name))
 			return NULL;
@@ -130,4 +132,44 @@ field_set fields_apply(const field_words *words, field_set set)
 		      : word->action == WORD_ADD ? set | FIELD_BIT(word->field)
 						 : set & ~FIELD_BIT(word->field);
 	return set;
+}
+
+void columns_add(column_list *columns, enum field field)
+{
+	vec_push(columns, (struct column){ .field = field, .name = field_infos[field].name });
+}
+
+bool columns_have(const column_list *columns, const char *name)
+{
+	vec_each(column, columns)
+		if (!strcmp(column->name, name))
+			return true;
+	return false;
+}
+
+static void remove_column(column_list *columns, const char *name)
+{
+	size_t kept = 0;
+
+	vec_each(column, columns)
+		if (strcmp(column->name, name) != 0)
+			columns->items[kept++] = *column;
+	columns->count = kept;
+}
+
+struct error *columns_apply(column_list *columns, const field_words *words)
+{
+	vec_each(word, words) {
+		if (word->type != ANY_TYPE)
+			return error_usage(
+				"a table has the same columns for every event, so they take no type");
+		if (word->action == WORD_CLEAR)
+			columns->count = 0;
+		else if (word->action == WORD_REMOVE)
+			remove_column(columns, word->name);
+		else if (!columns_have(columns, word->name))
+			vec_push(columns,
+				 (struct column){ .field = word->field, .name = word->name });
+	}
+	return columns->count ? NULL : error_usage("no column is left");
 }

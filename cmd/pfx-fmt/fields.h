@@ -1,4 +1,4 @@
-/* The fields that -F names, and the syntax of its lists. */
+/* The fields that -F and --sort name, and the syntax of its lists. */
 #pragma once
 
 #include "base/error.h"
@@ -75,6 +75,19 @@ void fields_release(field_words *words);
 
 /* Applies the words to a set, whatever their types. */
 field_set fields_apply(const field_words *words, field_set set);
+
+/* A column of a table, or a key of --sort. */
+struct column {
+	enum field field;
+	const char *name;
+};
+
+typedef VEC(struct column) column_list;
+
+void columns_add(column_list *columns, enum field field);
+bool columns_have(const column_list *columns, const char *name);
+/* Applies the words, which outlive the list. It is an error if no column is left. */
+MUST_CHECK struct error *columns_apply(column_list *columns, const field_words *words);
 
 /* The part of "trace.NAME" after the dot. */
 static inline const char *trace_member_name(const char *name)

@@ -4,9 +4,11 @@
 
 static const struct named_format formats[] = {
 	{ "text", .samples = &text_format },
-	{ "csv", { ".csv" }, .samples = &csv_format },
-	{ "tsv", { ".tsv" }, .samples = &tsv_format },
-	{ "jsonl", { ".jsonl" }, .samples = &jsonl_format },
+	{ "csv", { ".csv" }, .samples = &csv_format, .summary = &csv_summary },
+	{ "tsv", { ".tsv" }, .samples = &tsv_format, .summary = &tsv_summary },
+	{ "jsonl", { ".jsonl" }, .samples = &jsonl_format, .summary = &jsonl_summary },
+	{ "report", .summary = &report_summary },
+	{ "annotate", .summary = &annotate_summary },
 	{ "folded", { ".folded", ".collapsed" }, .summary = &folded_summary },
 	{ "flamegraph", { ".svg" }, .summary = &flamegraph_summary },
 	{ "pprof", { ".pprof", ".pb.gz", ".pgo" }, OUTPUT_BINARY, .summary = &pprof_summary },
@@ -93,7 +95,7 @@ struct error *formats_choose(const struct named_format *named, const char *outpu
 		return error_usage("choose one of --format, -s and --gen-script");
 	if (options->script || options->starter_language)
 		named = options->script ? &script : &starter;
-	named = named ?: find_by_suffix(output_path) ?: find_by_name("text");
+	named = named ?: find_by_suffix(output_path) ?: find_by_name(summary_option ? "report" : "text");
 	if (summary_option && !named->summary)
 		return error_usage("%s is for summaries, such as --format report", summary_option);
 	*format = summary_option || !named->samples ? &summing_format : named->samples;

@@ -4,12 +4,14 @@
 #include "summaries/summary.h"
 
 static const char summary[] =
-	"Prints samples: as perf script does, as a table, or summed up as a flame graph or a profile.\n"
-	"It never opens a binary, so put pfx-symbolize before it.\n";
+	"Prints samples as perf script does or as a table, or sums them up as a report, a flame\n"
+	"graph or a profile. It never opens a binary, so put pfx-symbolize before it.\n";
 
 static const char examples[] =
 	"  pfx-symbolize perf.data | pfx-fmt\n"
-	"  pfx-symbolize perf.data | pfx-fmt --format flamegraph > cpu.svg\n"
+	"  pfx-symbolize perf.data | pfx-fmt --format report\n"
+	"  pfx-symbolize perf.data | pfx-fmt -o cpu.svg\n"
+	"  pfx-record -a | pfx-symbolize | pfx-fmt --every 1\n"
 	"  pfx-record -e sched:sched_switch ./app | pfx-fmt --format csv -F time,trace.next_comm\n"
 	"  pfx-symbolize perf.data | pfx-fmt -s stackcollapse.py\n";
 
@@ -26,6 +28,8 @@ struct arguments {
 static void arguments_release(struct arguments *arguments)
 {
 	fields_release(&arguments->print.fields);
+	fields_release(&arguments->print.summary.sort);
+	string_vec_release(&arguments->print.summary.rows.focus);
 	string_vec_release(&arguments->print.chains.stop_symbols);
 	string_vec_release(&arguments->print.chains.skipped_symbols);
 	vec_release(&arguments->print.script_arguments);
@@ -36,6 +40,25 @@ static struct error *parse_span(void *span, const char *text)
 	if (!text_parse_seconds(text, span) || *(uint64_t *)span < NS_PER_MS)
 		return error_usage("'%s' is not a number of seconds, from 0.001 on", text);
 	return NULL;
+}
+
+static struct error *add_focus(struct row_options *rows, enum row_relation relation,
+			       const char *globs)
+{
+	if (rows->relation != ROWS_ALL && rows->relation != relation)
+		return error_usage("choose one of --callers and --callees");
+	rows->relation = relation;
+	return option_list(&rows->focus, globs);
+}
+
+static struct error *parse_callers(void *rows, const char *globs)
+{
+	return add_focus(rows, ROWS_CALLERS, globs);
+}
+
+static struct error *parse_callees(void *rows, const char *globs)
+{
+	return add_focus(rows, ROWS_CALLEES, globs);
 }
 
 /* An operand before -s is an input, and one after it is for the script. */
@@ -70,7 +93,7 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 	const struct option_def options[] = {
 		OPTION_HEADING("What to write"),
 		OPTION_CALL(0, "format", "NAME", formats_parse, &arguments->named_format,
-			    "text, csv, tsv, jsonl, folded, flamegraph or pprof"),
+			    "text, csv, tsv, jsonl, report, annotate, folded, flamegraph or pprof"),
 		OPTION_CALL('F', "fields", "LIST", fields_parse, &print->fields,
 			    "the fields: a,b,c or +a,-b, after an optional TYPE:"),
 		OPTION_STRING('s', "script", "SCRIPT", &print->script,
@@ -80,6 +103,12 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 		OPTION_SET(0, "no-header", &print->no_column_names,
 			   "leave out a table's row of names"),
 		OPTION_HEADING("Summaries"),
+		OPTION_CALL(0, "sort", "FIELDS", fields_parse, &print->summary.sort,
+			    "the keys of a report's rows (default: sym,dso)"),
+		OPTION_CALL(0, "callers", "GLOB", parse_callers, &print->summary.rows,
+			    "rows for the direct callers of these functions"),
+		OPTION_CALL(0, "callees", "GLOB", parse_callees, &print->summary.rows,
+			    "rows for the functions that these call"),
 		OPTION_CALL(0, "weight", "NAME", weight_parse, &print->summary.weight,
 			    "what to add up: count, period or trace.NAME"),
 		OPTION_STRING(0, "baseline", "FILE", &print->summary.baseline,
@@ -154,6 +183,7 @@ static struct error *run(struct tool *tool, const struct arguments *arguments)
 	source.is_last_stage = true;
 	source.has_no_use_for_mappings = true;
 	printer_init(&printer, &arguments->print, tool, &source.machine);
+	tool_add_read_file(tool, arguments->print.summary.baseline);
 	if (!summary_has_file_per_span(&arguments->print.summary, tool->output_path))
 		TRY(tool_open_output(tool, &printer.output, arguments->output_flags));
 	struct error *error = print_source(&printer, arguments->format, &source);

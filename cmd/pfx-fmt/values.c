@@ -2,7 +2,7 @@
 
 #include "event/registers.h"
 
-void add_time_of_day(struct buffer *out, const struct host *host, uint64_t time, bool nanoseconds)
+void add_time_of_day(struct buffer *out, uint64_t wall, bool nanoseconds)
 {
 	enum { ROOM = 32 };
 	/* The samples of one second come together, and the conversion is slow. */
@@ -10,7 +10,6 @@ void add_time_of_day(struct buffer *out, const struct host *host, uint64_t time,
 		time_t seconds;
 		char text[ROOM];
 	} last = { -1 };
-	uint64_t wall = time + host->wall_offset;
 	time_t seconds = (time_t)(wall / NS_PER_SECOND);
 	struct tm local;
 

@@ -30,8 +30,8 @@ static inline void add_whole_seconds(struct buffer *out, uint64_t time, unsigned
 	buffer_add_char(out, '.');
 }
 
-/* The local date and time. The host has HOST_WALL_CLOCK. */
-void add_time_of_day(struct buffer *out, const struct host *host, uint64_t time, bool nanoseconds);
+/* The local date and time, from nanoseconds since 1970. */
+void add_time_of_day(struct buffer *out, uint64_t wall, bool nanoseconds);
 
 /* A frame's name, with "+0xOFFSET" if `fields` has symoff. */
 void add_symbol(struct buffer *out, const struct printer *printer, const struct frame *frame,

@@ -48,7 +48,7 @@ static uint32_t intern(struct frame_table *table, struct profile_frame frame, un
 	if (!(detail & DETAIL_BUILD_ID))
 		frame.build_id = 0;
 	if (!(detail & DETAIL_LINE))
-		frame.file = frame.line = frame.function_line = 0;
+		frame.file = frame.line = 0;
 	if (!(detail & DETAIL_ADDRESS))
 		frame.address = 0;
 	if (!(detail & DETAIL_OFFSET))
@@ -56,7 +56,7 @@ static uint32_t intern(struct frame_table *table, struct profile_frame frame, un
 	if (!(detail & DETAIL_SYMBOL_OFFSET))
 		frame.symbol_offset = 0;
 	if (!(detail & DETAIL_INSTRUCTION))
-		frame.instruction = frame.inlined_into = 0;
+		frame.instruction = frame.inlined_into = frame.function_line = 0;
 	return strings_add(&table->frames, bytes_of(&frame, sizeof(frame)));
 }
 

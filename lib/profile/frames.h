@@ -14,11 +14,11 @@ enum frame_detail {
 	DETAIL_MODULE = 1 << 2,	       /* module */
 	DETAIL_PATH = 1 << 3,	       /* path */
 	DETAIL_BUILD_ID = 1 << 4,      /* build_id */
-	DETAIL_LINE = 1 << 5,	       /* file, line and function_line */
+	DETAIL_LINE = 1 << 5,	       /* file and line */
 	DETAIL_ADDRESS = 1 << 6,       /* address */
 	DETAIL_OFFSET = 1 << 7,	       /* offset */
 	DETAIL_SYMBOL_OFFSET = 1 << 8, /* symbol_offset */
-	DETAIL_INSTRUCTION = 1 << 9,   /* instruction and inlined_into */
+	DETAIL_INSTRUCTION = 1 << 9,   /* instruction, inlined_into and function_line */
 };
 
 enum frame_kind {

@@ -19,6 +19,7 @@ struct frame_run {
 struct profile {
 	struct profile_options options;
 	const struct catalog *catalog;
+	bool needs_frames; /* rows may be kept apart by their keys alone */
 	bool is_in_baseline, is_sorted;
 	unsigned missing_site_flags;
 
@@ -46,6 +47,8 @@ struct profile *profile_create(const struct profile_options *options, const stru
 	*profile = (struct profile){ .options = *options,
 				     .catalog = catalog,
 				     .frames = frame_table_create(detail, options->chains) };
+	profile->needs_frames =
+		!options->rows || options->rows->detail || options->rows->relation != ROWS_ALL;
 	if (options->rows)
 		profile->rows = rows_create(options->rows, profile->frames);
 	else
@@ -334,7 +337,7 @@ void profile_add(struct profile *profile, const struct sample *sample, uint32_t 
 	for (int i = 0; i < STACK_SUMS; i++)
 		totals[i] = weight_add(totals[i], sums[i]);
 	profile->stack.count = 0;
-	bool is_truncated = push_chain(profile, sample);
+	bool is_truncated = profile->needs_frames && push_chain(profile, sample);
 
 	if (profile->stacks)
 		push_root(profile, sample->thread, is_truncated);

@@ -126,7 +126,7 @@ static void add_relatives(struct rows *rows, const struct row_sample *sample, si
 
 void rows_add(struct rows *rows, const struct row_sample *sample)
 {
-	static const uint32_t no_frame; /* for a stack whose frames were all skipped */
+	static const uint32_t no_frame; /* stands for an empty stack */
 	struct ids frames = sample->frames.count ? sample->frames : (struct ids){ &no_frame, 1 };
 	size_t holder = find_holder(rows, frames);
 	size_t self = rows->options->detail & DETAIL_LINE ? 0 : holder;

@@ -38,7 +38,7 @@ struct script {
 	pid_t pid;
 	struct output pipe;
 	struct stream_writer *writer;
-	struct script_facts facts;
+	struct script_facts *facts;
 };
 
 static bool starts_as(const char *path, const struct language *language)
@@ -121,7 +121,7 @@ static struct error *create(struct printer *printer, void **state)
 	TRY(spawn(words.items, passed, COUNT_OF(passed), &script->pid));
 	output_adopt(&script->pipe, take_descriptor(&ours), "to the script");
 	script->writer = stream_writer_create(&script->pipe);
-	script->facts = (struct script_facts){ script->printer, script->writer };
+	script->facts = script_facts_create(printer, script->writer);
 	return NULL;
 }
 
@@ -133,7 +133,7 @@ static struct error *pass_sample(void *state, const struct sample *sample)
 
 	printer_check_site(printer, catalog_site_of(printer->catalog, sample->location),
 			   sample_has(sample, PART_PAYLOAD) ? 0 : SITE_NAMED);
-	script_facts_add_sample(&script->facts, sample);
+	script_facts_add_sample(script->facts, sample);
 	if (printer_has_chain(printer, sample))
 		passed.parts[PART_FRAMES].size =
 			printer_frames(printer, sample).count * sizeof(uint32_t);
@@ -150,7 +150,7 @@ static struct error *pass_other(void *state, const struct item *item)
 
 	TRY(stream_writer_put(script->writer, script->printer->catalog, item));
 	if (item->kind == ITEM_EVENT)
-		script_facts_add_event(&script->facts, item->id);
+		script_facts_add_event(script->facts, item->id);
 	return NULL;
 }
 
@@ -163,7 +163,7 @@ static struct error *finish(void *state, const char *failure)
 	error_destroy(stream_writer_end(script->writer, NULL));
 	error_destroy(output_close(&script->pipe));
 	stream_writer_destroy(script->writer);
-	script_facts_release(&script->facts);
+	script_facts_destroy(script->facts);
 	int status = spawn_wait(script->pid);
 
 	if (WIFSIGNALED(status) && WTERMSIG(status) != SIGPIPE)

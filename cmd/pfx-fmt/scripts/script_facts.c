@@ -6,9 +6,24 @@
 #include "../values.h"
 #include "event/registers.h"
 
-void script_facts_release(struct script_facts *facts)
+struct script_facts {
+	struct printer *printer;
+	struct stream_writer *writer;
+	struct map data_sources; /* that the runner has been told of */
+};
+
+struct script_facts *script_facts_create(struct printer *printer, struct stream_writer *writer)
+{
+	struct script_facts *facts = xcalloc(1, sizeof(*facts));
+
+	*facts = (struct script_facts){ .printer = printer, .writer = writer };
+	return facts;
+}
+
+void script_facts_destroy(struct script_facts *facts)
 {
 	map_release(&facts->data_sources);
+	free(facts);
 }
 
 static void add_fact(struct script_facts *facts, const char *kind, uint32_t event, const char *a,
@@ -90,7 +105,7 @@ void script_facts_add_event(struct script_facts *facts, uint32_t id)
 {
 	const struct event *event = catalog_event(facts->printer->catalog, id);
 	struct tracepoint *tracepoint = catalog_parse_tracepoint(facts->printer->catalog, event);
-	struct walk walk = { facts, id };
+	struct walk walk = { .facts = facts, .event = id };
 
 	add_register_names(facts, id, "iregs", event->attr.sample_regs_intr);
 	add_register_names(facts, id, "uregs", event->attr.sample_regs_user);

@@ -10,13 +10,10 @@
 #include "../printer.h"
 #include "stream/writer.h"
 
-struct script_facts {
-	struct printer *printer;
-	struct stream_writer *writer;
-	struct map data_sources; /* that have been told */
-};
+struct script_facts;
 
-void script_facts_release(struct script_facts *facts);
+struct script_facts *script_facts_create(struct printer *printer, struct stream_writer *writer);
+void script_facts_destroy(struct script_facts *facts);
 
 /* To be called after the event has been put, and before the sample is. */
 void script_facts_add_event(struct script_facts *facts, uint32_t event);

@@ -51,7 +51,7 @@ static struct error *write_folded(const struct summary *summary)
 {
 	struct stacks *stacks = profile_stacks(summary->profile);
 	struct output *output = &summary->printer->output;
-	AUTO(cache_release) struct cache names = {};
+	AUTO(cache_release) struct cache names = { .catalog = summary->printer->catalog };
 
 	if (!summary->is_first)
 		buffer_add_char(&output->buffer, '\n');

@@ -3,16 +3,20 @@
 #include <limits.h>
 
 #include "../format.h"
+#include "../reports/sort_keys.h"
 
 struct summing {
 	struct printer *printer;
 	const struct summary_options *options;
 	struct profile_options profile_options;
-	field_set fields; /* of -F */
+	struct row_options row_options;
+	field_set fields;	/* of -F */
+	struct sort_keys *keys; /* or NULL */
 	struct profile *profile;
 
 	bool has_baseline; /* it is open, and is read when the input has ended */
 	struct source baseline;
+	struct printer baseline_printer; /* for the keys of its samples */
 
 	/* The span that is being summed. Without --every, it lasts to the end of the input. */
 	bool has_started, has_samples;
@@ -55,6 +59,11 @@ static struct error *apply_fields(struct summing *summing)
 	vec_each(word, &summing->printer->options->fields) {
 		if (word->action == WORD_CLEAR)
 			continue;
+		if (summing->options->format->has_rows && word->field != FIELD_PERIOD &&
+		    word->field != FIELD_EVENT)
+			return error_usage(
+				"-F: '%s' has no place in a report: --sort chooses its keys",
+				word->name);
 		if (!(FIELD_BIT(word->field) & allowed))
 			return error_usage(
 				"-F: '%s' has no place in a summary of stacks, which takes "
@@ -70,10 +79,34 @@ static struct error *apply_fields(struct summing *summing)
 	return NULL;
 }
 
+static struct error *choose_rows(struct summing *summing)
+{
+	const struct summary_format *format = summing->options->format;
+	struct row_options *rows = &summing->row_options;
+
+	*rows = summing->options->rows;
+	rows->detail = format->detail;
+	if (format->features & TAKES_SORT) {
+		TRY(sort_keys_create(summing->printer, format->syntax, &summing->keys));
+		rows->detail |= sort_keys_detail(summing->keys);
+	}
+	bool needs_names =
+		(rows->detail & (DETAIL_NAME | DETAIL_SYMBOL_OFFSET)) || rows->focus.count;
+
+	summing->profile_options.rows = rows;
+	summing->profile_options.needed_site_flags = rows->detail & DETAIL_LINE
+							     ? SITE_NAMED | SITE_LINED
+						     : needs_names ? SITE_NAMED
+								   : 0;
+	return NULL;
+}
+
 /* It is opened before the input is read, so that a wrong path does not cost a live recording. */
 static struct error *open_baseline(struct summing *summing)
 {
 	summing->has_baseline = true;
+	printer_init(&summing->baseline_printer, summing->printer->options, summing->printer->tool,
+		     &summing->baseline.machine);
 	TRY(source_open(&summing->baseline, summing->options->baseline,
 			&summing->printer->tool->report));
 	summing->baseline.has_no_use_for_mappings = true;
@@ -102,6 +135,8 @@ static struct error *create(struct printer *printer, void **state)
 	if (summary_has_file_per_span(options, printer->tool->output_path))
 		summing->pattern = printer->tool->output_path;
 	TRY(apply_fields(summing));
+	if (format->has_rows)
+		TRY(choose_rows(summing));
 	summing->profile = profile_create(&summing->profile_options, printer->catalog);
 	return options->baseline ? open_baseline(summing) : NULL;
 }
@@ -111,6 +146,8 @@ static void destroy(void *state)
 	struct summing *summing = state;
 
 	profile_destroy(summing->profile);
+	sort_keys_destroy(summing->keys);
+	printer_release(&summing->baseline_printer);
 	if (summing->has_baseline)
 		source_close(&summing->baseline);
 	free(summing->last_name);
@@ -175,6 +212,7 @@ static struct error *write_summary(struct summing *summing, uint64_t end, const 
 	struct summary summary = {
 		.printer = printer,
 		.profile = summing->profile,
+		.keys = summing->keys,
 		.has_baseline = summing->has_baseline,
 		.shows_events =
 			profile_event_count(summing->profile) > 1 || (summing->fields & F(EVENT)),
@@ -200,6 +238,8 @@ static struct error *end_span(struct summing *summing, uint64_t time)
 	if (summing->has_samples || summing->printer->output.is_terminal) {
 		notice_missing_stage(summing);
 		error = write_summary(summing, summing->end, NULL);
+		if (summing->keys)
+			sort_keys_clear(summing->keys);
 		profile_destroy(summing->profile);
 		summing->profile =
 			profile_create(&summing->profile_options, summing->printer->catalog);
@@ -230,6 +270,20 @@ static NEVER_INLINE struct error *place_sample(struct summing *summing, uint64_t
 	return NULL;
 }
 
+static inline void add_sample(struct summing *summing, const struct sample *sample)
+{
+	profile_add(summing->profile, sample,
+		    summing->keys ? sort_keys_find(summing->keys, sample) : 0);
+}
+
+static void add_other(struct summing *summing, const struct item *item)
+{
+	if (item->kind == ITEM_EVENT)
+		profile_take_event(summing->profile, item->id);
+	if (summing->keys)
+		sort_keys_take(summing->keys, item);
+}
+
 static struct error *take_sample(void *state, const struct sample *sample)
 {
 	struct summing *summing = state;
@@ -239,7 +293,7 @@ static struct error *take_sample(void *state, const struct sample *sample)
 	if (LIKELY(sample->time != NO_TIME))
 		summing->last_time = sample->time;
 	summing->has_samples = true;
-	profile_add(summing->profile, sample, 0);
+	add_sample(summing, sample);
 	return NULL;
 }
 
@@ -247,8 +301,7 @@ static struct error *take_other(void *state, const struct item *item)
 {
 	struct summing *summing = state;
 
-	if (item->kind == ITEM_EVENT)
-		profile_take_event(summing->profile, item->id);
+	add_other(summing, item);
 	/* A watermark ends a span on time, even if the program has gone quiet. */
 	if (item->kind == ITEM_WATERMARK && summing->options->span && summing->has_started &&
 	    item->time >= summing->end)
@@ -263,10 +316,12 @@ static struct error *take_baseline_item(void *state, struct item *item)
 {
 	struct summing *summing = state;
 
-	if (item->kind == ITEM_SAMPLE)
-		profile_add(summing->profile, item->sample, 0);
-	else if (item->kind == ITEM_EVENT)
-		profile_take_event(summing->profile, item->id);
+	if (item->kind == ITEM_SAMPLE) {
+		add_sample(summing, item->sample);
+	} else {
+		add_other(summing, item);
+		printer_take(&summing->baseline_printer, item);
+	}
 	return NULL;
 }
 
@@ -298,6 +353,9 @@ static struct error *finish(void *state, const char *failure)
 	struct summing *summing = state;
 
 	notice_missing_stage(summing);
+	if (summing->keys)
+		sort_keys_end_input(summing->keys,
+				    summing->has_baseline ? &summing->baseline_printer : NULL);
 	if (!summing->has_samples && (summing->spans_written || summing->pattern))
 		return NULL;
 	struct error *error = summing->has_baseline ? read_baseline(summing) : NULL;

@@ -5,12 +5,14 @@
  */
 #pragma once
 
+#include "../escape.h"
 #include "../printer.h"
 
 /* A finished profile: of the whole input, or of one span of --every. */
 struct summary {
 	struct printer *printer; /* with the options, and the output to add to */
 	struct profile *profile;
+	struct sort_keys *keys; /* of its rows, for a format with TAKES_SORT */
 	bool has_baseline;
 	bool shows_events;   /* there are several events, or -F asks for their names */
 	bool is_first;	     /* nothing has been written to this output before */
@@ -26,7 +28,9 @@ enum summary_features { TAKES_BASELINE = 1, TAKES_REVERSE = 2, TAKES_TITLE = 4, 
 struct summary_format {
 	unsigned features;	  /* a set of enum summary_features */
 	bool is_document;	  /* a file can hold only one, so each span needs its own */
-	unsigned detail;	  /* a set of enum frame_detail */
+	bool has_rows;		  /* it needs the profile's rows, and not its stacks */
+	enum syntax syntax;	  /* of the cells of --sort */
+	unsigned detail;	  /* a set of enum frame_detail; --sort adds to it */
 	unsigned labels;	  /* a set of enum stack_labels, which -F can change */
 	bool has_separate_labels; /* as in struct profile_options */
 	bool counts_samples;	  /* its stacks need SUM_SAMPLES */
@@ -34,7 +38,8 @@ struct summary_format {
 	struct error *(*write)(const struct summary *summary);
 };
 
-extern const struct summary_format folded_summary, flamegraph_summary, pprof_summary;
+extern const struct summary_format folded_summary, flamegraph_summary, pprof_summary,
+	report_summary, csv_summary, tsv_summary, jsonl_summary, annotate_summary;
 
 /* Whether --every writes a file for each span, so that there is no single output to open. */
 bool summary_has_file_per_span(const struct summary_options *options, const char *output_path);

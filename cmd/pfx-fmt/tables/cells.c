@@ -1,14 +1,94 @@
 #include "cells.h"
 
+#include "../cache.h"
+#include "../trace/trace_text.h"
 #include "../trace/trace_values.h"
 #include "../values.h"
 
-void cells_release(struct cells *cells)
+/* For a trace.NAME, by event: the field's index plus one, -1 if there is none, or 0 until sought.
+ */
+typedef VEC(int) member_list;
+
+struct cells {
+	struct printer *printer;
+	enum syntax syntax;
+	const column_list *columns;
+	member_list *members; /* by column */
+	struct trace_text *trace;
+	struct cache chain_pieces; /* by location */
+	frame_list frames;
+	struct buffer text; /* a value on its way to being escaped */
+};
+
+struct cells *cells_create(struct printer *printer, enum syntax syntax, const column_list *columns)
 {
-	trace_text_release(&cells->trace);
+	struct cells *cells = xcalloc(1, sizeof(*cells));
+
+	*cells = (struct cells){ .printer = printer,
+				 .syntax = syntax,
+				 .columns = columns,
+				 .members = xcalloc(columns->count, sizeof(member_list)),
+				 .trace = trace_text_create(printer),
+				 .chain_pieces.catalog = printer->catalog };
+	return cells;
+}
+
+void cells_destroy(struct cells *cells)
+{
+	if (!cells)
+		return;
+	for (size_t column = 0; column < cells->columns->count; column++)
+		vec_release(&cells->members[column]);
+	free(cells->members);
+	trace_text_destroy(cells->trace);
 	cache_release(&cells->chain_pieces);
 	vec_release(&cells->frames);
 	buffer_release(&cells->text);
+	free(cells);
+}
+
+void cells_forget_event(struct cells *cells, uint32_t event)
+{
+	trace_text_forget(cells->trace, event);
+	for (size_t column = 0; column < cells->columns->count; column++)
+		*vec_slot(&cells->members[column], event) = 0;
+}
+
+void cells_notice_unknown_members(const struct cells *cells)
+{
+	for (size_t column = 0; column < cells->columns->count; column++) {
+		bool was_sought = false, was_found = false;
+
+		vec_each(member, &cells->members[column]) {
+			was_sought |= *member != 0;
+			was_found |= *member > 0;
+		}
+		if (was_sought && !was_found)
+			report_notice(
+				&cells->printer->tool->report,
+				"no sample had the field '%s': see pfx-decode --evlist --trace-fields",
+				trace_member_name(cells->columns->items[column].name));
+	}
+}
+
+void add_address_cell(struct buffer *out, enum syntax syntax, uint64_t address)
+{
+	if (syntax == SYNTAX_JSON)
+		buffer_add_char(out, '"');
+	add_address(out, address);
+	if (syntax == SYNTAX_JSON)
+		buffer_add_char(out, '"');
+}
+
+void add_cell_lead(struct buffer *out, enum syntax syntax, bool is_first, const char *name)
+{
+	if (syntax == SYNTAX_JSON) {
+		buffer_add_char(out, is_first ? '{' : ',');
+		add_text_cell(out, syntax, bytes_of_string(name));
+		buffer_add_char(out, ':');
+	} else if (!is_first) {
+		buffer_add_char(out, syntax == SYNTAX_CSV ? ',' : '\t');
+	}
 }
 
 enum scope field_scope(enum field field)
@@ -47,14 +127,9 @@ static bool spelled_cell(struct cells *cells, struct buffer *out)
 	return text.size;
 }
 
-/* A string in JSON, since many of its readers keep only 53 bits of a number. */
 static bool address_cell(const struct cells *cells, uint64_t address, struct buffer *out)
 {
-	if (cells->syntax == SYNTAX_JSON)
-		buffer_add_char(out, '"');
-	add_address(out, address);
-	if (cells->syntax == SYNTAX_JSON)
-		buffer_add_char(out, '"');
+	add_address_cell(out, cells->syntax, address);
 	return true;
 }
 
@@ -205,10 +280,10 @@ static bool trace_field_cell(struct cells *cells, const struct sample *sample,
 	return true;
 }
 
-static bool member_cell(struct cells *cells, struct column *column, const struct sample *sample,
+static bool member_cell(struct cells *cells, size_t column, const struct sample *sample,
 			struct buffer *out)
 {
-	int *member = vec_slot(&column->members, sample->event);
+	int *member = vec_slot(&cells->members[column], sample->event);
 
 	if (*member < 0)
 		return false;
@@ -216,7 +291,9 @@ static bool member_cell(struct cells *cells, struct column *column, const struct
 
 	if (UNLIKELY(!*member)) {
 		const struct trace_field *field =
-			tracepoint ? tracepoint_field(tracepoint, trace_member_name(column->name))
+			tracepoint ? tracepoint_field(
+					     tracepoint,
+					     trace_member_name(cells->columns->items[column].name))
 				   : NULL;
 
 		*member = field ? (int)(field - tracepoint->fields.items) + 1 : -1;
@@ -230,7 +307,7 @@ static bool trace_cell(struct cells *cells, const struct sample *sample, struct 
 	if (!sample_has(sample, PART_PAYLOAD))
 		return false;
 	if (cells->syntax != SYNTAX_JSON) {
-		trace_text_add_raw(&cells->trace, sample, &cells->text);
+		trace_text_add_raw(cells->trace, sample, &cells->text);
 		return spelled_cell(cells, out);
 	}
 	const struct tracepoint *tracepoint = printer_tracepoint(cells->printer, sample->event);
@@ -286,7 +363,7 @@ static bool detail_cell(struct cells *cells, enum field field, const struct samp
 				 out);
 	case FIELD_TOD:
 		if ((host->flags & HOST_WALL_CLOCK) && sample->time != NO_TIME)
-			add_time_of_day(&cells->text, host, sample->time, true);
+			add_time_of_day(&cells->text, sample->time + host->wall_offset, true);
 		break;
 	case FIELD_MISC:
 		add_misc(&cells->text, sample_misc(printer->catalog, sample), 0);
@@ -306,12 +383,13 @@ static bool detail_cell(struct cells *cells, enum field field, const struct samp
 	return spelled_cell(cells, out);
 }
 
-static inline bool any_cell(struct cells *cells, struct column *column, const struct sample *sample,
+static inline bool any_cell(struct cells *cells, size_t column, const struct sample *sample,
 			    struct buffer *out)
 {
 	const struct catalog *catalog = cells->printer->catalog;
+	enum field field = cells->columns->items[column].field;
 
-	switch (column->field) {
+	switch (field) {
 	case FIELD_TIME:
 		return sample->time != NO_TIME && time_cell(cells->printer, sample->time, out);
 	case FIELD_CPU:
@@ -338,15 +416,14 @@ static inline bool any_cell(struct cells *cells, struct column *column, const st
 	default:
 		break;
 	}
-	if (field_scope(column->field) != BY_LOCATION)
-		return detail_cell(cells, column->field, sample, out);
+	if (field_scope(field) != BY_LOCATION)
+		return detail_cell(cells, field, sample, out);
 	struct frame frame = location_frame(cells->printer->catalog, sample->location);
 
-	return frame_cell(cells, column->field, &frame, out);
+	return frame_cell(cells, field, &frame, out);
 }
 
-void add_cell(struct cells *cells, struct column *column, const struct sample *sample,
-	      struct buffer *out)
+void cells_add(struct cells *cells, size_t column, const struct sample *sample, struct buffer *out)
 {
 	if (!any_cell(cells, column, sample, out) && cells->syntax == SYNTAX_JSON)
 		buffer_add_string(out, "null");

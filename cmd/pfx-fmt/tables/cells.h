@@ -1,33 +1,31 @@
-/* One cell of a table, for every field, in CSV, TSV or JSON. */
+/* The cells of a table of samples, for every field, in any syntax. */
 #pragma once
 
-#include "../cache.h"
 #include "../escape.h"
-#include "../trace/trace_text.h"
+#include "../printer.h"
 
-/* What a cell depends on. Any but the first is made once for each id. */
+/* What a cell depends on. Any but the first can be made once for each id. */
 enum scope { BY_SAMPLE, BY_EVENT, BY_THREAD, BY_LOCATION };
-
-struct column {
-	enum field field;
-	const char *name;
-	/* For trace.NAME: by event, the field's index plus one, or -1 if the event has none. */
-	VEC(int) members;
-};
-
-struct cells {
-	struct printer *printer;
-	enum syntax syntax;
-	struct trace_text trace;
-	struct cache chain_pieces;
-	frame_list frames;
-	struct buffer text; /* a value on its way to being escaped */
-};
-
-void cells_release(struct cells *cells);
 
 enum scope field_scope(enum field field);
 
-/* Adds the column's value for a sample: nothing, or null in JSON, if it was not recorded. */
-void add_cell(struct cells *cells, struct column *column, const struct sample *sample,
-	      struct buffer *out);
+struct cells;
+
+/* The printer and the columns outlive the result. */
+struct cells *cells_create(struct printer *printer, enum syntax syntax, const column_list *columns);
+void cells_destroy(struct cells *cells);
+
+/* To be called for each ITEM_EVENT. */
+void cells_forget_event(struct cells *cells, uint32_t event);
+
+/* Adds a column's value for a sample: nothing, or null in JSON, if it was not recorded. */
+void cells_add(struct cells *cells, size_t column, const struct sample *sample, struct buffer *out);
+
+/* Gives a notice for each trace.NAME that was sought in vain, as empty cells are easy to miss. */
+void cells_notice_unknown_members(const struct cells *cells);
+
+/* An address, which is a string in JSON, since many of its readers keep only 53 bits. */
+void add_address_cell(struct buffer *out, enum syntax syntax, uint64_t address);
+
+/* What precedes a cell of a row: the separator, and in JSON the brace or the comma, and the key. */
+void add_cell_lead(struct buffer *out, enum syntax syntax, bool is_first, const char *name);

@@ -1,4 +1,5 @@
 /* --format csv, tsv and jsonl: a row for each sample. */
+#include "../cache.h"
 #include "../format.h"
 #include "cells.h"
 
@@ -11,30 +12,12 @@ struct stretch {
 
 struct table {
 	struct printer *printer;
-	struct cells cells;
-	VEC(struct column) columns;
+	enum syntax syntax;
+	column_list columns;
+	struct cells *cells;
 	struct cache leads; /* by column: the separator, and in JSON the key */
 	VEC(struct stretch) stretches;
-	bool has_samples;
 };
-
-static void remove_column(struct table *table, const char *name)
-{
-	size_t kept = 0;
-
-	vec_each(column, &table->columns)
-		if (strcmp(column->name, name) != 0)
-			table->columns.items[kept++] = *column;
-	table->columns.count = kept;
-}
-
-static bool has_column(const struct table *table, const char *name)
-{
-	vec_each(column, &table->columns)
-		if (!strcmp(column->name, name))
-			return true;
-	return false;
-}
 
 static struct error *choose_columns(struct table *table)
 {
@@ -44,34 +27,22 @@ static struct error *choose_columns(struct table *table)
 					    FIELD_CALLCHAIN, FIELD_TRACE };
 
 	for (size_t i = 0; i < COUNT_OF(usual); i++)
-		vec_push(&table->columns, (struct column){ usual[i], field_infos[usual[i]].name });
-	vec_each(word, &table->printer->options->fields) {
-		if (word->type != ANY_TYPE)
-			return error_usage(
-				"-F: a table has the same columns for every event, so they take no type");
-		if (word->action == WORD_CLEAR)
-			table->columns.count = 0;
-		else if (word->action == WORD_REMOVE)
-			remove_column(table, word->name);
-		else if (!has_column(table, word->name))
-			vec_push(&table->columns, (struct column){ word->field, word->name });
-	}
-	return table->columns.count ? NULL : error_usage("-F: no column is left");
+		columns_add(&table->columns, usual[i]);
+	return error_context(columns_apply(&table->columns, &table->printer->options->fields),
+			     "-F");
 }
 
-static void add_lead(struct table *table, size_t index)
+static NEVER_INLINE const struct piece *spell_lead(struct table *table, size_t column)
 {
-	enum syntax syntax = table->cells.syntax;
-	struct buffer *out = cache_begin(&table->leads);
+	add_cell_lead(cache_begin(&table->leads), table->syntax, !column,
+		      table->columns.items[column].name);
+	return cache_end(&table->leads, column, false);
+}
 
-	if (syntax == SYNTAX_JSON) {
-		buffer_add_char(out, index ? ',' : '{');
-		add_text_cell(out, syntax, bytes_of_string(table->columns.items[index].name));
-		buffer_add_char(out, ':');
-	} else if (index) {
-		buffer_add_char(out, syntax == SYNTAX_CSV ? ',' : '\t');
-	}
-	cache_end(&table->leads, index, false);
+static inline void add_lead(struct table *table, size_t column, struct buffer *out)
+{
+	cache_copy(&table->leads, cache_find(&table->leads, column) ?: spell_lead(table, column),
+		   out);
 }
 
 static struct error *create(struct printer *printer, enum syntax syntax, void **state)
@@ -80,18 +51,22 @@ static struct error *create(struct printer *printer, enum syntax syntax, void **
 	struct buffer *out = &printer->output.buffer;
 	bool has_names = syntax != SYNTAX_JSON && !printer->options->no_column_names;
 
-	table->printer = printer;
-	table->cells = (struct cells){ printer, syntax, .trace.printer = printer };
+	*table = (struct table){ .printer = printer,
+				 .syntax = syntax,
+				 .leads.catalog = printer->catalog };
 	TRY(choose_columns(table));
+	table->cells = cells_create(printer, syntax, &table->columns);
 	for (size_t i = 0; i < table->columns.count; i++) {
 		enum scope scope = field_scope(table->columns.items[i].field);
 
 		if (!i || scope != vec_last(&table->stretches).scope)
-			vec_push(&table->stretches, (struct stretch){ scope, i });
+			vec_push(&table->stretches,
+				 (struct stretch){ .scope = scope,
+						   .first = i,
+						   .cache.catalog = printer->catalog });
 		vec_last(&table->stretches).end = i + 1;
-		add_lead(table, i);
 		if (has_names) {
-			cache_copy(&table->leads, &table->leads.pieces.items[i], out);
+			add_lead(table, i, out);
 			add_text_cell(out, syntax, bytes_of_string(table->columns.items[i].name));
 		}
 	}
@@ -119,14 +94,12 @@ static void destroy(void *state)
 {
 	struct table *table = state;
 
-	vec_each(column, &table->columns)
-		vec_release(&column->members);
+	cells_destroy(table->cells);
 	vec_each(stretch, &table->stretches)
 		cache_release(&stretch->cache);
 	vec_release(&table->columns);
 	vec_release(&table->stretches);
 	cache_release(&table->leads);
-	cells_release(&table->cells);
 	free(table);
 }
 
@@ -134,8 +107,8 @@ static inline void add_stretch(struct table *table, const struct stretch *stretc
 			       const struct sample *sample, struct buffer *out)
 {
 	for (size_t i = stretch->first; i < stretch->end; i++) {
-		cache_copy(&table->leads, &table->leads.pieces.items[i], out);
-		add_cell(&table->cells, &table->columns.items[i], sample, out);
+		add_lead(table, i, out);
+		cells_add(table->cells, i, sample, out);
 	}
 }
 
@@ -161,12 +134,11 @@ static struct error *print_row(void *state, const struct sample *sample)
 		}
 		cache_copy(&stretch->cache, piece, out);
 	}
-	if (table->cells.syntax == SYNTAX_JSON)
+	if (table->syntax == SYNTAX_JSON)
 		buffer_add_char(out, '}');
-	else if (table->cells.syntax == SYNTAX_CSV && out->size == start)
+	else if (table->syntax == SYNTAX_CSV && out->size == start)
 		buffer_add_string(out, "\"\""); /* readers take an empty line for no row */
 	buffer_add_char(out, '\n');
-	table->has_samples = true;
 	return NULL;
 }
 
@@ -174,35 +146,19 @@ static struct error *take_other(void *state, const struct item *item)
 {
 	struct table *table = state;
 
-	if (item->kind == ITEM_EVENT) {
-		trace_text_forget(&table->cells.trace, item->id);
-		vec_each(column, &table->columns)
-			*vec_slot(&column->members, item->id) = 0;
-	}
-	if (item->kind == ITEM_EVENT || item->kind == ITEM_HOST || item->kind == ITEM_RESET) {
+	if (item->kind == ITEM_EVENT)
+		cells_forget_event(table->cells, item->id);
+	if (item->kind == ITEM_EVENT || item->kind == ITEM_HOST)
 		vec_each(stretch, &table->stretches)
 			cache_clear(&stretch->cache);
-		cache_clear(&table->cells.chain_pieces);
-	}
 	return NULL;
 }
 
-/* A misspelled trace.NAME gives only empty cells, which is easy to miss. */
 static struct error *finish(void *state, const char *failure)
 {
-	struct table *table = state;
+	const struct table *table = state;
 
-	vec_each(column, &table->columns) {
-		bool was_found = column->field != FIELD_TRACE_MEMBER || !table->has_samples;
-
-		vec_each(member, &column->members)
-			was_found |= *member > 0;
-		if (!was_found)
-			report_notice(
-				&table->printer->tool->report,
-				"no sample had the field '%s': see pfx-decode --evlist --trace-fields",
-				trace_member_name(column->name));
-	}
+	cells_notice_unknown_members(table->cells);
 	return NULL;
 }
 

@@ -1,6 +1,7 @@
 /* --format text: what perf script prints. */
 #include <ctype.h>
 
+#include "../cache.h"
 #include "../format.h"
 #include "../trace/trace_text.h"
 #include "../trace/trace_values.h"
@@ -15,7 +16,7 @@ struct layout {
 	bool has_chains;
 	struct cache threads;
 	struct memo starts[64]; /* of lines, up to the decimals of the time */
-	struct text_places places;
+	struct text_places *places;
 };
 
 struct event_text {
@@ -28,7 +29,7 @@ struct text {
 	struct printer *printer;
 	VEC(struct layout *) layouts;
 	VEC(struct event_text) events;
-	struct trace_text trace;
+	struct trace_text *trace;
 	size_t name_width, source_width;
 	VEC(bool) has_header; /* by host */
 };
@@ -37,7 +38,8 @@ static struct error *create(struct printer *printer, void **state)
 {
 	struct text *text = *state = xcalloc(1, sizeof(*text));
 
-	text->printer = text->trace.printer = printer;
+	text->printer = printer;
+	text->trace = trace_text_create(printer);
 	return NULL;
 }
 
@@ -47,7 +49,7 @@ static void destroy(void *state)
 
 	vec_each(layout, &text->layouts) {
 		cache_release(&(*layout)->threads);
-		text_places_release(&(*layout)->places);
+		text_places_destroy((*layout)->places);
 		free(*layout);
 	}
 	vec_each(event, &text->events)
@@ -55,14 +57,14 @@ static void destroy(void *state)
 	vec_release(&text->layouts);
 	vec_release(&text->events);
 	vec_release(&text->has_header);
-	trace_text_release(&text->trace);
+	trace_text_destroy(text->trace);
 	free(text);
 }
 
 static struct error *choose_layout(struct text *text, uint32_t id, struct layout **result)
 {
 	const struct event *event = catalog_event(text->printer->catalog, id);
-	struct layout wanted = {};
+	struct layout wanted = { .threads.catalog = text->printer->catalog };
 
 	TRY(text_fields_of(text->printer, event, &wanted.fields, &wanted.requested));
 	wanted.has_chains = (wanted.fields & F(IP)) &&
@@ -75,7 +77,7 @@ static struct error *choose_layout(struct text *text, uint32_t id, struct layout
 			return NULL;
 		}
 	}
-	text_places_init(&wanted.places, text->printer, wanted.fields, wanted.requested);
+	wanted.places = text_places_create(text->printer, wanted.fields, wanted.requested);
 	*result = memcpy(xcalloc(1, sizeof(wanted)), &wanted, sizeof(wanted));
 	vec_push(&text->layouts, *result);
 	return NULL;
@@ -161,9 +163,10 @@ static void spell_start(struct printer *printer, struct layout *layout, struct l
 	if (layout->fields & F(MISC))
 		add_misc_column(out, line.misc, line.kind);
 	if (layout->fields & F(TOD)) {
-		add_time_of_day(out,
-				catalog_host(catalog, catalog_thread(catalog, line.thread)->host),
-				line.time, printer->options->nanoseconds);
+		const struct host *host =
+			catalog_host(catalog, catalog_thread(catalog, line.thread)->host);
+
+		add_time_of_day(out, line.time + host->wall_offset, printer->options->nanoseconds);
 		buffer_add_char(out, ' ');
 	}
 	if (layout->fields & F(TIME))
@@ -174,16 +177,18 @@ static ALWAYS_INLINE void add_start(struct printer *printer, struct layout *layo
 				    struct line_start line)
 {
 	struct buffer *out = &printer->output.buffer;
-	uint64_t time = printer_time(printer, line.time), second = time / NS_PER_SECOND;
-	uint64_t place = (uint64_t)line.cpu << 32 | line.thread;
+	uint64_t time = printer_time(printer, line.time);
+	/* With the generation, the memo of a thread's id does not outlast a reset. */
+	uint64_t thread = printer->catalog->generation + line.thread;
+	uint64_t second_and_cpu = time / NS_PER_SECOND << 24 | (line.cpu & 0xffffff);
 	struct memo *memo =
 		&layout->starts[(line.thread + 8 * (unsigned)line.cpu) % COUNT_OF(layout->starts)];
 	size_t start = out->size;
 
-	if (!memo_copy(memo, place, second, out)) {
+	if (!memo_copy(memo, thread, second_and_cpu, out)) {
 		spell_start(printer, layout, line, time);
 		if (!(layout->fields & (F(MISC) | F(TOD))))
-			memo_keep(memo, place, second, out, start);
+			memo_keep(memo, thread, second_and_cpu, out, start);
 	}
 	if (layout->fields & F(TIME)) {
 		add_decimals(out, time, printer->options->nanoseconds);
@@ -378,11 +383,11 @@ static struct error *print_sample(void *state, const struct sample *sample)
 	if (UNLIKELY(fields & F(TRACE_MEMBER)))
 		add_trace_members(printer, sample, out);
 	if ((fields & F(TRACE)) && sample_has(sample, PART_PAYLOAD))
-		trace_text_add(&text->trace, sample, !printer->options->one_line, out);
+		trace_text_add(text->trace, sample, !printer->options->one_line, out);
 	if (UNLIKELY(fields & BEFORE_PLACE))
 		add_before_place(text, fields, sample, out);
 	if (fields & F(IP))
-		text_places_add(&event->layout->places, sample, out);
+		text_places_add(event->layout->places, sample, out);
 	if (UNLIKELY((fields & AFTER_PLACE) ||
 		     ((fields & F(BPF_OUTPUT)) && sample_has(sample, PART_PAYLOAD))))
 		add_after_place(printer, fields, sample, out);
@@ -430,7 +435,7 @@ static struct error *print_sideband(struct text *text, const struct sideband *si
 /* An event can change the fields of the others of its type, and the width of all names. */
 static void learn_event(struct text *text, uint32_t id)
 {
-	trace_text_forget(&text->trace, id);
+	trace_text_forget(text->trace, id);
 	text->name_width =
 		MAX(text->name_width, strlen(catalog_event(text->printer->catalog, id)->name));
 	vec_each(event, &text->events) {
@@ -459,13 +464,6 @@ static struct error *take_other(void *state, const struct item *item)
 		break;
 	case ITEM_EVENT:
 		learn_event(text, item->id);
-		break;
-	case ITEM_RESET:
-		vec_each(layout, &text->layouts) {
-			cache_clear(&(*layout)->threads);
-			memset((*layout)->starts, 0, sizeof((*layout)->starts));
-			text_places_clear(&(*layout)->places);
-		}
 		break;
 	default:
 		break;

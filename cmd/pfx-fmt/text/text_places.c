@@ -1,26 +1,38 @@
 #include "text_places.h"
 
+#include "../cache.h"
 #include "../values.h"
 
-void text_places_init(struct text_places *places, struct printer *printer, field_set fields,
-		      field_set requested)
+struct text_places {
+	struct printer *printer;
+	field_set fields;
+	unsigned needs;		       /* the site flags whose absence is worth a notice */
+	struct cache alone, in_chains; /* by location */
+	frame_list frames;
+};
+
+struct text_places *text_places_create(struct printer *printer, field_set fields,
+				       field_set requested)
 {
-	*places = (struct text_places){ printer, fields,
-					(fields & F(SYM) ? SITE_NAMED : 0) |
-						(requested & F(SRCLINE) ? SITE_LINED : 0) };
+	struct text_places *places = xcalloc(1, sizeof(*places));
+
+	*places = (struct text_places){
+		.printer = printer,
+		.fields = fields,
+		.needs = (fields & F(SYM) ? SITE_NAMED : 0) |
+			 (requested & F(SRCLINE) ? SITE_LINED : 0),
+		.alone.catalog = printer->catalog,
+		.in_chains.catalog = printer->catalog,
+	};
+	return places;
 }
 
-void text_places_release(struct text_places *places)
+void text_places_destroy(struct text_places *places)
 {
 	cache_release(&places->alone);
 	cache_release(&places->in_chains);
 	vec_release(&places->frames);
-}
-
-void text_places_clear(struct text_places *places)
-{
-	cache_clear(&places->alone);
-	cache_clear(&places->in_chains);
+	free(places);
 }
 
 static void add_frame(const struct text_places *places, const struct frame *frame,

@@ -4,6 +4,29 @@
 #include <traceevent/event-parse.h>
 
 #include "base/text.h"
+#include "trace_library.h"
+
+/* How one event is printed: by steps if its format allows, and otherwise by libtraceevent. */
+struct trace_printing {
+	bool is_prepared;
+	const struct tracepoint *tracepoint;
+	struct trace_steps *steps;
+	struct trace_library *library;
+};
+
+struct trace_text {
+	struct printer *printer;
+	VEC(struct trace_printing) events;
+	const struct sample *sample; /* that is being printed */
+};
+
+struct trace_text *trace_text_create(struct printer *printer)
+{
+	struct trace_text *text = xcalloc(1, sizeof(*text));
+
+	text->printer = printer;
+	return text;
+}
 
 void trace_text_forget(struct trace_text *text, uint32_t event)
 {
@@ -14,11 +37,12 @@ void trace_text_forget(struct trace_text *text, uint32_t event)
 	*printing = (struct trace_printing){};
 }
 
-void trace_text_release(struct trace_text *text)
+void trace_text_destroy(struct trace_text *text)
 {
 	for (size_t event = 0; event < text->events.count; event++)
 		trace_text_forget(text, event);
 	vec_release(&text->events);
+	free(text);
 }
 
 const char *trace_function(struct printer *printer, const struct sample *sample, uint64_t address,

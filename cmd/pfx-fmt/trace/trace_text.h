@@ -2,23 +2,12 @@
 #pragma once
 
 #include "../printer.h"
-#include "trace_library.h"
 
-struct trace_printing {
-	bool is_prepared;
-	const struct tracepoint *tracepoint;
-	struct trace_steps *steps;
-	struct trace_library *library;
-};
+struct trace_text;
 
-/* A zeroed one needs only its printer. */
-struct trace_text {
-	struct printer *printer;
-	VEC(struct trace_printing) events;
-	const struct sample *sample; /* being printed */
-};
+struct trace_text *trace_text_create(struct printer *printer);
+void trace_text_destroy(struct trace_text *text);
 
-void trace_text_release(struct trace_text *text);
 /* To be called for each ITEM_EVENT. */
 void trace_text_forget(struct trace_text *text, uint32_t event);
 
