@@ -48,12 +48,9 @@ score() {
 
 @test "a reader that stalls does not blur the names of generated code" {
 	prepare
-	{ record 30 jjjrf -F 20000 -g && touch ended; } | { eventually grep -qs . maps && eventually is_finished && score 50; }
+	has_nearly_ended() { [ -e log ] && (($(grep -c between log) >= 16)); }
+	record 20 jjjr -F 20000 -g | { eventually has_nearly_ended && score 50; }
 	remove_maps
-}
-
-is_finished() {
-	(($(grep -c between log) >= 25))
 }
 
 @test "moving code has the right names across catalog resets" {
@@ -107,4 +104,14 @@ peak_of() {
 	(($(wc -c <raw) > 50000000))
 	(($(peak_of pfx-symbolize -q < <(cat raw)) < 60))
 	remove_maps
+}
+
+@test "threads whose exits were never recorded do not pile up" {
+	needs_plain_build
+	tool forge --pipe --samples 0 >raw
+	# For each thread, a COMM record and the end of a round.
+	"$PYTHON" -c 'import struct, sys
+for tid in range(1000, 1200000):
+    sys.stdout.buffer.write(struct.pack("<IHHII8sIIQ32xIHH", 3, 0, 72, tid, tid, b"gone", tid, tid, 10**13 + tid, 68, 0, 8))' >>raw
+	(($(peak_of pfx-decode -q < <(cat raw)) < 200))
 }

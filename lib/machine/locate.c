@@ -19,9 +19,11 @@ const struct mapping *process_mapping(const struct process *process, uint64_t ad
 uint32_t catalog_add_code_name(struct catalog *catalog, const struct code_name *name,
 			       uint64_t shift)
 {
-	return catalog_add_symbol(
-		catalog, &(struct symbol){ catalog_add_string(catalog, name->name), name->binding,
-					   name->start - shift, name->end - shift });
+	return catalog_add_symbol(catalog,
+				  &(struct symbol){ .name = catalog_add_string(catalog, name->name),
+						    .binding = name->binding,
+						    .start = name->start - shift,
+						    .end = name->end - shift });
 }
 
 /* Gives a site the symbol that the recording itself has for its address, if there is one. */
@@ -73,7 +75,9 @@ uint32_t machine_locate_anew(struct machine *machine, const struct process *cont
 	}
 	return catalog_add_location(
 		&machine->catalog,
-		&(struct location){ address, catalog_add_site(&machine->catalog, &site), mode });
+		&(struct location){ .address = address,
+				    .site = catalog_add_site(&machine->catalog, &site),
+				    .mode = mode });
 }
 
 uint32_t machine_locate_anywhere(struct machine *machine, struct process *process, unsigned mode,

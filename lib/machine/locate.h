@@ -18,6 +18,7 @@ static inline struct process *machine_context(struct machine *machine, struct pr
 						 : NULL;
 }
 
+/* The slow side of machine_locate(), for an address that is not in the cache. */
 uint32_t machine_locate_anew(struct machine *machine, const struct process *context, unsigned mode,
 			     uint64_t address, unsigned kind);
 
@@ -34,8 +35,9 @@ static inline uint32_t machine_locate(struct machine *machine, const struct proc
 
 	if (UNLIKELY(cached->address != address || cached->entry >> LOCATION_ID_BITS != tag))
 		*cached = (struct cached_location){
-			address, tag << LOCATION_ID_BITS |
-					 machine_locate_anew(machine, context, mode, address, kind)
+			.address = address,
+			.entry = tag << LOCATION_ID_BITS |
+				 machine_locate_anew(machine, context, mode, address, kind)
 		};
 	return cached->entry & ((1U << LOCATION_ID_BITS) - 1);
 }
@@ -44,6 +46,9 @@ static inline uint32_t machine_locate(struct machine *machine, const struct proc
 uint32_t machine_locate_anywhere(struct machine *machine, struct process *process, unsigned mode,
 				 uint64_t address);
 
-/* The symbol for a name that the recording or a JIT compiler gave, `shift` below its address. */
+/*
+ * Adds the symbol for a name that the recording or a JIT compiler gave. `shift` is subtracted from
+ * its addresses, to make them offsets in their module.
+ */
 uint32_t catalog_add_code_name(struct catalog *catalog, const struct code_name *name,
 			       uint64_t shift);

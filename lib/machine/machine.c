@@ -85,12 +85,14 @@ static struct task *create_task(struct machine *machine, struct process *process
 				char *name)
 {
 	struct task *task = xcalloc(1, sizeof(*task));
-	struct task *old = map_get_pointer(&machine->tasks, process->host, tid);
+	struct task *old = machine_find_task(machine, process->host, tid);
 
 	if (!process->tasks++)
 		map_put_pointer(&machine->processes, process->host, process->pid, process);
 	process->running_tasks++;
-	*task = (struct task){ .tid = tid, .process = process, .name = name };
+	*task = (struct task){
+		.tid = tid, .serial = ++machine->tasks_made, .process = process, .name = name
+	};
 	map_put_pointer(&machine->tasks, process->host, tid, task);
 	if (old)
 		destroy_task(machine, old);
@@ -122,8 +124,24 @@ void machine_release(struct machine *machine)
 	catalog_release(&machine->catalog);
 }
 
+/* Forgets the tasks that have had no sample since the last reset. */
+static void forget_idle_tasks(struct machine *machine)
+{
+	AUTO(map_release) struct map all = machine->tasks;
+
+	machine->tasks = (struct map){};
+	for (struct map_entry *entry = NULL; (entry = map_next(&all, entry));) {
+		if (((struct task *)entry->pointer)->thread)
+			map_put(&machine->tasks, entry->a, entry->b, entry->value);
+		else
+			destroy_task(machine, entry->pointer);
+	}
+}
+
 void machine_reset(struct machine *machine)
 {
+	if (machine->tasks.count > TASKS_MAX)
+		forget_idle_tasks(machine);
 	catalog_reset(&machine->catalog);
 	memset(machine->cache, 0, LOCATION_CACHE_SIZE * sizeof(*machine->cache));
 	for (struct map_entry *entry = NULL; (entry = map_next(&machine->tasks, entry));)
@@ -142,8 +160,10 @@ uint32_t machine_thread(struct machine *machine, struct task *task)
 	if (UNLIKELY(!task->thread))
 		task->thread = catalog_add_thread(
 			&machine->catalog,
-			&(struct thread){ task->process->host, task->process->pid, task->tid,
-					  machine_task_name(machine, task) });
+			&(struct thread){ .host = task->process->host,
+					  .pid = task->process->pid,
+					  .tid = task->tid,
+					  .name = machine_task_name(machine, task) });
 	return task->thread;
 }
 
@@ -230,7 +250,7 @@ static struct task *exited_task(const struct machine *machine, uint64_t age)
 {
 	uint64_t number = machine->exits - age;
 	__auto_type slot = &machine->exited[number % EXITED_TASKS_KEPT];
-	struct task *task = map_get_pointer(&machine->tasks, slot->host, slot->tid);
+	struct task *task = machine_find_task(machine, slot->host, slot->tid);
 
 	return task && number && task->exit_number == number ? task : NULL;
 }

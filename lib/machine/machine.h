@@ -66,26 +66,29 @@ static inline struct program process_program(const struct process *process)
 
 struct task {
 	int32_t tid;
+	uint32_t serial; /* tells apart the tasks that have had this tid */
 	struct process *process;
 	char *name;	      /* or NULL */
 	uint32_t thread;      /* its id in the catalog, once asked for */
-	uint64_t exit_number; /* 0 while it runs */
+	uint64_t exit_number; /* its place among all exits, from 1; 0 while it runs */
 };
 
 enum {
 	LOCATION_CACHE_SIZE = 1 << 15,
 	LOCATION_ID_BITS = 24,
 	EXITED_TASKS_KEPT = 1024, /* samples trail an exit record only briefly */
+	/* With more tasks than this, exit records must be missing, and idle tasks are forgotten. */
+	TASKS_MAX = 1 << 18,
 };
 
 struct machine {
 	struct catalog catalog;
 	bool ignores_mappings; /* for a tool that never locates an address itself */
 
-	struct map tasks, processes; /* by host and id */
-	VEC(struct process *) kernels;
+	struct map tasks, processes;   /* by host and id */
+	VEC(struct process *) kernels; /* by host */
 
-	uint64_t versions, exits; /* how many there have been */
+	uint64_t versions, tasks_made, exits; /* how many there have been */
 	/* The last loss of records. Another like it changes nothing until `versions` has moved. */
 	struct {
 		uint32_t host;
@@ -95,7 +98,7 @@ struct machine {
 	struct {
 		uint32_t host;
 		int32_t tid;
-	} exited[EXITED_TASKS_KEPT];
+	} exited[EXITED_TASKS_KEPT]; /* by exit_number, as a ring */
 
 	struct cgroups cgroups;
 
@@ -111,9 +114,18 @@ void machine_release(struct machine *machine);
 /* Resets the catalog, and forgets its ids. */
 void machine_reset(struct machine *machine);
 
+/* Moves the machine forward by one record. Records must come in the order of their times. */
 void machine_apply(struct machine *machine, uint32_t host, const struct sideband *sideband);
 
+/* The slow side of machine_task(). */
 struct task *machine_make_up_task(struct machine *machine, uint32_t host, int32_t pid, int32_t tid);
+
+/* NULL if there is none. */
+static inline struct task *machine_find_task(const struct machine *machine, uint32_t host,
+					     int32_t tid)
+{
+	return map_get_pointer(&machine->tasks, host, tid);
+}
 
 /* These two make up a kernel or a task that no sideband record has mentioned. */
 struct process *machine_kernel(struct machine *machine, uint32_t host);
@@ -121,7 +133,7 @@ struct process *machine_kernel(struct machine *machine, uint32_t host);
 static inline struct task *machine_task(struct machine *machine, uint32_t host, int32_t pid,
 					int32_t tid)
 {
-	struct task *task = map_get_pointer(&machine->tasks, host, tid);
+	struct task *task = machine_find_task(machine, host, tid);
 
 	/* A thread that is being torn down may have lost its pid. */
 	return LIKELY(task && (task->process->pid == pid || pid == -1))
@@ -140,7 +152,7 @@ static inline struct process *machine_process_of(struct machine *machine, uint32
 struct process *machine_find_process(const struct machine *machine, uint32_t host, int32_t pid);
 const char *machine_cgroup(struct machine *machine, uint32_t host, uint64_t id);
 
-/* The id of the task's name in the catalog, and that of the whole thread. */
+/* The catalog's ids for a task's name, and for the task under that name. */
 uint32_t machine_task_name(struct machine *machine, const struct task *task);
 uint32_t machine_thread(struct machine *machine, struct task *task);
 

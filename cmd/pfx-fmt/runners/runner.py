@@ -94,6 +94,14 @@ class Dictionaries:
         self.data_sources: dict[int, str] = {}
         self.usual_source = 0
 
+    def add_mapping(self, name: str, mapping: range, offset: int) -> None:
+        """Keeps the latest mappings of the files that were mapped last, so as to stay bounded."""
+        known = self.mappings.pop(name, None) or collections.deque(maxlen=4096)
+        known.appendleft((mapping, offset))
+        self.mappings[name] = known
+        if len(self.mappings) > 65536:
+            del self.mappings[next(iter(self.mappings))]
+
     def mapping_of(self, name: str, address: int, offset: int) -> range:
         """Many processes may map one file, each at an address of its own."""
         for mapping, first_offset in self.mappings.get(name, ()):
@@ -420,9 +428,7 @@ class Runner:
         _, pid, tid = self.reader.threads[thread]
         if kind == NOTE_MAP:
             name = re.sub(r"^(\[kernel.kallsyms]).*", r"\1", body.text())
-            self.dictionaries.mappings.setdefault(name, collections.deque(maxlen=4096)).appendleft(
-                (range(address, address + size), offset)
-            )
+            self.dictionaries.add_mapping(name, range(address, address + size), offset)
         elif kind in (NOTE_SWITCH, NOTE_SWITCH_CPU):
             other = (other_pid, other_tid) if kind == NOTE_SWITCH_CPU else (-1, -1)
             is_out, is_preempted = bool(misc >> 13 & 1), misc >> 13 & 3 == 3

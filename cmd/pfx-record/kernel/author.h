@@ -30,11 +30,18 @@ static inline struct author author_of(const struct recording *recording,
 	return author;
 }
 
-/* The thread that a FORK or COMM record is about. */
+/* Whether the record gives a tid to a thread. An exec does, if the thread is not the leader. */
+static inline bool is_birth(const struct raw_record *record)
+{
+	return record->type == PERF_RECORD_FORK ||
+	       (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC));
+}
+
+/* The thread that a FORK, EXIT or COMM record is about. */
 static inline uint32_t subject_of(const struct raw_record *record)
 {
 	struct cursor body = raw_record_body(record);
 
-	cursor_skip(&body, record->type == PERF_RECORD_FORK ? 8 : 4);
+	cursor_skip(&body, record->type == PERF_RECORD_COMM ? 4 : 8);
 	return cursor_u32(&body);
 }

@@ -1,9 +1,13 @@
 #include "bpf_output.h"
 
+#include "exits.h"
+
 struct bpf_output {
 	const struct recording *recording;
 	struct map followed;		  /* by thread: the time from which it is recorded */
 	struct buffer held, held_earlier; /* from this batch, and from the one before */
+	struct exits exits;
+	bool comes_late; /* The flight recorder can give a thread's output long after its exit. */
 };
 
 static bool is_bpf_output(const struct event *event)
@@ -22,6 +26,9 @@ struct bpf_output *bpf_output_create(const struct recording *recording)
 	struct bpf_output *output = xcalloc(1, sizeof(*output));
 
 	output->recording = recording;
+	vec_each(selector, &recording->selectors->list)
+		output->comes_late |=
+			is_bpf_output(&selector->event) && selector->event.attr.write_backward;
 	/* The command is followed only from its exec on. */
 	for (size_t i = 0; !recording->command && i < recording->tids.count; i++)
 		map_put(&output->followed, recording->tids.items[i], 0, 1);
@@ -35,6 +42,7 @@ void bpf_output_destroy(struct bpf_output *output)
 	map_release(&output->followed);
 	buffer_release(&output->held);
 	buffer_release(&output->held_earlier);
+	exits_release(&output->exits);
 	free(output);
 }
 
@@ -48,6 +56,8 @@ static bool is_followed(const struct bpf_output *output, const struct author *au
 bool bpf_output_holds_back(struct bpf_output *output, const struct raw_record *record,
 			   const struct author *author)
 {
+	if (!output->comes_late)
+		exits_note(&output->exits, record, author);
 	if ((record->type == PERF_RECORD_COMM ||
 	     (record->type == PERF_RECORD_FORK && author->event->attr.inherit)) &&
 	    !map_get(&output->followed, subject_of(record), 0))
@@ -78,6 +88,11 @@ static void reconsider(const struct bpf_output *output, struct buffer *held, str
 
 void bpf_output_end_batch(struct bpf_output *output, struct buffer *records)
 {
+	AUTO_VEC u32_vec exited = {};
+
 	reconsider(output, &output->held_earlier, NULL, records);
 	reconsider(output, &output->held, &output->held_earlier, records);
+	exits_take(&output->exits, &exited);
+	vec_each(tid, &exited)
+		map_remove(&output->followed, *tid, 0);
 }

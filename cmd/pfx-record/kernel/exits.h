@@ -1,0 +1,25 @@
+/*
+ * Finds the threads that are gone for good, so that tables by tid can forget them.
+ *
+ * An exit record alone does not show that. Records of the thread may still come from another CPU,
+ * and the tid may be taken again by a fork, or by an exec in another thread.
+ */
+#pragma once
+
+#include "author.h"
+
+/* A zeroed one is empty. */
+struct exits {
+	/* By tid: twice the time of its last birth or exit, plus one for an exit. */
+	struct map last_changes;
+	uint64_t latest;   /* the time of the newest birth or exit */
+	uint64_t swept_at; /* what `latest` was when exits_take() last looked */
+};
+
+void exits_release(struct exits *exits);
+
+/* Is to be shown every record. */
+void exits_note(struct exits *exits, const struct raw_record *record, const struct author *author);
+
+/* Between batches: adds the threads that have been gone for a while, each of them once. */
+void exits_take(struct exits *exits, u32_vec *tids);
