@@ -85,13 +85,13 @@ runs_from() { # PREFIX
 	done
 }
 
-@test "the demo prints the hottest functions, also where the kernel forbids recording" {
+@test "the demo prints a report, also where the kernel forbids recording" {
 	program no_perf
 	mkdir -p build
 	ln -s "$BUILD/bin" build/
 	run -0 ./no_perf "$TESTS/demo/run" build
 	has "$output" 'stored recording'
-	has "$output" find_slot
+	has "$output" '9.00%   34.33%       27  find_slot'
 	needs_recording
 	run -0 "$TESTS/demo/run" build
 	lacks "$output" 'stored recording'

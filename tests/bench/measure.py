@@ -109,6 +109,15 @@ def formats():
              *perf_script("flat", f"--dlfilter {keep}"))
 
 
+def report():
+    """perf gets the same question: self and total by function and module, without the graphs."""
+    race_table("report", "perf")
+    for name in ("flat", "stacks", "dwarf"):
+        # perf is given --no-inline, which only makes it faster.
+        race(name, f"{SHORT.format(name)} --format report",
+             *(f"{perf} report --stdio -g none --no-inline -i {name}.data" for perf in PERFS))
+
+
 def options():
     race_table("option, on forks", "perf")
     for option in ("-G", "--ns --reltime", "--max-stack 2", "--header", "-F +pid,+misc",
@@ -216,7 +225,7 @@ def soak():
         row(f"{samples:,}", f"{samples // 1000:,}", f"{once(command):.1f}", memory(command))
 
 
-SECTIONS = (text, first_run, formats, options, scripts, folded, stages, record, dumps, soak)
+SECTIONS = (text, first_run, formats, report, options, scripts, folded, stages, record, dumps, soak)
 for section in (*SECTIONS, huge):
     if section.__name__ in sys.argv[1:] or (not sys.argv[1:] and section in SECTIONS):
         section()
