@@ -8,7 +8,7 @@
 
 #include "os/spawn.h"
 
-/* The channel closes on exec. Only a failure is ever sent back through it. */
+/* The channel is closed by a successful exec. After a failed one, the errno is sent through it. */
 static _Noreturn void wait_and_exec(int channel, const char *const *words, bool keeps_stdout,
 				    const sigset_t *mask)
 {
@@ -42,7 +42,8 @@ struct error *command_prepare(struct command *command, const char *const *words,
 		close(ours);
 		wait_and_exec(theirs, words, keeps_stdout, mask);
 	}
-	*command = (struct command){ pid, take_descriptor(&ours), words[0] };
+	*command =
+		(struct command){ .pid = pid, .channel = take_descriptor(&ours), .name = words[0] };
 	return NULL;
 }
 

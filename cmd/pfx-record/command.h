@@ -8,8 +8,8 @@
 #include "base/error.h"
 
 struct command {
-	pid_t pid; /* 0 if there is none, or once it has been waited for */
-	int channel;
+	pid_t pid;   /* 0 if there is none, or once it has been waited for */
+	int channel; /* a socket on which the child waits for the word to exec; -1 afterwards */
 	const char *name;
 	int status; /* as waitpid() gave it */
 };
@@ -23,8 +23,9 @@ MUST_CHECK struct error *command_start(struct command *command);
 /* Does not block. A command that is merely stopped has not ended. */
 bool command_has_ended(struct command *command);
 
-/* Ends it if it still runs: by SIGTERM and, if that takes long, by SIGKILL. */
+/* If it is still running, sends it SIGTERM, and SIGKILL two seconds later. */
 void command_terminate(struct command *command);
 
-/* Ends this process as the command ended, if that was by a signal. Otherwise returns its status. */
+/* If a signal killed the command, kills this process with the same one. Otherwise returns its
+ * status. */
 int command_pass_on_status(const struct command *command);

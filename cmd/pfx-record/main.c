@@ -9,7 +9,7 @@
 
 static const char summary[] =
 	"Records a command, or a target for as long as the command runs, as a raw stream in perf's\n"
-	"pipe format. While that goes to standard output, the command's own goes to standard error.\n";
+	"pipe format. While that goes to standard output, the command's output goes to standard error.\n";
 
 static const char examples[] =
 	"  pfx-record -g ./app | pfx-symbolize | pfx-fmt\n"
@@ -30,7 +30,7 @@ static void arguments_release(struct arguments *arguments)
 
 static struct error *add_event(void *target, const char *text)
 {
-	vec_push(&((struct settings *)target)->events, (struct event_request){ text });
+	vec_push(&((struct settings *)target)->events, (struct event_request){ .text = text });
 	return NULL;
 }
 
@@ -39,7 +39,7 @@ static struct error *add_filter(void *target, const char *expression)
 	struct settings *settings = target;
 
 	if (!settings->events.count)
-		return error_usage("it goes after the -e that it is for");
+		return error_usage("it must follow the -e that it applies to");
 	return option_strings(&vec_last(&settings->events).filters, expression);
 }
 
@@ -87,9 +87,9 @@ static struct error *check(const struct arguments *arguments)
 	if (settings->all_user && settings->all_kernel)
 		return error_usage("choose one of --all-user and --all-kernel");
 	if (settings_attach(settings) && settings->cgroups.count)
-		return error_usage("-G records CPUs, so it does not go with -p or -t");
+		return error_usage("-G records CPUs, so it cannot be combined with -p or -t");
 	if (!arguments->lists && (arguments->list.names_only || arguments->list.long_descriptions))
-		return error_usage("--name-only and --long-desc go with --list");
+		return error_usage("--name-only and --long-desc need --list");
 	if (!arguments->lists && !arguments->is_dry_run && settings_target_command(settings) &&
 	    !settings->command.count)
 		return error_usage(
@@ -120,7 +120,7 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 		OPTION_HEADING("Targets, in place of the command"),
 		OPTION_CALL('p', "pid", "PIDS", option_ids, &settings->pids, "running processes"),
 		OPTION_CALL('t', "tid", "TIDS", option_ids, &settings->tids, "running threads"),
-		OPTION_SET('a', "all-cpus", &settings->all_cpus, "all processors"),
+		OPTION_SET('a', "all-cpus", &settings->all_cpus, "all CPUs"),
 		OPTION_CALL('C', "cpu", "CPUS", cpu_list_parse, &settings->cpus,
 			    "these CPUs: 0-3,8"),
 		OPTION_LIST('G', "cgroup", "CGROUPS", &settings->cgroups, "the tasks of a cgroup"),
@@ -128,9 +128,9 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 			   "leave out new threads and children"),
 		OPTION_SET(0, "per-thread", &settings->no_inherit, NULL),
 		OPTION_CALL('D', "delay", "MS", parse_delay, &settings->delay,
-			    "start after so many milliseconds"),
+			    "start after this many milliseconds"),
 		OPTION_CALL(0, "duration", "SECONDS", parse_duration, &settings->duration,
-			    "end after so long"),
+			    "end after this long; until then, follow daemons too"),
 		OPTION_HEADING("What a sample holds"),
 		OPTION_CALL('g', NULL, NULL, use_frame_pointers, &settings->chain,
 			    "the call chain, by frame pointers"),
@@ -148,7 +148,7 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 		OPTION_FIELDS(0, "code-page-size", PERF_SAMPLE_CODE_PAGE_SIZE,
 			      "the size of the code's page"),
 		OPTION_FIELDS('W', "weight", PERF_SAMPLE_WEIGHT, "the weight, such as a latency"),
-		OPTION_FIELDS(0, "sample-cpu", PERF_SAMPLE_CPU, "the processor"),
+		OPTION_FIELDS(0, "sample-cpu", PERF_SAMPLE_CPU, "the CPU"),
 		OPTION_FIELDS(0, "all-cgroups", PERF_SAMPLE_CGROUP, "the cgroup"),
 		OPTION_FIELDS('R', "raw-samples", PERF_SAMPLE_RAW | PERF_SAMPLE_CPU,
 			      "the raw payload, which tracepoints always have"),
@@ -181,7 +181,7 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 		OPTION_SET(0, "name-only", &arguments->list.names_only, "  only their names"),
 		OPTION_SET(0, "long-desc", &arguments->list.long_descriptions,
 			   "  with descriptions"),
-		/* perf's, for what pfx-record always does or never needs. */
+		/* These options of perf ask for what pfx-record always does, or never needs. */
 		OPTION_SET('T', "timestamp", &ignored, NULL),
 		OPTION_SET('P', "period", &ignored, NULL),
 		OPTION_SET('N', "no-buildid-cache", &ignored, NULL),
@@ -248,7 +248,7 @@ static struct error *run(struct report *report, const struct arguments *argument
 int main(int argc, char **argv)
 {
 	AUTO(arguments_release) struct arguments arguments = { .settings.clock = CLOCK_MONOTONIC };
-	struct report report = { "pfx-record" };
+	struct report report = { .tool = "pfx-record" };
 	struct command command = {};
 
 	reserve_standard_descriptors();

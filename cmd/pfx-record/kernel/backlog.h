@@ -13,10 +13,10 @@ struct batch {
 	struct buffer records;
 	struct buffer before; /* records that the annotator has added in front of those */
 	uint64_t drained_from, drained_by; /* when the draining began and ended */
-	uint64_t overflowed_at; /* From then until the drain, a ring may have been full. 0 if none.
-				 */
-	bool ends_round;	/* every ring has been drained */
-	uint64_t watermark;	/* No later batch has a record older than this. 0 if unknown. */
+	/* From then until the drain, records may be missing, as when a ring was full. Or 0. */
+	uint64_t overflowed_at;
+	bool ends_round;    /* every ring has been drained */
+	uint64_t watermark; /* No later batch has a record older than this. 0 if unknown. */
 	struct batch *next;
 };
 

@@ -327,23 +327,48 @@ void counters_enable(struct counters *counters, enum counter_set set)
 		unpin_contexts(counters);
 }
 
-void counters_disable(struct counters *counters)
+/* Whether the kernel refused the tasks' events on a CPU because it was offline at the start. */
+static bool was_refused_while_offline(const struct counters *counters, uint32_t cpu)
+{
+	bool has_core_event = false, wants_core_event = false;
+
+	vec_each(counter, &counters->list) {
+		if (counter->instance.cpu != cpu || !counter->instance.is_of_task)
+			continue;
+		bool is_for_one_kind = selector_of(counters, counter)->core_type;
+
+		if (counter->fd < 0 && !is_for_one_kind)
+			return true;
+		wants_core_event |= is_for_one_kind;
+		has_core_event |= is_for_one_kind && counter->fd >= 0;
+	}
+	return wants_core_event && !has_core_event;
+}
+
+static void report_missed_cpus(const struct counters *counters)
 {
 	AUTO_VEC u32_vec online = {};
 
+	cpus_add_online(&online);
+	vec_each(cpu, &online)
+		if (!cpu_list_has(&counters->online, *cpu) &&
+		    (!cpu_list_has(&counters->recording.cpus, *cpu) ||
+		     was_refused_while_offline(counters, *cpu)))
+			report_notice(
+				counters->report,
+				"CPU %u came online, but its events could not be opened in advance, so its samples are missing: record again now that it is online",
+				*cpu);
+}
+
+void counters_disable(struct counters *counters)
+{
 	hotplug_destroy(TAKE(counters->hotplug));
 	vec_each(counter, &counters->list)
 		if (counter->fd >= 0)
 			ioctl(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
 	if (counters->hotplug_error)
 		report_notice(counters->report, "%s", counters->hotplug_error->message);
-	cpus_add_online(&online);
-	vec_each(cpu, &online)
-		if (!cpu_list_has(&counters->recording.cpus, *cpu))
-			report_notice(
-				counters->report,
-				"CPU %u was added to the machine after the start, and was not recorded",
-				*cpu);
+	report_missed_cpus(counters);
 }
 
 bool counters_have_ended(struct counters *counters)

@@ -25,7 +25,7 @@ bool ring_open(struct ring *ring, uint32_t cpu, clockid_t clock, bool is_backwar
 
 bool ring_map(struct ring *ring)
 {
-	/* The kernel overwrites a ring whose tail cannot be written. */
+	/* A read-only mapping tells the kernel to overwrite old records. */
 	void *start =
 		mmap(NULL, getpagesize() + ring->size,
 		     PROT_READ | (ring->is_backward ? 0 : PROT_WRITE), MAP_SHARED, ring->fd, 0);
@@ -44,7 +44,7 @@ void ring_close(struct ring *ring)
 	close_descriptor(&ring->fd);
 }
 
-/* Positions run on without bound, and what lies between two may wrap around the end. */
+/* Positions grow without bound, so the bytes between two may wrap around the end of the ring. */
 static void copy_out(const struct ring *ring, uint64_t position, size_t size, struct buffer *out)
 {
 	size_t start = position & (ring->size - 1), before_end = MIN(size, ring->size - start);

@@ -23,7 +23,7 @@ bool ring_open(struct ring *ring, uint32_t cpu, clockid_t clock, bool is_backwar
 bool ring_map(struct ring *ring);
 void ring_close(struct ring *ring);
 
-/* Is given each record. It lasts for the call. */
+/* Receives one record, which is valid only during the call. */
 typedef void record_taker(void *context, struct bytes record);
 
 /*

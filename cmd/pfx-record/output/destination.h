@@ -1,6 +1,6 @@
 /*
- * Where the recording goes. A file that is there already is kept, until the recording really
- * starts.
+ * Where the recording goes. A file is first written under a temporary name, so that an existing one
+ * is untouched until the recording has really started.
  */
 #pragma once
 
@@ -15,5 +15,5 @@ struct destination {
 MUST_CHECK struct error *destination_open(struct destination *destination, const char *path);
 /* Renames any earlier file to FILE.old, and puts the new one in its place. */
 MUST_CHECK struct error *destination_commit(struct destination *destination);
-/* Leaves no trace, if it was never committed. */
+/* Removes the temporary file if it was never committed. */
 MUST_CHECK struct error *destination_close(struct destination *destination);
