@@ -29,7 +29,8 @@ static void give_up(struct walk *walk, const char *problem)
 	walk->flow->problem = walk->flow->problem ?: problem;
 }
 
-/* NULL if the address is outside the function. */
+/* NULL if the address is outside the function. Parts without a symbol can overlap; the first
+ * counts. */
 static uint8_t *use_of(const struct walk *walk, uint64_t address)
 {
 	vec_each(part, &walk->parts)
@@ -238,7 +239,7 @@ static void follow_hidden_code(struct walk *walk)
 		struct part part = walk->parts.items[i];
 
 		for (uint64_t at = part.start; at < part.end && !walk->flow->problem; at++)
-			if (part.uses[at - part.start] == UNSEEN)
+			if (*use_of(walk, at) == UNSEEN)
 				follow_from(walk, at);
 	}
 }
