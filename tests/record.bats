@@ -198,7 +198,7 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 	kill -KILL $!
 	run -1 pfx-fmt raw
 	has "$output" counts
-	has "$output" 'cut short'
+	has "$output" 'truncated'
 }
 
 @test "without privilege it records user space, and names each refusal's remedy" {

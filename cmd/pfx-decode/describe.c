@@ -74,12 +74,10 @@ static void observe_stream(void *context, const struct stream_record *record)
 
 static void observe(struct description *description, struct source *source)
 {
-	if (source->format == SOURCE_RAW) {
-		source->decoder.observe = observe_raw;
-		source->decoder.observer = description;
-	} else {
+	if (source->format == SOURCE_RAW)
+		decoder_observe(source->decoder, observe_raw, description);
+	else
 		stream_reader_observe(source->reader, observe_stream, description);
-	}
 }
 
 static void add_build_id(struct description *description, const struct build_id *id,
@@ -97,7 +95,7 @@ static void add_build_id(struct description *description, const struct build_id 
 static void add_listed_build_ids(struct description *description)
 {
 	if (description->source->format == SOURCE_RAW)
-		vec_each(listed, &description->source->decoder.reader.header.build_ids)
+		vec_each(listed, &decoder_header(description->source->decoder)->build_ids)
 			add_build_id(description, &listed->id, listed->path);
 }
 

@@ -1,30 +1,104 @@
 #include "decode/decoder.h"
 
+#include "decode/deferred.h"
 #include "decode/host.h"
+#include "decode/order.h"
+#include "decode/samples.h"
 #include "decode/sideband.h"
 
-struct error *decoder_init(struct decoder *decoder, struct input *input, struct machine *machine,
-			   struct report *report)
+/* A sample that reads counters (the S modifier) becomes one sample for each counter. */
+struct counter_samples {
+	struct sample original; /* as it was decoded */
+	size_t next, count;	/* of its counters */
+	struct sample current;	/* the one that was made last */
+	uint64_t id;		/* the storage of its PART_ID */
+	struct map previous;	/* by id and thread: the counter's last value, plus one */
+};
+
+struct decoder {
+	const struct input *input;
+	struct machine *machine;
+	struct report *report;
+	struct raw_reader *reader;
+	struct raw_header *header; /* the reader's */
+	struct order *order;
+	struct sample_decoder *samples;
+	struct deferred_chains *deferred; /* NULL unless an event defers its call chains */
+
+	struct order_due due; /* the records that may be decoded before more are read */
+	uint64_t next_round;  /* the time that the next round marker will make due */
+	uint64_t watermark;   /* the last one that was delivered */
+	bool has_rounds;      /* the input has had a round marker */
+	bool is_idle;	      /* the input has nothing for now, and ITEM_IDLE is still to come */
+	bool is_at_end;	      /* reading has stopped, at the end of the input or at an error */
+	bool awaits_end_mark; /* an EXTRA_START has come, but not yet its EXTRA_END */
+	struct error *error;  /* returned once everything before it has been delivered */
+
+	bool is_host_changed;	     /* by a RAW_EXTRA record, since it was last defined */
+	unsigned described_revision; /* of the header, when the catalog was last given it */
+	uint32_t next_definition;    /* 1 for the host, then the events; 0 if none is due */
+
+	struct sideband sideband; /* the last one that was delivered */
+	struct buffer scratch;	  /* for what it points to */
+	struct counter_samples counters;
+
+	struct map noticed;	/* the record types that a notice has been given for */
+	uint64_t guest_samples; /* how many samples of virtual machines were left out */
+
+	raw_observer *observe; /* or NULL */
+	void *observer;	       /* its context */
+};
+
+static const struct order_due nothing_due = { .size = SIZE_MAX, .runs = SIZE_MAX };
+
+struct error *decoder_create(struct input *input, struct machine *machine, struct report *report,
+			     struct decoder **result)
 {
-	*decoder = (struct decoder){ .machine = machine,
+	struct raw_reader *reader;
+
+	catalog_host_slot(&machine->catalog, RAW_HOST);
+	TRY(raw_reader_create(input, &reader));
+	*result = xcalloc(1, sizeof(**result));
+	**result = (struct decoder){ .input = input,
+				     .machine = machine,
 				     .report = report,
-				     .order.header = &decoder->reader.header,
-				     .release_down_to = SIZE_MAX,
-				     .release_runs = SIZE_MAX,
-				     .samples.machine = machine };
-	vec_slot(&machine->catalog.hosts, RAW_HOST);
-	return raw_reader_init(&decoder->reader, input);
+				     .reader = reader,
+				     .header = raw_reader_header(reader),
+				     .order = order_create(reader),
+				     .samples = sample_decoder_create(machine),
+				     .due = nothing_due };
+	return NULL;
 }
 
-void decoder_release(struct decoder *decoder)
+void decoder_destroy(struct decoder *decoder)
 {
-	order_release(&decoder->order);
-	sample_decoder_release(&decoder->samples);
-	raw_reader_release(&decoder->reader);
+	if (!decoder)
+		return;
+	deferred_chains_destroy(decoder->deferred);
+	sample_decoder_destroy(decoder->samples);
+	order_destroy(decoder->order);
+	raw_reader_destroy(decoder->reader);
 	buffer_release(&decoder->scratch);
 	map_release(&decoder->counters.previous);
 	map_release(&decoder->noticed);
 	error_destroy(decoder->error);
+	free(decoder);
+}
+
+const struct raw_header *decoder_header(const struct decoder *decoder)
+{
+	return decoder->header;
+}
+
+void decoder_observe(struct decoder *decoder, raw_observer *observe, void *context)
+{
+	decoder->observe = observe;
+	decoder->observer = context;
+}
+
+bool decoder_holds_ids(const struct decoder *decoder)
+{
+	return decoder->counters.next < decoder->counters.count;
 }
 
 /* Stops reading. What was read is still delivered, and then the first error. */
@@ -32,7 +106,7 @@ static void stop(struct decoder *decoder, struct error *error)
 {
 	decoder->error = error_first(decoder->error, error);
 	decoder->is_at_end = true;
-	decoder->release_until = NO_TIME;
+	decoder->due.time = NO_TIME;
 }
 
 static bool is_first_of_type(struct decoder *decoder, uint32_t type)
@@ -66,7 +140,7 @@ static void add_kernel_symbol(struct machine *machine, struct cursor body)
 		code_names_add(&machine_kernel(machine, RAW_HOST)->code.names, &symbol);
 }
 
-/* Takes one of pfx-record's own records. True if it releases others. */
+/* Takes one of pfx-record's own records. Returns true if it makes other records due. */
 static bool take_extra(struct decoder *decoder, const struct raw_record *record)
 {
 	struct host *host = catalog_host(&decoder->machine->catalog, RAW_HOST);
@@ -76,18 +150,18 @@ static bool take_extra(struct decoder *decoder, const struct raw_record *record)
 	case EXTRA_START:
 		string_replace(&host->boot_id, cursor_string(&body));
 		decoder->awaits_end_mark = true;
-		decoder->reader.header.revision++;
+		decoder->is_host_changed = true;
 		break;
 	case EXTRA_VDSO:
 		if (host->vdso.size < MIB)
 			buffer_add_bytes(&host->vdso, cursor_bytes(&body, cursor_u32(&body)));
-		decoder->reader.header.revision++;
+		decoder->is_host_changed = true;
 		break;
 	case EXTRA_KERNEL_SYMBOL:
 		add_kernel_symbol(decoder->machine, body);
 		break;
 	case EXTRA_WATERMARK:
-		decoder->release_until = cursor_u64(&body);
+		decoder->due.time = cursor_u64(&body);
 		return true;
 	case EXTRA_END:
 		decoder->awaits_end_mark = false;
@@ -100,7 +174,7 @@ static bool take_extra(struct decoder *decoder, const struct raw_record *record)
 
 static size_t waiting_limit(const struct decoder *decoder)
 {
-	struct cursor cpus = raw_header_feature(&decoder->reader.header, FEATURE_NRCPUS);
+	struct cursor cpus = raw_header_feature(decoder->header, FEATURE_NRCPUS);
 	size_t count = cursor_u32(&cpus);
 
 	return decoder->has_rounds ? ORDER_SIZE_MAX
@@ -109,85 +183,105 @@ static size_t waiting_limit(const struct decoder *decoder)
 
 static struct error *refuse_undeclared(const struct raw_record *record)
 {
-	return error_new("damaged at byte %lu: a record of an undeclared event", record->offset);
+	return error_new("damaged at byte %lu: a record belongs to none of the recording's events",
+			 record->offset);
 }
 
-/* Reads records until some may be released, or there are no more for now. */
+static struct error *take_status(struct decoder *decoder, enum read_status status)
+{
+	decoder->is_idle = status == READ_IDLE;
+	if (status == READ_END && decoder->awaits_end_mark)
+		return error_new("truncated at byte %lu: the recorder did not finish",
+				 decoder->input->offset);
+	if (status == READ_END)
+		stop(decoder, NULL);
+	return NULL;
+}
+
+static bool is_sorted_by_time(const struct raw_record *record)
+{
+	return LIKELY(record->type == PERF_RECORD_SAMPLE) || sideband_kind_of(record) ||
+	       record->type == PERF_RECORD_CALLCHAIN_DEFERRED;
+}
+
+/*
+ * A ring buffer that was copied early in this round may have received records since, so a round
+ * marker makes only the round before it due.
+ */
+static void finish_round(struct decoder *decoder)
+{
+	decoder->due.time = decoder->next_round;
+	decoder->next_round = order_latest(decoder->order);
+	decoder->has_rounds = true;
+}
+
+/* Reads records until some are due, or there are no more for now. */
 static struct error *read_round(struct decoder *decoder)
 {
-	struct order *order = &decoder->order;
-	size_t limit = 0;
+	size_t limit = 0; /* waiting_limit(), which is looked up again only when it is passed */
 
 	for (;;) {
 		struct raw_record record;
 		enum read_status status;
 
-		TRY(raw_reader_next(&decoder->reader, &record, &status));
-		if (UNLIKELY(status != READ_OK)) {
-			decoder->is_idle = status == READ_IDLE;
-			if (status == READ_END && decoder->awaits_end_mark)
-				return error_new(
-					"cut short at byte %lu: the recorder did not finish",
-					decoder->reader.parts.items[0].input->offset);
-			if (status == READ_END)
-				stop(decoder, NULL);
-			return NULL;
-		}
+		TRY(raw_reader_next(decoder->reader, &record, &status));
+		if (UNLIKELY(status != READ_OK))
+			return take_status(decoder, status);
 		if (UNLIKELY(decoder->observe) &&
-		    !decoder->observe(decoder->observer, &decoder->reader.header, &record))
+		    !decoder->observe(decoder->observer, decoder->header, &record))
 			continue;
-		if (LIKELY(record.type == PERF_RECORD_SAMPLE) || sideband_kind_of(&record)) {
-			if (!decoder->reader.header.events.count)
+		if (is_sorted_by_time(&record)) {
+			if (!decoder->header->events.count)
 				return refuse_undeclared(&record);
-			order_add(order, &decoder->reader, &record, !decoder->observe);
-		} else if (record.type == RAW_FINISHED_ROUND && decoder->reader.parts.count == 1) {
-			/* A buffer that was copied early in this round may have grown since. */
-			decoder->release_until = decoder->next_round;
-			decoder->next_round = order->latest;
-			decoder->has_rounds = true;
+			order_add(decoder->order, &record, !decoder->observe);
+		} else if (record.type == RAW_FINISHED_ROUND &&
+			   !raw_reader_is_directory(decoder->reader)) {
+			finish_round(decoder);
 			return NULL;
 		} else if (record.type != RAW_EXTRA) {
 			skip_record(decoder, &record);
 		} else if (take_extra(decoder, &record)) {
 			return NULL;
 		}
-		if (UNLIKELY(order->size > limit || order->heap.count > ORDER_RUNS_MAX) &&
-		    (order->size > (limit = waiting_limit(decoder)) ||
-		     order->heap.count > ORDER_RUNS_MAX)) {
-			decoder->release_down_to = limit / 2;
-			decoder->release_runs = ORDER_RUNS_MAX / 2;
+		if (LIKELY(!order_exceeds(decoder->order, limit, ORDER_RUNS_MAX)))
+			continue;
+		limit = waiting_limit(decoder);
+		if (order_exceeds(decoder->order, limit, ORDER_RUNS_MAX)) {
+			decoder->due.size = limit / 2;
+			decoder->due.runs = ORDER_RUNS_MAX / 2;
 			return NULL;
 		}
 	}
 }
 
-static inline bool can_release(const struct decoder *decoder)
+/* Gives the catalog the host and the events as they are now, and has them delivered next. */
+static void describe(struct decoder *decoder)
 {
-	return order_has_until(&decoder->order, decoder->release_until) ||
-	       decoder->order.size > decoder->release_down_to ||
-	       decoder->order.heap.count > decoder->release_runs;
+	struct raw_header *header = decoder->header;
+
+	describe_recording(header, &decoder->input->status, &decoder->machine->catalog);
+	sample_decoder_learn_events(decoder->samples);
+	vec_each(event, &header->events)
+		if (!decoder->deferred && attr_flag(&event->attr, ATTR_DEFER_CALLCHAIN))
+			decoder->deferred = deferred_chains_create(header);
+	decoder->is_host_changed = false;
+	decoder->described_revision = header->revision;
+	decoder->next_definition = 1;
 }
 
 static NEVER_INLINE void refill(struct decoder *decoder)
 {
-	struct raw_header *header = &decoder->reader.header;
-
-	decoder->release_until = 0;
-	decoder->release_down_to = decoder->release_runs = SIZE_MAX;
+	decoder->due = nothing_due;
 	struct error *error = read_round(decoder);
 
 	if (error)
 		stop(decoder, error);
-	order_close_run(&decoder->order);
+	order_close_run(decoder->order);
 	/* A pipe describes itself piece by piece, so this waits until something needs it. */
-	if (header->revision != decoder->described_revision &&
-	    (can_release(decoder) || decoder->release_until)) {
-		describe_recording(header, &decoder->reader.parts.items[0].input->status,
-				   &decoder->machine->catalog);
-		sample_decoder_learn_events(&decoder->samples);
-		decoder->described_revision = header->revision;
-		decoder->next_definition = 1;
-	}
+	if ((decoder->is_host_changed ||
+	     decoder->header->revision != decoder->described_revision) &&
+	    (decoder->due.time || order_has_due(decoder->order, &decoder->due)))
+		describe(decoder);
 }
 
 static void next_definition(struct decoder *decoder, struct item *item)
@@ -195,14 +289,14 @@ static void next_definition(struct decoder *decoder, struct item *item)
 	uint32_t event = decoder->next_definition++ - 1;
 
 	*item = (struct item){ event ? ITEM_EVENT : ITEM_HOST, .id = event ?: RAW_HOST };
-	if (event == decoder->reader.header.events.count)
+	if (event == decoder->header->events.count)
 		decoder->next_definition = 0;
 }
 
-/* A counter's sample has what it counted since its last one as its period. None if nothing. */
+/* A counter's period is what it counted since its last sample. Returns false if that is 0. */
 static NEVER_INLINE bool next_counter(struct decoder *decoder, struct item *item)
 {
-	__auto_type counters = &decoder->counters;
+	struct counter_samples *counters = &decoder->counters;
 	const struct catalog *catalog = &decoder->machine->catalog;
 	const struct sample *original = &counters->original;
 	const struct event *sampled = sample_event(catalog, original);
@@ -210,12 +304,12 @@ static NEVER_INLINE bool next_counter(struct decoder *decoder, struct item *item
 		raw_counter(sampled, sample_bytes(original, PART_READ), counters->next++);
 	/* An inherited counter counts each thread apart. */
 	bool is_inherited = sampled->attr.inherit &&
-			    !map_get(&decoder->reader.header.ids_without_task, counter.id, 0);
+			    !map_get(&decoder->header->ids_without_task, counter.id, 0);
 	uint64_t tid = is_inherited ? sample_thread(catalog, original)->tid : 0;
 	uint64_t previous = map_get(&counters->previous, counter.id, tid) ?: 1;
 	uint64_t event = catalog_event_end(catalog) == 2
 				 ? 1
-				 : map_get(&decoder->reader.header.event_by_id, counter.id, 0);
+				 : map_get(&decoder->header->event_by_id, counter.id, 0);
 
 	if (!event || event >= catalog_event_end(catalog) || counter.value == UINT64_MAX)
 		return false;
@@ -232,18 +326,22 @@ static NEVER_INLINE bool next_counter(struct decoder *decoder, struct item *item
 static bool refuse_short(struct decoder *decoder, const struct raw_record *record)
 {
 	stop(decoder,
-	     error_new("damaged at byte %lu: a record is too short for its kind", record->offset));
+	     error_new("damaged at byte %lu: a %s record of %zu bytes is too short for its fields",
+		       record->offset, raw_type_name(record->type) ?: "zeroed",
+		       record->whole.size));
 	return false;
 }
 
-/* Takes a record that is no sample of this host's own. False if it makes no item. */
+/* Decodes any record other than a valid sample of the host. Returns false if it makes no item. */
 static NEVER_INLINE bool next_other(struct decoder *decoder, struct raw_record record, int event,
 				    struct item *item)
 {
+	if (record.type == PERF_RECORD_CALLCHAIN_DEFERRED) /* though no event asked for them */
+		return false;
 	if (record.type != PERF_RECORD_SAMPLE) {
 		*item = (struct item){ ITEM_SIDEBAND, .sideband = &decoder->sideband };
-		return decode_sideband(&decoder->reader.header, MAX(event, 0), &record,
-				       decoder->machine, &decoder->scratch, &decoder->sideband) ||
+		return decode_sideband(decoder->header, MAX(event, 0), &record, decoder->machine,
+				       &decoder->scratch, &decoder->sideband) ||
 		       refuse_short(decoder, &record);
 	}
 	if (event < 0)
@@ -253,27 +351,58 @@ static NEVER_INLINE bool next_other(struct decoder *decoder, struct raw_record r
 	return false;
 }
 
-/* False if the earliest record makes no item by itself. */
-static inline bool next_record(struct decoder *decoder, struct item *item)
+/* Takes the next record that is due, by way of the samples that wait for their call chains. */
+static NEVER_INLINE bool take_completed_record(struct decoder *decoder, struct raw_record *record)
 {
-	struct raw_record record;
+	while (!deferred_chains_next(decoder->deferred, record)) {
+		if (order_take(decoder->order, &decoder->due, record)) {
+			if (!deferred_chains_take(decoder->deferred, record))
+				return true;
+		} else if (!decoder->is_at_end || !deferred_chains_give_up(decoder->deferred)) {
+			return false;
+		}
+	}
+	return true;
+}
 
-	order_take(&decoder->order, &record);
-	int event = raw_header_event_of(&decoder->reader.header, &record);
+static inline bool take_record(struct decoder *decoder, struct raw_record *record)
+{
+	if (LIKELY(!decoder->deferred))
+		return order_take(decoder->order, &decoder->due, record);
+	struct raw_record completed; /* a copy, so that the caller's can stay in registers */
+
+	if (!take_completed_record(decoder, &completed))
+		return false;
+	*record = completed;
+	return true;
+}
+
+/* The time before which everything has been delivered. */
+static uint64_t delivered_until(const struct decoder *decoder)
+{
+	return MIN(decoder->due.time,
+		   decoder->deferred ? deferred_chains_earliest(decoder->deferred) : NO_TIME);
+}
+
+/* Returns false if the record makes no item by itself. */
+static inline bool decode_record(struct decoder *decoder, struct raw_record record,
+				 struct item *item)
+{
+	int event = raw_header_event_of(decoder->header, &record);
 
 	if (UNLIKELY(record.type != PERF_RECORD_SAMPLE || event < 0 ||
 		     (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) >=
 			     PERF_RECORD_MISC_GUEST_KERNEL))
 		return next_other(decoder, record, event, item);
 	item->kind = ITEM_SAMPLE;
-	item->sample = decode_sample(&decoder->samples, event + 1, &record);
+	item->sample = decode_sample(decoder->samples, event + 1, &record);
 	if (UNLIKELY(!item->sample))
 		return refuse_short(decoder, &record);
 	if (LIKELY(!sample_has(item->sample, PART_READ)))
 		return true;
 	decoder->counters.original = *item->sample;
 	decoder->counters.next = 0;
-	decoder->counters.count = raw_counter_count(&decoder->reader.header.events.items[event],
+	decoder->counters.count = raw_counter_count(&decoder->header->events.items[event],
 						    item->sample->parts[PART_READ]);
 	return false;
 }
@@ -291,20 +420,22 @@ static struct error *finish(struct decoder *decoder, struct item *item)
 struct error *decoder_next(struct decoder *decoder, struct item *item)
 {
 	for (;;) {
+		struct raw_record record;
+
 		if (UNLIKELY(decoder->next_definition)) {
 			next_definition(decoder, item);
 			return NULL;
 		}
-		if (UNLIKELY(decoder->counters.next < decoder->counters.count)) {
+		if (UNLIKELY(decoder_holds_ids(decoder))) {
 			if (next_counter(decoder, item))
 				return NULL;
-		} else if (LIKELY(can_release(decoder))) {
-			if (LIKELY(next_record(decoder, item)))
+		} else if (LIKELY(take_record(decoder, &record))) {
+			if (LIKELY(decode_record(decoder, record, item)))
 				return NULL;
 		} else if (decoder->is_at_end) {
 			return finish(decoder, item);
-		} else if (decoder->release_until > decoder->watermark) {
-			decoder->watermark = decoder->release_until;
+		} else if (delivered_until(decoder) > decoder->watermark) {
+			decoder->watermark = delivered_until(decoder);
 			*item = (struct item){ ITEM_WATERMARK, .time = decoder->watermark };
 			return NULL;
 		} else if (decoder->is_idle) {

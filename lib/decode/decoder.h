@@ -1,68 +1,38 @@
 /*
  * Turns a raw stream into items, in the order of their times.
  *
- * It alternates between reading records into the order, up to the next mark that makes some of them
- * safe to release, and decoding those.
+ * It alternates between two steps. It reads records into the sorter (order.h) until a round marker
+ * or a watermark shows that the earliest of them are due, and then it decodes those.
  */
 #pragma once
 
 #include "base/report.h"
-#include "decode/order.h"
-#include "decode/samples.h"
-#include "raw/reader.h"
+#include "io/input.h"
+#include "machine/machine.h"
+#include "raw/header.h"
 
-/* How much may wait to be put in order. Beyond that, the earlier half is released. */
+/* How much may wait to be sorted. Beyond that, the earlier half is decoded at once. */
 #define ORDER_SIZE_MAX (1024 * MIB)
 #define ORDER_SIZE_PER_CPU (32 * MIB) /* while the input has shown no round marker */
 #define ORDER_RUNS_MAX ((size_t)1 << 19)
 
-struct decoder {
-	struct raw_reader reader;
-	struct machine *machine;
-	struct report *report;
-	struct order order;
+struct decoder;
 
-	uint64_t release_until; /* records up to this time may go */
-	size_t release_down_to; /* and any, while more bytes than this wait */
-	size_t release_runs;	/* or more runs */
-	uint64_t next_round;	/* what the next round marker will release */
-	uint64_t watermark;	/* the last one passed on */
-	bool has_rounds, is_idle, is_at_end, awaits_end_mark;
-	struct error *error; /* returned once everything before it has been delivered */
+/* The input has its first 16 bytes ready. The arguments outlive the result. */
+MUST_CHECK struct error *decoder_create(struct input *input, struct machine *machine,
+					struct report *report, struct decoder **result);
+void decoder_destroy(struct decoder *decoder);
 
-	unsigned described_revision;
-	uint32_t next_definition; /* 1 for the host, then the events; 0 if none is due */
-
-	struct sample_decoder samples;
-	struct sideband sideband;
-	struct buffer scratch;
-
-	/* A sample that reads counters becomes one sample for each. */
-	struct {
-		struct sample original, current;
-		size_t next, count;
-		uint64_t id;
-		struct map previous; /* value, plus one */
-	} counters;
-
-	struct map noticed; /* the types that a notice has been given for */
-	uint64_t guest_samples;
-
-	/* If set, is shown each record as it is read, and says whether it is to be decoded. */
-	bool (*observe)(void *context, const struct raw_header *header,
-			const struct raw_record *record);
-	void *observer;
-};
-
-/* The arguments outlive the decoder, which must not move. Release it even on failure. */
-MUST_CHECK struct error *decoder_init(struct decoder *decoder, struct input *input,
-				      struct machine *machine, struct report *report);
-void decoder_release(struct decoder *decoder);
-
+/* An error is returned only after everything that was read before it has been delivered. */
 MUST_CHECK struct error *decoder_next(struct decoder *decoder, struct item *item);
 
+/* What the recording has said about itself so far. */
+const struct raw_header *decoder_header(const struct decoder *decoder);
+
+/* Sees each record as it is read, before sorting, and returns whether it is to be decoded. */
+typedef bool raw_observer(void *context, const struct raw_header *header,
+			  const struct raw_record *record);
+void decoder_observe(struct decoder *decoder, raw_observer *observe, void *context);
+
 /* Whether it is in the middle of a record, so that the catalog must not be reset yet. */
-static inline bool decoder_holds_ids(const struct decoder *decoder)
-{
-	return decoder->counters.next < decoder->counters.count;
-}
+bool decoder_holds_ids(const struct decoder *decoder);

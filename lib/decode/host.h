@@ -6,10 +6,10 @@
 #include "machine/catalog.h"
 #include "raw/header.h"
 
-/* A raw stream is of one host, and its events have their indexes plus one. */
+/* A raw stream is of one host, and an event's id is its index in the header plus one. */
 enum { RAW_HOST = 1 };
 
-/* Fills in what the header says by now. `file` is the recording's own. */
+/* Gives the catalog what the header says so far. `file` is the status of the recording's file. */
 void describe_recording(struct raw_header *header, const struct stat *file,
 			struct catalog *catalog);
 

@@ -2,22 +2,54 @@
 
 enum {
 	BLOCK_SIZE = 512 * KIB,
-	STRETCH_MAX = 64 * KIB, /* of the samples that are added at once */
+	STRETCH_MAX = 64 * KIB, /* the most bytes of samples that are added at once */
 };
 
-/* Holds copies of records. Each run in it is a user, and so is the order while it fills it. */
+/* Holds copies of records. */
 struct order_block {
-	size_t users, used;
+	size_t users; /* the runs in it, plus one while it is being filled */
+	size_t used;
 	uint8_t bytes[BLOCK_SIZE];
 };
 
+/* Records that are sorted, and adjacent in memory. */
 struct order_run {
 	const uint8_t *at, *end;
-	uint64_t sequence;
-	uint64_t offset; /* of the record at `at` */
+	uint64_t sequence; /* its place in the input, which decides between equal times */
+	uint64_t offset;   /* in the input, of the record at `at` */
 	bool is_inflated;
-	struct order_block *block; /* that holds it, unless the input does */
+	struct order_block *block; /* that holds the records, or NULL if a mapped file does */
 };
+
+struct order_entry {
+	uint64_t time; /* of the run's next record */
+	struct order_run *run;
+};
+
+struct order {
+	struct raw_reader *reader;
+	const struct raw_header *header;
+	VEC(struct order_entry) heap;
+	size_t size;	 /* of the records that wait */
+	uint64_t latest; /* see order_latest() */
+
+	struct order_entry open; /* the run that is still growing, if any; it is not in the heap */
+	uint64_t open_time;	 /* of the last record that was added */
+	uint64_t sequence;	 /* of the next run */
+
+	struct order_block *filling; /* where the next copies go */
+	struct order_block *spent;   /* kept because it holds the record that was taken last */
+	struct order_block *spare;   /* an unused one, kept to save an allocation */
+};
+
+struct order *order_create(struct raw_reader *reader)
+{
+	struct order *order = xcalloc(1, sizeof(*order));
+
+	order->reader = reader;
+	order->header = raw_reader_header(reader);
+	return order;
+}
 
 static void drop_block(struct order *order, struct order_block *block)
 {
@@ -27,8 +59,10 @@ static void drop_block(struct order *order, struct order_block *block)
 	order->spare = block;
 }
 
-void order_release(struct order *order)
+void order_destroy(struct order *order)
 {
+	if (!order)
+		return;
 	order_close_run(order);
 	vec_each(entry, &order->heap) {
 		drop_block(order, entry->run->block);
@@ -38,6 +72,7 @@ void order_release(struct order *order)
 	drop_block(order, order->spent);
 	free(order->spare);
 	vec_release(&order->heap);
+	free(order);
 }
 
 static NEVER_INLINE uint64_t find_time(const struct raw_header *header, struct bytes records)
@@ -57,7 +92,7 @@ static NEVER_INLINE uint64_t find_time(const struct raw_header *header, struct b
 	return cursor_u64(&body);
 }
 
-/* The size of the first record, if it is a whole sample with its time where all have it. Or 0. */
+/* The size of the first record if it is a whole sample with its time at `time_at`; otherwise 0. */
 static inline size_t usual_size(size_t time_at, struct bytes records)
 {
 	struct raw_record record;
@@ -79,7 +114,7 @@ static inline uint64_t time_of(const struct raw_header *header, struct bytes rec
 	return time == NO_TIME ? 0 : time;
 }
 
-/* The size of the samples at the start that go on in order from `time`. Moves that along. */
+/* The size of the leading samples that are sorted and not before `*time`, which it advances. */
 static size_t measure_stretch(size_t time_at, struct bytes records, uint64_t *time)
 {
 	struct bytes left = bytes_of(records.data, MIN(records.size, STRETCH_MAX));
@@ -133,36 +168,50 @@ static bool continues(const struct order_run *run, const uint8_t *at,
 	       (record->is_inflated || record->offset == run->offset + (at - run->at));
 }
 
-void order_add(struct order *order, struct raw_reader *reader, const struct raw_record *record,
-	       bool takes_more)
+void order_add(struct order *order, const struct raw_record *record, bool takes_more)
 {
 	uint64_t time = time_of(order->header, record->whole), last = time;
 	size_t more = takes_more ? measure_stretch(order->header->shared_time_at,
-						   raw_reader_ahead(reader, record), &last)
+						   raw_reader_ahead(order->reader, record), &last)
 				 : 0;
 	struct bytes records = bytes_of(record->whole.data, record->whole.size + more);
-	const uint8_t *at = reader->is_in_place ? records.data : copy_records(order, records);
+	const uint8_t *at = record->is_in_place ? records.data : copy_records(order, records);
 
 	if (time < order->open_time || !continues(order->open.run, at, record)) {
 		struct order_run *run = xreallocarray(NULL, 1, sizeof(*run));
 
-		*run = (struct order_run){ at,
-					   at,
-					   order->sequence++,
-					   record->offset,
-					   record->is_inflated,
-					   reader->is_in_place ? NULL : order->filling };
+		*run = (struct order_run){ .at = at,
+					   .end = at,
+					   .sequence = order->sequence++,
+					   .offset = record->offset,
+					   .is_inflated = record->is_inflated,
+					   .block = record->is_in_place ? NULL : order->filling };
 		if (run->block)
 			run->block->users++;
 		order_close_run(order);
-		order->open = (struct order_entry){ time, run };
+		order->open = (struct order_entry){ .time = time, .run = run };
 	}
 	order->open.run->end += records.size;
 	order->open_time = last;
 	order->size += records.size;
 	order->latest = MAX(order->latest, last);
-	raw_reader_skip(reader, record, more);
-	raw_reader_reached(reader, last);
+	raw_reader_advance(order->reader, record, more, last);
+}
+
+uint64_t order_latest(const struct order *order)
+{
+	return order->latest;
+}
+
+bool order_exceeds(const struct order *order, size_t size, size_t runs)
+{
+	return order->size > size || order->heap.count > runs;
+}
+
+bool order_has_due(const struct order *order, const struct order_due *due)
+{
+	return (order->heap.count && order->heap.items[0].time <= due->time) ||
+	       order_exceeds(order, due->size, due->runs);
 }
 
 static NEVER_INLINE void end_first_run(struct order *order)
@@ -174,8 +223,10 @@ static NEVER_INLINE void end_first_run(struct order *order)
 	vec_heap_replace_first(&order->heap, order->heap.items[order->heap.count], is_before);
 }
 
-void order_take(struct order *order, struct raw_record *record)
+inline bool order_take(struct order *order, const struct order_due *due, struct raw_record *record)
 {
+	if (UNLIKELY(!order_has_due(order, due)))
+		return false;
 	struct order_run *run = order->heap.items[0].run;
 	struct bytes left = bytes_of(run->at, run->end - run->at);
 
@@ -194,4 +245,5 @@ void order_take(struct order *order, struct raw_record *record)
 				       is_before);
 	else
 		end_first_run(order);
+	return true;
 }

@@ -1,9 +1,34 @@
 #include "decode/samples.h"
 
 #include "decode/host.h"
+#include "event/tracepoint.h"
 #include "machine/locate.h"
+#include "raw/layout.h"
 
 enum { USER = PERF_RECORD_MISC_USER, KERNEL = PERF_RECORD_MISC_KERNEL };
+
+struct sample_decoder {
+	struct machine *machine;
+	/* By event id: the format of a tracepoint whose payload may hold kernel addresses, or NULL.
+	 */
+	VEC(struct tracepoint *) code_formats;
+
+	/* The last sample, and the storage of its parts. */
+	struct raw_sample raw;
+	uint64_t misc;
+	u32_vec locations[LOCATION_PARTS];
+	struct buffer scratch; /* for the parts whose byte order had to change */
+
+	u64_vec addresses; /* those that wait for locate_addresses() */
+};
+
+struct sample_decoder *sample_decoder_create(struct machine *machine)
+{
+	struct sample_decoder *decoder = xcalloc(1, sizeof(*decoder));
+
+	decoder->machine = machine;
+	return decoder;
+}
 
 static void forget_formats(struct sample_decoder *decoder)
 {
@@ -12,13 +37,16 @@ static void forget_formats(struct sample_decoder *decoder)
 	vec_release(&decoder->code_formats);
 }
 
-void sample_decoder_release(struct sample_decoder *decoder)
+void sample_decoder_destroy(struct sample_decoder *decoder)
 {
+	if (!decoder)
+		return;
 	forget_formats(decoder);
 	buffer_release(&decoder->scratch);
 	vec_release(&decoder->addresses);
 	for (int part = 0; part < LOCATION_PARTS; part++)
 		vec_release(&decoder->locations[part]);
+	free(decoder);
 }
 
 void sample_decoder_learn_events(struct sample_decoder *decoder)
@@ -56,7 +84,8 @@ static unsigned mode_of_marker(uint64_t marker)
 }
 
 /*
- * Returns whether the frames say all that the chain does, so that it can be made from them again.
+ * Turns a call chain into frames. Returns true if the chain can be rebuilt from the frames, so that
+ * it need not be kept as well.
  */
 static bool add_chain(struct machine *machine, struct process *process, struct bytes chain,
 		      u32_vec *frames)
@@ -76,18 +105,21 @@ static bool add_chain(struct machine *machine, struct process *process, struct b
 		}
 		is_plain &= !at || (kind && mode != mode_of_marker(address));
 		mode = mode_of_marker(address);
-		if (!mode) /* a guest's chain, or rubbish: perf shows none of it */
+		if (!mode) /* a guest's or a damaged chain, of which perf shows nothing */
 			return false;
 		context = machine_context(machine, process, mode);
-		kind = 0; /* the first address after a marker is where that side was stopped */
+		kind = 0; /* the first address after a marker is not a return address */
 	}
 	frames->count = out - frames->items;
 	return is_plain && (kind || !chain.size);
 }
 
-/* With --call-graph lbr, the user's part of the chain is in the branch stack. */
-static void replace_user_frames(struct sample_decoder *decoder, struct process *process,
-				u32_vec *frames)
+/*
+ * With --call-graph lbr, the user's callers are in the branch stack. The innermost frame stays that
+ * of the chain, since the target of the last call is only a function's entry or a PLT stub.
+ */
+static void replace_user_callers(struct sample_decoder *decoder, struct process *process,
+				 u32_vec *frames)
 {
 	struct machine *machine = decoder->machine;
 	const struct sample *sample = &decoder->raw.sample;
@@ -98,8 +130,7 @@ static void replace_user_frames(struct sample_decoder *decoder, struct process *
 		kernel_frames++;
 	if (kernel_frames == frames->count || !sample_branch_count(sample))
 		return;
-	frames->count = kernel_frames;
-	vec_push(frames, machine_locate(machine, process, USER, sample_branch(sample, 0).to, 0));
+	frames->count = kernel_frames + 1;
 	for (size_t i = 0; i < sample_branch_count(sample); i++)
 		vec_push(frames,
 			 machine_locate(machine, process, USER, sample_branch(sample, i).from, 0));
@@ -117,7 +148,7 @@ static void locate_frames(struct sample_decoder *decoder, const struct event *ev
 		     (size_t)(event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH)))
 		sample_set_truncation(sample, TRUNCATED_DEPTH);
 	if (UNLIKELY(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)) {
-		replace_user_frames(decoder, process, frames);
+		replace_user_callers(decoder, process, frames);
 		is_plain = false;
 	}
 	if (!is_plain)
@@ -160,6 +191,26 @@ static void locate_other_parts(struct sample_decoder *decoder, const struct even
 	}
 }
 
+/* False if the payload is too short. */
+static NEVER_INLINE bool unpack_off_cpu(struct sample_decoder *decoder,
+					const struct raw_record *record)
+{
+	struct raw_sample *raw = &decoder->raw;
+
+	if (!raw_unpack_off_cpu(record, &decoder->scratch, raw))
+		return false;
+	/* perf 7.3's BPF program, which reports the long waits, has the two ids the wrong way
+	 * round. */
+	if (raw->pid != raw->tid && machine_find_process(decoder->machine, RAW_HOST, raw->tid) &&
+	    !machine_find_process(decoder->machine, RAW_HOST, raw->pid)) {
+		int32_t pid = raw->tid;
+
+		raw->tid = raw->pid;
+		raw->pid = pid;
+	}
+	return true;
+}
+
 struct sample *decode_sample(struct sample_decoder *decoder, uint32_t event_id,
 			     const struct raw_record *record)
 {
@@ -171,6 +222,13 @@ struct sample *decode_sample(struct sample_decoder *decoder, uint32_t event_id,
 
 	if (UNLIKELY(!raw_parse_sample(event, record, &decoder->scratch, raw)))
 		return NULL;
+	bool is_off_cpu = UNLIKELY(event_is_off_cpu(event));
+
+	if (is_off_cpu) {
+		if (!unpack_off_cpu(decoder, record))
+			return NULL;
+		mode = USER;
+	}
 	struct task *task = machine_task(machine, RAW_HOST, raw->pid, raw->tid);
 	struct process *process = task->process;
 
@@ -180,11 +238,11 @@ struct sample *decode_sample(struct sample_decoder *decoder, uint32_t event_id,
 	sample->thread = machine_thread(machine, task);
 	sample->location =
 		machine_locate(machine, machine_context(machine, process, mode), mode, raw->ip, 0);
-	if (record->misc != mode) {
+	if (record->misc != mode && !is_off_cpu) {
 		decoder->misc = record->misc;
 		sample_set(sample, PART_MISC, bytes_of(&decoder->misc, sizeof(decoder->misc)));
 	}
-	if (event_samples(event, PERF_SAMPLE_CALLCHAIN))
+	if (event_samples(event, PERF_SAMPLE_CALLCHAIN) || is_off_cpu)
 		locate_frames(decoder, event, process);
 	if (event_samples(event, PERF_SAMPLE_ADDR | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_RAW))
 		locate_other_parts(decoder, event, process, mode);

@@ -1,25 +1,21 @@
-/* From a sample's addresses to its locations. */
+/* Decodes one sample record: finds its thread, and turns its addresses into locations. */
 #pragma once
 
-#include "event/tracepoint.h"
 #include "machine/machine.h"
-#include "raw/layout.h"
+#include "raw/format.h"
 
-struct sample_decoder {
-	struct machine *machine;
-	struct raw_sample raw;
-	uint64_t misc;
-	struct buffer scratch;
-	u32_vec locations[LOCATION_PARTS];
-	u64_vec addresses;
-	VEC(struct tracepoint *) code_formats; /* by event, for those whose payloads hold code */
-};
+struct sample_decoder;
 
-void sample_decoder_release(struct sample_decoder *decoder);
+/* The machine outlives the result. */
+struct sample_decoder *sample_decoder_create(struct machine *machine);
+void sample_decoder_destroy(struct sample_decoder *decoder);
 
-/* To be called when the catalog's events have changed. */
+/* Call this whenever the catalog's events have changed. */
 void sample_decoder_learn_events(struct sample_decoder *decoder);
 
-/* The result lasts until the next call, or the record does. NULL if the record is too short. */
+/*
+ * The result lasts until the next call, and no longer than the record. It is NULL if the record is
+ * too short for its event.
+ */
 struct sample *decode_sample(struct sample_decoder *decoder, uint32_t event_id,
 			     const struct raw_record *record);

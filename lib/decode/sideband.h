@@ -8,8 +8,8 @@
 enum sideband_kind sideband_kind_of(const struct raw_record *record);
 
 /*
- * Fills all of the sideband record that the record alone gives. False if the record makes no
- * sideband record, or is too short. The sideband record points into the record and into `scratch`.
+ * Fills in those fields of `sideband` that need neither the header nor the machine. They point into
+ * the record and into `scratch`. Returns false if the record is of another type, or is too short.
  */
 bool parse_sideband(const struct event *event, const struct raw_record *record,
 		    struct buffer *scratch, struct sideband *sideband, struct raw_origin *origin);

@@ -6,7 +6,7 @@
 
 struct printer {
 	struct buffer *out;
-	const char *equals;
+	const char *equals; /* the text between a key and its value */
 };
 
 /* Lists of bit names are in perf's order of printing, which is not always that of the bits. */
@@ -106,10 +106,7 @@ static char *config_name(const struct event *event)
 /* The one-bit fields, and precise_ip among them, in the order of the structure. */
 static void add_flags(struct printer *printer, const struct event *event)
 {
-	enum {
-
-		PRECISE_IP = 15
-	};
+	enum { PRECISE_IP = 15 };
 	/* clang-format off */
 	static const char *const names[] = {
 		"disabled", "inherit", "pinned", "exclusive", "exclude_user", "exclude_kernel",
@@ -119,6 +116,7 @@ static void add_flags(struct printer *printer, const struct event *event)
 		"exclude_callchain_user", "mmap2", "comm_exec", "use_clockid", "context_switch",
 		"write_backward", "namespaces", "ksymbol", "bpf_event", "aux_output", "cgroup",
 		"text_poke", "build_id", "inherit_thread", "remove_on_exec", "sigtrap",
+		"defer_callchain", "defer_output",
 	};
 	/* clang-format on */
 
@@ -158,6 +156,10 @@ void event_add_attr_text(const struct event *event, const char *equals, struct b
 	add_number(printer, "aux_sample_size", attr->aux_sample_size);
 	add_number(printer, "sig_data", event->attr_words[ATTR_SIG_DATA]);
 	add_hex(printer, "config3", event->attr_words[ATTR_CONFIG3]);
+	add_hex(printer, "config4", event->attr_words[ATTR_CONFIG4]);
+	add_number(printer, "aux_start_paused", abi_bits(attr, ATTR_AUX_ACTION, 32, 1));
+	add_number(printer, "aux_pause", abi_bits(attr, ATTR_AUX_ACTION, 33, 1));
+	add_number(printer, "aux_resume", abi_bits(attr, ATTR_AUX_ACTION, 34, 1));
 }
 
 void event_add_verbose_line(const struct event *event, struct buffer *out)

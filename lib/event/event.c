@@ -40,7 +40,6 @@ static uint64_t mirror_flags(uint64_t flags)
 
 static void swap_attr(struct event *event)
 {
-
 	/* The sizes of the fields of struct perf_event_attr. Any further ones count as 8 bytes. */
 	static const uint8_t sizes[] = { 4, 4, 8, 8, 8, 8, 8, 4, 4, 8, 8,
 					 8, 8, 4, 4, 8, 4, 2, 2, 4, 4 };

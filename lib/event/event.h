@@ -21,16 +21,16 @@ struct event {
 	char *name;
 	char *pmu;	     /* the name of attr.type on the recording host */
 	char *group;	     /* the name of the group that this event leads */
-	uint32_t group_size; /* with the events that follow it; 0 unless it leads */
+	uint32_t group_size; /* of that group, whose members follow it; 0 unless it leads one */
 	char *trace_system;  /* of a tracepoint: "sched" */
 	char *trace_format;  /* and the text of its format file */
-	uint32_t host;	     /* in a catalog */
+	uint32_t host;	     /* the id of the recording host, for an event in a catalog */
 };
 
 void event_release(struct event *event);
 struct event event_copy(const struct event *event);
 
-/* Takes attributes of any size and either byte order. What does not fit is left out. */
+/* Takes attributes of any size and either byte order. Fields past ATTR_WORDS are left out. */
 void event_set_attr(struct event *event, struct bytes attr, bool swap);
 
 /* config, config1, config2 or config3, by its number. NULL for any other. */
@@ -51,5 +51,22 @@ static inline bool event_is_software(const struct event *event, enum perf_sw_ids
 	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == config;
 }
 
-/* Whether a sample's `addr` is a place that has a name, as a page fault's is. */
+/*
+ * Whether this is the event of `perf record --off-cpu`, in its newer form: its samples have their
+ * thread, period and call chain in their raw payload.
+ */
+static inline bool event_is_off_cpu(const struct event *event)
+{
+	return event_samples(event, PERF_SAMPLE_RAW) &&
+	       event_is_software(event, PERF_COUNT_SW_BPF_OUTPUT) && event->name &&
+	       !strcmp(event->name, "offcpu-time");
+}
+
+/* Whether the event's samples have call chains, once they are decoded. */
+static inline bool event_has_chains(const struct event *event)
+{
+	return event_samples(event, PERF_SAMPLE_CALLCHAIN) || event_is_off_cpu(event);
+}
+
+/* Whether a sample's `addr` can be given a symbol, as that of a page fault can. */
 bool event_address_is_location(const struct event *event);

@@ -13,14 +13,16 @@
 #include <string.h>
 
 /* Enumerators, with the version of Linux that added each */
-#define PERF_SAMPLE_DATA_PAGE_SIZE (1U << 22)	/* 5.11 */
-#define PERF_SAMPLE_CODE_PAGE_SIZE (1U << 23)	/* 5.11 */
-#define PERF_SAMPLE_WEIGHT_STRUCT (1U << 24)	/* 5.12 */
-#define PERF_COUNT_SW_CGROUP_SWITCHES 11	/* 5.13 */
-#define PERF_RECORD_AUX_OUTPUT_HW_ID 21		/* 5.16 */
-#define PERF_FORMAT_LOST (1U << 4)		/* 6.0 */
-#define PERF_SAMPLE_BRANCH_PRIV_SAVE (1U << 18) /* 6.1 */
-#define PERF_SAMPLE_BRANCH_COUNTERS (1U << 19)	/* 6.8 */
+#define PERF_SAMPLE_DATA_PAGE_SIZE (1U << 22)	    /* 5.11 */
+#define PERF_SAMPLE_CODE_PAGE_SIZE (1U << 23)	    /* 5.11 */
+#define PERF_SAMPLE_WEIGHT_STRUCT (1U << 24)	    /* 5.12 */
+#define PERF_COUNT_SW_CGROUP_SWITCHES 11	    /* 5.13 */
+#define PERF_RECORD_AUX_OUTPUT_HW_ID 21		    /* 5.16 */
+#define PERF_FORMAT_LOST (1U << 4)		    /* 6.0 */
+#define PERF_SAMPLE_BRANCH_PRIV_SAVE (1U << 18)	    /* 6.1 */
+#define PERF_SAMPLE_BRANCH_COUNTERS (1U << 19)	    /* 6.8 */
+#define PERF_RECORD_CALLCHAIN_DEFERRED 22	    /* 6.19 */
+#define PERF_CONTEXT_USER_DEFERRED ((uint64_t)-640) /* 6.19 */
 
 /* Macros */
 #ifndef PERF_SAMPLE_WEIGHT_TYPE /* 5.12 */
@@ -48,14 +50,17 @@
 
 /* Members of struct perf_event_attr, by the 64-bit word that holds them */
 enum {
-	ATTR_FLAGS = 5,	    /* the bit fields */
-	ATTR_SIG_DATA = 15, /* 5.13 */
-	ATTR_CONFIG3 = 16,  /* 6.3 */
+	ATTR_FLAGS = 5,	      /* the bit fields */
+	ATTR_AUX_ACTION = 14, /* 6.13, in the upper half */
+	ATTR_SIG_DATA = 15,   /* 5.13 */
+	ATTR_CONFIG3 = 16,    /* 6.3 */
+	ATTR_CONFIG4 = 17,    /* 6.19 */
 };
 
 /* Its newer bit fields, by their places in ATTR_FLAGS */
 enum attr_flag {
-	ATTR_BUILD_ID = 34, /* 5.12 */
+	ATTR_BUILD_ID = 34,	   /* 5.12 */
+	ATTR_DEFER_CALLCHAIN = 38, /* 6.19 */
 };
 
 /* `count` bits of a structure's 64-bit word, from bit `first` up. pfx's hosts are little-endian. */

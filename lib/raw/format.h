@@ -18,10 +18,10 @@ enum {
 };
 
 enum raw_type {
-	RAW_KERNEL_TYPES = PERF_RECORD_AUX_OUTPUT_HW_ID + 1, /* those that pfx knows */
+	RAW_KERNEL_TYPES = PERF_RECORD_CALLCHAIN_DEFERRED + 1, /* those that pfx knows */
 
 	RAW_ATTR = 64,
-	RAW_EXTRA = 65, /* ours; once perf's EVENT_TYPE, which perf still skips */
+	RAW_EXTRA = 65, /* pfx's own. It was perf's EVENT_TYPE, which perf now skips. */
 	RAW_TRACING_DATA = 66,
 	RAW_BUILD_ID = 67,
 	RAW_FINISHED_ROUND = 68,
@@ -30,7 +30,6 @@ enum raw_type {
 	RAW_EVENT_UPDATE = 78,
 	RAW_FEATURE = 80,
 	RAW_COMPRESSED = 81,
-
 	RAW_COMPRESSED2 = 83,
 
 	RAW_SIMPLEPERF = 32768, /* from here on, `misc` holds the upper half of the size */
@@ -74,10 +73,13 @@ enum raw_feature {
 	FEATURE_CLOCK_DATA,
 	FEATURE_HYBRID_TOPOLOGY,
 	FEATURE_PMU_CAPS,
-	FEATURE_COUNT, /* in a pipe, this id ends the features */
+	FEATURE_CPU_DOMAIN_INFO, /* this one and those below are newer than perf 6.12 */
+	FEATURE_E_MACHINE,
+	FEATURE_CLN_SIZE,
+	FEATURE_COUNT,
 };
 
-/* A RAW_EXTRA record starts with this magic number and a 32-bit kind. */
+/* A RAW_EXTRA record starts with this magic number and a 32-bit kind, and may end with zeros. */
 #define RAW_EXTRA_MAGIC 0x786670ffU /* "\xffpfx" */
 
 enum extra_kind {
@@ -94,13 +96,17 @@ enum extra_kind {
 struct raw_record {
 	uint32_t type;
 	uint16_t misc;
-	bool swap;
+	bool swap;	    /* it is in the other byte order */
 	struct bytes whole; /* with the header, and with any payload that lies outside its size */
 	uint64_t offset;    /* in the input, or that of the compressed record around it */
-	bool is_inflated;   /* it came out of one */
+	bool is_inflated;   /* it came out of a compressed record */
+	bool is_in_place;   /* it is in a mapped file, and lasts as long as its reader */
 };
 
-/* Reads the header at the start of `bytes`, and cuts `whole` to its size if that fits. */
+/*
+ * Reads the header at the start of `bytes`, and returns the size that it states. `whole` is
+ * shorter than that if `bytes` is.
+ */
 static inline size_t raw_record_init(struct raw_record *record, struct bytes bytes, bool swap)
 {
 	struct cursor cursor = cursor_of(bytes, swap);
@@ -110,7 +116,6 @@ static inline size_t raw_record_init(struct raw_record *record, struct bytes byt
 	record->type = UNLIKELY(swap) ? word >> 32 : word;
 	record->misc = UNLIKELY(swap) ? word >> 16 : word >> 32;
 	record->swap = swap;
-
 	record->whole = bytes_of(bytes.data, MIN(size, bytes.size));
 	return size;
 }
@@ -132,7 +137,7 @@ static inline struct cursor raw_record_body(const struct raw_record *record)
 	return cursor;
 }
 
-/* The kind of one of our records, with `body` left after it. 0 for any other record. */
+/* The kind of a RAW_EXTRA record, with `body` set to what follows it. 0 for any other record. */
 static inline enum extra_kind raw_extra_kind(const struct raw_record *record, struct cursor *body)
 {
 	*body = raw_record_body(record);

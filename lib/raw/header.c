@@ -28,7 +28,9 @@ static struct error *add_event(struct raw_header *header, struct cursor *attr)
 	struct bytes bytes = cursor_bytes(attr, cursor_u32(&sizes) ?: PERF_ATTR_SIZE_VER0);
 
 	if (bytes.size < PERF_ATTR_SIZE_VER0)
-		return error_new("an event's attributes are damaged");
+		return error_new(
+			"damaged: expected at least %d bytes of an event's attributes, but found %zu",
+			PERF_ATTR_SIZE_VER0, bytes.size);
 	if (header->events.count == EVENTS_MAX)
 		return error_new("more than the limit of %d events", EVENTS_MAX);
 	event_set_attr(vec_add(&header->events), bytes, header->swap);
@@ -67,8 +69,9 @@ static void add_build_id(struct raw_header *header, const struct raw_record *rec
 		vec_slot(&header->build_ids, strings_add(&header->build_id_paths, path) - 1);
 
 	free(listed->path);
-	*listed = (struct listed_build_id){ bytes_dup(path), build_id_of(id),
-					    mode == PERF_RECORD_MISC_KERNEL };
+	*listed = (struct listed_build_id){ .path = bytes_dup(path),
+					    .id = build_id_of(id),
+					    .is_kernel = mode == PERF_RECORD_MISC_KERNEL };
 }
 
 static void add_build_ids(struct raw_header *header, struct bytes table)
@@ -94,7 +97,7 @@ static void set_feature(struct raw_header *header, uint64_t feature, struct byte
 {
 	if (!feature || feature >= FEATURE_COUNT)
 		return;
-	header->feature_bits |= 1U << feature;
+	header->feature_bits |= UINT64_C(1) << feature;
 	header->revision++;
 	if (feature == FEATURE_BUILD_ID)
 		add_build_ids(header, payload);
@@ -121,9 +124,11 @@ static struct error *read_events(struct raw_header *header, struct bytes file, s
 	size_t id_bytes = 0;
 
 	if (table.overrun)
-		return error_new("cut short at byte %zu, inside its table of events", file.size);
+		return error_new("truncated at byte %zu, inside its table of events", file.size);
 	if (entry_size < PERF_ATTR_SIZE_VER0 + SECTION_SIZE)
-		return error_new("damaged at byte 16: the size of an event is %lu", entry_size);
+		return error_new(
+			"damaged at byte 16: expected at least %d bytes for each event, but found %lu",
+			PERF_ATTR_SIZE_VER0 + SECTION_SIZE, entry_size);
 	while (cursor_left(&table) >= entry_size) {
 		size_t offset = table.at - file.data;
 		struct cursor attr =
@@ -132,21 +137,25 @@ static struct error *read_events(struct raw_header *header, struct bytes file, s
 
 		id_bytes += cursor_left(&ids);
 		if (ids.overrun || id_bytes > file.size)
-			return error_new("damaged at byte %zu: an event's ids are missing", offset);
+			return error_new("damaged at byte %zu: an event's ids lie outside the file",
+					 offset);
 		TRY(error_context(add_event(header, &attr), "at byte %zu", offset));
 		add_ids(header, ids);
 	}
 	return NULL;
 }
 
-/* False if some are missing. */
+/* Returns false if the file ends before some of its features. */
 static bool read_features(struct raw_header *header, struct bytes file, struct cursor bitmap)
 {
 	struct cursor table = cursor_of(file, header->swap);
 	uint64_t bits = cursor_u64(&bitmap);
 	bool is_whole = true;
 
-	/* A 32-bit big-endian recorder wrote two words. Every recorder names its host. */
+	/*
+	 * A 32-bit big-endian recorder writes the bitmap as two 32-bit words. Every recorder writes
+	 * the host's name, so that bit shows whether the halves must be exchanged.
+	 */
 	if (header->swap && !(bits >> FEATURE_HOSTNAME & 1))
 		bits = bits << 32 | bits >> 32;
 	cursor_skip(&table, header->data_offset);
@@ -164,23 +173,22 @@ static bool read_features(struct raw_header *header, struct bytes file, struct c
 	return is_whole;
 }
 
-struct error *raw_header_read_file(struct raw_header *header, struct bytes file, bool *is_cut)
+struct error *raw_header_read_file(struct raw_header *header, struct bytes file, bool *is_truncated)
 {
 	struct cursor cursor = cursor_of(file, header->swap);
 
 	if (file.size < RAW_FILE_HEADER_SIZE)
-		return error_new("cut short at byte %zu, inside its header", file.size);
+		return error_new("truncated at byte %zu, inside its header", file.size);
 	cursor_skip(&cursor, RAW_PIPE_HEADER_SIZE);
 	uint64_t entry_size = cursor_u64(&cursor);
 	struct cursor events = take_section(&cursor, file);
 
-	header->is_file = true;
 	header->data_offset = cursor_u64(&cursor);
 	header->data_size = cursor_u64(&cursor);
 	take_section(&cursor, file); /* event types, long unused */
 	TRY(read_events(header, file, events, entry_size));
 	/* perf writes the size last, and the features after the data. */
-	*is_cut = !header->data_size || !read_features(header, file, cursor);
+	*is_truncated = !header->data_size || !read_features(header, file, cursor);
 	return NULL;
 }
 

@@ -16,29 +16,32 @@ struct listed_build_id {
 	bool is_kernel; /* or one of its modules */
 };
 
+/* Plain data, which each sample's path reads. Only the functions below change it. */
 struct raw_header {
-	bool swap;
+	bool swap; /* the recording is in the other byte order */
 	VEC(struct event) events;
-	struct map event_by_id;	     /* its index plus one */
-	struct map ids_without_task; /* those that count whole CPUs, where that is told */
-	size_t shared_time_at; /* raw_sample_time_at(), if all agree and need no swapping; or 0 */
-	struct buffer features[FEATURE_COUNT];
-	uint32_t feature_bits; /* those present */
+	struct map event_by_id;	     /* from the kernel's id to the event's index plus one */
+	struct map ids_without_task; /* the ids that count a whole CPU, if the recording says so */
+	/* raw_sample_time_at(), if it is the same for all events and `swap` is false; otherwise 0.
+	 */
+	size_t shared_time_at;
+	struct buffer features[FEATURE_COUNT]; /* their payloads, as recorded */
+	uint64_t feature_bits;		       /* a bit for each feature that is present */
 	VEC(struct listed_build_id) build_ids;
-	struct strings build_id_paths; /* the id of a path is its index there plus one */
+	struct strings build_id_paths; /* the id of a path is its index in build_ids plus one */
 
-	bool is_file;
-	uint64_t data_offset, data_size;
+	uint64_t data_offset, data_size; /* where a file has its records; both 0 for a pipe */
 
 	unsigned revision; /* counts the changes to the events and features */
 };
 
 void raw_header_release(struct raw_header *header);
 
-/* Reads the tables of perf's file format. Sets `is_cut` if those at the end are missing. */
+/* Reads the tables of perf's file format. Sets `is_truncated` if those at the end are missing. */
 MUST_CHECK struct error *raw_header_read_file(struct raw_header *header, struct bytes file,
-					      bool *is_cut);
-/* Takes a record of perf's own; those that do not describe the recording are passed over. */
+					      bool *is_truncated);
+/* Applies a record that the perf tool wrote. One that does not describe the recording is ignored.
+ */
 MUST_CHECK struct error *raw_header_take(struct raw_header *header,
 					 const struct raw_record *record);
 

@@ -4,7 +4,7 @@
 #include "event/attr_text.h"
 #include "event/names.h"
 
-/* One feature on its way to text. */
+/* The state of printing one feature. */
 struct printing {
 	const struct raw_header *header;
 	struct cursor in;
@@ -115,6 +115,18 @@ static void add_directory(struct printing *p)
 	buffer_printf(p->out, "# directory data version : %lu\n", cursor_u64(&p->in));
 }
 
+static void add_elf_machine(struct printing *p)
+{
+	uint32_t machine = cursor_u32(&p->in), flags = cursor_u32(&p->in);
+
+	buffer_printf(p->out, "# e_machine : %u\n#   e_flags : %u\n", machine, flags);
+}
+
+static void add_cache_line_size(struct printing *p)
+{
+	buffer_printf(p->out, "# cacheline size: %u\n", cursor_u32(&p->in));
+}
+
 static void add_compression(struct printing *p)
 {
 	cursor_u32(&p->in); /* the version */
@@ -128,7 +140,7 @@ static void add_compression(struct printing *p)
 static void add_capabilities(struct printing *p, const char *pmu)
 {
 	AUTO(buffer_release) struct buffer list = {};
-	struct printing items = { p->header, p->in, &list };
+	struct printing items = { .header = p->header, .in = p->in, .out = &list };
 	uint32_t count = cursor_u32(&items.in);
 
 	for (uint32_t i = 0; i < count && !items.in.overrun; i++) {
@@ -217,13 +229,18 @@ static const struct feature_text {
 	FEATURE(CLOCK_DATA, add_clock_reference),
 	DETAIL(HYBRID_TOPOLOGY),
 	FEATURE(PMU_CAPS, add_pmu_capabilities),
+	DETAIL(CPU_DOMAIN_INFO),
+	FEATURE(E_MACHINE, add_elf_machine),
+	FEATURE(CLN_SIZE, add_cache_line_size),
 };
 
 static void add_feature(const struct raw_header *header, enum raw_feature feature,
 			struct buffer *out)
 {
 	const struct feature_text *text = &feature_texts[feature];
-	struct printing printing = { header, raw_header_feature(header, feature), out };
+	struct printing printing = { .header = header,
+				     .in = raw_header_feature(header, feature),
+				     .out = out };
 
 	if (text->add) {
 		text->add(&printing);
@@ -248,8 +265,12 @@ void raw_header_add_text(const struct raw_header *header, time_t captured, struc
 	for (int feature = 1; feature < FEATURE_COUNT; feature++)
 		if (raw_header_has(header, feature))
 			add_feature(header, feature, out);
+	/* A recording does not lack the features that its version of perf did not have. */
+	int known = header->feature_bits >> FEATURE_CPU_DOMAIN_INFO ? FEATURE_COUNT
+								    : FEATURE_CPU_DOMAIN_INFO;
+
 	buffer_add_string(out, "# missing features: ");
-	for (int feature = 1; feature < FEATURE_COUNT; feature++)
+	for (int feature = 1; feature < known; feature++)
 		if (!raw_header_has(header, feature) && feature_texts[feature].name)
 			buffer_printf(out, "%s ", feature_texts[feature].name);
 	buffer_add_string(out, "\n# ========\n#\n");

@@ -225,7 +225,7 @@ static NEVER_INLINE bool parse_any_sample(const struct event *event,
 	return parse_sample(event, event->attr.sample_type, record, record->swap, scratch, out);
 }
 
-/* The compiler makes a copy of half the length for the samples that most profiles have. */
+/* For the fields that most profiles have, the compiler makes a shorter copy of the parser. */
 inline bool raw_parse_sample(const struct event *event, const struct raw_record *record,
 			     struct buffer *scratch, struct raw_sample *out)
 {
@@ -237,6 +237,39 @@ inline bool raw_parse_sample(const struct event *event, const struct raw_record 
 	return (type & ~often) == always && !record->swap && record->whole.size >= 4 * (size_t)WORD
 		       ? parse_sample(event, always | (type & often), record, false, scratch, out)
 		       : parse_any_sample(event, record, scratch, out);
+}
+
+bool raw_unpack_off_cpu(const struct raw_record *record, struct buffer *scratch,
+			struct raw_sample *out)
+{
+	struct sample *sample = &out->sample;
+	struct cursor payload = cursor_of(sample_bytes(sample, PART_PAYLOAD), record->swap);
+	uint64_t ids = cursor_u64(&payload);
+
+	out->pid = (int32_t)ids;
+	out->tid = (int32_t)(ids >> 32);
+	sample->period = cursor_u64(&payload);
+	out->chain = take_words(&payload, cursor_u64(&payload), scratch);
+	/* The chain starts with PERF_CONTEXT_USER. */
+	out->ip = out->chain.size > WORD ? load_u64(out->chain.data + WORD) : 0;
+	struct bytes cgroup = take_words(&payload, 1, scratch);
+
+	if (sample_has(sample, PART_CGROUP))
+		sample_set(sample, PART_CGROUP, cgroup);
+	sample_drop(sample, PART_PAYLOAD);
+	return !payload.overrun;
+}
+
+size_t raw_sample_chain_at(const struct event *event, const struct raw_record *record)
+{
+	const uint64_t single_words =
+		TRAILER_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD;
+	struct cursor body = raw_record_body(record);
+
+	cursor_array(&body, count_bits(event->attr.sample_type & single_words), WORD);
+	if (event_samples(event, PERF_SAMPLE_READ))
+		cursor_array(&body, read_words(event->attr.read_format, body), WORD);
+	return body.at - record->whole.data;
 }
 
 static size_t trailer_size(const struct event *event)
@@ -271,7 +304,9 @@ static struct cursor find_trailer(const struct event *event, const struct raw_re
 
 struct raw_origin raw_parse_trailer(const struct event *event, const struct raw_record *record)
 {
-	struct raw_origin origin = { -1, -1, -1, NO_TIME, UINT64_MAX };
+	struct raw_origin origin = {
+		.pid = -1, .tid = -1, .cpu = -1, .time = NO_TIME, .id = UINT64_MAX
+	};
 	struct cursor trailer = find_trailer(event, record);
 
 	if (!cursor_left(&trailer))

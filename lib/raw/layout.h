@@ -6,7 +6,7 @@
 #include "event/sample.h"
 #include "raw/format.h"
 
-/* Who made a record, where and when. Every field that was not recorded is all ones. */
+/* The thread, CPU, time and event of a record. A field that was not recorded is all ones. */
 struct raw_origin {
 	int32_t pid, tid, cpu;
 	uint64_t time, id;
@@ -16,8 +16,8 @@ struct raw_sample {
 	int32_t pid, tid;
 	uint64_t ip;
 	struct bytes chain; /* little-endian addresses and context markers */
-	size_t stack_at;    /* where in the record the stack dump's size is; 0 without a dump */
-	/* All but its ids, and the parts that need a catalog. */
+	size_t stack_at;    /* the offset in the record of the stack dump's size, or 0 */
+	/* Everything else, except for the ids and the parts that need a catalog. */
 	struct sample sample;
 };
 
@@ -28,6 +28,16 @@ struct raw_sample {
 bool raw_parse_sample(const struct event *event, const struct raw_record *record,
 		      struct buffer *scratch, struct raw_sample *out);
 
+/*
+ * For a parsed sample of an event_is_off_cpu(): replaces its payload by the fields that it holds.
+ * False if the payload is too short. `scratch` is the one that the sample was parsed with.
+ */
+bool raw_unpack_off_cpu(const struct raw_record *record, struct buffer *scratch,
+			struct raw_sample *sample);
+
+/* The offset in a sample record of the length of its call chain, which the addresses follow. */
+size_t raw_sample_chain_at(const struct event *event, const struct raw_record *record);
+
 /* The fields that end every record but a sample. */
 struct raw_origin raw_parse_trailer(const struct event *event, const struct raw_record *record);
 void raw_add_trailer(const struct event *event, const struct raw_origin *origin,
@@ -37,8 +47,8 @@ void raw_add_trailer(const struct event *event, const struct raw_origin *origin,
 uint64_t raw_record_id(const struct event *any, const struct raw_record *record);
 
 /*
- * Where a sample has the time by which it is put in order, or 0. Unless the other records have
- * times too, the order of the input is the truth.
+ * The offset in a sample record of the time by which it is sorted. It is 0 unless the other records
+ * have times too: without those, the records must stay in the order of the input.
  */
 static inline size_t raw_sample_time_at(const struct event *event)
 {

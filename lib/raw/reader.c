@@ -2,6 +2,29 @@
 
 #include <unistd.h>
 
+/* One file or pipe of records. */
+struct raw_part {
+	struct input *input;
+	uint64_t end; /* the offset at which the records end, or UINT64_MAX if that is not known */
+	uint64_t unread; /* how many bytes of a hardware trace are still to be skipped */
+	uint64_t time;	 /* of the last record read; see raw_reader_advance() */
+	bool is_done;
+
+	struct decompressor *decompressor; /* NULL until the first compressed record */
+	struct bytes compressed;    /* the part of the last compressed record that is still to do */
+	uint64_t compressed_offset; /* of that record */
+	struct buffer inflated;	    /* decompressed records; the last may be incomplete */
+	size_t inflated_used;	    /* how many bytes of them have been returned */
+};
+
+struct raw_reader {
+	struct raw_header header;
+	/* The first is the caller's input. The others are a directory's files, and are owned. */
+	VEC(struct raw_part) parts;
+	struct raw_part *current;
+	bool lacks_tables; /* the file ends before its features */
+};
+
 bool raw_has_magic(struct bytes start)
 {
 	return start.size >= 8 &&
@@ -39,9 +62,9 @@ static struct error *open_file(struct raw_reader *reader, struct input *input)
 							  : NULL;
 }
 
-struct error *raw_reader_init(struct raw_reader *reader, struct input *input)
+static struct error *open_input(struct raw_reader *reader, struct input *input)
 {
-	*reader = (struct raw_reader){ .header.swap = input->window.data[0] != RAW_MAGIC[0] };
+	reader->header.swap = input->window.data[0] != RAW_MAGIC[0];
 	struct cursor start = cursor_of(input->window, reader->header.swap);
 
 	cursor_skip(&start, strlen(RAW_MAGIC));
@@ -49,19 +72,35 @@ struct error *raw_reader_init(struct raw_reader *reader, struct input *input)
 
 	vec_push(&reader->parts, (struct raw_part){ .input = input, .end = UINT64_MAX });
 	if (start.overrun)
-		return error_new("cut short at byte %zu, inside its header", input->window.size);
+		return error_new("truncated at byte %zu, inside its header", input->window.size);
 	if (size == RAW_PIPE_HEADER_SIZE)
 		input_skip(input, size);
 	else if (size >= RAW_FILE_HEADER_SIZE && size <= 4 * KIB)
 		TRY(open_file(reader, input));
 	else
-		return error_new("damaged at byte 8: the size of its header is %lu", size);
+		return error_new(
+			"damaged at byte 8: expected a header size of %d or %d, but found %lu",
+			RAW_PIPE_HEADER_SIZE, RAW_FILE_HEADER_SIZE, size);
 	reader->current = reader->parts.items;
 	return NULL;
 }
 
-void raw_reader_release(struct raw_reader *reader)
+struct error *raw_reader_create(struct input *input, struct raw_reader **result)
 {
+	struct raw_reader *reader = xcalloc(1, sizeof(*reader));
+	struct error *error = open_input(reader, input);
+
+	if (error)
+		raw_reader_destroy(reader);
+	else
+		*result = reader;
+	return error;
+}
+
+void raw_reader_destroy(struct raw_reader *reader)
+{
+	if (!reader)
+		return;
 	vec_each(part, &reader->parts) {
 		decompressor_destroy(part->decompressor);
 		buffer_release(&part->inflated);
@@ -72,6 +111,17 @@ void raw_reader_release(struct raw_reader *reader)
 	}
 	vec_release(&reader->parts);
 	raw_header_release(&reader->header);
+	free(reader);
+}
+
+struct raw_header *raw_reader_header(struct raw_reader *reader)
+{
+	return &reader->header;
+}
+
+bool raw_reader_is_directory(const struct raw_reader *reader)
+{
+	return reader->parts.count > 1;
 }
 
 /*
@@ -95,8 +145,9 @@ static inline struct error *measure(struct raw_record *record, struct bytes byte
 		record->whole.size = MIN(*size, bytes.size);
 	}
 	if (UNLIKELY(*size < RAW_RECORD_HEADER_SIZE || !record->type || record->type > UINT16_MAX))
-		return error_new("damaged at byte %lu: a record of type %u and size %zu",
-				 record->offset, record->type, *size);
+		return error_new(
+			"damaged at byte %lu: expected a record, but found type %u and size %zu",
+			record->offset, record->type, *size);
 	if (UNLIKELY(*size > RAW_PAYLOAD_MAX))
 		return error_new("at byte %lu: a record of %zu bytes is over the limit of %zu",
 				 record->offset, *size, RAW_PAYLOAD_MAX);
@@ -151,7 +202,7 @@ static struct error *check_end(const struct raw_part *part)
 	if (input->offset >= part->end && !part->inflated.size)
 		return NULL;
 	if (input->window.size || part->unread || part->inflated.size || part->end != UINT64_MAX)
-		return error_new("cut short: the record at byte %lu is incomplete", input->offset);
+		return error_new("truncated: the record at byte %lu is incomplete", input->offset);
 	return NULL;
 }
 
@@ -176,7 +227,8 @@ static inline struct error *next_plain(struct raw_part *part, bool swap, struct 
 	return *status == READ_END ? check_end(part) : NULL;
 }
 
-static struct error *take_own_record(struct raw_reader *reader, const struct raw_record *record)
+/* Applies a record that the recording tool wrote, as opposed to the kernel. */
+static struct error *take_tool_record(struct raw_reader *reader, const struct raw_record *record)
 {
 	struct raw_part *part = reader->current;
 	struct cursor body = raw_record_body(record);
@@ -190,8 +242,9 @@ static struct error *take_own_record(struct raw_reader *reader, const struct raw
 		part->compressed_offset = record->offset;
 		part->decompressor = part->decompressor ?: decompressor_create();
 		if (body.overrun)
-			return error_new("damaged at byte %lu: a compressed record is too short",
-					 record->offset);
+			return error_new(
+				"damaged at byte %lu: a compressed record is shorter than the data that it states",
+				record->offset);
 	}
 	return error_context(raw_header_take(&reader->header, record), "at byte %lu",
 			     record->offset);
@@ -208,13 +261,14 @@ static inline struct error *next_in_part(struct raw_reader *reader, struct raw_r
 		TRY(next_inflated(part, reader->header.swap, record, &record->is_inflated));
 	if (!record->is_inflated)
 		TRY(next_plain(part, reader->header.swap, record, status));
-	reader->is_in_place = !record->is_inflated && input_is_mapped(part->input);
+	record->is_in_place = !record->is_inflated && input_is_mapped(part->input);
 	if (LIKELY(*status != READ_OK || record->type < RAW_ATTR))
 		return NULL;
 	if (record->is_inflated &&
 	    (record->type == RAW_COMPRESSED || record->type == RAW_COMPRESSED2))
-		return error_new("damaged at byte %lu: compressed twice", record->offset);
-	return take_own_record(reader, record);
+		return error_new("damaged at byte %lu: a compressed record holds another one",
+				 record->offset);
+	return take_tool_record(reader, record);
 }
 
 /* Turns to the file that is furthest behind, once the current one is well ahead of it. */
@@ -229,6 +283,17 @@ static bool choose_part(struct raw_reader *reader)
 	    (reader->current->is_done || reader->current->time - behind->time > 10 * NS_PER_MS))
 		reader->current = behind;
 	return behind;
+}
+
+static struct error *check_tables(const struct raw_reader *reader)
+{
+	uint64_t offset = reader->parts.items[0].input->offset;
+
+	if (!reader->lacks_tables)
+		return NULL;
+	if (reader->header.data_size)
+		return error_new("truncated: the tables from byte %lu on are incomplete", offset);
+	return error_new("its recorder did not finish: recovered up to byte %lu", offset);
 }
 
 struct error *raw_reader_next(struct raw_reader *reader, struct raw_record *record,
@@ -246,12 +311,7 @@ struct error *raw_reader_next(struct raw_reader *reader, struct raw_record *reco
 		reader->current->is_done = true;
 	}
 	*status = READ_END;
-	if (reader->lacks_tables)
-		return error_new(reader->header.data_size
-					 ? "cut short: the tables from byte %lu on are incomplete"
-					 : "its recorder did not finish: recovered up to byte %lu",
-				 reader->parts.items[0].input->offset);
-	return NULL;
+	return check_tables(reader);
 }
 
 struct bytes raw_reader_ahead(const struct raw_reader *reader, const struct raw_record *last)
@@ -265,8 +325,10 @@ struct bytes raw_reader_ahead(const struct raw_reader *reader, const struct raw_
 						part->end - MIN(input->offset, part->end)));
 }
 
-void raw_reader_skip(struct raw_reader *reader, const struct raw_record *last, size_t size)
+void raw_reader_advance(struct raw_reader *reader, const struct raw_record *last, size_t size,
+			uint64_t time)
 {
+	reader->current->time = time;
 	if (last->is_inflated)
 		reader->current->inflated_used += size;
 	else

@@ -17,7 +17,7 @@ struct tracing_data {
 	struct bytes task_names;     /* tracefs's saved_cmdlines */
 };
 
-/* Takes what it can: damage costs only the formats from there on. */
+/* Never fails: if the block is damaged, the formats before the damage are still given. */
 void tracing_data_parse(struct tracing_data *data, struct bytes block);
 void tracing_data_release(struct tracing_data *data);
 

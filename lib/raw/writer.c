@@ -13,7 +13,8 @@ void raw_add_pipe_header(struct buffer *out)
 
 size_t raw_begin(struct buffer *out, uint32_t type, uint16_t misc)
 {
-	buffer_add(out, &(struct perf_event_header){ type, misc, 0 }, RAW_RECORD_HEADER_SIZE);
+	buffer_add(out, &(struct perf_event_header){ .type = type, .misc = misc },
+		   RAW_RECORD_HEADER_SIZE);
 	return out->size - RAW_RECORD_HEADER_SIZE;
 }
 
@@ -43,6 +44,11 @@ static void set_size(struct buffer *out, size_t start)
 
 bool raw_end(struct buffer *out, size_t start)
 {
+	/* perf 7 warns about a record of this type that is smaller than its own once were. */
+	enum { EXTRA_SIZE_MIN = 80 };
+
+	if (load_u32(out->data + start) == RAW_EXTRA && out->size - start < EXTRA_SIZE_MIN)
+		buffer_fill(out, 0, EXTRA_SIZE_MIN - (out->size - start));
 	pad(out, start);
 	if (out->size - start > RAW_RECORD_MAX) {
 		out->size = start;

@@ -12,7 +12,7 @@
 #include "io/compress.h"
 #include "raw/format.h"
 
-/* What raw_add_compressed() packs at a time. perf sizes its buffer by it. */
+/* How much raw_add_compressed() compresses at a time. perf sizes its buffer by this. */
 #define RAW_COMPRESSED_INPUT (512 * KIB)
 
 void raw_add_pipe_header(struct buffer *out);
@@ -20,7 +20,7 @@ void raw_add_pipe_header(struct buffer *out);
 size_t raw_begin(struct buffer *out, uint32_t type, uint16_t misc);
 size_t raw_begin_feature(struct buffer *out, enum raw_feature feature);
 size_t raw_begin_extra(struct buffer *out, enum extra_kind kind);
-/* Pads the record to 8 bytes. One that has grown too large is removed, and false returned. */
+/* Pads the record with zeros. If it has grown too large, removes it and returns false. */
 bool raw_end(struct buffer *out, size_t start);
 
 /* A name in the record that began at `start`: with a NUL, and padded to 8 bytes. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "io/output.h"
+#include "raw/reader.h"
 
 struct error *source_open(struct source *source, const char *path, struct report *report)
 {
@@ -25,7 +26,7 @@ struct error *source_open(struct source *source, const char *path, struct report
 void source_close(struct source *source)
 {
 	if (source->format == SOURCE_RAW)
-		decoder_release(&source->decoder);
+		decoder_destroy(source->decoder);
 	else if (source->format == SOURCE_SAMPLES)
 		stream_reader_destroy(source->reader);
 	machine_release(&source->machine);
@@ -65,7 +66,7 @@ static struct error *refuse(struct bytes start, bool was_compressed)
 		return error_new("not a recording: it is empty");
 	if (start.size < 8 && (!memcmp(start.data, RAW_MAGIC, start.size) ||
 			       !memcmp(start.data, STREAM_MAGIC, start.size)))
-		return error_new("cut short at byte %zu, inside its header", start.size);
+		return error_new("truncated at byte %zu, inside its header", start.size);
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
 		if (start.size >= strlen(kinds[i].magic) &&
 		    !memcmp(start.data, kinds[i].magic, strlen(kinds[i].magic)))
@@ -87,8 +88,9 @@ static struct error *identify(struct source *source)
 	if (status == READ_IDLE && !stream_has_magic(input->window))
 		return NULL;
 	if (raw_has_magic(input->window)) {
+		TRY(decoder_create(input, &source->machine, source->report, &source->decoder));
 		source->format = SOURCE_RAW;
-		return decoder_init(&source->decoder, input, &source->machine, source->report);
+		return NULL;
 	}
 	if (!stream_has_magic(input->window))
 		return refuse(bytes_of(input->window.data, MIN(input->window.size, 256)),
@@ -157,7 +159,7 @@ static NEVER_INLINE struct error *review(struct source *source, const struct ite
  */
 static bool step_reset(struct source *source)
 {
-	if (source->format == SOURCE_RAW && decoder_holds_ids(&source->decoder))
+	if (source->format == SOURCE_RAW && decoder_holds_ids(source->decoder))
 		return false;
 	source->has_announced_reset = !source->has_announced_reset;
 	if (source->has_announced_reset)
@@ -179,7 +181,7 @@ struct error *source_next(struct source *source, struct item *item)
 		return NULL;
 	}
 	struct error *error = source->format == SOURCE_RAW
-				      ? decoder_next(&source->decoder, item)
+				      ? decoder_next(source->decoder, item)
 				      : stream_reader_next(source->reader, item);
 
 	return LIKELY(!error && item->kind == ITEM_SAMPLE) ? NULL : review(source, item, error);

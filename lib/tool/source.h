@@ -19,7 +19,7 @@ struct source {
 
 	enum source_format format;
 	union {
-		struct decoder decoder;
+		struct decoder *decoder;
 		struct stream_reader *reader;
 	};
 

@@ -67,8 +67,7 @@ static struct error *choose_layout(struct text *text, uint32_t id, struct layout
 	struct layout wanted = { .threads.catalog = text->printer->catalog };
 
 	TRY(text_fields_of(text->printer, event, &wanted.fields, &wanted.requested));
-	wanted.has_chains = (wanted.fields & F(IP)) &&
-			    event_samples(event, PERF_SAMPLE_CALLCHAIN) &&
+	wanted.has_chains = (wanted.fields & F(IP)) && event_has_chains(event) &&
 			    !text->printer->options->chains.is_hidden;
 	vec_each(known, &text->layouts) {
 		if ((*known)->fields == wanted.fields && (*known)->requested == wanted.requested &&

@@ -70,13 +70,15 @@ struct error *text_fields_of(const struct printer *printer, const struct event *
 		    event_is_software(other, PERF_COUNT_SW_DUMMY))
 			continue;
 		first = first ?: other;
-		has_chains |= event_samples(other, PERF_SAMPLE_CALLCHAIN);
+		has_chains |= event_has_chains(other);
 	}
 	if (type == PERF_TYPE_TRACEPOINT && has_chains && !is_chosen &&
 	    !printer->options->chains.is_hidden)
 		*fields |= PLACE;
 	if (type != PERF_TYPE_TRACEPOINT)
 		*fields &= ~F(TRACE);
+	if (event_is_off_cpu(event))
+		*fields &= ~F(BPF_OUTPUT);
 	if (*fields & F(DSOFF))
 		*fields |= F(DSO);
 	if (*fields & F(CALLCHAIN))

@@ -201,7 +201,8 @@ struct error *preamble_write(const struct recording *recording, char **arguments
 	if (recording->settings->compression_level)
 		add_compression(recording->settings->compression_level, out);
 	add_clock(recording->settings->clock, out);
-	raw_end(out, raw_begin_feature(out, FEATURE_COUNT));
+	/* perf ends its features with an empty one, but no number for it suits all of its versions.
+	 */
 	tracefs_add_block(recording->selectors, &formats);
 	if (formats.size)
 		raw_add_tracing_data(out, buffer_bytes(&formats));
