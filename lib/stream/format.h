@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "io/checksum.h"
 #include "machine/item.h"
 
 #define STREAM_MAGIC "PFXSTRM\n"
@@ -15,7 +16,6 @@ enum {
 
 	/* Limits. A writer resets its tables at an eighth of the limits on definitions. */
 	STREAM_RECORD_MAX = 16 << 20,
-	STREAM_BLOCK_MAX = 2 * STREAM_RECORD_MAX,
 	STREAM_DEFINITIONS_MAX = 1 << 22,
 	STREAM_DEFINITION_BYTES_MAX = 1 << 28,
 	STREAM_HOSTS_MAX = 65535,
@@ -55,8 +55,7 @@ struct stream_record_head {
 /* A whole STREAM_CHECKSUM record. The block of records that it covers follows it. */
 struct stream_checksum {
 	struct stream_record_head head;
-	uint32_t size;	   /* of the block */
-	uint32_t checksum; /* of all the stream's blocks, up to the end of this one */
+	struct block_checksum block;
 };
 
 /* A STREAM_SAMPLES record is a run of these, each followed by its parts. */

@@ -1,6 +1,5 @@
 #include "stream/reader.h"
 
-#include "io/checksum.h"
 #include "machine/id_table.h"
 
 struct stream_table {
@@ -19,8 +18,7 @@ struct stream_reader {
 	bool is_between;   /* one stream has ended, and another may follow */
 	uint32_t first_host, first_event; /* how many the streams before this one had */
 
-	uint64_t block_end; /* where the next checksum record is due; 0 before the first one */
-	uint32_t checksum;  /* of the blocks so far */
+	struct verified_blocks verified;
 
 	/* The current item, and what it points to. */
 	struct sample sample;
@@ -393,16 +391,13 @@ static struct error *next_header(struct stream_reader *reader, enum read_status 
 				 version, STREAM_VERSION);
 	input_skip(input, STREAM_HEADER_SIZE);
 	reader->is_between = false;
-	reader->block_end = reader->checksum = 0;
+	reader->verified = (struct verified_blocks){};
 	reader->first_host = catalog_host_end(&reader->machine->catalog) - 1;
 	reader->first_event = catalog_event_end(&reader->machine->catalog) - 1;
 	return NULL;
 }
 
-/*
- * Verifies the block that follows the checksum record at the start of the window. A block that the
- * input ends in cannot be verified. Its whole samples are delivered, and reading then fails.
- */
+/* Verifies the block that follows the checksum record at the start of the window. */
 static struct error *verify_block(struct stream_reader *reader, size_t record_size,
 				  enum read_status *status)
 {
@@ -412,21 +407,7 @@ static struct error *verify_block(struct stream_reader *reader, size_t record_si
 	if (record_size < sizeof(record))
 		return damaged(input->offset, "a checksum record is too short");
 	memcpy(&record, input->window.data, sizeof(record));
-	if (record.size > STREAM_BLOCK_MAX)
-		return error_new("at byte %lu: a block of %u bytes is over the limit of %d",
-				 input->offset, record.size, STREAM_BLOCK_MAX);
-	TRY(input_need(input, record_size + record.size, status));
-	if (*status == READ_IDLE)
-		return NULL;
-	if (*status == READ_OK &&
-	    checksum_add(reader->checksum, bytes_of(input->window.data + record_size,
-						    record.size)) != record.checksum)
-		return error_new("damaged at byte %lu: the next %zu bytes fail their checksum",
-				 input->offset, record_size + record.size);
-	reader->checksum = record.checksum;
-	reader->block_end = input->offset + record_size + record.size;
-	*status = READ_OK;
-	return NULL;
+	return checksum_verify(&reader->verified, input, record_size, record.block, status);
 }
 
 /* Once a stream has had a checksum, every other record is inside a block. END is last in its own.
@@ -436,9 +417,10 @@ static bool fits_block(const struct stream_reader *reader, uint64_t offset,
 {
 	uint64_t end = offset + sizeof(head) + head.size;
 
-	return !reader->block_end || (head.type == STREAM_CHECKSUM ? offset == reader->block_end
-				      : head.type == STREAM_END	   ? end == reader->block_end
-								   : end <= reader->block_end);
+	return !reader->verified.end ||
+	       (head.type == STREAM_CHECKSUM ? offset == reader->verified.end
+		: head.type == STREAM_END    ? end == reader->verified.end
+					     : end <= reader->verified.end);
 }
 
 static void show_record(const struct stream_reader *reader, struct stream_record record)

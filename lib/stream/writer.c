@@ -1,6 +1,5 @@
 #include "stream/writer.h"
 
-#include "io/checksum.h"
 #include "machine/id_table.h"
 #include "stream/trace_fields.h"
 
@@ -80,9 +79,11 @@ static bool is_empty(const struct buffer *block)
 static struct bytes seal(struct stream_writer *writer, struct buffer *block)
 {
 	struct bytes whole = buffer_bytes(block);
-	struct stream_checksum record = { .head = { .type = STREAM_CHECKSUM,
-						    .size = sizeof(record) - sizeof(record.head) },
-					  .size = whole.size - sizeof(record) };
+	struct stream_checksum record = {
+		.head = { .type = STREAM_CHECKSUM, .size = sizeof(record.block) },
+		.block = checksum_block(&writer->checksum, bytes_of(whole.data + sizeof(record),
+								    whole.size - sizeof(record))),
+	};
 
 	if (is_empty(block))
 		return bytes_of(NULL, 0);
@@ -91,8 +92,6 @@ static struct bytes seal(struct stream_writer *writer, struct buffer *block)
 		buffer_add_u32(&writer->output->buffer, STREAM_VERSION);
 		writer->has_started = true;
 	}
-	record.checksum = writer->checksum =
-		checksum_add(writer->checksum, bytes_of(whole.data + sizeof(record), record.size));
 	memcpy(block->data, &record, sizeof(record));
 	block->size = sizeof(record);
 	return whole;
