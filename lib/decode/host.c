@@ -38,9 +38,9 @@ static void describe_host(const struct raw_header *header, const struct stat *fi
 void describe_recording(struct raw_header *header, const struct stat *file, struct catalog *catalog)
 {
 	raw_header_describe_events(header);
-	describe_host(header, file, vec_slot(&catalog->hosts, RAW_HOST));
+	describe_host(header, file, catalog_host_slot(catalog, RAW_HOST));
 	for (size_t i = 0; i < header->events.count; i++) {
-		struct event *event = vec_slot(&catalog->events, i + 1);
+		struct event *event = catalog_event_slot(catalog, i + 1);
 
 		event_release(event);
 		*event = event_copy(&header->events.items[i]);

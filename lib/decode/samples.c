@@ -54,10 +54,13 @@ void sample_decoder_learn_events(struct sample_decoder *decoder)
 	const struct catalog *catalog = &decoder->machine->catalog;
 
 	forget_formats(decoder);
-	vec_each(event, &catalog->events)
-		vec_push(&decoder->code_formats, tracepoint_may_have_code(event)
-							 ? catalog_parse_tracepoint(catalog, event)
-							 : NULL);
+	for (uint32_t id = 1; id < catalog_event_end(catalog); id++) {
+		const struct event *event = catalog_event(catalog, id);
+
+		*vec_slot(&decoder->code_formats, id) =
+			tracepoint_may_have_code(event) ? catalog_parse_tracepoint(catalog, event)
+							: NULL;
+	}
 }
 
 static u32_vec *begin_part(struct sample_decoder *decoder, enum sample_part part, size_t room)

@@ -7,7 +7,7 @@
 /* The kernel's limits. */
 enum { LENGTH_MAX = 4096, STRING_MAX = 255 };
 
-/* Longer ones come before those that they start with. */
+/* An operator comes before any other that is a prefix of it. */
 enum comparison {
 	GLOB,
 	UNEQUAL,
@@ -37,7 +37,8 @@ struct expression {
 };
 
 struct parser {
-	const char *text, *at;
+	const char *text; /* the whole expression, for messages */
+	const char *at;	  /* the next character to read */
 	const struct tracepoint *tracepoint;
 	struct expression *expression;
 };
@@ -68,7 +69,7 @@ static struct error *refuse_field(const struct parser *parser, const char *name)
 	vec_each(field, &parser->tracepoint->fields)
 		buffer_printf(&known, "%s, ", field->name);
 	if (!*name)
-		return error_at(parser->text, parser->at, "a field's name is missing");
+		return error_at(parser->text, parser->at, "expected the name of a field");
 	return error_at(parser->text, parser->at,
 			"unknown field '%s'\nthe fields are %scomm and cpu", name,
 			buffer_string(&known));

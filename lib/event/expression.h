@@ -1,6 +1,7 @@
 /*
  * The kernel's language of tracepoint filters. An expression picks the same events here as it does
- * in the kernel, or is refused: what needs the kernel's memory cannot be done afterwards.
+ * in the kernel, or else it is refused: a test that reads the kernel's memory cannot be
+ * applied to a recording.
  */
 #pragma once
 
@@ -9,11 +10,12 @@
 
 struct expression;
 
-/* The tracepoint outlives the result. An error has a caret at the place. */
+/* The tracepoint outlives the result. An error shows the text, with a caret under the mistake. */
 MUST_CHECK struct error *expression_create(const char *text, const struct tracepoint *tracepoint,
 					   struct expression **result);
 void expression_destroy(struct expression *expression);
 
+/* One hit of the tracepoint, with what an expression may test besides its fields. */
 struct traced_event {
 	struct bytes payload;
 	const char *comm;

@@ -19,8 +19,8 @@ const struct named_event *named_event_by_config(uint32_t type, uint64_t config);
 enum cache_part { CACHE_UNIT, CACHE_OPERATION, CACHE_RESULT, CACHE_PARTS };
 
 struct cache_word {
-	const char *constant;
-	const char *spellings[5];
+	const char *constant;	  /* in <linux/perf_event.h> */
+	const char *spellings[5]; /* the usual one first; NULL after the last */
 };
 
 /* NULL past the last value. */

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 
-PERFS = ("perf-6.1", "perf-6.12")
+PERFS = ("perf-6.1", "perf-6.12", "perf-7")
 SHORT = "pfx-symbolize {}.data | pfx-fmt"
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 

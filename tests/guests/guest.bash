@@ -11,6 +11,7 @@ load "${BASH_SOURCE[0]%/*}/../helpers"
 TESTS=${BASH_SOURCE[0]%/*}/..
 IMAGE=$BUILD/guests/${GUEST:?run this file through tests/guests/run}
 
+# shellcheck disable=SC2120 # the options come from the test files
 boot() {
 	local qemu console at=$BATS_FILE_TMPDIR
 	if [ "$GUEST" = arm64 ]; then
