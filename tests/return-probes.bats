@@ -62,6 +62,12 @@ check_returns() {
 	refuses 2 'it ends with a tail call to parse' pfx-record -e uretprobe:./throws:forwards ./throws
 }
 
+@test "a glob can take all the functions of a program" {
+	needs_tracefs && gcc -O2 -g -o typed "$TESTS/programs/typed.c"
+	record_returns ./typed '*'
+	equal "$(results main) $(results many)" '0 27'
+}
+
 @test "the C library's functions that end with tail calls" {
 	needs_tracefs
 	gcc -o opens -xc - <<<'#include <stdio.h>

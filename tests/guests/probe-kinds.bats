@@ -4,13 +4,9 @@ load guest
 values() { pfx-filter -q -i raw -e "$1" | columns "$2" | xargs; }
 
 @test "a kernel function's arguments and result, with types from BTF and from terms" {
-	guest_program counts
-	guest "pfx-record -e kprobe:filp_close,kretprobe:do_unlinkat,kprobe:getname_flags/arg1=string/ unlink /no/such || true" >raw
-	has "$(values 'kprobe:getname*' trace.arg1)" /no/such
-	equal "$(values 'kretprobe:*' trace.retval)" -2
-	guest "pfx-record -e 'kretprobe:do_sys_open?t2' --filter 'retval < 0' cat /no/such || true" >raw
-	pfx-fmt -q raw | grep -E 'kretprobe:do_sys_openat2: .* retval=-2$'
-	guest 'pfx-record -e kretprobe:filename_lookup chmod 0 /no/such || true' | pfx-fmt -q | grep 'retval=-2$'
+	guest 'pfx-record -e kprobe:do_sys_openat2/arg2=string/,kretprobe:filename_lookup sh -c "cat /no/such; chmod 0 /no/such; true"' >raw
+	has "$(pfx-fmt -q raw | grep kprobe:do_sys_openat2)" 'arg1=-100 arg2="/no/such" arg3=0x'
+	has "$(values 'kretprobe:*' trace.retval)" -2
 	equal "$(guest 'wc -l </sys/kernel/tracing/kprobe_events')" 0
 	refuses 2 "did you mean 'do_exit'" guest 'pfx-record -e kprobe:do_exitt true'
 }

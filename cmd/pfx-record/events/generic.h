@@ -1,4 +1,4 @@
-/* The events that need no PMU's help to be named: "cycles", "LLC-load-misses", "r1a8". */
+/* The events whose names do not depend on a PMU, such as "cycles", "LLC-load-misses", "r1a8". */
 #pragma once
 
 #include "base/util.h"

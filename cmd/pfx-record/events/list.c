@@ -67,7 +67,9 @@ static void visit_aliases(event_visitor *visit, void *context)
 	}
 }
 
-/* Their descriptions cost a file each, so describe_tracepoint() makes one when it is wanted. */
+/*
+ * Each description needs a file to be read, so describe_tracepoint() makes it only if it is wanted.
+ */
 static void visit_tracepoints(event_visitor *visit, void *context)
 {
 	AUTO(string_vec_release) string_vec names = {};
@@ -176,7 +178,7 @@ struct error *list_events(const struct settings *settings, const struct event_ex
 			  struct buffer *out)
 {
 	const string_vec *words = &settings->command;
-	struct listing listing = { options, .out = out };
+	struct listing listing = { .options = options, .out = out };
 	const char *directory;
 
 	if (words->count && !strcmp(words->items[0], "sdt")) {

@@ -9,10 +9,11 @@ struct list_options {
 	bool names_only, long_descriptions;
 };
 
-/* Takes the words of the command as globs and kinds, or as "sdt" and binaries. */
+/* Prints the list. The operands are globs and kinds of event, or else "sdt" and binaries. */
 MUST_CHECK struct error *list_events(const struct settings *settings,
 				     const struct event_extension *extension,
 				     const struct list_options *options, struct report *report,
 				     struct buffer *out);
 
+/* Offers the name of every event to a suggestion. */
 void suggest_event(struct suggestion *suggestion);

@@ -24,7 +24,7 @@ static struct error *check(const struct event_text *in, struct word letters, boo
 	return NULL;
 }
 
-/* Naming one level excludes the others, unless some were named before. */
+/* Naming a privilege level excludes the others, unless an earlier modifier has chosen levels. */
 static void choose_levels(struct perf_event_attr *attr, const char *letters)
 {
 	if (strpbrk(letters, "ukh") && !attr->exclude_user && !attr->exclude_kernel &&

@@ -1,10 +1,13 @@
-/* The letters after an event or a group: ":upp". */
+/* The modifiers: the letters after an event or a group, as in ":upp". */
 #pragma once
 
 #include "syntax.h"
 
 bool are_modifiers(const char *letters);
 
-/* Applies them to the selectors from `first` on. A group's add to those that its events have. */
+/*
+ * Applies modifiers to the selectors from `first` on. Those of a group are added to the ones that
+ * its events already have.
+ */
 MUST_CHECK struct error *apply_modifiers(const struct event_text *in, struct word letters,
 					 size_t first, bool is_group);

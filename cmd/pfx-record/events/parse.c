@@ -72,13 +72,13 @@ static struct error *parse_numeric(struct event_text *in, struct word type_word,
 	uint64_t config;
 
 	if (type > UINT32_MAX)
-		return FAIL_AT(in, type_word.place, "a type has 32 bits");
+		return FAIL_AT(in, type_word.place, "the type must fit in 32 bits");
 	TRY(take_number(in, "a number, as in TYPE:CONFIG", &config));
 	selectors_add(in->selectors, type, config);
 	return NULL;
 }
 
-/* The whole of the name may be the vendor's, or its last part may be modifiers. */
+/* A vendor's name can hold colons, so its last part may be a unit mask or may be modifiers. */
 static bool parse_vendor_event(struct event_text *in, const char *start, const char **why)
 {
 	AUTO_FREE char *name = bytes_dup(bytes_of(start, strcspn(start, ",/{}")));
@@ -102,7 +102,7 @@ static bool parse_vendor_event(struct event_text *in, const char *start, const c
 static struct error *refuse_event(struct event_text *in, const char *place, const char *name,
 				  const char *why)
 {
-	struct suggestion suggestion = { name };
+	struct suggestion suggestion = { .typed = name };
 
 	if (why)
 		return FAIL_AT(in, place,
@@ -140,7 +140,7 @@ static struct error *parse_two_words(struct event_text *in, struct word system)
 					 why);
 }
 
-/* Each PMU gives its own name to the event, unless there is only the one that was typed. */
+/* If several PMUs match, each event is named after its PMU. */
 static struct error *add_pmu_events(struct event_text *in, const string_vec *directories,
 				    const term_list *terms)
 {
@@ -177,7 +177,10 @@ static struct error *parse_pmu_event(struct event_text *in, struct word word, bo
 	return add_pmu_events(in, &directories, &terms);
 }
 
-/* All but the terms and modifiers. Sets `took_terms` for the forms that have terms of their own. */
+/*
+ * Parses an event up to its terms. A form with terms of its own takes them too, and sets
+ * `took_terms`.
+ */
 static struct error *parse_form(struct event_text *in, bool *took_terms)
 {
 	const char *start = in->at;
@@ -215,8 +218,8 @@ static struct error *parse_form(struct event_text *in, bool *took_terms)
 }
 
 /*
- * A selector that came without a name is called what was typed. One with a PMU's name gets that
- * too.
+ * A selector without a name is called by the text that was typed. If it has been named after
+ * its PMU, the two are combined.
  */
 static void name_selectors(struct event_text *in, size_t first, struct bytes typed)
 {
@@ -336,7 +339,9 @@ static struct error *parse_list(struct event_text *in)
 struct error *parse_events(const char *text, const struct settings *settings,
 			   struct selectors *selectors)
 {
-	struct event_text in = { text, text, selectors, settings };
+	struct event_text in = {
+		.text = text, .at = text, .selectors = selectors, .settings = settings
+	};
 	struct error *error = parse_list(&in);
 
 	arena_release(&in.words);

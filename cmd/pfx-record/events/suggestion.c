@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-/* Levenshtein's, ignoring case. */
+/* The Levenshtein distance, ignoring case. */
 static size_t edit_distance(const char *a, const char *b)
 {
 	size_t length = strlen(b);

@@ -5,10 +5,13 @@
 
 struct suggestion {
 	const char *typed;
-	char *nearest;
-	size_t distance;
+	char *nearest;	 /* the best candidate so far, or NULL */
+	size_t distance; /* its edit distance from `typed` */
 };
 
 void suggestion_offer(struct suggestion *suggestion, const char *candidate);
-/* "\ndid you mean 'NAME'?", or "" if nothing was close. It lasts as long as the event_text. */
+/*
+ * Releases the suggestion, and returns "\ndid you mean 'NAME'?", or "" if nothing was close. The
+ * text lasts as long as the event_text.
+ */
 const char *suggestion_finish(struct suggestion *suggestion, struct event_text *in);

@@ -107,7 +107,7 @@ static enum common_term find_common_term(const char *name)
 }
 
 /* perf takes these too, but they mean something only to perf stat or perf top, or to a driver. */
-static bool is_idle_term(const char *name)
+static bool is_ignored_term(const char *name)
 {
 	return name[0] == '@' || !strcmp(name, "percore") || !strcmp(name, "nr") ||
 	       !strcmp(name, "metric-id");
@@ -115,7 +115,7 @@ static bool is_idle_term(const char *name)
 
 bool is_common_term(const char *name)
 {
-	return find_common_term(name) < COMMON_TERMS || is_idle_term(name);
+	return find_common_term(name) < COMMON_TERMS || is_ignored_term(name);
 }
 
 static struct error *apply_text(enum common_term term, const char *value, struct selector *selector)
@@ -151,13 +151,14 @@ static struct error *apply_number(enum common_term term, uint64_t number, struct
 		return number ? NULL : error_usage("'%s' must be above 0", common_terms[term]);
 	case TERM_TIME:
 		terms->time = number ? YES : NO;
-		return number > 1 ? error_usage("'time' is 0 or 1") : NULL;
+		return number > 1 ? error_usage("'time' must be 0 or 1") : NULL;
 	case TERM_STACK_SIZE:
 		return check_dump_size(number, &terms->chain.dump_size);
 	case TERM_MAX_STACK:
 		terms->chain.max_frames = number;
-		return number > UINT16_MAX ? error_usage("'max-stack' is at most %d", UINT16_MAX)
-					   : NULL;
+		return number > UINT16_MAX
+			       ? error_usage("'max-stack' must be at most %d", UINT16_MAX)
+			       : NULL;
 	case TERM_INHERIT:
 	case TERM_NO_INHERIT:
 		terms->inherit = !!number == (term == TERM_INHERIT) ? YES : NO;

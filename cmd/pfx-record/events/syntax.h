@@ -4,12 +4,13 @@
 #include "base/arena.h"
 #include "selector.h"
 
-/* The text of one -e, as it is being read. */
+/* The text of one -e, while it is parsed. */
 struct event_text {
-	const char *text, *at;
-	struct selectors *selectors;
+	const char *text;
+	const char *at;		     /* the next character to read */
+	struct selectors *selectors; /* where its events are added */
 	const struct settings *settings;
-	struct arena words;
+	struct arena words; /* holds the text of every word */
 };
 
 /* A word without its quotes, and where it was typed. It lasts as long as the event_text. */
@@ -31,7 +32,10 @@ typedef VEC(struct term) term_list;
 
 bool take_character(struct event_text *in, char c);
 
-/* Takes the text in single quotes, or else up to one of `ends`. "::" and brackets end no word. */
+/*
+ * Takes the text in single quotes, or else up to one of `ends`. A word does not end at "::" or
+ * inside brackets.
+ */
 MUST_CHECK struct error *take_word(struct event_text *in, const char *ends, struct word *word);
 
 /* Takes "/a=1,b/", if it is there. */
@@ -45,9 +49,9 @@ MUST_CHECK struct error *term_number(const struct event_text *in, const struct t
 bool is_common_term(const char *name);
 MUST_CHECK struct error *apply_common_term(const struct event_text *in, const struct term *term,
 					   struct selector *selector);
-/* `others` are the further terms that are valid here, each followed by ", ". */
+/* The error for an unknown term. `others` lists further valid terms, each followed by ", ". */
 MUST_CHECK struct error *refuse_term(const struct event_text *in, const struct term *term,
 				     const char *others);
-/* Applies terms that must all be common ones. */
+/* Applies the terms of a form that has none of its own. */
 MUST_CHECK struct error *apply_terms(const struct event_text *in, const term_list *terms,
 				     struct selector *selector);

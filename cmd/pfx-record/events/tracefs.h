@@ -5,7 +5,7 @@
 #include "selector.h"
 
 /*
- * Where tracefs is, after mounting it if need be. An error says why it is of no use to this user.
+ * Finds tracefs, and mounts it if need be. The error says why this user cannot read it.
  */
 MUST_CHECK struct error *tracefs_directory(const char **directory);
 
@@ -20,5 +20,5 @@ MUST_CHECK struct error *tracefs_describe(const char *directory, const char *sys
 MUST_CHECK struct error *tracefs_add_events(struct selectors *selectors, const char *system,
 					    const char *name);
 
-/* Adds the block of tracing data for these events. Nothing if none is a tracepoint. */
+/* Adds perf's tracing data, with the formats of these events, if any of them is a tracepoint. */
 void tracefs_add_block(const struct selectors *selectors, struct buffer *out);

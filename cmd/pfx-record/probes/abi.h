@@ -1,4 +1,5 @@
-/* Where a function has its arguments, its result and its frame, as fields that tracefs can fetch.
+/*
+ * Where a function has its arguments, its result and its frame, as fields that tracefs can fetch.
  */
 #pragma once
 

@@ -4,7 +4,7 @@
 #include "../events/syntax.h"
 #include "base/map.h"
 
-/* Whether the text starts with the name of such a file. */
+/* Whether the text starts with the name of a .c or a .o file. */
 bool bpf_is_source(const char *text);
 
 /*
@@ -18,7 +18,7 @@ void bpf_source_destroy(struct bpf_source *source);
 /* Loads the programs into the kernel, and sets the values of their maps. */
 MUST_CHECK struct error *bpf_source_load(struct bpf_source *source);
 
-/* Tells a source about an event that has been opened, in case a map of its is to hold it. */
+/* Tells a source about an event that has been opened, in case a term puts it in a map. */
 MUST_CHECK struct error *bpf_source_offer_event(struct bpf_source *source, const char *name,
 						uint32_t cpu, int fd);
 /* An error if a map is to hold an event that is not among these. */

@@ -10,16 +10,16 @@ struct map_setting {
 	VEC(struct index_range {
 		uint32_t first;
 		uint32_t last;
-	}) indexes; /* all, if there are none */
+	}) indexes; /* an empty list means every index */
 	uint64_t value;
-	char *event; /* in place of a value */
+	char *event; /* the name of an event to store in place of `value`, or NULL */
 };
 
 MUST_CHECK struct error *map_setting_parse(struct event_text *in, const struct term *term,
 					   struct bpf_object *object, struct map_setting *setting);
 void map_setting_release(struct map_setting *setting);
 
-/* These two are for a map that has been loaded. */
+/* These two store the setting in the map, which must have been loaded. */
 MUST_CHECK struct error *map_setting_store_value(const struct map_setting *setting);
 MUST_CHECK struct error *map_setting_store_event(const struct map_setting *setting, uint32_t cpu,
 						 int fd);

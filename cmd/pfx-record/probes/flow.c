@@ -22,6 +22,7 @@ struct walk {
 	u64_vec pending;    /* where code is known to start */
 	u64_vec references; /* addresses that operands name, which may be data */
 	bool has_jump_table;
+	bool is_arm64; /* where no data can be mistaken for part of an instruction */
 };
 
 static void give_up(struct walk *walk, const char *problem)
@@ -29,8 +30,10 @@ static void give_up(struct walk *walk, const char *problem)
 	walk->flow->problem = walk->flow->problem ?: problem;
 }
 
-/* NULL if the address is outside the function. Parts without a symbol can overlap; the first
- * counts. */
+/*
+ * NULL if the address is outside the function. Parts without a symbol can overlap; the first
+ * counts.
+ */
 static uint8_t *use_of(const struct walk *walk, uint64_t address)
 {
 	vec_each(part, &walk->parts)
@@ -178,7 +181,7 @@ static void follow_block(struct walk *walk, uint64_t address)
 		if (*use == STARTS_INSTRUCTION)
 			return;
 		/* If the call does not return, what follows it may be data. */
-		if (is_after_call && is_referenced(walk, address))
+		if (is_after_call && !walk->is_arm64 && is_referenced(walk, address))
 			return give_up(walk, "it may have data among its code");
 		struct instruction instruction = program_instruction(walk->program, address);
 
@@ -219,20 +222,18 @@ static bool may_hide_code(struct walk *walk)
 }
 
 /*
- * Takes all that was not reached for code, unless an operand names it. A switch names its first
- * case on arm64, where no data can be mistaken for part of an instruction.
+ * Takes all that was not reached for code, unless an operand names it, as only an arm64 switch may.
  */
 static void follow_hidden_code(struct walk *walk)
 {
 	const struct table_symbol *cold = program_cold_part(walk->program, walk->entry);
-	bool is_arm64 = program_file(walk->program)->header.e_machine == EM_AARCH64;
 
 	if (cold && !use_of(walk, cold->start))
 		add_part(walk, cold);
 	vec_each(reference, &walk->references) {
 		const uint8_t *use = use_of(walk, *reference);
 
-		if (use && *use == UNSEEN && !(is_arm64 && walk->has_jump_table))
+		if (use && *use == UNSEEN && !(walk->is_arm64 && walk->has_jump_table))
 			give_up(walk, "it may have data among its code");
 	}
 	for (size_t i = 0; i < walk->parts.count; i++) {
@@ -248,7 +249,12 @@ struct flow flow_read(struct program *program, uint64_t entry)
 {
 	struct table_symbol function = program_function_at(program, entry);
 	struct flow flow = {};
-	struct walk walk = { .program = program, .flow = &flow, .entry = entry };
+	struct walk walk = {
+		.program = program,
+		.flow = &flow,
+		.entry = entry,
+		.is_arm64 = program_file(program)->header.e_machine == EM_AARCH64,
+	};
 
 	add_part(&walk, &function);
 	if (!use_of(&walk, entry))

@@ -122,7 +122,8 @@ static bool is_function(const struct table_symbol *symbol)
 	       !is_cold_part(symbol->name);
 }
 
-/* Sets `printed` to a symbol's name as pfx prints it, with its parameters if the pattern has any.
+/*
+ * Sets `printed` to a symbol's name as pfx prints it, with its parameters if the pattern has any.
  */
 static void print_name(const struct search *search, const char *linked, struct buffer *printed)
 {

@@ -38,13 +38,25 @@ static void add_traceable(const char *directory, struct map *names)
 			map_remove(names, key_of(word), 0);
 }
 
+/* ftrace lists a function under only one of its names. */
+static void add_addresses(const struct kallsyms *symbols, const struct map *names,
+			  struct map *addresses)
+{
+	vec_each(entry, &symbols->entries)
+		if (map_get(names, key_of(symbols->names.data + entry->name), 0))
+			map_put(addresses, entry->start, 0, true);
+}
+
 static void find_matches(const struct kallsyms *symbols, const struct pattern *pattern,
 			 const char *directory, match_list *matches)
 {
+	AUTO(map_release) struct map listed = {};
 	AUTO(map_release) struct map traceable = {};
 
-	if (pattern->is_glob)
-		add_traceable(directory, &traceable);
+	if (pattern->is_glob) {
+		add_traceable(directory, &listed);
+		add_addresses(symbols, &listed, &traceable);
+	}
 	vec_each(entry, &symbols->entries) {
 		const char *name = symbols->names.data + entry->name;
 
@@ -53,7 +65,7 @@ static void find_matches(const struct kallsyms *symbols, const struct pattern *p
 			continue;
 		if (!pattern->is_glob ||
 		    (!is_cold_part(name) &&
-		     (!traceable.count || map_get(&traceable, key_of(name), 0))))
+		     (!traceable.count || map_get(&traceable, entry->start, 0))))
 			vec_push(matches, (struct match){ name, entry->start });
 	}
 }

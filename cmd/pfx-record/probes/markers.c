@@ -138,7 +138,7 @@ struct error *markers_list(const struct settings *settings, event_visitor *visit
 	return NULL;
 }
 
-/* Asks the program's dynamic loader, as ldd does. That runs none of the program. */
+/* Asks the program's dynamic loader for its libraries, as ldd does. None of the program runs. */
 static void add_libraries(const struct elf_file *program, struct binaries *binaries)
 {
 	AUTO_FREE char *loader = bytes_dup(elf_file_section_bytes(program, ".interp"));
@@ -193,7 +193,8 @@ static struct error *add_marker(struct probe_request *request, const struct elf_
 	if (!elf_file_offset(file, marker->address, &offset))
 		return NULL;
 	buffer_printf(&location, "%#lx", offset);
-	/* The kernel increments the semaphore in each process, which then prepares the arguments.
+	/*
+	 * The kernel increments the semaphore in each process, which then prepares the arguments.
 	 */
 	if (marker->semaphore && elf_file_offset(file, marker->semaphore, &semaphore))
 		buffer_printf(&location, "(%#lx)", semaphore);

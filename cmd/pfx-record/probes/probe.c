@@ -204,8 +204,10 @@ static struct error *open_binary_again(const struct kept_place *place, int *file
 static struct error *create_place(const struct probe *probe, const struct kept_place *place,
 				  int list)
 {
-	/* The kernel misses a return when more calls are in progress. This is the most that it
-	 * allows. */
+	/*
+	 * The kernel misses a return when more calls are in progress. This is the most that it
+	 * allows.
+	 */
 	const char *kind = !probe->uses_trampoline ? "p" : probe->is_in_kernel ? "r4096" : "r";
 	AUTO(buffer_release) struct buffer line = {};
 	AUTO_CLOSE int file = -1;

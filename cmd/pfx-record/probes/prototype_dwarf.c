@@ -212,7 +212,8 @@ struct prototype prototype_from_dwarf(struct program *program, uint64_t entry)
 
 	if (symbol.start != entry || !program_describe(program, entry, &function))
 		return prototype;
-	/* Go's generic functions have a hidden argument, and its assembler's have no description.
+	/*
+	 * Go's generic functions have a hidden argument, and its assembler's have no description.
 	 */
 	if (assignment.is_go)
 		return strchr(symbol.name, '[') || ends_with(symbol.name, ".abi0")

@@ -38,15 +38,20 @@ static bool is_harmless_import(const char *linked)
 	return false;
 }
 
-/* The C library's own copy of a harmless function is as good as a call to it. */
-static bool is_harmless_export(struct program *program, uint64_t address)
+/*
+ * The C library's own copy of a harmless function is as good as a call to it. The start-up code
+ * that gcc links into every program is harmless too, and must not spoil a glob such as "*".
+ */
+static bool is_known_harmless(struct program *program, uint64_t address)
 {
 	struct aliases aliases = symbol_table_find(program_symbols(program), address);
+	bool is_c_library = !fnmatch("lib@(c|m|pthread)[.-]*",
+				     basename(program_file(program)->path), FNM_EXTMATCH);
 
-	if (fnmatch("lib@(c|m|pthread)[.-]*", basename(program_file(program)->path), FNM_EXTMATCH))
-		return false;
 	for (size_t i = 0; i < aliases.count; i++)
-		if (is_harmless_import(aliases.symbols[i].name))
+		if (!fnmatch("@(?(de)register_tm_clones|call_weak_fn)", aliases.symbols[i].name,
+			     FNM_EXTMATCH) ||
+		    (is_c_library && is_harmless_import(aliases.symbols[i].name)))
 			return true;
 	return false;
 }
@@ -60,7 +65,7 @@ static bool add_successors(struct program *program, uint64_t address, u64_vec *p
 
 	if (function.is_plt)
 		return is_harmless_import(function.name);
-	if (is_harmless_export(program, address))
+	if (is_known_harmless(program, address))
 		return true;
 	AUTO(flow_release) struct flow flow = flow_read(program, address);
 
