@@ -81,9 +81,10 @@ score() {
 
 @test "in perf's files, a loss costs the names of loaded libraries, and not the program's" {
 	prepare
-	perf record -qN --no-bpf-event -e cpu-clock:u -k mono -m 1 -o raw ./a "$SEED" 40 mmdds
+	# On one CPU, since perf's record of a loss comes too late for samples on the others.
+	perf record -qN --no-bpf-event -e cpu-clock:u -k mono -m 1 -o raw taskset -c 0 ./a "$SEED" 40 mmdds
 	refuses 0 'were lost' pfx-decode raw
-	score 50 raw
+	score 30 raw
 }
 
 # peak_of COMMAND...: its largest resident size, in MiB.

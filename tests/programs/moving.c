@@ -71,9 +71,16 @@ static void announce(const char *name)
 	fclose(log);
 }
 
+static void signal_recorder(int number)
+{
+	if (strchr(actions, 's'))
+		kill(atoi(getenv("RECORDER")), number);
+}
+
 static void run(void *code, const char *name)
 {
 	announce(name);
+	signal_recorder(SIGCONT);
 	for (long end = now(CLOCK_THREAD_CPUTIME_ID) + RUN_TIME;
 	     now(CLOCK_THREAD_CPUTIME_ID) < end;)
 		((function *)code)(100000);
@@ -149,10 +156,10 @@ static void rename_often(int count)
 	}
 }
 
-/* Fills a small ring while the recorder is stopped, so that the next step's records are lost. */
+/* Fills a small ring while the recorder is stopped, so that records are lost until the next run. */
 static void stall_recorder(void)
 {
-	kill(atoi(getenv("RECORDER")), SIGSTOP);
+	signal_recorder(SIGSTOP);
 	rename_often(1000);
 }
 
@@ -204,13 +211,8 @@ static void take_step(char action, int steps_left)
 
 static void take_steps(int steps)
 {
-	while (steps--) {
-		char action = actions[random_below((int)strlen(actions))];
-
-		take_step(action, steps);
-		if (action != 's' && strchr(actions, 's'))
-			kill(atoi(getenv("RECORDER")), SIGCONT);
-	}
+	while (steps--)
+		take_step(actions[random_below((int)strlen(actions))], steps);
 }
 
 int main(int argc, char **argv)
@@ -222,8 +224,7 @@ int main(int argc, char **argv)
 	seed = strtoul(argv[1], NULL, 10);
 	actions = argv[3];
 	take_steps(atoi(argv[2]));
-	if (strchr(actions, 's'))
-		kill(atoi(getenv("RECORDER")), SIGCONT);
+	signal_recorder(SIGCONT);
 	return 0;
 }
 
