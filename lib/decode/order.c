@@ -36,6 +36,7 @@ struct order {
 	struct order_entry open; /* the run that is still growing, if any; it is not in the heap */
 	uint64_t open_time;	 /* of the last record that was added */
 	uint64_t sequence;	 /* of the next run */
+	bool follows_loss;	 /* the open run is nothing but a record of a loss */
 
 	struct order_block *filling; /* where the next copies go */
 	struct order_block *spent;   /* kept because it holds the record that was taken last */
@@ -175,9 +176,20 @@ void order_add(struct order *order, const struct raw_record *record, bool takes_
 						   raw_reader_ahead(order->reader, record), &last)
 				 : 0;
 	struct bytes records = bytes_of(record->whole.data, record->whole.size + more);
+	bool is_loss = record->type == PERF_RECORD_LOST;
+
+	/*
+	 * The kernel writes the record of a loss in front of the first record that fits again, but
+	 * gives it a slightly later time. It has to stay in front, since it affects that one's
+	 * names.
+	 */
+	if (UNLIKELY(order->follows_loss) && order->open.run && time && time < order->open_time &&
+	    order->open_time - time < NS_PER_MS)
+		order->open.time = order->open_time = time;
+	order->follows_loss = is_loss;
 	const uint8_t *at = record->is_in_place ? records.data : copy_records(order, records);
 
-	if (time < order->open_time || !continues(order->open.run, at, record)) {
+	if (is_loss || time < order->open_time || !continues(order->open.run, at, record)) {
 		struct order_run *run = xreallocarray(NULL, 1, sizeof(*run));
 
 		*run = (struct order_run){ .at = at,
