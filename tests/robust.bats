@@ -99,7 +99,8 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 
 @test "a malformed tracepoint format costs only its fields" {
 	needs_tracefs
-	pfx-record -q -e sched:sched_process_exec,sched:sched_process_exit true >whole
+	pfx-record -q -e sched:sched_process_exec,sched:sched_process_exit true |
+		LC_ALL=C sed 's/\xffpfx\x09/\xffpfx\x7f/g' >whole # Checksums become an unknown kind.
 	for change in 's/"filename=%s/"filename=%*/' 's/field:__data_loc/fiend:__data_loc/' \
 		's/offset:8;\tsize:4;/offset:9;\tsize:9;/' 's/__get_str(filename)/__get_str((((((((((/'; do
 		LC_ALL=C sed "$change" whole >raw

@@ -129,3 +129,25 @@ load helpers
 	equal "$(pfx-fmt -q --show-task-events -F tid stream | xargs)" 22
 	has "$(pfx-decode --dump stream)" UNKNOWN_99
 }
+
+@test "a flipped bit in the recorder's stream fails the reader, or is in padding" {
+	needs_recording && program chain
+	for option in -q -qz; do
+		pfx-record $option -g -e cpu-clock:u ./chain >raw
+		"$PYTHON" - <<-'END'
+			import random, subprocess
+			def read(data):
+			    return subprocess.run(["pfx-fmt", "-q", "-F", "comm,time,ip"], input=data, capture_output=True)
+			data = open("raw", "rb").read()
+			whole = read(data)
+			assert whole.returncode == 0 and whole.stdout
+			random.seed(1)
+			for bit in [*range(128, 320, 13), *random.sample(range(8 * len(data)), 30)]:
+			    damaged = bytearray(data)
+			    damaged[bit // 8] ^= 1 << bit % 8
+			    result = read(damaged)
+			    assert result.returncode == 1 or result.stdout == whole.stdout, bit
+			    assert set(result.stdout.splitlines()) <= set(whole.stdout.splitlines()), bit
+		END
+	done
+}

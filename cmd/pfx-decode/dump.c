@@ -86,10 +86,17 @@ static void add_extra(struct buffer *out, enum extra_kind kind, struct cursor bo
 void dump_raw_record(const struct raw_header *header, const struct raw_record *record,
 		     struct buffer *scratch, struct buffer *out)
 {
-	static const char *const extras[] = { NULL,	      "PFX_START",
-					      "PFX_VDSO",     "PFX_KERNEL_SYMBOL",
-					      "PFX_JIT_NAME", "PFX_WATERMARK",
-					      "PFX_END" };
+	static const char *const extras[] = {
+		[EXTRA_START] = "PFX_START",
+		[EXTRA_VDSO] = "PFX_VDSO",
+		[EXTRA_KERNEL_SYMBOL] = "PFX_KERNEL_SYMBOL",
+		[EXTRA_JIT_NAME] = "PFX_JIT_NAME",
+		[EXTRA_WATERMARK] = "PFX_WATERMARK",
+		[EXTRA_END] = "PFX_END",
+		[EXTRA_JIT_READ] = "PFX_JIT_READ",
+		[EXTRA_OVERFLOW] = "PFX_OVERFLOW",
+		[EXTRA_CHECKSUM] = "PFX_CHECKSUM",
+	};
 	struct cursor body;
 	enum extra_kind kind = raw_extra_kind(record, &body);
 	int index = raw_header_event_of(header, record);

@@ -91,6 +91,7 @@ enum extra_kind {
 	EXTRA_END,	     /* nothing: the recording is whole */
 	EXTRA_JIT_READ,	     /* u64 time, u32 pid: its perf map was read */
 	EXTRA_OVERFLOW,	     /* u64 time: a ring was full from then on */
+	EXTRA_CHECKSUM,	     /* struct block_checksum, for the records that follow */
 };
 
 struct raw_record {

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "io/checksum.h"
+
 /* One file or pipe of records. */
 struct raw_part {
 	struct input *input;
@@ -9,6 +11,7 @@ struct raw_part {
 	uint64_t unread; /* how many bytes of a hardware trace are still to be skipped */
 	uint64_t time;	 /* of the last record read; see raw_reader_advance() */
 	bool is_done;
+	struct verified_blocks verified; /* only pfx-record writes checksums */
 
 	struct decompressor *decompressor; /* NULL until the first compressed record */
 	struct bytes compressed;    /* the part of the last compressed record that is still to do */
@@ -201,8 +204,29 @@ static struct error *check_end(const struct raw_part *part)
 
 	if (input->offset >= part->end && !part->inflated.size)
 		return NULL;
-	if (input->window.size || part->unread || part->inflated.size || part->end != UINT64_MAX)
+	if (input->offset < part->verified.end || input->window.size || part->unread ||
+	    part->inflated.size || part->end != UINT64_MAX)
 		return error_new("truncated: the record at byte %lu is incomplete", input->offset);
+	return NULL;
+}
+
+/* If the record at the start of the window is a checksum, verifies the block that follows it. */
+static NEVER_INLINE struct error *verify_block(struct raw_part *part, struct raw_record *record,
+					       enum read_status *status)
+{
+	struct cursor body;
+	bool is_checksum = raw_extra_kind(record, &body) == EXTRA_CHECKSUM;
+
+	if (part->verified.end && is_checksum != (record->offset == part->verified.end))
+		return error_new("damaged at byte %lu: a checksum record is %s", record->offset,
+				 is_checksum ? "inside a block" : "missing");
+	if (!is_checksum)
+		return NULL;
+	struct block_checksum expected = { .size = cursor_u32(&body) };
+
+	expected.checksum = cursor_u32(&body);
+	TRY(checksum_verify(&part->verified, part->input, record->whole.size, expected, status));
+	record->whole.data = part->input->window.data;
 	return NULL;
 }
 
@@ -219,7 +243,11 @@ static inline struct error *next_plain(struct raw_part *part, bool swap, struct 
 	while (LIKELY(*status == READ_OK)) {
 		TRY(measure(record, input->window, swap, &size));
 		if (LIKELY(size <= input->window.size)) {
-			input_skip(input, size);
+			if (UNLIKELY(record->type == RAW_EXTRA ||
+				     record->offset == part->verified.end))
+				TRY(verify_block(part, record, status));
+			if (LIKELY(*status == READ_OK))
+				input_skip(input, size);
 			return NULL;
 		}
 		TRY(input_need(input, size, status));

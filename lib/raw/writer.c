@@ -1,5 +1,7 @@
 #include "raw/writer.h"
 
+#include "io/checksum.h"
+
 static void pad(struct buffer *out, size_t start)
 {
 	buffer_fill(out, 0, -(out->size - start) % 8);
@@ -100,6 +102,29 @@ void raw_add_tracing_data(struct buffer *out, struct bytes block)
 	raw_end(out, start);
 	buffer_add_bytes(out, block);
 	pad(out, start);
+}
+
+struct bytes raw_take_block(struct buffer *out, struct cursor *records, uint32_t *checksum)
+{
+	/* A reader holds a whole block before it uses any of it. */
+	enum { BLOCK_SIZE = 512 * KIB };
+	size_t size = cursor_left(records) <= BLOCK_SIZE ? cursor_left(records) : 0;
+
+	while (size < MIN(cursor_left(records), BLOCK_SIZE)) {
+		struct perf_event_header header;
+
+		memcpy(&header, records->at + size, sizeof(header));
+		if (header.type == RAW_TRACING_DATA)
+			size += load_u32(records->at + size + sizeof(header));
+		size += header.size;
+	}
+	struct bytes block = cursor_bytes(records, size);
+	struct block_checksum described = checksum_block(checksum, block);
+	size_t start = raw_begin_extra(out, EXTRA_CHECKSUM);
+
+	buffer_add(out, &described, sizeof(described));
+	raw_end(out, start);
+	return block;
 }
 
 void raw_add_compressed(struct buffer *out, struct compressor *compressor, struct bytes records)

@@ -43,4 +43,11 @@ void raw_set_build_id(uint8_t *record, const struct build_id *id);
 /* False if there are more ids than a record holds. */
 bool raw_add_attr(struct buffer *out, const struct event *event, const uint64_t *ids, size_t count);
 void raw_add_tracing_data(struct buffer *out, struct bytes block);
+
+/*
+ * Takes a block of whole records off the front of `records`, and returns it. The record with its
+ * checksum is added to `out`, to be written just before it. `*checksum` is that of earlier blocks.
+ */
+struct bytes raw_take_block(struct buffer *out, struct cursor *records, uint32_t *checksum);
+
 void raw_add_compressed(struct buffer *out, struct compressor *compressor, struct bytes records);

@@ -15,6 +15,7 @@ struct writer_thread {
 
 	struct compressor *compressor; /* NULL without -z */
 	struct buffer packed;	       /* records, compressed */
+	uint32_t checksum;	       /* of the blocks so far */
 	uint64_t bytes;
 };
 
@@ -22,8 +23,25 @@ static struct error *send_plain(struct writer_thread *writer, struct bytes bytes
 {
 	struct output *output = &writer->destination->output;
 
-	writer->bytes += output->buffer.size + bytes.size;
-	return output_flush_with(output, bytes);
+	for (struct cursor records = cursor_of(bytes, false); cursor_left(&records);) {
+		struct bytes block = raw_take_block(&output->buffer, &records, &writer->checksum);
+
+		writer->bytes += output->buffer.size + block.size;
+		TRY(output_flush_with(output, block));
+	}
+	return NULL;
+}
+
+/* The preamble waits in the output's buffer. All of it but the pipe header goes into blocks too. */
+static struct error *send_preamble(struct writer_thread *writer)
+{
+	struct buffer *waiting = &writer->destination->output.buffer;
+	AUTO(buffer_release) struct buffer records = {};
+
+	buffer_add(&records, waiting->data + RAW_PIPE_HEADER_SIZE,
+		   waiting->size - RAW_PIPE_HEADER_SIZE);
+	waiting->size = RAW_PIPE_HEADER_SIZE;
+	return send_plain(writer, buffer_bytes(&records));
 }
 
 static struct error *send_records(struct writer_thread *writer, struct buffer *records)
@@ -57,6 +75,7 @@ static struct error *send_all(struct writer_thread *writer)
 
 	/* Removing a large earlier file takes long, so it is done while the rings are drained. */
 	TRY(destination_commit(writer->destination));
+	TRY(send_preamble(writer));
 	for (struct batch *batch; (batch = backlog_take(writer->backlog, QUEUE_ANNOTATED, 0));) {
 		struct error *error = send_batch(writer, batch);
 
