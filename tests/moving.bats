@@ -31,6 +31,7 @@ score() {
 	pfx-symbolize -q "${@:2}" | columns time,comm,sym | tool score_names "$1"
 }
 
+# bats test_tags=threads
 @test "moving code has the right names, live" {
 	prepare
 	record 40 mddojjrrfec | score 60
@@ -63,6 +64,7 @@ score() {
 	remove_maps
 }
 
+# bats test_tags=threads
 @test "lost records cost names only until the process has been read again" {
 	prepare
 	record 60 mdddjrrfecss -m 1 >raw

@@ -127,10 +127,11 @@ static void report_losses(const struct source *source)
 	uint64_t lost = MAX(source->losses.records, source->losses.samples);
 
 	if (lost)
-		report_notice(source->report,
-			      "%s: %lu samples were lost while recording: "
-			      "record with a larger -m or a lower rate",
-			      source->input.name, lost);
+		report_notice(
+			source->report,
+			"%s: %lu samples were lost while recording, which can also cost names: "
+			"record with a larger -m or a lower rate",
+			source->input.name, lost);
 	if (source->losses.throttles)
 		report_notice(
 			source->report,
