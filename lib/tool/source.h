@@ -1,6 +1,6 @@
 /*
  * Where a tool's items come from: a raw or a sample stream, a perf.data file or directory,
- * compressed or not. The first bytes tell which.
+ * compressed or not. The first bytes tell which. The input and the machine are the tool's to use.
  */
 #pragma once
 
@@ -13,9 +13,8 @@ struct source {
 	struct input input;
 	struct machine machine;
 	struct report *report;
-	char *directory_file;
-
-	bool has_announced_reset;
+	char *directory_file;	  /* DIRECTORY/data, if a directory was named */
+	bool has_announced_reset; /* the last item was ITEM_RESET */
 
 	enum source_format format;
 	union {
@@ -23,9 +22,9 @@ struct source {
 		struct stream_reader *reader;
 	};
 
-	/* Losses are reported where they are decoded and where the result is made, not between. */
+	/* A tool sets this to report the losses in a sample stream, as it does for a recording. */
 	bool is_last_stage;
-	bool has_no_use_for_mappings; /* so a sample stream's need not be followed */
+	bool has_no_use_for_mappings; /* a tool sets this if it never locates an address */
 	struct losses {
 		uint64_t records, samples, throttles;
 	} losses;

@@ -1,4 +1,4 @@
-"""later_stream.py write|read: a sample stream with parts and a sideband kind that pfx does not know.
+"""later_stream.py write|read: a stream with parts and a sideband kind that pfx does not know.
 
 Each table's first entry is unused, so that a stage has to change the ids of the others.
 """
