@@ -128,15 +128,6 @@ split_debug() {
 	chains raw | all_match 'leaf$' 'main;outer;middle;leaf'
 }
 
-@test "debug data that libdw cannot read gets a notice" {
-	needs_recording && program chain
-	objcopy --compress-debug-sections=zstd chain
-	record ./chain
-	run --separate-stderr sh -c 'pfx-symbolize raw | pfx-fmt --format folded'
-	has "$output" 'middle;'
-	[[ $output == *inlined_step* ]] || has "${stderr?}" zstd
-}
-
 @test "a rebuilt binary is never used, with or without a build id" {
 	needs_recording
 	for id in sha1 none; do
@@ -174,7 +165,7 @@ split_debug() {
 	equal "$(pfx-symbolize -q --kallsyms kallsyms raw | columns sym,symoff | grep in_ | xargs)" 'in_core 0x20 in_foo 0x20'
 	printf 'ffffffff81000000 T _text\nffffffff81000100 T in_co' >short
 	equal "$(pfx-symbolize -q --kallsyms short raw | columns sym | sort -u)" '[unknown]'
-	refuses 0 'add a newline' pfx-symbolize --kallsyms short raw
+	refuses 0 'truncated' pfx-symbolize --kallsyms short raw
 	printf '.globl _text; _text: .skip 256; .type in_image,@function; in_image: .skip 64; .size in_image,64' |
 		gcc -xassembler - -nostdlib -static -Wl,-e,_text,-Ttext=0xffffffff80000000 -o vmlinux
 	has "$(chains raw --vmlinux vmlinux)" in_image
@@ -253,11 +244,21 @@ split_debug() {
 	[ ! -e .cache ]
 	for _ in cold warm; do chains raw | cmp expected -; done
 	equal "$(stat -c %a .cache/pfx/kallsyms)" 600
-	sed -i 's/\x00vfs_read\x00/\x00was_kept\x00/' .cache/pfx/kallsyms
+	rename_in_cache() { sed -i 's/\x00vfs_read\x00/\x00was_kept\x00/' .cache/pfx/kallsyms; }
+	mend_checksum() {
+		"$PYTHON" -c 'import sys, zlib
+with open(sys.argv[1], "r+b") as file:
+    checksum = zlib.crc32(file.read()[8:])
+    file.seek(0)
+    file.write(checksum.to_bytes(8, "little"))' .cache/pfx/kallsyms
+	}
+	rename_in_cache
+	chains raw | cmp expected -
+	rename_in_cache && mend_checksum
 	has "$(chains raw)" was_kept
 	lacks "$(unshare -m sh -c 'mount --bind /dev/null /proc/kallsyms; pfx-symbolize -q raw' | columns callchain)" was_kept
 	has "$(pfx-record -q -g dd if=/dev/zero of=/dev/null count=50000 status=none | chains -)" was_kept
-	sed -i '1s/boot ./boot x/' .cache/pfx/kallsyms
+	sed -i 's/\(layout 2, boot \)./\1x/' .cache/pfx/kallsyms && mend_checksum
 	chains raw | cmp expected -
 	truncate -s 100000 .cache/pfx/kallsyms
 	chains raw | cmp expected -

@@ -77,7 +77,6 @@ static NEVER_INLINE struct error *check_threads(struct filter_stage *stage)
 
 static NEVER_INLINE struct error *take_other(struct filter_stage *stage, struct item *item)
 {
-	lookup_take(&stage->lookup, item);
 	TRY(selection_take(&stage->options->selection, &stage->source->machine.catalog, item));
 	if (item->kind == ITEM_IDLE)
 		TRY(put_all_text(stage));
@@ -220,13 +219,12 @@ struct error *filter_stage_run(struct tool *tool, struct filter_stage_options *o
 		.source = source,
 		.stream = stream,
 		.next = next,
-		.lookup.unwinder.resolver = &stage.lookup.resolver,
 		.services = { .lookup = &stage.lookup,
 			      .selection = &options->selection,
 			      .selects = !selection_is_empty(&options->selection) },
 	};
 
-	resolver_init(&stage.lookup.resolver, &source->machine, &options->search, &tool->report);
+	lookup_init(&stage.lookup, &source->machine, &options->search, &tool->report);
 	stage.error = start_filters(&stage) ?: pump_guarded(&stage);
 	lookup_release(&stage.lookup);
 	vec_each(plugin, &options->plugins)

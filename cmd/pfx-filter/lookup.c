@@ -2,28 +2,27 @@
 
 #include "machine/locate.h"
 
-void lookup_release(struct lookup *lookup)
+void lookup_init(struct lookup *lookup, struct machine *machine,
+		 const struct search_options *options, struct report *report)
 {
-	unwinder_release(&lookup->unwinder);
-	resolver_release(&lookup->resolver);
-	id_table_release(&lookup->sites);
+	*lookup = (struct lookup){ .machine = machine, .report = report };
+	lookup->resolver = resolver_create(machine, options, report);
+	lookup->unwinder = unwinder_create(machine, lookup->resolver);
 }
 
-void lookup_take(struct lookup *lookup, const struct item *item)
+void lookup_release(struct lookup *lookup)
 {
-	if (item->kind != ITEM_RESET)
-		return;
-	resolver_reset(&lookup->resolver);
-	lookup->unwinder.rules.count = 0;
+	unwinder_destroy(lookup->unwinder);
+	resolver_destroy(lookup->resolver);
+	id_table_release(&lookup->sites);
 }
 
 const struct sample *lookup_callers(struct lookup *lookup, const struct sample *sample)
 {
-	if (!sample_has(sample, PART_USER_REGS) ||
-	    !sample_is_to_be_unwound(&lookup->resolver.machine->catalog, sample))
+	if (!sample_has(sample, PART_USER_REGS))
 		return sample;
 	lookup->unwound = *sample;
-	unwind_sample(&lookup->unwinder, &lookup->unwound);
+	unwind_sample(lookup->unwinder, &lookup->unwound);
 	return &lookup->unwound;
 }
 
@@ -47,7 +46,7 @@ static uint32_t symbol_from_frames(const struct catalog *catalog, const struct s
 const struct site *lookup_site(struct lookup *lookup, const struct sample *sample,
 			       uint32_t location, unsigned wanted)
 {
-	struct machine *machine = lookup->resolver.machine;
+	struct machine *machine = lookup->machine;
 	const struct catalog *catalog = &machine->catalog;
 	uint32_t id = catalog_location(catalog, location)->site;
 	const struct site *own = catalog_site(catalog, id);
@@ -63,16 +62,16 @@ const struct site *lookup_site(struct lookup *lookup, const struct sample *sampl
 	*site = *own;
 	site->symbol = site->symbol ?: symbol_from_frames(catalog, sample, site);
 	if (site == &lookup->generated)
-		resolver_name_generated(&lookup->resolver, site, sample->time);
+		resolver_name_generated(lookup->resolver, site, sample->time);
 	else
-		resolver_describe(&lookup->resolver, site, wanted,
+		resolver_describe(lookup->resolver, site, wanted,
 				  machine_process_of(machine, sample->thread));
 	return site;
 }
 
 uint32_t lookup_locate(struct lookup *lookup, const struct sample *sample, uint64_t address)
 {
-	struct machine *machine = lookup->resolver.machine;
+	struct machine *machine = lookup->machine;
 	const struct location *own = catalog_location(&machine->catalog, sample->location);
 
 	return address == own->address && catalog_site(&machine->catalog, own->site)->module
@@ -85,14 +84,14 @@ uint32_t lookup_locate(struct lookup *lookup, const struct sample *sample, uint6
 bool lookup_code(struct lookup *lookup, const struct sample *sample, uint64_t address,
 		 struct bytes *code)
 {
-	struct machine *machine = lookup->resolver.machine;
+	struct machine *machine = lookup->machine;
 	struct process *process = machine_process_of(machine, sample->thread);
 	uint32_t location = lookup_locate(lookup, sample, address);
 	const struct process *context = machine_context(
 		machine, process, catalog_location(&machine->catalog, location)->mode);
 	const struct mapping *mapping = context ? process_mapping(context, address) : NULL;
 	struct binary *binary =
-		mapping ? resolver_binary(&lookup->resolver, mapping->module, process) : NULL;
+		mapping ? resolver_binary(lookup->resolver, mapping->module, process) : NULL;
 	const struct elf_file *file = binary ? binary_code(binary) : NULL;
 
 	if (!file || file->header.e_type == ET_REL)

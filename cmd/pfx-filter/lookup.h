@@ -9,16 +9,19 @@
 #include "resolve/unwinder.h"
 
 struct lookup {
-	struct resolver resolver;
+	struct machine *machine;
+	struct report *report;
+	struct resolver *resolver;
 	ID_TABLE(struct site) sites; /* a copy with what was looked up, if its module is set */
 	struct site generated; /* the last one in generated code, whose name depends on the time */
-	struct unwinder unwinder;
+	struct unwinder *unwinder;
 	struct sample unwound;
 };
 
+/* The arguments must outlive the lookup. */
+void lookup_init(struct lookup *lookup, struct machine *machine,
+		 const struct search_options *options, struct report *report);
 void lookup_release(struct lookup *lookup);
-/* To be shown every item that is not a sample. */
-void lookup_take(struct lookup *lookup, const struct item *item);
 
 /* The sample, or a copy in which its stack dump is unwound. That lasts until the next call. */
 const struct sample *lookup_callers(struct lookup *lookup, const struct sample *sample);

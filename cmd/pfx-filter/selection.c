@@ -190,7 +190,7 @@ static bool has_symbol(const struct selection *selection, const struct catalog *
 static unsigned place_misses(struct selection *selection, struct lookup *lookup,
 			     const struct sample *sample)
 {
-	const struct catalog *catalog = &lookup->resolver.machine->catalog;
+	const struct catalog *catalog = &lookup->machine->catalog;
 	const struct module *module =
 		site_module(catalog, catalog_site_of(catalog, sample->location));
 	unsigned misses =
@@ -209,7 +209,7 @@ static unsigned place_misses(struct selection *selection, struct lookup *lookup,
 unsigned selection_misses(struct selection *selection, struct lookup *lookup,
 			  const struct sample *sample)
 {
-	const struct catalog *catalog = &lookup->resolver.machine->catalog;
+	const struct catalog *catalog = &lookup->machine->catalog;
 	uint8_t *thread = id_table_slot(&selection->threads, catalog, sample->thread);
 
 	if (!*thread)
@@ -259,7 +259,7 @@ bool selection_picks(struct selection *selection, struct lookup *lookup,
 	return allows_time(selection, sample->time) &&
 	       (!selection->cpus.count || cpu_list_has(&selection->cpus, sample->cpu)) &&
 	       (!selection->choices.count ||
-		allows_event(selection, &lookup->resolver.machine->catalog, sample)) &&
+		allows_event(selection, &lookup->machine->catalog, sample)) &&
 	       !selection_misses(selection, lookup, sample);
 }
 

@@ -16,7 +16,7 @@ void services_release(struct services *services)
 
 static const struct catalog *catalog_of(const struct services *services)
 {
-	return &services->lookup->resolver.machine->catalog;
+	return &services->lookup->machine->catalog;
 }
 
 /* Filters cast these to structures, so they get aligned copies. */
@@ -220,7 +220,7 @@ static size_t x86_instruction_size(struct services *services, struct bytes code,
 #else
 	if (!services->has_told_of_zydis)
 		report_notice(
-			services->lookup->resolver.finder.report,
+			services->lookup->report,
 			"insn() gives a filter no x86 instructions, as this pfx was built without them: "
 			"build it again with libZydis 4.0 or later");
 	services->has_told_of_zydis = true;

@@ -76,13 +76,11 @@ static struct error *run(struct tool *tool, const struct arguments *arguments)
 	TRY(tool_open_only_input(tool, &source));
 	TRY(tool_open_stream(tool, &stream));
 	struct machine *machine = &source.machine;
-	AUTO(resolver_release) struct resolver resolver;
-
-	resolver_init(&resolver, machine, &arguments->search, &tool->report);
+	struct resolver *resolver = resolver_create(machine, &arguments->search, &tool->report);
 	struct stage writer = stream_writer_stage(stream.writer, &machine->catalog);
-	struct naming *naming = naming_create(machine, &resolver, arguments->naming, writer);
+	struct naming *naming = naming_create(machine, resolver, arguments->naming, writer);
 	struct unwinding *unwinding =
-		unwinding_create(machine, &resolver, arguments->unwinding, naming_stage(naming));
+		unwinding_create(machine, resolver, arguments->unwinding, naming_stage(naming));
 	struct error *error = tool_pump(tool, &source, unwinding_stage(unwinding));
 
 	error = tool_close_stream(tool, &stream, error);
@@ -92,6 +90,7 @@ static struct error *run(struct tool *tool, const struct arguments *arguments)
 	}
 	unwinding_destroy(unwinding);
 	naming_destroy(naming);
+	resolver_destroy(resolver);
 	return error;
 }
 

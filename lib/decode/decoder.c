@@ -40,6 +40,7 @@ struct decoder {
 
 	struct sideband sideband; /* the last one that was delivered */
 	struct buffer scratch;	  /* for what it points to */
+	struct map_times *map_times;
 	struct counter_samples counters;
 
 	struct map noticed;	/* the record types that a notice has been given for */
@@ -66,6 +67,7 @@ struct error *decoder_create(struct input *input, struct machine *machine, struc
 				     .header = raw_reader_header(reader),
 				     .order = order_create(reader),
 				     .samples = sample_decoder_create(machine),
+				     .map_times = map_times_create(),
 				     .due = nothing_due };
 	return NULL;
 }
@@ -77,6 +79,7 @@ void decoder_destroy(struct decoder *decoder)
 	deferred_chains_destroy(decoder->deferred);
 	sample_decoder_destroy(decoder->samples);
 	order_destroy(decoder->order);
+	map_times_destroy(decoder->map_times);
 	raw_reader_destroy(decoder->reader);
 	buffer_release(&decoder->scratch);
 	map_release(&decoder->counters.previous);
@@ -341,7 +344,7 @@ static NEVER_INLINE bool next_other(struct decoder *decoder, struct raw_record r
 	if (record.type != PERF_RECORD_SAMPLE) {
 		*item = (struct item){ ITEM_SIDEBAND, .sideband = &decoder->sideband };
 		return decode_sideband(decoder->header, MAX(event, 0), &record, decoder->machine,
-				       &decoder->scratch, &decoder->sideband) ||
+				       decoder->map_times, &decoder->scratch, &decoder->sideband) ||
 		       refuse_short(decoder, &record);
 	}
 	if (event < 0)

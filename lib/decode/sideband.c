@@ -197,7 +197,7 @@ static const struct listed_build_id *find_listed_kernel(const struct raw_header 
 }
 
 static void identify_file(const struct raw_header *header, const struct host *host,
-			  struct sideband *sideband)
+			  struct map_times *times, struct sideband *sideband)
 {
 	bool is_kernel =
 		(sideband->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
@@ -211,7 +211,7 @@ static void identify_file(const struct raw_header *header, const struct host *ho
 		return;
 	if (listed)
 		identity->build_id = listed->id;
-	identity->mapped_by = host_wall_time_bound(host, sideband->time);
+	identity->mapped_by = map_times_date(times, host, sideband);
 }
 
 bool parse_sideband(const struct event *event, const struct raw_record *record,
@@ -238,7 +238,7 @@ bool parse_sideband(const struct event *event, const struct raw_record *record,
 
 bool decode_sideband(const struct raw_header *header, uint32_t event,
 		     const struct raw_record *record, struct machine *machine,
-		     struct buffer *scratch, struct sideband *sideband)
+		     struct map_times *times, struct buffer *scratch, struct sideband *sideband)
 {
 	struct raw_origin origin;
 
@@ -246,7 +246,7 @@ bool decode_sideband(const struct raw_header *header, uint32_t event,
 		return false;
 	sideband->event = event + 1;
 	if (sideband->kind == SIDEBAND_MAP)
-		identify_file(header, catalog_host(&machine->catalog, RAW_HOST), sideband);
+		identify_file(header, catalog_host(&machine->catalog, RAW_HOST), times, sideband);
 	machine_apply(machine, RAW_HOST, sideband);
 
 	/* perf prints the ids of the task that wrote it, with the name of the one it is about. */

@@ -1,6 +1,7 @@
 /* From the kernel's records of tasks, mappings and losses to sideband records. */
 #pragma once
 
+#include "decode/map_times.h"
 #include "machine/machine.h"
 #include "raw/header.h"
 
@@ -17,4 +18,4 @@ bool parse_sideband(const struct event *event, const struct raw_record *record,
 /* The same, and then completes the sideband record and applies it to the machine. */
 bool decode_sideband(const struct raw_header *header, uint32_t event,
 		     const struct raw_record *record, struct machine *machine,
-		     struct buffer *scratch, struct sideband *sideband);
+		     struct map_times *times, struct buffer *scratch, struct sideband *sideband);

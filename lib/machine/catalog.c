@@ -72,8 +72,10 @@ void catalog_release(struct catalog *catalog)
 static uint32_t module_id(struct catalog *catalog, const struct module *module)
 {
 	const struct file_identity *file = &module->identity;
-	const uint64_t numbers[] = { module->host, module->kind, module->base,	  file->major,
-				     file->minor,  file->inode,	 file->generation };
+	const uint64_t numbers[] = {
+		module->host, module->kind, module->base,     file->major,
+		file->minor,  file->inode,  file->generation, file->mapped_by
+	};
 	AUTO(buffer_release) struct buffer key = {};
 
 	buffer_room(&key, 256);

@@ -55,8 +55,9 @@ struct thread {
 struct file_identity {
 	struct build_id build_id;
 	uint32_t major, minor;
-	uint64_t inode, generation;
-	uint64_t mapped_by; /* on the wall clock: a file changed since then is another file */
+	uint64_t inode;
+	uint64_t generation; /* in the upper half, pfx-record adds a checksum of the contents */
+	uint64_t mapped_by;  /* on the wall clock: a file changed since then is another file */
 };
 
 /* How the name of the kernel's own mapping starts. The name of a symbol follows. */
@@ -331,15 +332,6 @@ static inline const struct host *sample_host(const struct catalog *catalog,
 					     const struct sample *sample)
 {
 	return &catalog->hosts.items[sample_event(catalog, sample)->host];
-}
-
-/* Whether the user's part of its call chain is still to be found from registers and a stack dump.
- */
-static inline bool sample_is_to_be_unwound(const struct catalog *catalog,
-					   const struct sample *sample)
-{
-	return event_samples(sample_event(catalog, sample), PERF_SAMPLE_STACK_USER) &&
-	       (sample_has(sample, PART_STACK) || !sample_ids(sample, PART_FRAMES).count);
 }
 
 /* The flags of the kernel's record. */

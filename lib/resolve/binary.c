@@ -4,19 +4,43 @@
 
 #include "base/cursor.h"
 #include "resolve/dwarf/debug_info.h"
+#include "resolve/dwarf/file.h"
 #include "resolve/unwind/table.h"
 #include "symtab/elf_symbols.h"
+
+struct binary {
+	char *path; /* as recorded */
+	struct build_id build_id;
+	struct finder *finder;
+
+	VEC(struct elf_file *) files;
+	/* Each of these roles is filled by the first file that is fit for it, or is NULL. */
+	struct elf_file *with_code, *with_symbols, *with_dwarf;
+	bool searched_locally, asked_for_debug_file, asked_for_code;
+	bool is_fitted; /* binary_fit_layout() has corrected the layout */
+
+	struct symbol_table symbols;
+	struct debug_info *debug_info;
+	bool has_read_symbols, has_read_debug_info;
+	struct unwind_table *unwind_table;
+	struct dwarf_file frames; /* .debug_frame, once the unwind table has asked for it */
+
+	bool has_changed;
+	uint64_t next_check; /* of the files' status, on CLOCK_MONOTONIC_COARSE */
+};
 
 struct binary *binary_create(struct finder *finder, const char *path, const struct build_id *id)
 {
 	struct binary *binary = xcalloc(1, sizeof(*binary));
 
-	*binary = (struct binary){ xstrdup(path), *id, finder };
+	*binary = (struct binary){ .path = xstrdup(path), .build_id = *id, .finder = finder };
 	return binary;
 }
 
 void binary_destroy(struct binary *binary)
 {
+	if (!binary)
+		return;
 	unwind_table_destroy(binary->unwind_table);
 	debug_info_destroy(binary->debug_info);
 	dwarf_file_close(&binary->frames);
@@ -55,12 +79,18 @@ void binary_add_file(struct binary *binary, struct elf_file *file)
 		elf_file_close(file);
 }
 
+const struct build_id *binary_build_id(const struct binary *binary)
+{
+	return &binary->build_id;
+}
+
 static bool is_complete(const struct binary *binary)
 {
 	return binary->with_code && binary->with_symbols && binary->with_dwarf;
 }
 
-bool binary_offer(void *context, const char *path)
+/* A path_taker that takes a file with the same build id, until nothing is lacking. */
+static bool offer_file(void *context, const char *path)
 {
 	struct binary *binary = context;
 	struct elf_file *file = elf_file_open(path);
@@ -82,7 +112,7 @@ static bool offer_linked_file(void *context, const char *path)
 	struct debug_link *link = context;
 
 	if (link->binary->build_id.size)
-		return binary_offer(link->binary, path);
+		return offer_file(link->binary, path);
 	AUTO_ELF struct elf_file *file = elf_file_open(path);
 	struct bytes all = file ? elf_file_bytes(file) : bytes_of(NULL, 0);
 
@@ -110,12 +140,12 @@ static void follow_debug_link(struct binary *binary)
 	const char *name = cursor_string(&section);
 
 	cursor_skip(&section, -(strlen(name) + 1) % 4);
-	struct debug_link link = { binary, cursor_u32(&section) };
+	struct debug_link link = { .binary = binary, .checksum = cursor_u32(&section) };
 
 	if (section.overrun || try_beside(&link, code->path, name) ||
 	    (strcmp(code->path, binary->path) != 0 && try_beside(&link, binary->path, name)))
 		return;
-	vec_each(directory, &binary->finder->options->debug_directories)
+	vec_each(directory, &finder_options(binary->finder)->debug_directories)
 		finder_try(binary->finder, offer_linked_file, &link, "%s/%s", *directory, name);
 }
 
@@ -124,8 +154,8 @@ static void search_locally(struct binary *binary)
 	if (binary->searched_locally || is_complete(binary))
 		return;
 	binary->searched_locally = true;
-	if (!finder_try_build_id(binary->finder, &binary->build_id, binary_offer, binary) &&
-	    !finder_try(binary->finder, binary_offer, binary, "/usr/lib/debug%s.debug",
+	if (!finder_try_build_id(binary->finder, &binary->build_id, offer_file, binary) &&
+	    !finder_try(binary->finder, offer_file, binary, "/usr/lib/debug%s.debug",
 			binary->path) &&
 	    binary->with_code)
 		follow_debug_link(binary);
@@ -143,7 +173,7 @@ static const struct elf_file *file_in_role(struct binary *binary, struct elf_fil
 		*has_asked = true;
 		finder_try_download(binary->finder,
 				    is_code ? DOWNLOAD_EXECUTABLE : DOWNLOAD_DEBUG_FILE,
-				    &binary->build_id, binary->path, binary_offer, binary);
+				    &binary->build_id, binary->path, offer_file, binary);
 	}
 	return *role;
 }
@@ -167,9 +197,9 @@ void binary_fit_layout(struct binary *binary, const struct space *space,
 		return;
 	for (const struct mapping *mapping = NULL; (mapping = space_next(space, mapping));)
 		if (mapping->module == module && mapping->is_code)
-			vec_push(&code, (struct elf_mapping){ mapping->start,
-							      mapping->end - mapping->start,
-							      mapping->offset });
+			vec_push(&code, (struct elf_mapping){ .address = mapping->start,
+							      .size = mapping->end - mapping->start,
+							      .offset = mapping->offset });
 	binary->is_fitted = code.count;
 	if (code.count)
 		elf_file_fit_to_mappings((struct elf_file *)binary_layout(binary), code.items,
@@ -178,15 +208,18 @@ void binary_fit_layout(struct binary *binary, const struct space *space,
 
 bool binary_has_changed(struct binary *binary)
 {
-	/* Samples take longer than this to arrive from a recorder. */
-	const uint64_t interval = 10 * NS_PER_MS;
+	/* Another build shows at once by its id. For other changes, an occasional stat() is enough.
+	 */
+	const uint64_t interval = binary->build_id.size ? 10 * NS_PER_MS : 0;
 	uint64_t now = clock_now(CLOCK_MONOTONIC_COARSE);
+	bool is_due = now >= binary->next_check;
 
-	if (now >= binary->next_check) {
+	if (is_due)
 		binary->next_check = now + interval;
-		vec_each(file, &binary->files)
-			binary->has_changed |= elf_file_has_changed(*file);
-	}
+	vec_each(file, &binary->files)
+		binary->has_changed = binary->has_changed ||
+				      (is_due && elf_file_has_changed(*file)) ||
+				      elf_file_looks_changed(*file);
 	return binary->has_changed;
 }
 

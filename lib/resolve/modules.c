@@ -1,119 +1,101 @@
-/* The part of resolver.h that finds which binary a module is. */
-#include "resolve/resolver.h"
+#include "resolve/modules.h"
 
+#include "machine/id_table.h"
 #include "resolve/find/identity.h"
 #include "symtab/running_kernel.h"
 
-void resolver_init(struct resolver *resolver, struct machine *machine,
-		   const struct search_options *options, struct report *report)
-{
-	*resolver = (struct resolver){ .machine = machine,
-				       .style = options->no_demangle  ? NAMES_MANGLED
-						: options->signatures ? NAMES_WITH_SIGNATURES
-								      : NAMES_PLAIN,
-				       .kernels.finder = &resolver->finder,
-				       .generated.machine = machine };
-	finder_init(&resolver->finder, options, report);
-}
-
-/* Closes the binaries that have not been used since `resets`, and forgets the catalog's ids. */
-static void forget(struct resolver *resolver, unsigned resets)
-{
-	struct map all = resolver->binaries;
-
-	resolver->binaries = (struct map){};
-	for (struct map_entry *entry = NULL; (entry = map_next(&all, entry));) {
-		if (((struct binary *)entry->pointer)->last_used >= resets)
-			map_put(&resolver->binaries, entry->a, entry->b, entry->value);
-		else
-			binary_destroy(entry->pointer);
-	}
-	map_release(&all);
-	vec_each(binary, &resolver->overwritten)
-		binary_destroy(*binary);
-	vec_release(&resolver->overwritten);
-	map_release(&resolver->strings);
-	vec_release(&resolver->modules);
-	generated_code_release(&resolver->generated);
-}
-
-void resolver_release(struct resolver *resolver)
-{
-	forget(resolver, UINT32_MAX);
-	kernel_symbols_release(&resolver->kernels);
-	finder_release(&resolver->finder);
-	buffer_release(&resolver->name);
-	vec_release(&resolver->frames);
-}
-
-static bool samples_kernel(const struct catalog *catalog, uint32_t host)
-{
-	vec_each(event, &catalog->events)
-		if (event->host == host && !event->attr.exclude_kernel &&
-		    !event_is_software(event, PERF_COUNT_SW_DUMMY))
-			return true;
-	return false;
-}
-
-void resolver_reset(struct resolver *resolver)
-{
-	forget(resolver, resolver->resets++);
-}
-
-void resolver_prefetch(struct resolver *resolver, const struct sideband *sideband)
-{
-	const struct catalog *catalog = &resolver->machine->catalog;
-
-	if (sideband->kind != SIDEBAND_MAP || !starts_with(sideband->name, KERNEL_MAPPING_NAME))
-		return;
-	uint32_t id = catalog_thread(catalog, sideband->thread)->host;
-	const struct module *image = machine_kernel(resolver->machine, id)->kernel_image.module;
-
-	/* pfx-record, which gives a boot id, brings the kernel's names along. */
-	if (image && !catalog_host(catalog, id)->boot_id && samples_kernel(catalog, id))
-		kernel_symbols_prefetch(&resolver->kernels, catalog_host(catalog, id), image);
-}
-
-/* One module's search. */
-struct search {
-	struct resolver *resolver;
-	const struct module *module;
-	const struct host *host;
-	struct module_files *files;
-	struct file_identity identity;
-	bool is_trusted; /* the user named the place, so a file needs no identity */
-	bool was_replaced;
+/* What has been found for one module. */
+struct module_state {
+	struct binary *binary;
+	bool was_sought;
+	int32_t sought_in; /* the process whose own view of the files was tried last */
 };
 
-/*
- * A build is known by its id; without one, by its contents if they are in memory, or
- * by its inode.
+struct modules {
+	struct catalog *catalog;
+	struct finder *finder;
+	ID_TABLE(struct module_state) states;
+
+	/* The binaries by key_of(): those used since modules_close_unused(), and the others. */
+	struct map used, unused;
+	VEC(struct binary *) overwritten; /* callers may still point into these */
+	bool has_assumed;		  /* a file was used for no reason but its path */
+};
+
+struct modules *modules_create(struct catalog *catalog, struct finder *finder)
+{
+	struct modules *modules = xcalloc(1, sizeof(*modules));
+
+	*modules = (struct modules){ .catalog = catalog, .finder = finder };
+	return modules;
+}
+
+void modules_destroy(struct modules *modules)
+{
+	if (!modules)
+		return;
+	while (modules->used.capacity || modules->unused.capacity)
+		modules_close_unused(modules);
+	id_table_release(&modules->states);
+	free(modules);
+}
+
+void modules_close_unused(struct modules *modules)
+{
+	for (struct map_entry *entry = NULL; (entry = map_next(&modules->unused, entry));)
+		binary_destroy(entry->pointer);
+	map_release(&modules->unused);
+	modules->unused = modules->used;
+	modules->used = (struct map){};
+	vec_each(binary, &modules->overwritten)
+		binary_destroy(*binary);
+	vec_release(&modules->overwritten);
+}
+
+/* The search for one module's binary. */
+struct search {
+	struct modules *modules;
+	const struct module *module;
+	const struct host *host;
+	struct file_identity identity;
+	bool is_trusted; /* the user named the place that is being tried */
+
+	struct binary *binary;
+	enum unnamed_reason reason;
+	bool has_stale_id; /* perf listed the build id of a file that came after the mapped one */
+};
+
+/* A build is known by its id, or else by its contents if they are in memory, or else by its inode.
  */
 static struct map_entry key_of(const struct build_id *id, const struct elf_file *file)
 {
 	if (id->size)
-		return (struct map_entry){ hash_bytes(bytes_of(id->bytes, BUILD_ID_PERF_MAX)) };
+		return (struct map_entry){ .a = hash_bytes(
+						   bytes_of(id->bytes, BUILD_ID_PERF_MAX)) };
 	if (file->image.size)
-		return (struct map_entry){ hash_bytes(elf_file_bytes(file)) };
-	return (struct map_entry){ file->status.st_ino,
-				   hash_pair(file->status.st_dev,
-					     timespec_ns(file->status.st_mtim)) };
+		return (struct map_entry){ .a = hash_bytes(elf_file_bytes(file)) };
+	return (struct map_entry){
+		.a = file->status.st_ino,
+		.b = hash_pair(file->status.st_dev, timespec_ns(file->status.st_ctim)),
+	};
 }
 
 static struct binary *binary_for(struct search *search, const struct build_id *id,
 				 const struct elf_file *file)
 {
-	struct resolver *resolver = search->resolver;
+	struct modules *modules = search->modules;
 	struct map_entry key = key_of(id, file);
-	struct binary *binary = map_get_pointer(&resolver->binaries, key.a, key.b);
+	struct binary *binary = map_get_pointer(&modules->unused, key.a, key.b);
 
+	if (binary)
+		map_remove(&modules->unused, key.a, key.b);
+	else
+		binary = map_get_pointer(&modules->used, key.a, key.b);
 	if (binary && binary_has_changed(binary))
-		vec_push(&resolver->overwritten, TAKE(binary));
-	if (!binary) {
-		binary = binary_create(&resolver->finder, search->module->path, id);
-		map_put_pointer(&resolver->binaries, key.a, key.b, binary);
-	}
-	binary->last_used = resolver->resets;
+		vec_push(&modules->overwritten, TAKE(binary));
+	if (!binary)
+		binary = binary_create(modules->finder, search->module->path, id);
+	map_put_pointer(&modules->used, key.a, key.b, binary);
 	return binary;
 }
 
@@ -121,36 +103,44 @@ static bool adopt(struct search *search, struct elf_file *file)
 {
 	if (!file)
 		return false;
-	search->files->binary = binary_for(search, &file->build_id, file);
-	binary_add_file(search->files->binary, file);
+	search->binary = binary_for(search, &file->build_id, file);
+	binary_add_file(search->binary, file);
 	return true;
+}
+
+static enum file_verdict judge(const struct search *search, const struct elf_file *file)
+{
+	if (search->is_trusted && !search->identity.build_id.size)
+		return FILE_IS_RECORDED;
+	enum file_verdict verdict = judge_file(search->host, &search->identity, file);
+
+	return search->is_trusted && verdict == FILE_MAY_HAVE_CHANGED ? FILE_IS_RECORDED : verdict;
 }
 
 static bool take_if_recorded(void *context, const char *path)
 {
 	struct search *search = context;
-	const struct file_identity *recorded = &search->identity;
 	AUTO_ELF struct elf_file *file = elf_file_open(path);
 
 	if (!file)
 		return false;
-	enum file_verdict verdict = search->is_trusted && !recorded->build_id.size
-					    ? FILE_IS_RECORDED
-					    : judge_file(search->host, recorded, file);
+	enum file_verdict verdict = judge(search, file);
 
-	if (verdict == FILE_IS_OTHER || verdict == FILE_IS_UNVERIFIED) {
-		search->files->reason =
-			verdict == FILE_IS_OTHER ? UNNAMED_OTHER_BUILD : UNNAMED_UNVERIFIED;
-		search->was_replaced |= build_id_matches(&recorded->build_id, &file->build_id);
+	if (verdict != FILE_IS_RECORDED && verdict != FILE_IS_ASSUMED) {
+		search->reason = verdict == FILE_IS_OTHER	 ? UNNAMED_OTHER_BUILD
+				 : verdict == FILE_IS_UNVERIFIED ? UNNAMED_UNVERIFIED
+								 : UNNAMED_MAY_HAVE_CHANGED;
+		search->has_stale_id |=
+			build_id_matches(&search->identity.build_id, &file->build_id);
 		return false;
 	}
-	if (verdict == FILE_IS_ASSUMED && !search->resolver->has_assumed) {
+	if (verdict == FILE_IS_ASSUMED && !search->modules->has_assumed) {
 		report_notice(
-			search->resolver->finder.report,
+			finder_report(search->modules->finder),
 			"the recording does not say which files it mapped: using those that now "
 			"have their paths, such as %s",
 			path);
-		search->resolver->has_assumed = true;
+		search->modules->has_assumed = true;
 	}
 	return adopt(search, TAKE(file));
 }
@@ -171,7 +161,7 @@ static bool offer_path(struct search *search, bool is_trusted, const char *forma
 
 static bool search_process(struct search *search, const struct process *process)
 {
-	if (!host_is_this_boot(search->host))
+	if (search->module->path[0] != '/' || !host_is_this_boot(search->host))
 		return false;
 	if (offer_path(search, false, "/proc/%d/root%s", process->pid, search->module->path))
 		return true;
@@ -181,19 +171,17 @@ static bool search_process(struct search *search, const struct process *process)
 		    offer_path(search, false, "/proc/%d/map_files/%lx-%lx", process->pid,
 			       mapping->start, mapping->end))
 			return true;
-	/*
-	 * map_files is for root alone. What is found here may well be another file, without blame.
-	 */
-	enum unnamed_reason reason = search->files->reason;
+	/* Only root may use map_files. This is often another file, which is no reason to report. */
+	enum unnamed_reason reason = search->reason;
 	bool is_found = offer_path(search, false, "/proc/%d/exe", process->pid);
 
-	search->files->reason = reason;
+	search->reason = reason;
 	return is_found;
 }
 
 static bool search_path(struct search *search, const char *path)
 {
-	const char *root = search->resolver->finder.options->symfs;
+	const char *root = finder_options(search->modules->finder)->symfs;
 
 	return path[0] == '/' && ((root && offer_path(search, true, "%s%s", root, path)) ||
 				  offer_path(search, false, "%s", path));
@@ -203,8 +191,7 @@ static bool search_vdso(struct search *search)
 {
 	const struct build_id *recorded = &search->identity.build_id;
 	struct bytes carried = buffer_bytes(&search->host->vdso);
-	AUTO_ELF
-	struct elf_file *file =
+	AUTO_ELF struct elf_file *file =
 		elf_file_from_bytes("[vdso]", carried.size ? carried : running_kernel_vdso());
 
 	if (!file || search->module->base)
@@ -221,9 +208,10 @@ static bool search_vmlinux(struct search *search)
 						 { "/usr/lib/debug/lib/modules/", "/vmlinux" },
 						 { "/boot/vmlinux-", "" },
 						 { "/lib/modules/", "/build/vmlinux" } };
-	struct finder *finder = &search->resolver->finder;
+	struct finder *finder = search->modules->finder;
 
-	if (finder->options->vmlinux && offer_path(search, true, "%s", finder->options->vmlinux))
+	if (finder_options(finder)->vmlinux &&
+	    offer_path(search, true, "%s", finder_options(finder)->vmlinux))
 		return true;
 	if (!search->identity.build_id.size)
 		return false;
@@ -238,54 +226,66 @@ static bool search_build_id(struct search *search)
 {
 	const struct build_id *id = &search->identity.build_id;
 	struct binary *binary =
-		id->size && !search->was_replaced ? binary_for(search, id, NULL) : NULL;
+		id->size && !search->has_stale_id ? binary_for(search, id, NULL) : NULL;
 
 	if (binary && binary_layout(binary))
-		search->files->binary = binary;
-	return search->files->binary;
+		search->binary = binary;
+	return search->binary;
 }
 
-struct binary *resolver_binary(struct resolver *resolver, const struct module *module,
-			       const struct process *process)
+/* Tries the places that are the same for every process, and this process's own files. */
+static bool search_everywhere(struct search *search, const struct process *process)
 {
-	struct module_files *files = vec_slot(&resolver->modules, module->id);
-	struct search search = { resolver, module,
-				 catalog_host(&resolver->machine->catalog, module->host), files,
-				 module->identity };
+	const char *path = search->module->path;
 
-	if (files->binary && binary_has_changed(files->binary))
-		*files = (struct module_files){};
-	bool is_new = !files->has_binary_been_sought, is_found = files->binary;
+	switch (search->module->kind) {
+	case MODULE_FILE:
+		return search_path(search, path) || search_process(search, process);
+	case MODULE_VDSO:
+		return search_vdso(search);
+	case MODULE_KERNEL:
+		return search_vmlinux(search);
+	case MODULE_KERNEL_MODULE:
+		return search_path(search, path);
+	default:
+		return false;
+	}
+}
 
-	if (is_found ||
-	    (!is_new && (module->kind != MODULE_FILE || files->sought_in == process->pid)))
-		return files->binary;
+struct binary *modules_find_binary(struct modules *modules, const struct module *module,
+				   const struct process *process, enum unnamed_reason *reason)
+{
+	struct module_state *state = id_table_slot(&modules->states, modules->catalog, module->id);
+
+	if (state->binary && binary_has_changed(state->binary))
+		*state = (struct module_state){};
+	bool is_new = !state->was_sought;
+
+	if (state->binary ||
+	    (!is_new && (module->kind != MODULE_FILE || state->sought_in == process->pid)))
+		return state->binary;
+	struct search search = {
+		.modules = modules,
+		.module = module,
+		.host = catalog_host(modules->catalog, module->host),
+		.identity = module->identity,
+		.reason = is_new && !module_is_kernel(module) ? UNNAMED_MISSING : *reason,
+	};
+
 	search.identity.build_id = *module_build_id(module);
-	files->has_binary_been_sought = true;
-	files->sought_in = process->pid;
-	if (is_new && !module_is_kernel(module))
-		files->reason = UNNAMED_MISSING;
-	if (module->kind == MODULE_FILE)
-		is_found = (is_new && search_path(&search, module->path)) ||
-			   (module->path[0] == '/' && search_process(&search, process));
-	else if (module->kind == MODULE_VDSO)
-		is_found = search_vdso(&search);
-	else if (module->kind == MODULE_KERNEL)
-		is_found = search_vmlinux(&search);
-	else if (module->kind == MODULE_KERNEL_MODULE)
-		is_found = search_path(&search, module->path);
-	if (!is_found && !(is_new && search_build_id(&search)))
-		return NULL;
-	files->reason = UNNAMED_STRIPPED;
-	if (module->kind == MODULE_FILE)
-		binary_fit_layout(files->binary, &process->space, module);
-	if (!module->identity.build_id.size && !search.is_trusted && !resolver->has_assumed)
-		catalog_module(&resolver->machine->catalog, module->id)->found_id =
-			files->binary->build_id;
-	return files->binary;
-}
+	bool is_found = is_new ? search_everywhere(&search, process) || search_build_id(&search)
+			       : search_process(&search, process);
 
-enum unnamed_reason resolver_unnamed_reason(struct resolver *resolver, uint32_t module)
-{
-	return vec_slot(&resolver->modules, module)->reason;
+	*state = (struct module_state){ .binary = search.binary,
+					.was_sought = true,
+					.sought_in = process->pid };
+	*reason = is_found ? UNNAMED_STRIPPED : search.reason;
+	if (!is_found)
+		return NULL;
+	if (module->kind == MODULE_FILE)
+		binary_fit_layout(search.binary, &process->space, module);
+	if (!module->identity.build_id.size && !search.is_trusted && !modules->has_assumed)
+		catalog_module(modules->catalog, module->id)->found_id =
+			*binary_build_id(search.binary);
+	return search.binary;
 }

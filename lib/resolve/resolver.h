@@ -1,55 +1,38 @@
-/* From a site to its symbol, inlined functions and source line. */
+/*
+ * Finds a site's symbol, inlined functions and source line. This directory has these other parts,
+ * and each uses only those listed after it:
+ *
+ *	modules.h	decides which binary a module of the catalog is
+ *	binary.h	one build and its debug files
+ *	generated.h	names from JIT compilers
+ *	unwind/		CFI, and the walk through one stack
+ *	dwarf/		source lines and inlined functions
+ *	find/		where files are kept, and whether a file is the recorded one
+ *
+ * The resolver notices a reset of the catalog by itself. It then closes the binaries that were not
+ * used since the reset before, so nothing that it returns may be kept across a reset.
+ */
 #pragma once
 
+#include "machine/machine.h"
 #include "resolve/binary.h"
-#include "resolve/dwarf/debug_info.h"
-#include "resolve/find/kernel.h"
-#include "resolve/generated.h"
+#include "resolve/unnamed_reason.h"
 
-/* What was found for one module of the catalog. */
-struct module_files {
-	bool has_binary_been_sought, has_table_been_sought;
-	int32_t sought_in; /* the process whose own view of the files was tried last */
-	struct binary *binary;
-	struct kernel_table kernel;
-	const struct table_symbol *image_reference; /* Where a vmlinux has the kernel's base. */
-	enum unnamed_reason reason;
-};
+struct resolver;
 
-struct resolver {
-	struct machine *machine;
-	struct finder finder;
-	enum name_style style;
-	struct kernel_symbols kernels;
-	struct generated_code generated;
-
-	struct map binaries;		  /* by build id or by inode, so that each is loaded once */
-	VEC(struct binary *) overwritten; /* which others may point into until the next reset */
-	unsigned resets;
-	bool has_assumed;
-
-	/* These hold ids of the catalog. */
-	VEC(struct module_files) modules;
-	struct map strings; /* by the address of a name or path in a binary's tables */
-
-	struct buffer name;
-	source_frames frames;
-};
-
-/* The arguments outlive the resolver, which must not move. */
-void resolver_init(struct resolver *resolver, struct machine *machine,
-		   const struct search_options *options, struct report *report);
-void resolver_release(struct resolver *resolver);
-
-/* To be called for each ITEM_RESET. */
-void resolver_reset(struct resolver *resolver);
+/* The arguments must outlive the resolver. */
+struct resolver *resolver_create(struct machine *machine, const struct search_options *options,
+				 struct report *report);
+void resolver_destroy(struct resolver *resolver);
 
 /* If the sideband record maps a kernel whose symbols will be needed, starts to read them. */
 void resolver_prefetch(struct resolver *resolver, const struct sideband *sideband);
+/* Whether describing a site in the kernel might have to wait for that. */
+bool resolver_is_prefetching(const struct resolver *resolver);
 
 /*
- * `process` is one that has the module mapped. While it lives, files that were deleted or are in
- * its container can be reached through it.
+ * The binary that a module is, or NULL. `process` is one that has the module mapped. While it
+ * lives, files that were deleted or are in its container can be reached through it.
  */
 struct binary *resolver_binary(struct resolver *resolver, const struct module *module,
 			       const struct process *process);

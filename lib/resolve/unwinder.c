@@ -1,17 +1,44 @@
 #include "resolve/unwinder.h"
 
 #include "event/registers.h"
+#include "machine/id_table.h"
 #include "machine/locate.h"
 #include "resolve/unwind/table.h"
+#include "resolve/unwind/walk.h"
 
 /* The part of the registers that PART_UNWIND_STATE holds. */
 #define STATE_SIZE offsetof(struct unwind_registers, vector_granules)
 
-void unwinder_release(struct unwinder *unwinder)
+struct unwinder {
+	struct machine *machine;
+	struct resolver *resolver;
+	ID_TABLE(const struct unwind_rule *) rules; /* by location */
+
+	/* These are about the current sample. */
+	struct process *process;
+	uint64_t time;
+	struct stack_walk walk;
+	uint32_t location; /* of the address that the walk last asked about */
+	u32_vec frames;
+	u64_vec raw_chain;
+};
+
+struct unwinder *unwinder_create(struct machine *machine, struct resolver *resolver)
 {
-	vec_release(&unwinder->rules);
+	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
+
+	*unwinder = (struct unwinder){ .machine = machine, .resolver = resolver };
+	return unwinder;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return;
+	id_table_release(&unwinder->rules);
 	vec_release(&unwinder->frames);
 	vec_release(&unwinder->raw_chain);
+	free(unwinder);
 }
 
 static const struct unwind_target *target_of(const struct host *host, const struct event *event)
@@ -75,7 +102,8 @@ static const struct unwind_rule *find_rule(void *context, uint64_t address)
 
 	unwinder->location = machine_locate(unwinder->machine, unwinder->process,
 					    PERF_RECORD_MISC_USER, address, SITE_UNWOUND);
-	const struct unwind_rule **slot = vec_slot(&unwinder->rules, unwinder->location);
+	const struct unwind_rule **slot =
+		id_table_slot(&unwinder->rules, &unwinder->machine->catalog, unwinder->location);
 
 	return *slot ?: (*slot = look_up_rule(unwinder));
 }
@@ -231,7 +259,6 @@ static bool add_leaf_caller(struct unwinder *unwinder, struct sample *sample,
 
 bool unwind_sample(struct unwinder *unwinder, struct sample *sample)
 {
-	unwinder->machine = unwinder->resolver->machine;
 	const struct catalog *catalog = &unwinder->machine->catalog;
 	const struct event *event = sample_event(catalog, sample);
 	struct cursor sampled = cursor_of(sample_bytes(sample, PART_USER_REGS), false);

@@ -5,23 +5,12 @@
 #pragma once
 
 #include "resolve/resolver.h"
-#include "resolve/unwind/walk.h"
 
-struct unwinder {
-	struct resolver *resolver;
-	struct machine *machine;
-	VEC(const struct unwind_rule *) rules; /* by location */
+struct unwinder;
 
-	/* These are about the current sample. */
-	struct process *process;
-	uint64_t time;
-	struct stack_walk walk;
-	uint32_t location; /* of the address that the walk last asked about */
-	u32_vec frames;
-	u64_vec raw_chain;
-};
-
-void unwinder_release(struct unwinder *unwinder);
+/* The arguments must outlive the unwinder. */
+struct unwinder *unwinder_create(struct machine *machine, struct resolver *resolver);
+void unwinder_destroy(struct unwinder *unwinder);
 
 /*
  * Adds the user frames in a sample's stack dump to its call chain, and sets PART_TRUNCATION if they

@@ -87,8 +87,7 @@ static void describe_site(struct naming *naming, uint32_t id, const struct proce
  */
 static bool postpone(struct naming *naming, uint32_t location, const struct module *module)
 {
-	if (module->kind != MODULE_KERNEL ||
-	    !kernel_symbols_are_loading(&naming->resolver->kernels))
+	if (module->kind != MODULE_KERNEL || !resolver_is_prefetching(naming->resolver))
 		return false;
 	if (!naming->postponed.count)
 		buffer_reserve_large(&naming->waiting.packed, WAITING_MAX + MIB);
@@ -205,7 +204,7 @@ static struct error *pass_or_queue(struct naming *naming, struct item *item)
 		return stage_pass(naming->next, item);
 	item_queue_push(&naming->waiting, item);
 	return item_queue_bytes(&naming->waiting) > WAITING_MAX ||
-			       !kernel_symbols_are_loading(&naming->resolver->kernels)
+			       !resolver_is_prefetching(naming->resolver)
 		       ? catch_up(naming)
 		       : NULL;
 }
@@ -223,8 +222,6 @@ static NEVER_INLINE struct error *take_other(struct naming *naming, struct item 
 	if (item->kind == ITEM_SIDEBAND || item->kind == ITEM_WATERMARK)
 		return pass_or_queue(naming, item);
 	TRY(catch_up(naming));
-	if (item->kind == ITEM_RESET)
-		resolver_reset(naming->resolver);
 	return stage_pass(naming->next, item);
 }
 

@@ -44,6 +44,10 @@ void unnamed_stats_report(struct unnamed_stats *stats, struct report *report)
 		[UNNAMED_MISSING] = "missing: use --symfs, --debug-dir or DEBUGINFOD_URLS",
 		[UNNAMED_OTHER_BUILD] =
 			"a different build is at that path: use --debug-dir for the recorded one",
+		[UNNAMED_MAY_HAVE_CHANGED] =
+			"the file's times changed after it was mapped: if its contents did not, use --symfs /",
+		[UNNAMED_KALLSYMS_INCOMPLETE] =
+			"the copy of kallsyms is truncated or has gaps: use a complete one, or --vmlinux",
 		[UNNAMED_UNVERIFIED] =
 			"recorded on another host without a build id: use --symfs to vouch for a copy",
 		[UNNAMED_KERNEL_MISSING] =

@@ -14,7 +14,7 @@ struct unwinding {
 	const struct catalog *catalog;
 	struct unwinding_options options;
 	struct stage next;
-	struct unwinder unwinder;
+	struct unwinder *unwinder;
 	struct chain_stats stats;
 };
 
@@ -26,14 +26,14 @@ struct unwinding *unwinding_create(struct machine *machine, struct resolver *res
 	*unwinding = (struct unwinding){ .catalog = &machine->catalog,
 					 .options = options,
 					 .next = next,
-					 .unwinder.resolver = resolver };
+					 .unwinder = unwinder_create(machine, resolver) };
 	return unwinding;
 }
 
 void unwinding_destroy(struct unwinding *unwinding)
 {
 	if (unwinding)
-		unwinder_release(&unwinding->unwinder);
+		unwinder_destroy(unwinding->unwinder);
 	free(unwinding);
 }
 
@@ -69,7 +69,7 @@ static void count_chain(struct chain_stats *stats, const struct catalog *catalog
 static void complete_chain(struct unwinding *unwinding, struct sample *sample)
 {
 	if (sample_has(sample, PART_USER_REGS))
-		unwind_sample(&unwinding->unwinder, sample);
+		unwind_sample(unwinding->unwinder, sample);
 	struct ids frames = sample_ids(sample, PART_FRAMES);
 
 	if (UNLIKELY(frames.count > unwinding->options.max_stack)) {
@@ -97,8 +97,6 @@ static struct error *take(void *state, struct item *item)
 {
 	struct unwinding *unwinding = state;
 
-	if (item->kind == ITEM_RESET)
-		unwinding->unwinder.rules.count = 0;
 	return item->kind == ITEM_SAMPLE && item->sample->present
 		       ? take_with_parts(unwinding, item)
 		       : stage_pass(unwinding->next, item);

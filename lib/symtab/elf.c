@@ -1,6 +1,7 @@
 #include "symtab/elf.h"
 
 #include <errno.h>
+#include <libdeflate.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 
@@ -18,9 +19,11 @@ static void find_build_id(struct elf_file *file, Elf_Data *notes)
 	for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &name, &value));)
 		if (note.n_type == NT_GNU_BUILD_ID &&
 		    bytes_equal(bytes_of((char *)notes->d_buf + name, note.n_namesz),
-				bytes_of(ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU))))
+				bytes_of(ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)))) {
+			file->build_id_in_file = (uint8_t *)notes->d_buf + value;
 			file->build_id =
-				build_id_of(bytes_of((char *)notes->d_buf + value, note.n_descsz));
+				build_id_of(bytes_of(file->build_id_in_file, note.n_descsz));
+		}
 }
 
 static void read_sections(struct elf_file *file)
@@ -69,8 +72,11 @@ static void read_segments(struct elf_file *file)
 			segment.p_filesz = segment.p_memsz;
 		}
 		vec_push(&file->segments,
-			 (struct elf_segment){ segment.p_offset, segment.p_vaddr, segment.p_memsz,
-					       segment.p_filesz, segment.p_flags & PF_X });
+			 (struct elf_segment){ .offset = segment.p_offset,
+					       .address = segment.p_vaddr,
+					       .size = segment.p_memsz,
+					       .file_size = segment.p_filesz,
+					       .is_code = segment.p_flags & PF_X });
 	}
 }
 
@@ -85,9 +91,7 @@ static struct elf_file *create(const char *path)
 
 static struct elf_file *describe(struct elf_file *file)
 {
-	/*
-	 * ELF_C_FDREAD costs nothing for a mapped file, and tells libelf to forget the descriptor.
-	 */
+	/* ELF_C_FDREAD costs nothing for a mapped file, and makes libelf forget the descriptor. */
 	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF ||
 	    !gelf_getehdr(file->elf, &file->header) ||
 	    (!file->image.size && elf_cntl(file->elf, ELF_C_FDREAD))) {
@@ -95,6 +99,9 @@ static struct elf_file *describe(struct elf_file *file)
 		errno = ENOEXEC;
 		return NULL;
 	}
+	struct bytes all = elf_file_bytes(file);
+
+	memcpy(file->first_bytes, all.data, MIN(all.size, sizeof(file->first_bytes)));
 	read_sections(file);
 	read_segments(file);
 	return file;
@@ -170,10 +177,7 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
 {
 	const struct elf_segment *holder = NULL;
 
-	/*
-	 * The zeros at a segment's end take no room in the file, so they yield to any
-	 * bytes that do.
-	 */
+	/* A segment's trailing zeros are not in the file, so another segment's bytes come first. */
 	vec_each(segment, &file->segments)
 		if (offset - segment->offset < segment->file_size ||
 		    (!holder && segment->file_size && offset - segment->offset < segment->size))
@@ -193,10 +197,7 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *of
 	return false;
 }
 
-/*
- * False if no mapping fits. Otherwise `shift` is how much further into the file the
- * segment lies.
- */
+/* False if no mapping fits. Otherwise `shift` is how much later in the file the segment is. */
 static bool find_shift(const struct elf_segment *segment, const struct elf_mapping *mappings,
 		       size_t count, int64_t *shift)
 {
@@ -245,8 +246,23 @@ bool elf_file_has_changed(const struct elf_file *file)
 {
 	struct stat now;
 
-	return !file->image.size && !stat(file->path, &now) && now.st_ino == file->status.st_ino &&
-	       now.st_dev == file->status.st_dev &&
+	return !file->image.size && !stat(file->path, &now) && elf_file_is_inode(file, &now) &&
 	       (now.st_size != file->status.st_size ||
 		timespec_ns(now.st_mtim) != timespec_ns(file->status.st_mtim));
+}
+
+bool elf_file_looks_changed(const struct elf_file *file)
+{
+	struct bytes all = elf_file_bytes(file);
+
+	return memcmp(all.data, file->first_bytes, MIN(all.size, sizeof(file->first_bytes))) != 0 ||
+	       !bytes_equal(build_id_bytes(&file->build_id),
+			    bytes_of(file->build_id_in_file, file->build_id.size));
+}
+
+uint32_t elf_file_checksum(const struct elf_file *file)
+{
+	struct bytes all = elf_file_bytes(file);
+
+	return all.size <= 16 * MIB ? libdeflate_crc32(0, all.data, all.size) ?: 1 : 0;
 }

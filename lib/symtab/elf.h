@@ -23,14 +23,16 @@ struct elf_file {
 	struct stat status;
 	uint32_t generation; /* of the inode; 0 if the file system has none */
 	struct build_id build_id;
+	const uint8_t *build_id_in_file; /* the bytes that it was copied from, if it has one */
+	uint8_t first_bytes[sizeof(Elf64_Ehdr)]; /* as they were when the file was opened */
 	bool has_code; /* as opposed to a file of debug information alone */
 	VEC(struct elf_segment) segments;
 	struct buffer image; /* what `elf` reads, if not a file */
 };
 
-/* NULL with errno set, to ENOEXEC if the file is no ELF. Only regular files are opened. */
+/* NULL with errno set, to ENOEXEC if it is not an ELF file. Only regular files are opened. */
 struct elf_file *elf_file_open(const char *path);
-/* The same for a copy of some bytes. */
+/* Opens a copy of some bytes in the same way. */
 struct elf_file *elf_file_from_bytes(const char *name, struct bytes image);
 void elf_file_close(struct elf_file *file);
 static inline void elf_file_close_guarded(struct elf_file **file)
@@ -51,7 +53,7 @@ static inline bool elf_file_is_big_endian(const struct elf_file *file)
 	return file->header.e_ident[EI_DATA] == ELFDATA2MSB;
 }
 
-/* Between a place in the file, as mappings give it, and the address that the linker gave it. */
+/* These convert between an offset in the file and the address that the linker gave it. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);
 
@@ -72,8 +74,26 @@ static inline bool elf_file_is_inode(const struct elf_file *file, const struct s
 	return status->st_ino == file->status.st_ino && status->st_dev == file->status.st_dev;
 }
 
-/* Whether the file has been written to since it was opened, which its mapping then shows. */
+/* Whether the file has been written to since it was opened. Its mapping then shows the new bytes.
+ */
 bool elf_file_has_changed(const struct elf_file *file);
+/* A quicker test without a system call, which compares only the ELF header and the build id. */
+bool elf_file_looks_changed(const struct elf_file *file);
+
+/*
+ * A checksum of the whole file, which identifies one that has no build id. It is 0 for a file that
+ * is too large to read for this purpose.
+ */
+uint32_t elf_file_checksum(const struct elf_file *file);
+
+/*
+ * The latest time at which a file's contents can have changed. cp -p sets the mtime back, so this
+ * is the ctime, unless that only tells when the file was removed.
+ */
+static inline uint64_t latest_write_time(const struct stat *status)
+{
+	return timespec_ns(status->st_nlink ? status->st_ctim : status->st_mtim);
+}
 
 /* The sections that hold the stubs through which a file calls others. It ends with NULL. */
 extern const char *const elf_plt_sections[];

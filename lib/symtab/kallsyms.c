@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/map.h"
 #include "base/sort.h"
 #include "os/file.h"
 #include "os/text_file.h"
@@ -22,8 +23,15 @@ void kallsyms_release(struct kallsyms *symbols)
 	*symbols = (struct kallsyms){};
 }
 
-static void add_line(struct kallsyms *symbols, struct cursor line)
+struct parser {
+	struct kallsyms *symbols;
+	uint64_t module;     /* a hash of the name of the last line's module, or 0 for the image */
+	size_t module_start; /* the first of that module's entries */
+};
+
+static void add_line(struct parser *parser, struct cursor line)
 {
+	struct kallsyms *symbols = parser->symbols;
 	struct kallsyms_entry entry = { .name = symbols->names.size };
 
 	if (!take_hex(&line, &entry.start) || !entry.start)
@@ -32,42 +40,71 @@ static void add_line(struct kallsyms *symbols, struct cursor line)
 	const uint8_t *after_type = line.at;
 
 	skip_space(&line);
+	entry.is_code = kind == 't' || kind == 'w';
 	if (line.at == after_type || !cursor_left(&line) || *line.at == '$' ||
-	    (kind != 't' && kind != 'w' && kind != 'd' && kind != 'b'))
+	    (!entry.is_code && kind != 'd' && kind != 'b'))
 		return;
 	entry.binding = type == 'W' ? STB_WEAK : type == kind ? STB_LOCAL : STB_GLOBAL;
 	entry.is_in_module = line.end[-1] == ']';
 	buffer_add_bytes(&symbols->names, cursor_rest(&line));
-	if (entry.is_in_module)
-		symbols->names.size =
-			entry.name + strcspn(buffer_string(&symbols->names) + entry.name, " \t");
+	if (entry.is_in_module) {
+		const char *name = buffer_string(&symbols->names) + entry.name;
+		size_t length = strcspn(name, " \t");
+		uint64_t module = hash_bytes(bytes_of_string(name + length));
+
+		if (module != parser->module)
+			parser->module_start = symbols->entries.count;
+		parser->module = module;
+		symbols->names.size = entry.name + length;
+	}
 	buffer_add_char(&symbols->names, '\0');
 	vec_push(&symbols->entries, entry);
 }
 
-/* Returns the size of the whole lines, which are those that it takes. */
-static size_t add_lines(struct kallsyms *symbols, struct bytes text)
+/* Takes the whole lines, and returns their size. */
+static size_t add_lines(struct parser *parser, struct bytes text)
 {
 	struct cursor rest = cursor_of(text, false), line;
 
 	while (next_line(&rest, &line))
-		add_line(symbols, line);
+		add_line(parser, line);
 	return text.size - cursor_left(&rest);
+}
+
+/*
+ * A last line without a newline may have lost part of its name. A module's symbols are not listed
+ * by address, so if the list stops among them, any of the others may have a missing neighbour.
+ */
+static void add_last_line(struct parser *parser, struct bytes text)
+{
+	struct kallsyms *symbols = parser->symbols;
+	size_t first_unusable = parser->module ? parser->module_start : symbols->entries.count;
+	AUTO(buffer_release) struct buffer ended = {};
+	struct cursor rest, line;
+
+	buffer_add_bytes(&ended, text);
+	buffer_add_char(&ended, '\n');
+	rest = cursor_of(buffer_bytes(&ended), false);
+	if (!next_line(&rest, &line) || !cursor_left(&line))
+		return;
+	add_line(parser, line);
+	for (size_t i = first_unusable; line.end[-1] != ']' && i < symbols->entries.count; i++)
+		symbols->entries.items[i].is_unusable = true;
+}
+
+static void finish(struct parser *parser, struct bytes text)
+{
+	size_t used = add_lines(parser, text);
+
+	if (used < text.size)
+		add_last_line(parser, bytes_of(text.data + used, text.size - used));
+	vec_sort_by_key(&parser->symbols->entries);
 }
 
 void kallsyms_parse(struct kallsyms *symbols, struct bytes text)
 {
-	size_t used = add_lines(symbols, text), count = symbols->entries.count;
-	AUTO(buffer_release) struct buffer last = {};
-
-	if (used < text.size) {
-		buffer_add(&last, text.data + used, text.size - used);
-		buffer_add_char(&last, '\n');
-		add_lines(symbols, buffer_bytes(&last));
-	}
-	if (symbols->entries.count > count)
-		symbols->is_cut = vec_last(&symbols->entries).is_cut = true;
-	vec_sort_by_key(&symbols->entries);
+	symbols->is_copy = true;
+	finish(&(struct parser){ .symbols = symbols }, text);
 }
 
 bool kallsyms_load(struct kallsyms *symbols, const char *path, const atomic_bool *stop)
@@ -79,9 +116,11 @@ bool kallsyms_load(struct kallsyms *symbols, const char *path, const atomic_bool
 	};
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	AUTO(buffer_release) struct buffer text = {};
+	struct parser parser = { .symbols = symbols };
 	ssize_t got = -1;
 
-	/* Growing to these sizes would leave as much again in holes. */
+	symbols->is_copy = strcmp(path, PROC_KALLSYMS) != 0;
+	/* Growing to these sizes step by step would waste as much memory again. */
 	vec_reserve(&symbols->entries, USUAL_COUNT);
 	buffer_room(&symbols->names, (size_t)USUAL_COUNT * USUAL_LENGTH);
 	while (fd >= 0 && !(stop && *stop) && text.size < STEP &&
@@ -90,9 +129,9 @@ bool kallsyms_load(struct kallsyms *symbols, const char *path, const atomic_bool
 		if (text_is_wide(buffer_bytes(&text)) &&
 		    !(file_read_rest(fd, &text) && text_to_utf8(&text)))
 			return false;
-		buffer_drop(&text, add_lines(symbols, buffer_bytes(&text)));
+		buffer_drop(&text, add_lines(&parser, buffer_bytes(&text)));
 	}
-	kallsyms_parse(symbols, buffer_bytes(&text));
+	finish(&parser, buffer_bytes(&text));
 	return !got;
 }
 
@@ -101,21 +140,43 @@ static const char *name_of(const struct kallsyms *symbols, const struct kallsyms
 	return entry->name < symbols->names.size ? symbols->names.data + entry->name : "";
 }
 
+/* Whether lines seem to be missing between an entry and the next, which may be NULL. */
+static bool precedes_gap(const struct kallsyms *symbols, const struct kallsyms_entry *entry,
+			 const struct kallsyms_entry *next)
+{
+	/* The kernel's largest functions have under 30 KiB, and the padding before one 64 bytes. */
+	enum { FUNCTION_MAX = 32 * KIB, PADDING_MAX = 64 };
+	uint64_t size = next ? next->start - entry->start : UINT64_MAX;
+
+	if (starts_with(name_of(symbols, entry), "__pfx_"))
+		return size > PADDING_MAX;
+	if (entry->is_in_module)
+		return false;
+	return entry->is_code ? size > FUNCTION_MAX : !next || next->is_in_module;
+}
+
 /* Of several names for an address, the last is the one that perf shows too. */
 static struct table_symbol symbol_at(const struct kallsyms *symbols, uint64_t address)
 {
-	enum { PAGE = 4096 };
-	size_t next = vec_upper_bound(&symbols->entries, start, address);
-	const struct kallsyms_entry *entry = next ? &symbols->entries.items[next - 1] : NULL;
+	enum { PAGE = 4096, FIRST_BYTES = 8 };
+	size_t after = vec_upper_bound(&symbols->entries, start, address);
 
-	if (!entry || entry->is_cut)
-		return (struct table_symbol){ entry ? entry->start : 0 };
+	if (!after)
+		return (struct table_symbol){};
+	const struct kallsyms_entry *entry = &symbols->entries.items[after - 1];
+	const struct kallsyms_entry *next = after < symbols->entries.count ? entry + 1 : NULL;
+
+	if (entry->is_unusable)
+		return (struct table_symbol){ .start = entry->start };
 	/* Nothing says where a module's last symbol ends, and unnamed code may follow it. */
 	uint64_t end = ALIGN_UP(entry->start + (entry->is_in_module ? 64 * KIB : 16 * MIB), PAGE);
 
-	if (next < symbols->entries.count)
-		end = MIN(end, symbols->entries.items[next].start);
-	return (struct table_symbol){ entry->start, end, name_of(symbols, entry), entry->binding };
+	if (symbols->is_copy && precedes_gap(symbols, entry, next))
+		end = entry->start + FIRST_BYTES;
+	return (struct table_symbol){ .start = entry->start,
+				      .end = next ? MIN(end, next->start) : end,
+				      .name = name_of(symbols, entry),
+				      .binding = entry->binding };
 }
 
 bool kallsyms_find(const struct kallsyms *symbols, uint64_t address, bool is_return,
@@ -123,7 +184,9 @@ bool kallsyms_find(const struct kallsyms *symbols, uint64_t address, bool is_ret
 {
 	struct table_symbol near[] = { symbol_at(symbols, address - is_return),
 				       symbol_at(symbols, address) };
-	struct symbol_table table = { { near, near[0].start < near[1].start ? 2 : 1 } };
+	struct symbol_table table = {
+		.symbols = { .items = near, .count = near[0].start < near[1].start ? 2 : 1 }
+	};
 	struct aliases aliases = symbol_table_find_code(&table, address, is_return);
 
 	if (aliases.count)

@@ -15,21 +15,25 @@ struct kallsyms_entry {
 	uint64_t start;
 	uint32_t name; /* an offset in `names` */
 	uint8_t binding;
-	bool is_in_module;
-	bool is_cut; /* its line had no end, so it only ends the symbol before it */
+	bool is_code, is_in_module;
+	bool is_unusable; /* it only ends the symbol before it, because the list was truncated */
 };
 
 /* A zeroed one is empty. */
 struct kallsyms {
 	VEC(struct kallsyms_entry) entries; /* by address */
 	struct buffer names;
-	struct bytes mapping; /* if that is what holds the two */
-	bool is_cut;	      /* one of the entries is */
+	struct bytes mapping; /* the cache file, if that is what holds the two */
+	/*
+	 * A symbol has no size, and ends where the next one starts. A copy of the list may lack
+	 * lines, so there a symbol that would be implausibly large names only its first bytes.
+	 */
+	bool is_copy;
 };
 
 void kallsyms_release(struct kallsyms *symbols);
 
-/* Fills an empty list. Lines that name no symbol are passed over. */
+/* Fills an empty list. Lines that name no symbol are skipped. */
 void kallsyms_parse(struct kallsyms *symbols, struct bytes text);
 
 /*

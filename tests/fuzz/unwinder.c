@@ -22,7 +22,7 @@ static void make_words(uint64_t *words, const uint8_t *data)
 
 static void unwind(struct machine *machine, struct resolver *resolver, const uint64_t *words)
 {
-	AUTO(unwinder_release) struct unwinder unwinder = { resolver };
+	struct unwinder *unwinder = unwinder_create(machine, resolver);
 	struct task *task = machine_task(machine, 1, 1 << 30, 1 << 30);
 	uint64_t registers[1 + REGISTERS] = { PERF_SAMPLE_REGS_ABI_64 };
 	struct sample sample = { .event = 1, .thread = machine_thread(machine, task) };
@@ -32,7 +32,8 @@ static void unwind(struct machine *machine, struct resolver *resolver, const uin
 	sample_set_ids(&sample, PART_FRAMES, NULL, 0);
 	sample_set(&sample, PART_USER_REGS, bytes_of(registers, sizeof(registers)));
 	sample_set(&sample, PART_STACK, bytes_of(words, WORDS * sizeof(*words)));
-	unwind_sample(&unwinder, &sample);
+	unwind_sample(unwinder, &sample);
+	unwinder_destroy(unwinder);
 	for (size_t i = 0; i < WORDS; i++)
 		machine_locate(machine, task->process, PERF_RECORD_MISC_USER, words[i], 0);
 	for (size_t id = 1; id < machine->catalog.sites.count; id++)
@@ -51,7 +52,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct report report = { "unwinder", .quiet = true };
 	struct search_options options = {};
 	AUTO(machine_release) struct machine machine;
-	AUTO(resolver_release) struct resolver resolver;
 
 	machine_init(&machine);
 	vec_add(&machine.catalog.hosts)->architecture = xstrdup("x86_64");
@@ -62,8 +62,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					  .tid = 1 << 30, .address = CODE, .size = size,
 					  .name = path,
 					  .mapping = { .protection = 5, .listed_name = "" } });
-	resolver_init(&resolver, &machine, &options, &report);
+	struct resolver *resolver = resolver_create(&machine, &options, &report);
+
 	make_words(words, data + size - WORDS * 2UL);
-	unwind(&machine, &resolver, words);
+	unwind(&machine, resolver, words);
+	resolver_destroy(resolver);
 	return 0;
 }

@@ -116,10 +116,15 @@ static void annotate_mapping(struct annotator *annotator, const struct raw_recor
 	if ((record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) || !mapping.inode ||
 	    is_anonymous_path(path))
 		return;
-	struct build_id id = file_ids_find(annotator->files, &mapping, path);
+	uint64_t age = time ? clock_now(annotator->recording->settings->clock) - time : 0;
+	struct file_id id =
+		file_ids_find(annotator->files, &mapping, path, clock_now(CLOCK_REALTIME) - age);
 
-	if (id.size)
-		raw_set_build_id((uint8_t *)record->whole.data, &id);
+	/* The kernel's generations have 32 bits, which leaves room for the checksum. */
+	mapping.generation |= (uint64_t)id.checksum << 32;
+	memcpy((uint8_t *)fixed.data, &mapping, sizeof(mapping));
+	if (id.build_id.size)
+		raw_set_build_id((uint8_t *)record->whole.data, &id.build_id);
 }
 
 static void annotate_task_record(struct annotator *annotator, const struct event *event,

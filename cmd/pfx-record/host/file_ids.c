@@ -7,7 +7,7 @@ enum { FILES_MAX = 1 << 16 };
 
 struct file_ids {
 	struct map by_file; /* by inode and time of change: an index in `ids`, plus one */
-	VEC(struct build_id) ids;
+	VEC(struct file_id) ids;
 };
 
 struct file_ids *file_ids_create(void)
@@ -28,33 +28,48 @@ void file_ids_destroy(struct file_ids *files)
 	free(files);
 }
 
-static bool read_id(struct file_ids *files, const struct raw_mapping *mapping, const char *path,
-		    struct build_id *id)
+static struct file_id read_id(const char *path, const struct stat *status, uint64_t generation)
+{
+	AUTO_ELF struct elf_file *file = elf_file_open(path);
+
+	if (!file || !elf_file_is_inode(file, status) ||
+	    timespec_ns(file->status.st_ctim) != timespec_ns(status->st_ctim) ||
+	    (generation && file->generation && generation != file->generation))
+		return (struct file_id){};
+	struct file_id id = { .build_id = file->build_id,
+			      .checksum = file->build_id.size ? 0 : elf_file_checksum(file) };
+
+	return elf_file_has_changed(file) ? (struct file_id){} : id;
+}
+
+/* False if the path does not lead to the mapped inode. */
+static bool try_path(struct file_ids *files, const struct raw_mapping *mapping, const char *path,
+		     uint64_t mapped_by, struct file_id *id)
 {
 	struct stat status;
 
 	if (stat(path, &status) || !S_ISREG(status.st_mode) || status.st_ino != mapping->inode)
 		return false;
+	uint64_t written = latest_write_time(&status);
+
+	/* A time in the future is from a clock that was wrong, and says nothing. */
+	if (written > mapped_by && written <= clock_now(CLOCK_REALTIME))
+		return true;
 	uint64_t version = hash_pair(hash_pair(status.st_dev, mapping->generation),
 				     timespec_ns(status.st_ctim));
 
 	if (files->ids.count >= FILES_MAX)
 		forget_files(files);
 	if (!map_get(&files->by_file, status.st_ino, version)) {
-		AUTO_ELF struct elf_file *file = elf_file_open(path);
-		bool is_same = file && file->status.st_ino == status.st_ino &&
-			       (!mapping->generation || !file->generation ||
-				mapping->generation == file->generation);
-
-		vec_push(&files->ids, is_same ? file->build_id : (struct build_id){});
+		vec_push(&files->ids, read_id(path, &status, mapping->generation));
 		map_put(&files->by_file, status.st_ino, version, files->ids.count);
 	}
 	*id = files->ids.items[map_get(&files->by_file, status.st_ino, version) - 1];
 	return true;
 }
 
-struct build_id file_ids_find(struct file_ids *files, const struct raw_mapping *mapping,
-			      const char *path)
+struct file_id file_ids_find(struct file_ids *files, const struct raw_mapping *mapping,
+			     const char *path, uint64_t mapped_by)
 {
 	/*
 	 * While the process lives, map_files reaches a file that was deleted, and its root reaches
@@ -65,9 +80,10 @@ struct build_id file_ids_find(struct file_ids *files, const struct raw_mapping *
 	AUTO_FREE char *inside = xasprintf("/proc/%d/root%s", mapping->pid, path);
 	AUTO_FREE char *program = xasprintf("/proc/%d/exe", mapping->pid);
 	const char *paths[] = { mapped, inside, path, program };
-	struct build_id id = {};
+	struct file_id id = {};
 
-	for (size_t i = 0; i < COUNT_OF(paths) && !read_id(files, mapping, paths[i], &id);)
+	for (size_t i = 0;
+	     i < COUNT_OF(paths) && !try_path(files, mapping, paths[i], mapped_by, &id);)
 		i++;
 	return id;
 }

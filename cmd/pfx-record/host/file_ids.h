@@ -10,6 +10,14 @@ struct file_ids;
 struct file_ids *file_ids_create(void);
 void file_ids_destroy(struct file_ids *files);
 
-/* The id of the very file that is mapped. It is empty if the file has none, or is out of reach. */
-struct build_id file_ids_find(struct file_ids *files, const struct raw_mapping *mapping,
-			      const char *path);
+struct file_id {
+	struct build_id build_id;
+	uint32_t checksum; /* from elf_file_checksum(), if there is no build id */
+};
+
+/*
+ * Identifies the very file that is mapped. The result is zeroed if the file is out of reach, or may
+ * have been overwritten since `mapped_by`, which is on the wall clock.
+ */
+struct file_id file_ids_find(struct file_ids *files, const struct raw_mapping *mapping,
+			     const char *path, uint64_t mapped_by);

@@ -12,7 +12,7 @@ struct program {
 	const struct elf_file *file; /* `binary` owns it */
 	struct search_options options;
 	struct report report;
-	struct finder finder;
+	struct finder *finder;
 	struct binary *binary;
 	Dwarf_CFI *cfi;
 	uint64_t go_start, go_end;
@@ -59,8 +59,8 @@ struct program *program_create(struct elf_file *file)
 		.report.quiet = true,
 		.cfi = dwarf_getcfi_elf(file->elf),
 	};
-	finder_init(&program->finder, &program->options, &program->report);
-	program->binary = binary_create(&program->finder, file->path, &file->build_id);
+	program->finder = finder_create(&program->options, &program->report);
+	program->binary = binary_create(program->finder, file->path, &file->build_id);
 	binary_add_file(program->binary, file);
 	index_cold_parts(program);
 	find_go_code(program);
@@ -74,7 +74,7 @@ void program_destroy(struct program *program)
 	dwarf_cfi_end(program->cfi);
 	map_release(&program->cold_parts);
 	binary_destroy(program->binary);
-	finder_release(&program->finder);
+	finder_destroy(program->finder);
 	free(program);
 }
 

@@ -92,7 +92,7 @@ struct debug_info *debug_info_create(struct elf_file *file, struct finder *finde
 	struct error *error = dwarf_file_open(&info->main, file)
 				      ?: dwarf_shared_open(&info->shared, &info->main, finder);
 
-	info->report = finder->report;
+	info->report = finder_report(finder);
 	if (error) {
 		complain(info, error);
 		debug_info_destroy(info);

@@ -10,11 +10,12 @@
 
 struct downloader {
 	struct report *report;
-	bool is_off;
+	bool is_off; /* there is no server, or one has failed to answer */
 	debuginfod_client *client;
 	__typeof__(debuginfod_find_debuginfo) *find[2]; /* by enum download */
 	__typeof__(debuginfod_end) *end;
 
+	/* These are about the current request. */
 	const char *name;
 	uint64_t started, deadline;
 	bool was_announced, was_cancelled;
@@ -28,7 +29,7 @@ struct downloader *downloader_create(struct report *report)
 	struct downloader *downloader = xcalloc(1, sizeof(*downloader));
 	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
 
-	*downloader = (struct downloader){ report, .is_off = !urls || !*urls };
+	*downloader = (struct downloader){ .report = report, .is_off = !urls || !*urls };
 	if (!downloader->is_off) { /* now, while there is no other thread */
 		setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, USUAL_TIMEOUT, false);
 		setenv("DEBUGINFOD_RETRY_LIMIT", "0", false);
@@ -57,7 +58,7 @@ static int show_progress(debuginfod_client *client, long done, long total)
 	if (is_receiving)
 		report_progress(active->report, "%.1f of %.1f MB", (double)done / 1e6,
 				(double)MAX(total, done) / 1e6);
-	/* The library's own timeout leaves out connecting. */
+	/* The library's own timeout does not cover connecting. */
 	active->was_cancelled = !is_receiving && now > active->deadline;
 	return active->was_cancelled;
 }
@@ -152,7 +153,7 @@ char *downloader_fetch(struct downloader *downloader, enum download what, const 
 	downloader->is_off = (fd != -ENOENT && fd != -EFBIG) || timed_out;
 	if (downloader->is_off)
 		report_notice(downloader->report,
-			      "debuginfod does not answer (%s): going on without it; "
+			      "debuginfod does not answer (%s): continuing without it; "
 			      "check DEBUGINFOD_URLS, or raise DEBUGINFOD_TIMEOUT",
 			      strerror(timed_out ? ETIMEDOUT : -fd));
 	return NULL;

@@ -3,6 +3,19 @@
 #include <fts.h>
 #include <unistd.h>
 
+#include "base/intern.h"
+
+struct finder {
+	const struct search_options *options;
+	struct report *report;
+	struct downloader *downloader; /* NULL if the search is offline */
+
+	/* The files under --debug-dir, which are listed when the first is needed. */
+	bool has_index;
+	struct strings indexed_paths;
+	struct map index; /* a path's id, by the hash of its build id and a running number */
+};
+
 static struct error *check_path(const char *option, const char *path)
 {
 	return path && access(path, R_OK) ? error_errno("%s: cannot read %s", option, path) : NULL;
@@ -22,20 +35,36 @@ void search_options_release(struct search_options *options)
 	vec_release(&options->debug_directories);
 }
 
-void finder_init(struct finder *finder, const struct search_options *options, struct report *report)
+struct finder *finder_create(const struct search_options *options, struct report *report)
 {
+	struct finder *finder = xcalloc(1, sizeof(*finder));
+
 	*finder = (struct finder){
 		.options = options,
 		.report = report,
 		.downloader = options->is_offline ? NULL : downloader_create(report),
 	};
+	return finder;
 }
 
-void finder_release(struct finder *finder)
+void finder_destroy(struct finder *finder)
 {
+	if (!finder)
+		return;
 	downloader_destroy(finder->downloader);
 	strings_release(&finder->indexed_paths);
 	map_release(&finder->index);
+	free(finder);
+}
+
+const struct search_options *finder_options(const struct finder *finder)
+{
+	return finder->options;
+}
+
+struct report *finder_report(const struct finder *finder)
+{
+	return finder->report;
 }
 
 bool finder_try(const struct finder *finder, path_taker *take, void *context, const char *format,
@@ -89,7 +118,7 @@ static void index_file(struct finder *finder, const char *path)
 
 static void index_directory(struct finder *finder, const char *directory)
 {
-	/* Links to files are followed, since build systems leave trees of them; no others are. */
+	/* Build systems leave trees of links to files. Links to directories are not followed. */
 	FTS *walk = fts_open((char *[]){ (char *)directory, NULL },
 			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
 

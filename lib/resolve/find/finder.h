@@ -1,7 +1,6 @@
 /* The places where files are kept by their build id, and the options that add to them. */
 #pragma once
 
-#include "base/intern.h"
 #include "cli/options.h"
 #include "resolve/find/debuginfod.h"
 #include "symtab/demangle.h"
@@ -33,21 +32,16 @@ struct search_options {
 MUST_CHECK struct error *search_options_check(const struct search_options *options);
 void search_options_release(struct search_options *options);
 
-struct finder {
-	const struct search_options *options;
-	struct report *report;
-	struct downloader *downloader;
+struct finder;
 
-	bool has_index;
-	struct strings indexed_paths;
-	struct map index; /* by the hash of a build id, and a count: a path's id */
-};
+/* The arguments must outlive the finder. */
+struct finder *finder_create(const struct search_options *options, struct report *report);
+void finder_destroy(struct finder *finder);
 
-void finder_init(struct finder *finder, const struct search_options *options,
-		 struct report *report);
-void finder_release(struct finder *finder);
+const struct search_options *finder_options(const struct finder *finder);
+struct report *finder_report(const struct finder *finder);
 
-/* Is offered a path that may not exist. Returns true to end the search. */
+/* Receives a path that may not exist. It returns true to end the search. */
 typedef bool path_taker(void *context, const char *path);
 
 /* Each of these returns true if the search was ended. */
@@ -60,5 +54,6 @@ bool finder_try_cache(const struct build_id *id, const char *name, path_taker *t
 /* Offers the system's debug files, perf's cache and what --debug-dir holds. */
 bool finder_try_build_id(struct finder *finder, const struct build_id *id, path_taker *take,
 			 void *context);
+/* Offers a file from debuginfod. `name` is for messages. */
 bool finder_try_download(struct finder *finder, enum download what, const struct build_id *id,
 			 const char *name, path_taker *take, void *context);

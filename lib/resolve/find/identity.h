@@ -10,8 +10,9 @@ bool host_is_this_boot(const struct host *host);
 enum file_verdict {
 	FILE_IS_RECORDED,
 	FILE_IS_OTHER,
-	FILE_IS_UNVERIFIED, /* recorded on another host, without a build id */
-	FILE_IS_ASSUMED,    /* the recording has neither a host name nor any identity */
+	FILE_MAY_HAVE_CHANGED, /* its times say that it changed after it was mapped */
+	FILE_IS_UNVERIFIED,    /* it was recorded on another host, without a build id or checksum */
+	FILE_IS_ASSUMED,       /* the recording has neither a host name nor any identity */
 };
 
 enum file_verdict judge_file(const struct host *host, const struct file_identity *recorded,

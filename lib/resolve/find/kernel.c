@@ -1,11 +1,29 @@
 #include "resolve/find/kernel.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include "os/file.h"
 #include "resolve/find/identity.h"
 #include "symtab/kallsyms_cache.h"
 #include "symtab/running_kernel.h"
+
+/* A list of symbols that a thread reads. Only the atomic fields are shared until it is joined. */
+struct kallsyms_file {
+	char *path;
+	bool is_to_be_cached;
+	struct kallsyms symbols;
+	pthread_t loader;
+	bool is_loading; /* `loader` has yet to be joined */
+	atomic_bool stop, is_loaded;
+};
+
+struct kernel_symbols {
+	const char *given_path;
+	VEC(struct kallsyms_file *) files;
+	struct kallsyms cached; /* the running kernel's image, if kallsyms_cache.h has it */
+	bool has_tried_cache;
+};
 
 static void *load_file(void *context)
 {
@@ -41,8 +59,18 @@ static const struct kallsyms *finish_loading(struct kallsyms_file *file)
 	return &file->symbols;
 }
 
-void kernel_symbols_release(struct kernel_symbols *kernels)
+struct kernel_symbols *kernel_symbols_create(const char *given_path)
 {
+	struct kernel_symbols *kernels = xcalloc(1, sizeof(*kernels));
+
+	kernels->given_path = given_path;
+	return kernels;
+}
+
+void kernel_symbols_destroy(struct kernel_symbols *kernels)
+{
+	if (!kernels)
+		return;
 	vec_each(file, &kernels->files) {
 		(*file)->stop = true;
 		finish_loading(*file);
@@ -52,6 +80,7 @@ void kernel_symbols_release(struct kernel_symbols *kernels)
 	}
 	vec_release(&kernels->files);
 	kallsyms_release(&kernels->cached);
+	free(kernels);
 }
 
 static bool is_running(const struct host *host, const struct module *image)
@@ -75,8 +104,8 @@ static char *choose_path(const struct kernel_symbols *kernels, const struct host
 {
 	char *cached = NULL;
 
-	if (kernels->finder->options->kallsyms)
-		return xstrdup(kernels->finder->options->kallsyms);
+	if (kernels->given_path)
+		return xstrdup(kernels->given_path);
 	if (is_running(host, image))
 		return xstrdup(PROC_KALLSYMS);
 	finder_try_cache(&image->identity.build_id, "kallsyms", take_if_present, &cached);
@@ -128,7 +157,7 @@ struct kernel_table kernel_symbols_find(struct kernel_symbols *kernels, const st
 					const struct module *image, const struct module *module)
 {
 	AUTO_FREE char *path = choose_path(kernels, host, image);
-	bool is_given = kernels->finder->options->kallsyms;
+	bool is_given = kernels->given_path;
 
 	if (!path)
 		return (struct kernel_table){};
@@ -144,9 +173,9 @@ struct kernel_table kernel_symbols_find(struct kernel_symbols *kernels, const st
 		return (struct kernel_table){ .is_hidden = !is_given };
 	if (module != image)
 		return (is_given && !shift) || (is_same_boot && is_still_loaded(module))
-			       ? (struct kernel_table){ symbols, module->base }
+			       ? (struct kernel_table){ .symbols = symbols, .shift = module->base }
 			       : (struct kernel_table){};
 	if (is_given || is_same_boot || (reference && image->identity.build_id.size))
-		return (struct kernel_table){ symbols, shift };
+		return (struct kernel_table){ .symbols = symbols, .shift = shift };
 	return (struct kernel_table){};
 }

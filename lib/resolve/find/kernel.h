@@ -1,29 +1,15 @@
 /* Finds the kallsyms of a recorded kernel: the user's copy, the running kernel's, or perf's. */
 #pragma once
 
-#include <pthread.h>
-
 #include "machine/catalog.h"
 #include "resolve/find/finder.h"
 #include "symtab/kallsyms.h"
 
-struct kallsyms_file {
-	char *path;
-	bool is_to_be_cached;
-	struct kallsyms symbols;
-	pthread_t loader;
-	bool is_loading;
-	atomic_bool stop, is_loaded;
-};
+struct kernel_symbols;
 
-struct kernel_symbols {
-	const struct finder *finder;
-	VEC(struct kallsyms_file *) files;
-	struct kallsyms cached; /* the running kernel's image, if kallsyms_cache.h has it */
-	bool has_tried_cache;
-};
-
-void kernel_symbols_release(struct kernel_symbols *kernels);
+/* `given_path` is that of --kallsyms, or NULL. It must outlive the result. */
+struct kernel_symbols *kernel_symbols_create(const char *given_path);
+void kernel_symbols_destroy(struct kernel_symbols *kernels);
 
 /* Starts to read what a kernel image will need, in another thread. */
 void kernel_symbols_prefetch(struct kernel_symbols *kernels, const struct host *host,
@@ -32,10 +18,9 @@ void kernel_symbols_prefetch(struct kernel_symbols *kernels, const struct host *
 /* Whether kernel_symbols_find() might have to wait for that. */
 bool kernel_symbols_are_loading(const struct kernel_symbols *kernels);
 
-/* Symbols, and what to add to an offset in the module to get an address among them. */
 struct kernel_table {
-	const struct kallsyms *symbols; /* or NULL */
-	uint64_t shift;
+	const struct kallsyms *symbols; /* NULL if none were found */
+	uint64_t shift; /* an offset in the module plus this is an address among the symbols */
 	bool is_hidden; /* it is the running kernel, but this user may not see its addresses */
 };
 

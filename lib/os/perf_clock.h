@@ -1,0 +1,10 @@
+/* The clock that the kernel stamps perf records with by default. No system call reads it. */
+#pragma once
+
+#include "base/util.h"
+
+/*
+ * Reads it from a record that this thread causes. That can take several milliseconds. Returns 0 if
+ * this user may not open a perf event.
+ */
+uint64_t perf_clock_now(void);
