@@ -12,7 +12,8 @@ struct counter_samples {
 	size_t next, count;	/* of its counters */
 	struct sample current;	/* the one that was made last */
 	uint64_t id;		/* the storage of its PART_ID */
-	struct map previous;	/* by id and thread: the counter's last value, plus one */
+	struct map previous;	/* by id and task_key(): the counter's last value, plus one */
+	size_t previous_kept;	/* by the last sweep for tasks that are gone */
 };
 
 struct decoder {
@@ -296,6 +297,25 @@ static void next_definition(struct decoder *decoder, struct item *item)
 		decoder->next_definition = 0;
 }
 
+/* Tells a task from the earlier ones with its tid, whose counters it does not continue. */
+static uint64_t task_key(const struct decoder *decoder, int32_t tid)
+{
+	const struct task *task = machine_find_task(decoder->machine, RAW_HOST, tid);
+
+	return task ? (uint64_t)task->serial << 32 | (uint32_t)tid : 0;
+}
+
+static void forget_counters_of_gone_tasks(struct decoder *decoder)
+{
+	AUTO(map_release) struct map all = decoder->counters.previous;
+
+	decoder->counters.previous = (struct map){};
+	for (struct map_entry *entry = NULL; (entry = map_next(&all, entry));)
+		if (!entry->b || entry->b == task_key(decoder, (int32_t)entry->b))
+			map_put(&decoder->counters.previous, entry->a, entry->b, entry->value);
+	decoder->counters.previous_kept = decoder->counters.previous.count;
+}
+
 /* A counter's period is what it counted since its last sample. Returns false if that is 0. */
 static NEVER_INLINE bool next_counter(struct decoder *decoder, struct item *item)
 {
@@ -308,15 +328,17 @@ static NEVER_INLINE bool next_counter(struct decoder *decoder, struct item *item
 	/* An inherited counter counts each thread apart. */
 	bool is_inherited = sampled->attr.inherit &&
 			    !map_get(&decoder->header->ids_without_task, counter.id, 0);
-	uint64_t tid = is_inherited ? sample_thread(catalog, original)->tid : 0;
-	uint64_t previous = map_get(&counters->previous, counter.id, tid) ?: 1;
+	uint64_t task = is_inherited ? task_key(decoder, sample_thread(catalog, original)->tid) : 0;
+	uint64_t previous = map_get(&counters->previous, counter.id, task) ?: 1;
 	uint64_t event = catalog_event_end(catalog) == 2
 				 ? 1
 				 : map_get(&decoder->header->event_by_id, counter.id, 0);
 
 	if (!event || event >= catalog_event_end(catalog) || counter.value == UINT64_MAX)
 		return false;
-	map_put(&counters->previous, counter.id, tid, counter.value + 1);
+	if (counters->previous.count > 2 * counters->previous_kept + EXITED_TASKS_KEPT)
+		forget_counters_of_gone_tasks(decoder);
+	map_put(&counters->previous, counter.id, task, counter.value + 1);
 	counters->current = *original;
 	counters->current.event = event;
 	counters->current.period = counter.value + 1 - previous;
