@@ -1,5 +1,6 @@
 #include "event/registers.h"
 
+#include <sys/auxv.h>
 #include <sys/utsname.h>
 
 enum architecture architecture_of(const char *machine)
@@ -13,6 +14,15 @@ enum architecture architecture_of(const char *machine)
 	if (starts_with(machine, "aarch64") || starts_with(machine, "arm64"))
 		return ARCH_ARM64;
 	return starts_with(machine, "arm") ? ARCH_ARM : ARCH_OTHER;
+}
+
+uint64_t native_vector_length_mask(void)
+{
+#ifdef __aarch64__
+	return getauxval(AT_HWCAP) & HWCAP_SVE ? REGISTER_MASK_VG : 0;
+#else
+	return 0;
+#endif
 }
 
 const char *register_name(enum architecture architecture, unsigned number)

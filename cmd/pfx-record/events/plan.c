@@ -123,7 +123,7 @@ static struct error *set_chain(struct selector *selector, const struct settings 
 	attr->exclude_callchain_user = settings->kernel_chains || chain.method == CHAIN_DWARF;
 	if (chain.method == CHAIN_DWARF && !settings->kernel_chains) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr->sample_regs_user = all_registers();
+		attr->sample_regs_user = all_registers() | native_vector_length_mask();
 		attr->sample_stack_user = chain.dump_size;
 	}
 	if (chain.method != CHAIN_LBR)

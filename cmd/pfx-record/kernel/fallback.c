@@ -1,5 +1,6 @@
 #include "fallback.h"
 
+#include "event/registers.h"
 #include "refusal.h"
 
 static bool fall_back_to_clock(struct fallbacks *fallbacks, struct selector *selector)
@@ -69,6 +70,7 @@ static bool shed_kernel_chain(struct event *event)
 /* What an event can do without, in the order in which it is offered: the newest features first. */
 enum concession {
 	NO_INHERITED_READ, /* Linux 6.12 */
+	NO_VECTOR_LENGTH,  /* Linux 6.1, and even there only for the events of a hardware PMU */
 	NO_LOST_COUNT,	   /* Linux 6.0 */
 	NO_BUILD_ID,	   /* Linux 5.12. The recorder then reads the ids from the files. */
 	NO_WEIGHT_STRUCT,  /* Linux 5.12 */
@@ -93,6 +95,9 @@ static bool may_help(const struct negotiation *negotiation, enum concession conc
 	const struct selector *selector = negotiation->selector, *leader = negotiation->leader;
 	const struct perf_event_attr *attr = &negotiation->wanted;
 
+	if (concession == NO_VECTOR_LENGTH)
+		return (attr->sample_regs_user & REGISTER_MASK_VG) &&
+		       (cause == EINVAL || cause == EOPNOTSUPP);
 	if (cause != (concession == NO_CORE_TYPE     ? ENOENT
 		      : concession == EXCLUDE_GUESTS ? EOPNOTSUPP
 						     : EINVAL))
@@ -130,6 +135,8 @@ static int attempt(const struct negotiation *negotiation, unsigned concessions)
 	*attr = negotiation->wanted;
 	if (concessions & 1 << NO_INHERITED_READ)
 		attr->inherit = false;
+	if (concessions & 1 << NO_VECTOR_LENGTH)
+		attr->sample_regs_user &= ~REGISTER_MASK_VG;
 	if (concessions & 1 << NO_LOST_COUNT)
 		attr->read_format &= ~PERF_FORMAT_LOST;
 	if (concessions & 1 << NO_BUILD_ID)
