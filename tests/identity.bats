@@ -52,15 +52,15 @@ by_perf() { perf record -qN --no-bpf-event -e cpu-clock:u "$@"; }
 @test "a library that is overwritten in place gets no name from the other build" {
 	needs_recording && program loader
 	for id in sha1 none; do
-		for name in first other; do
+		for name in first impostor; do
 			gcc -O1 -shared -fPIC -DNAME=$name -Wl,--build-id=$id -o $name.so "$TESTS/programs/loader.c"
 		done
 		for record in by_pfx by_perf; do
 			cp first.so used.so && sleep 0.02
 			$record -o raw ./loader ./used.so
 			has "$(pfx-symbolize -q raw | columns sym)" first
-			cp -p other.so used.so
-			lacks "$(pfx-symbolize -q raw | columns sym)" other
+			cp -p impostor.so used.so
+			lacks "$(pfx-symbolize -q raw | columns sym)" impostor
 		done
 	done
 }

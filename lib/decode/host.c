@@ -47,27 +47,3 @@ void describe_recording(struct raw_header *header, const struct stat *file, stru
 		event->host = RAW_HOST;
 	}
 }
-
-/*
- * perf's own clock counts from the boot, like CLOCK_MONOTONIC, but without NTP's corrections of up
- * to 1 in 2000. If this machine has been rebooted or suspended since, the result only gets later.
- */
-static uint64_t bound_from_uptime(const struct host *host, uint64_t time)
-{
-	if (!host_is_here(host))
-		return 0;
-	uint64_t uptime = monotonic_now(), latest = time + time / 2000 + 50 * NS_PER_MS;
-
-	return clock_now(CLOCK_REALTIME) - (time && latest < uptime ? uptime - latest : 0);
-}
-
-uint64_t host_wall_time_bound(const struct host *host, uint64_t time)
-{
-	if (time == NO_TIME)
-		time = 0;
-	if (time && (host->flags & HOST_WALL_CLOCK))
-		return time + host->wall_offset;
-	uint64_t bound = bound_from_uptime(host, time);
-
-	return bound && host->ended_by ? MIN(bound, host->ended_by) : bound ?: host->ended_by;
-}

@@ -12,6 +12,3 @@ enum { RAW_HOST = 1 };
 /* Gives the catalog what the header says so far. `file` is the status of the recording's file. */
 void describe_recording(struct raw_header *header, const struct stat *file,
 			struct catalog *catalog);
-
-/* A time on the wall clock that is certainly not before `time`, or 0 if none is known. */
-uint64_t host_wall_time_bound(const struct host *host, uint64_t time);

@@ -42,9 +42,7 @@ static void *run(void *context)
 
 	if (setjmp(job->too_long))
 		return NULL;
-	/*
-	 * Rust's older names are valid C++ too, so Rust goes first. It keeps its own depth limit.
-	 */
+	/* Rust's older names are valid C++ too, so Rust goes first. It has its own depth limit. */
 	if (rust_demangle_callback(job->name, job->options, add_piece, job))
 		return job;
 	job->out->size = job->start;
@@ -96,9 +94,12 @@ void demangle(const char *name, enum name_style style, struct buffer *out)
 	}
 
 	if (name[0] == '_' && style != NAMES_MANGLED && length <= MANGLED_MAX) {
-		struct job job = { name,
-				   style == NAMES_WITH_SIGNATURES ? DMGL_PARAMS | DMGL_ANSI : 0,
-				   out, out->size };
+		struct job job = {
+			.name = name,
+			.options = style == NAMES_WITH_SIGNATURES ? DMGL_PARAMS | DMGL_ANSI : 0,
+			.out = out,
+			.start = out->size,
+		};
 
 		if (length <= SHORT_NAME ? run(&job) : run_on_large_stack(&job, length))
 			return;

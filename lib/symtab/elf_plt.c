@@ -103,21 +103,27 @@ static void read_section(struct stubs *stubs, const char *name)
 		/* How far into a stub its jump is. Stubs are aligned to 8 bytes at least. */
 		if (lead == UINT64_MAX)
 			lead = (address - header.sh_addr) % (header.sh_entsize == 8 ? 8 : 16);
-		vec_push(&stubs->found,
-			 (struct table_symbol){ address - lead, MIN(address - lead + 24, end),
-						target, STB_GLOBAL, true, true, true });
+		vec_push(&stubs->found, (struct table_symbol){ .start = address - lead,
+							       .end = MIN(address - lead + 24, end),
+							       .name = target,
+							       .binding = STB_GLOBAL,
+							       .is_unsized = true,
+							       .is_plt = true,
+							       .is_code = true });
 	}
 	uint64_t named = first < stubs->found.count ? stubs->found.items[first].start : end;
 
 	if (named > header.sh_addr) /* the code that binds them lazily */
-		vec_push(&stubs->found, (struct table_symbol){ header.sh_addr, named, name,
-							       STB_GLOBAL, .is_code = true });
+		vec_push(&stubs->found, (struct table_symbol){ .start = header.sh_addr,
+							       .end = named,
+							       .name = name,
+							       .binding = STB_GLOBAL,
+							       .is_code = true });
 }
 
 void elf_add_plt_symbols(const struct elf_file *file, struct symbol_table *table)
 {
-
-	struct stubs stubs = { file, table };
+	struct stubs stubs = { .file = file, .table = table };
 
 	if (file->header.e_machine != EM_X86_64 && file->header.e_machine != EM_AARCH64)
 		return;

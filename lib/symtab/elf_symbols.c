@@ -5,14 +5,14 @@
 #include "base/cursor.h"
 
 /* What a symbol needs to know of its section. */
-struct home {
+struct section_info {
 	uint64_t end; /* 0 if its symbols are of no use */
 	bool takes_labels, is_code;
 };
 
-typedef VEC(struct home) homes;
+typedef VEC(struct section_info) section_infos;
 
-static void survey_sections(const struct elf_file *file, homes *out)
+static void survey_sections(const struct elf_file *file, section_infos *out)
 {
 	size_t names = 0;
 	GElf_Shdr header;
@@ -26,24 +26,24 @@ static void survey_sections(const struct elf_file *file, homes *out)
 
 		/* In a kernel module every section starts at 0, and only .text does in memory. */
 		if (file->header.e_type != ET_REL || !strcmp(name, ".text"))
-			*vec_slot(out, elf_ndxscn(section)) = (struct home){
-				header.sh_addr + header.sh_size,
-				strstr(name, "text") || strstr(name, "data"),
-				header.sh_flags & SHF_EXECINSTR,
+			*vec_slot(out, elf_ndxscn(section)) = (struct section_info){
+				.end = header.sh_addr + header.sh_size,
+				.takes_labels = strstr(name, "text") || strstr(name, "data"),
+				.is_code = header.sh_flags & SHF_EXECINSTR,
 			};
 	}
 }
 
-static bool is_wanted(const GElf_Sym *symbol, const char *name, const struct home *home)
+static bool is_wanted(const GElf_Sym *symbol, const char *name, const struct section_info *owner)
 {
 	int type = GELF_ST_TYPE(symbol->st_info), visibility = GELF_ST_VISIBILITY(symbol->st_other);
 
-	if (!*name || !home->end)
+	if (!*name || !owner->end)
 		return false;
 	if (type != STT_NOTYPE)
 		return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT;
 	/* A leading $ marks where ARM code and data alternate. */
-	return home->takes_labels && visibility != STV_HIDDEN && visibility != STV_INTERNAL &&
+	return owner->takes_labels && visibility != STV_HIDDEN && visibility != STV_INTERNAL &&
 	       name[0] != '$';
 }
 
@@ -61,7 +61,7 @@ bool elf_add_symbols(const struct elf_file *file, uint32_t section_type, struct 
 	if (!symbols || !names || !names->d_buf || !names->d_size ||
 	    ((char *)names->d_buf)[names->d_size - 1])
 		return false;
-	AUTO_VEC homes sections = {};
+	AUTO_VEC section_infos sections = {};
 	GElf_Sym symbol;
 
 	survey_sections(file, &sections);
@@ -70,20 +70,20 @@ bool elf_add_symbols(const struct elf_file *file, uint32_t section_type, struct 
 		if (symbol.st_name >= names->d_size || symbol.st_shndx >= sections.count)
 			continue;
 		const char *name = (char *)names->d_buf + symbol.st_name;
-		const struct home *home = &sections.items[symbol.st_shndx];
+		const struct section_info *owner = &sections.items[symbol.st_shndx];
 
-		if (file->header.e_machine == EM_ARM && home->is_code)
+		if (file->header.e_machine == EM_ARM && owner->is_code)
 			symbol.st_value &= ~1ULL; /* the mark of Thumb code */
-		if (is_wanted(&symbol, name, home))
+		if (is_wanted(&symbol, name, owner))
 			vec_push(&table->symbols,
 				 (struct table_symbol){
 					 .start = symbol.st_value,
 					 .end = symbol.st_size ? symbol.st_value + symbol.st_size
-							       : home->end,
+							       : owner->end,
 					 .name = name,
 					 .binding = GELF_ST_BIND(symbol.st_info),
 					 .is_unsized = !symbol.st_size,
-					 .is_code = home->is_code,
+					 .is_code = owner->is_code,
 					 .is_indirect =
 						 GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
 				 });

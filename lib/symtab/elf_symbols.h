@@ -9,8 +9,8 @@ bool elf_add_symbols(const struct elf_file *file, uint32_t section_type,
 		     struct symbol_table *table);
 
 /*
- * For a stripped file: ends each unsized symbol where the unwind tables say that another function
- * starts, so that it does not lend its name to neighbours that have lost theirs.
+ * For a stripped file: ends each unsized symbol where the CFI says that another function starts.
+ * Otherwise it would give its name to the functions after it, whose own were stripped.
  */
 void elf_bound_unsized_symbols(const struct elf_file *file, struct symbol_table *table);
 

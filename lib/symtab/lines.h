@@ -5,7 +5,7 @@
 
 /*
  * Takes the next whole line off `text`, without its line end and the space around it. A last line
- * without a newline may be cut, so it stays in `text`.
+ * without a newline may be truncated, so it stays in `text`.
  */
 bool next_line(struct cursor *text, struct cursor *line);
 

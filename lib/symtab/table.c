@@ -12,9 +12,7 @@ void symbol_table_finish(struct symbol_table *table)
 	struct table_symbol *symbols = table->symbols.items;
 
 	vec_sort_by_key(&table->symbols);
-	/*
-	 * Of unsized aliases only the last keeps any bytes, so it is the one that perf shows too.
-	 */
+	/* Of unsized aliases only the last keeps any bytes, and perf shows that one too. */
 	for (size_t i = 1; i < table->symbols.count; i++)
 		if (symbols[i - 1].is_unsized)
 			symbols[i - 1].end = MIN(symbols[i - 1].end, symbols[i].start);
@@ -34,7 +32,7 @@ void symbol_table_finish(struct symbol_table *table)
 
 struct aliases symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
-	/* How many smaller symbols may lie inside the one that holds it. */
+	/* This many smaller symbols may lie inside the one that holds the address. */
 	enum { NESTING = 16 };
 	const struct table_symbol *symbols = table->symbols.items;
 	size_t end = vec_upper_bound(&table->symbols, start, address);
@@ -46,7 +44,7 @@ struct aliases symbol_table_find(const struct symbol_table *table, uint64_t addr
 		while (first && symbols[first - 1].start == symbols[end - 1].start)
 			holds |= address < symbols[--first].end;
 		if (holds)
-			return (struct aliases){ symbols + first, end - first };
+			return (struct aliases){ .symbols = symbols + first, .count = end - first };
 		end = first;
 	}
 	return (struct aliases){};

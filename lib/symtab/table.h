@@ -28,11 +28,11 @@ struct aliases {
 	size_t count;
 };
 
-/* At least one of the result holds the address, unless it is empty. */
+/* The result is empty, or at least one of its symbols holds the address. */
 struct aliases symbol_table_find(const struct symbol_table *table, uint64_t address);
 
 /*
- * The same for a place in a call chain. A return address belongs to the call before it, unless
+ * Finds a frame of a call chain. A return address belongs to the call before it, unless
  * there is no code there: an interrupt or a signal can "return" to the start of a function.
  */
 struct aliases symbol_table_find_code(const struct symbol_table *table, uint64_t address,

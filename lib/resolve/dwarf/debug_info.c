@@ -59,7 +59,7 @@ static void complain(struct debug_info *info, struct error *error)
 	error_destroy(error);
 }
 
-/* Adds the ranges of a DIE, but for those of discarded code. */
+/* Adds the ranges of a DIE, except those of discarded code. */
 static bool add_ranges(const struct debug_info *info, Dwarf_Die *die, uint32_t owner, ranges *out)
 {
 	size_t before = out->count;
@@ -67,7 +67,7 @@ static bool add_ranges(const struct debug_info *info, Dwarf_Die *die, uint32_t o
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		if (start >= info->main.first_code && start < end)
-			vec_push(out, (struct range){ start, end, owner });
+			vec_push(out, (struct range){ .start = start, .end = end, .owner = owner });
 	return out->count > before;
 }
 
@@ -98,11 +98,13 @@ struct debug_info *debug_info_create(struct elf_file *file, struct finder *finde
 		debug_info_destroy(info);
 		return NULL;
 	}
-	info->line_sections =
-		(struct line_sections){ dwarf_file_section(&info->main, "line"),
-					dwarf_file_section(&info->main, "line_str"),
-					dwarf_file_section(&info->main, "str"),
-					elf_file_is_big_endian(file), info->main.first_code };
+	info->line_sections = (struct line_sections){
+		.line = dwarf_file_section(&info->main, "line"),
+		.line_str = dwarf_file_section(&info->main, "line_str"),
+		.str = dwarf_file_section(&info->main, "str"),
+		.swap = elf_file_is_big_endian(file),
+		.first_code = info->main.first_code,
+	};
 	index_units(info);
 	return info;
 }
@@ -116,9 +118,7 @@ void debug_info_destroy(struct debug_info *info)
 		vec_release(&unit->function_ranges);
 		vec_release(&unit->calls);
 		vec_release(&unit->call_ranges);
-		if (unit->lines)
-			line_table_release(unit->lines);
-		free(unit->lines);
+		line_table_destroy(unit->lines);
 	}
 	vec_release(&info->units);
 	vec_release(&info->unit_ranges);
@@ -258,7 +258,9 @@ static void add_calls(const struct debug_info *info, struct unit *unit, Dwarf_Di
 		} else if (tag == DW_TAG_inlined_subroutine &&
 			   add_ranges(info, &die, index, &unit->call_ranges)) {
 			vec_push(&unit->calls,
-				 (struct call){ die, first_range, unit->call_ranges.count });
+				 (struct call){ .die = die,
+						.first_range = first_range,
+						.end_range = unit->call_ranges.count });
 			add_calls(info, unit, &die, nesting + 1);
 			unit->calls.items[index].end = unit->calls.count;
 		}
@@ -276,12 +278,10 @@ static bool call_holds(const struct unit *unit, const struct call *call, uint64_
 
 static struct line_table *lines_of(struct debug_info *info, struct unit *unit)
 {
-	if (!unit->lines) {
-		unit->lines = xcalloc(1, sizeof(*unit->lines));
-		line_table_init(unit->lines, &info->line_sections,
-				number_of(&unit->die, DW_AT_stmt_list, UINT64_MAX),
-				text_of(info, &unit->die, DW_AT_comp_dir));
-	}
+	if (!unit->lines)
+		unit->lines = line_table_create(&info->line_sections,
+						number_of(&unit->die, DW_AT_stmt_list, UINT64_MAX),
+						text_of(info, &unit->die, DW_AT_comp_dir));
 	return unit->lines;
 }
 

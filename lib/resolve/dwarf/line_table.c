@@ -2,7 +2,46 @@
 
 #include <dwarf.h>
 
+#include "base/arena.h"
+#include "base/cursor.h"
 #include "base/sort.h"
+
+struct line_file {
+	const char *name;
+	uint64_t directory;
+	const char *path; /* once asked for */
+};
+
+struct line_encoding {
+	uint8_t instruction_size, range, first_special;
+	int8_t base;
+	struct bytes operand_counts;
+};
+
+struct line_sequence {
+	uint64_t start, end;
+	uint32_t first_mark, mark_count;
+};
+
+/* A row from which the program can be resumed. Keeping every row would take megabytes. */
+struct line_mark {
+	struct line_row row;
+	const uint8_t *rest;
+};
+
+struct line_table {
+	const char *unit_directory;
+	string_vec directories;
+	VEC(struct line_file) files;
+	struct arena paths;
+
+	struct cursor program;
+	uint64_t first_code;
+	bool is_indexed;
+	struct line_encoding encoding;
+	VEC(struct line_sequence) sequences;
+	VEC(struct line_mark) marks;
+};
 
 struct header {
 	const struct line_sections *sections;
@@ -96,21 +135,20 @@ static void take_old_entries(struct line_table *table, struct cursor *in)
 		vec_push(&table->directories, name);
 	vec_push(&table->files, (struct line_file){ .name = "" });
 	while (*(name = cursor_string(in))) {
-		vec_push(&table->files, (struct line_file){ name, take_unsigned(in) });
+		vec_push(&table->files,
+			 (struct line_file){ .name = name, .directory = take_unsigned(in) });
 		take_unsigned(in); /* its time */
 		take_unsigned(in); /* and size */
 	}
 }
 
-void line_table_init(struct line_table *table, const struct line_sections *sections,
-		     uint64_t offset, const char *unit_directory)
+static void read_header(struct line_table *table, const struct line_sections *sections,
+			uint64_t offset)
 {
 	struct cursor unit = cursor_of(sections->line, sections->swap);
-	struct header header = { sections, .offset_size = 4 };
+	struct header header = { .sections = sections, .offset_size = 4 };
 	struct line_encoding *encoding = &table->encoding;
 
-	*table = (struct line_table){ .unit_directory = unit_directory ?: "",
-				      .first_code = sections->first_code };
 	cursor_skip(&unit, offset);
 	uint64_t size = cursor_u32(&unit);
 
@@ -143,13 +181,27 @@ void line_table_init(struct line_table *table, const struct line_sections *secti
 	}
 }
 
-void line_table_release(struct line_table *table)
+struct line_table *line_table_create(const struct line_sections *sections, uint64_t offset,
+				     const char *unit_directory)
 {
+	struct line_table *table = xcalloc(1, sizeof(*table));
+
+	*table = (struct line_table){ .unit_directory = unit_directory ?: "",
+				      .first_code = sections->first_code };
+	read_header(table, sections, offset);
+	return table;
+}
+
+void line_table_destroy(struct line_table *table)
+{
+	if (!table)
+		return;
 	vec_release(&table->directories);
 	vec_release(&table->files);
 	vec_release(&table->sequences);
 	vec_release(&table->marks);
 	arena_release(&table->paths);
+	free(table);
 }
 
 const char *line_table_path(struct line_table *table, uint64_t number)
@@ -238,13 +290,15 @@ static void index_sequence(struct line_table *table, struct cursor *in)
 
 	for (size_t i = 0; next_row(&encoding, in, &row); i++)
 		if (i % ROWS_PER_MARK == 0)
-			vec_push(&table->marks, (struct line_mark){ row, in->at });
+			vec_push(&table->marks, (struct line_mark){ .row = row, .rest = in->at });
 	size_t count = table->marks.count - first;
 	uint64_t start = count ? table->marks.items[first].row.address : 0;
 
 	if (count && start >= table->first_code && start < row.address)
-		vec_push(&table->sequences,
-			 (struct line_sequence){ start, row.address, first, count });
+		vec_push(&table->sequences, (struct line_sequence){ .start = start,
+								    .end = row.address,
+								    .first_mark = first,
+								    .mark_count = count });
 	else
 		table->marks.count = first;
 }
@@ -271,8 +325,8 @@ bool line_table_find(struct line_table *table, uint64_t address, struct line_row
 	while (sequence > table->sequences.items && sequence[-1].start == sequence->start &&
 	       address < sequence[-1].end)
 		sequence--;
-	__typeof__(table->marks) marks = { table->marks.items + sequence->first_mark,
-					   sequence->mark_count };
+	__typeof__(table->marks) marks = { .items = table->marks.items + sequence->first_mark,
+					   .count = sequence->mark_count };
 
 	after = vec_upper_bound(&marks, row.address, address);
 	if (!after)

@@ -19,7 +19,7 @@ static struct link supplement_of(const struct elf_file *file)
 	const char *name = cursor_string(&in);
 	struct build_id id = build_id_of(cursor_bytes(&in, cursor_leb128(&in, false)));
 
-	return (struct link){ in.overrun ? NULL : name, id };
+	return (struct link){ .name = in.overrun ? NULL : name, .id = id };
 }
 
 static struct link link_of(const struct elf_file *file)
@@ -30,7 +30,7 @@ static struct link link_of(const struct elf_file *file)
 		return supplement_of(file);
 	const char *name = cursor_string(&in);
 
-	return (struct link){ name, build_id_of(cursor_rest(&in)) };
+	return (struct link){ .name = name, .id = build_id_of(cursor_rest(&in)) };
 }
 
 static bool take_if_linked(void *context, const char *path)
@@ -63,7 +63,7 @@ struct error *dwarf_shared_open(struct dwarf_shared *shared, const struct dwarf_
 	    !finder_try_download(finder, DOWNLOAD_DEBUG_FILE, &link.id, link.name, take_if_linked,
 				 &link))
 		return error_new(
-			"the file that dwz made for it, %s, is missing or of another build",
+			"the file that dwz made for it, %s, is missing or from another build",
 			link.name);
 	struct error *error = dwarf_file_open(&shared->dwarf, link.file);
 
