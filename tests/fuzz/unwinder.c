@@ -36,7 +36,7 @@ static void unwind(struct machine *machine, struct resolver *resolver, const uin
 	unwinder_destroy(unwinder);
 	for (size_t i = 0; i < WORDS; i++)
 		machine_locate(machine, task->process, PERF_RECORD_MISC_USER, words[i], 0);
-	for (size_t id = 1; id < machine->catalog.sites.count; id++)
+	for (size_t id = 1; id < catalog_site_end(&machine->catalog); id++)
 		resolver_describe(resolver, catalog_site(&machine->catalog, id),
 				  SITE_NAMED | SITE_LINED | SITE_INLINED, task->process);
 }
@@ -54,8 +54,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO(machine_release) struct machine machine;
 
 	machine_init(&machine);
-	vec_add(&machine.catalog.hosts)->architecture = xstrdup("x86_64");
-	*vec_add(&machine.catalog.events) =
+	catalog_host_slot(&machine.catalog, 1)->architecture = xstrdup("x86_64");
+	*catalog_event_slot(&machine.catalog, 1) =
 		(struct event){ .attr.sample_regs_user = (1 << REGISTERS) - 1, .host = 1 };
 	machine_apply(&machine, 1,
 		      &(struct sideband){ SIDEBAND_MAP, PERF_RECORD_MISC_USER, .pid = 1 << 30,

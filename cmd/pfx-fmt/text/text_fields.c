@@ -65,7 +65,9 @@ struct error *text_fields_of(const struct printer *printer, const struct event *
 	*requested = 0;
 	bool is_chosen = apply_words(&printer->options->fields, type, fields, requested);
 
-	vec_each(other, &printer->catalog->events) {
+	for (size_t other_id = 1; other_id < catalog_event_end(printer->catalog); other_id++) {
+		const struct event *other = catalog_event(printer->catalog, other_id);
+
 		if (other->host != event->host || type_of(other) != type ||
 		    event_is_software(other, PERF_COUNT_SW_DUMMY))
 			continue;
