@@ -52,8 +52,8 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *capacity, s
 
 /* `vec_each(thing, &things) use(thing->field);` */
 #define vec_each(item, vec)                                                                        \
-	for (__auto_type(item) = (vec)->items; (item) && (item) < (vec)->items + (vec)->count;     \
-	     (item)++)
+	for (__typeof__(*(vec)->items) *(item) = (vec)->items;                                     \
+	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define vec_sort(vec, compare)                                                                     \
 	((vec)->count ? qsort((vec)->items, (vec)->count, VEC_ITEM_SIZE(vec), compare) : (void)0)
