@@ -358,47 +358,37 @@ static bool refuse_short(struct decoder *decoder, const struct raw_record *recor
 }
 
 /* Decodes any record other than a valid sample of the host. Returns false if it makes no item. */
-static NEVER_INLINE bool next_other(struct decoder *decoder, struct raw_record record, int event,
-				    struct item *item)
+static NEVER_INLINE bool next_other(struct decoder *decoder, const struct raw_record *record,
+				    int event, struct item *item)
 {
-	if (record.type == PERF_RECORD_CALLCHAIN_DEFERRED) /* though no event asked for them */
+	if (record->type == PERF_RECORD_CALLCHAIN_DEFERRED) /* though no event asked for them */
 		return false;
-	if (record.type != PERF_RECORD_SAMPLE) {
+	if (record->type != PERF_RECORD_SAMPLE) {
 		*item = (struct item){ ITEM_SIDEBAND, .sideband = &decoder->sideband };
-		return decode_sideband(decoder->header, MAX(event, 0), &record, decoder->machine,
+		return decode_sideband(decoder->header, MAX(event, 0), record, decoder->machine,
 				       decoder->map_times, &decoder->scratch, &decoder->sideband) ||
-		       refuse_short(decoder, &record);
+		       refuse_short(decoder, record);
 	}
 	if (event < 0)
-		stop(decoder, refuse_undeclared(&record));
+		stop(decoder, refuse_undeclared(record));
 	else
 		decoder->guest_samples++;
 	return false;
 }
 
-/* Takes the next record that is due, by way of the samples that wait for their call chains. */
-static NEVER_INLINE bool take_completed_record(struct decoder *decoder, struct raw_record *record)
+/* Takes the next record that is due. order_take() has this one caller, so that it is inlined. */
+static inline bool take_record(struct decoder *decoder, struct raw_record *record)
 {
-	while (!deferred_chains_next(decoder->deferred, record)) {
-		if (order_take(decoder->order, &decoder->due, record)) {
-			if (!deferred_chains_take(decoder->deferred, record))
+	struct deferred_chains *deferred = decoder->deferred;
+
+	while (LIKELY(!deferred) || !deferred_chains_next(deferred, record)) {
+		if (LIKELY(order_take(decoder->order, &decoder->due, record))) {
+			if (LIKELY(!deferred) || !deferred_chains_take(deferred, record))
 				return true;
-		} else if (!decoder->is_at_end || !deferred_chains_give_up(decoder->deferred)) {
+		} else if (!deferred || !decoder->is_at_end || !deferred_chains_give_up(deferred)) {
 			return false;
 		}
 	}
-	return true;
-}
-
-static inline bool take_record(struct decoder *decoder, struct raw_record *record)
-{
-	if (LIKELY(!decoder->deferred))
-		return order_take(decoder->order, &decoder->due, record);
-	struct raw_record completed; /* a copy, so that the caller's can stay in registers */
-
-	if (!take_completed_record(decoder, &completed))
-		return false;
-	*record = completed;
 	return true;
 }
 
@@ -410,19 +400,19 @@ static uint64_t delivered_until(const struct decoder *decoder)
 }
 
 /* Returns false if the record makes no item by itself. */
-static inline bool decode_record(struct decoder *decoder, struct raw_record record,
+static inline bool decode_record(struct decoder *decoder, const struct raw_record *record,
 				 struct item *item)
 {
-	int event = raw_header_event_of(decoder->header, &record);
+	int event = raw_header_event_of(decoder->header, record);
 
-	if (UNLIKELY(record.type != PERF_RECORD_SAMPLE || event < 0 ||
-		     (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) >=
+	if (UNLIKELY(record->type != PERF_RECORD_SAMPLE || event < 0 ||
+		     (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) >=
 			     PERF_RECORD_MISC_GUEST_KERNEL))
 		return next_other(decoder, record, event, item);
 	item->kind = ITEM_SAMPLE;
-	item->sample = decode_sample(decoder->samples, event + 1, &record);
+	item->sample = decode_sample(decoder->samples, event + 1, record);
 	if (UNLIKELY(!item->sample))
-		return refuse_short(decoder, &record);
+		return refuse_short(decoder, record);
 	if (LIKELY(!sample_has(item->sample, PART_READ)))
 		return true;
 	decoder->counters.original = *item->sample;
@@ -455,7 +445,7 @@ struct error *decoder_next(struct decoder *decoder, struct item *item)
 			if (next_counter(decoder, item))
 				return NULL;
 		} else if (LIKELY(take_record(decoder, &record))) {
-			if (LIKELY(decode_record(decoder, record, item)))
+			if (LIKELY(decode_record(decoder, &record, item)))
 				return NULL;
 		} else if (decoder->is_at_end) {
 			return finish(decoder, item);

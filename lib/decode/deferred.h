@@ -23,7 +23,7 @@ void deferred_chains_destroy(struct deferred_chains *chains);
 
 /*
  * Offer it every record, in time order. If it takes one, call deferred_chains_next() until that
- * returns false, and keep the record in memory for as long.
+ * returns false, and keep the record's bytes in memory for as long.
  */
 bool deferred_chains_take(struct deferred_chains *chains, const struct raw_record *record);
 

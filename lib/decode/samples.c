@@ -221,17 +221,16 @@ struct sample *decode_sample(struct sample_decoder *decoder, uint32_t event_id,
 	const struct event *event = catalog_event(&machine->catalog, event_id);
 	struct raw_sample *raw = &decoder->raw;
 	struct sample *sample = &raw->sample;
-	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	unsigned misc = record->misc;
 
 	if (UNLIKELY(!raw_parse_sample(event, record, &decoder->scratch, raw)))
 		return NULL;
-	bool is_off_cpu = UNLIKELY(event_is_off_cpu(event));
-
-	if (is_off_cpu) {
+	if (UNLIKELY(event_is_off_cpu(event))) {
 		if (!unpack_off_cpu(decoder, record))
 			return NULL;
-		mode = USER;
+		misc = USER; /* the record may have the mode of the BPF program that wrote it */
 	}
+	unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct task *task = machine_task(machine, RAW_HOST, raw->pid, raw->tid);
 	struct process *process = task->process;
 
@@ -241,11 +240,11 @@ struct sample *decode_sample(struct sample_decoder *decoder, uint32_t event_id,
 	sample->thread = machine_thread(machine, task);
 	sample->location =
 		machine_locate(machine, machine_context(machine, process, mode), mode, raw->ip, 0);
-	if (record->misc != mode && !is_off_cpu) {
-		decoder->misc = record->misc;
+	if (misc != mode) {
+		decoder->misc = misc;
 		sample_set(sample, PART_MISC, bytes_of(&decoder->misc, sizeof(decoder->misc)));
 	}
-	if (event_samples(event, PERF_SAMPLE_CALLCHAIN) || is_off_cpu)
+	if (event_samples(event, PERF_SAMPLE_CALLCHAIN) || raw->chain.size)
 		locate_frames(decoder, event, process);
 	if (event_samples(event, PERF_SAMPLE_ADDR | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_RAW))
 		locate_other_parts(decoder, event, process, mode);
