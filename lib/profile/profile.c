@@ -35,7 +35,7 @@ struct profile {
 	u32_vec run_frames;
 	uint32_t truncation_frame; /* 0 until it is needed */
 	frame_list expanded;
-	u32_vec stack; /* of the sample that is being added, innermost first */
+	u32_vec stack; /* room for the sample's frames, innermost first; its count is unused */
 };
 
 struct profile *profile_create(const struct profile_options *options, const struct catalog *catalog)
@@ -164,7 +164,7 @@ void profile_take_event(struct profile *profile, uint32_t id)
 		learn_event(profile, id);
 }
 
-/* A negative value, such as a system call's error, weighs nothing. */
+/* A negative value, such as a system call's error or the size of malloc(-1), weighs nothing. */
 static inline uint64_t weigh(const struct profile *profile, const struct event_source *source,
 			     const struct sample *sample)
 {
@@ -174,7 +174,7 @@ static inline uint64_t weigh(const struct profile *profile, const struct event_s
 		return profile->options.weight.kind == WEIGHT_COUNT ? 1 : sample->period;
 	if (!trace_number(&source->field, sample_bytes(sample, PART_PAYLOAD), &value))
 		return 0;
-	return source->field.is_signed && (int64_t)value < 0 ? 0 : value;
+	return (int64_t)value < 0 ? 0 : value;
 }
 
 /* Returns the index in `run_frames` at which a new run starts. */
@@ -270,53 +270,84 @@ static NEVER_INLINE struct frame_run make_thread_run(struct profile *profile, ui
 	return *id_table_slot(&profile->threads, profile->catalog, id) = run;
 }
 
-static inline void push_run(struct profile *profile, struct frame_run run)
+static inline struct frame_run location_run(struct profile *profile, uint32_t id)
 {
-	if (LIKELY(run.count == 1))
-		vec_push(&profile->stack, run.first);
-	else
-		for (size_t i = 0; i < run.count; i++)
-			vec_push(&profile->stack, profile->run_frames.items[run.first + i]);
+	return id_table_has(&profile->locations, profile->catalog, id) &&
+			       LIKELY(profile->locations.items[id].is_made)
+		       ? profile->locations.items[id]
+		       : make_location_run(profile, id);
 }
 
-/* Pushes the frames of the sample's code. Returns whether they stop short of the root. */
-static inline bool push_chain(struct profile *profile, const struct sample *sample)
+static inline struct frame_run thread_run(struct profile *profile, uint32_t id)
+{
+	return id_table_has(&profile->threads, profile->catalog, id) &&
+			       LIKELY(profile->threads.items[id].is_made)
+		       ? profile->threads.items[id]
+		       : make_thread_run(profile, id);
+}
+
+/* Puts a run into the stack at `depth`, and leaves room for `more` frames. Returns the new depth.
+ */
+static inline size_t put_run(struct profile *profile, size_t depth, struct frame_run run,
+			     size_t more)
+{
+	if (LIKELY(run.count == 1)) { /* there is always room for one */
+		profile->stack.items[depth] = run.first;
+		return depth + 1;
+	}
+	vec_reserve(&profile->stack, depth + run.count + more);
+	for (size_t i = 0; i < run.count; i++)
+		profile->stack.items[depth + i] = profile->run_frames.items[run.first + i];
+	return depth + run.count;
+}
+
+/* A stack needs room for these beyond its code: the mark of truncation, and a thread's label. */
+enum { ROOT_FRAMES = 2 };
+
+/* Starts the stack with the frames of the sample's code, and returns their number. */
+static ALWAYS_INLINE size_t put_chain(struct profile *profile, const struct sample *sample,
+				      bool *is_truncated)
 {
 	const struct chain_options *options = profile->options.chains;
-	const struct catalog *catalog = profile->catalog;
-	struct ids chain = options->is_hidden ? (struct ids){} : sample_chain(sample, options);
-	bool is_truncated = chain.count && (sample_has(sample, PART_TRUNCATION) ||
-					    chain.count < sample_ids(sample, PART_FRAMES).count);
+	struct ids chain = { &sample->location, 1 };
+	size_t depth = 0;
 
-	if (sample_awaits_unwinding(catalog, sample) && !options->is_hidden)
-		profile->missing_site_flags |= SITE_NAMED;
-	if (!chain.count)
-		chain = (struct ids){ &sample->location, 1 };
-	for (size_t i = 0; i < chain.count; i++) {
-		uint32_t id = chain.items[i];
-		struct frame_run run = id_table_has(&profile->locations, catalog, id) &&
-						       profile->locations.items[id].is_made
-					       ? profile->locations.items[id]
-					       : make_location_run(profile, id);
-
-		push_run(profile, run);
-		if (UNLIKELY(run.ends_chain))
-			return false;
+	if (sample_shows_chain(sample, options) && sample_chain(sample, options).count) {
+		chain = sample_chain(sample, options);
+		*is_truncated = sample_has(sample, PART_TRUNCATION) ||
+				chain.count < sample_ids(sample, PART_FRAMES).count;
 	}
-	return is_truncated;
+	if (sample_awaits_unwinding(profile->catalog, sample) && !options->is_hidden)
+		profile->missing_site_flags |= SITE_NAMED;
+	vec_reserve(&profile->stack, chain.count + ROOT_FRAMES);
+	for (size_t i = 0; i < chain.count; i++) {
+		struct frame_run run = location_run(profile, chain.items[i]);
+
+		depth = put_run(profile, depth, run, chain.count + ROOT_FRAMES);
+		if (UNLIKELY(run.ends_chain)) {
+			*is_truncated = false;
+			break;
+		}
+	}
+	return depth;
 }
 
-static inline void push_root(struct profile *profile, uint32_t thread, bool is_truncated)
+static inline void add_stack(struct profile *profile, const struct sample *sample, uint32_t event,
+			     uint64_t weight)
 {
+	bool is_truncated = false, is_baseline = profile->is_in_baseline;
+	size_t depth = put_chain(profile, sample, &is_truncated);
+	const uint64_t sums[STACK_SUMS] = { [SUM_WEIGHT] = is_baseline ? 0 : weight,
+					    [SUM_BASELINE] = is_baseline ? weight : 0,
+					    [SUM_SAMPLES] = !is_baseline };
+
 	if (is_truncated && !profile->truncation_frame)
 		profile->truncation_frame =
 			frame_table_add_label(profile->frames, NULL, "[truncated]");
 	if (is_truncated)
-		vec_push(&profile->stack, profile->truncation_frame);
-	push_run(profile, id_table_has(&profile->threads, profile->catalog, thread) &&
-					  profile->threads.items[thread].is_made
-				  ? profile->threads.items[thread]
-				  : make_thread_run(profile, thread));
+		profile->stack.items[depth++] = profile->truncation_frame;
+	depth = put_run(profile, depth, thread_run(profile, sample->thread), 0);
+	stacks_add(profile->stacks, event, (struct ids){ profile->stack.items, depth }, sums);
 }
 
 void profile_add(struct profile *profile, const struct sample *sample, uint32_t key)
@@ -327,30 +358,26 @@ void profile_add(struct profile *profile, const struct sample *sample, uint32_t 
 
 	if (UNLIKELY(!source->event))
 		return;
+	uint64_t *sums = profile->events.items[source->event].sums;
+	uint64_t *sum = &sums[profile->is_in_baseline ? SUM_BASELINE : SUM_WEIGHT];
 	uint64_t weight = weigh(profile, source, sample);
-	bool is_baseline = profile->is_in_baseline;
-	const uint64_t sums[STACK_SUMS] = { [SUM_WEIGHT] = is_baseline ? 0 : weight,
-					    [SUM_BASELINE] = is_baseline ? weight : 0,
-					    [SUM_SAMPLES] = !is_baseline };
-	uint64_t *totals = profile->events.items[source->event].sums;
 
-	for (int i = 0; i < STACK_SUMS; i++)
-		totals[i] = weight_add(totals[i], sums[i]);
-	profile->stack.count = 0;
-	bool is_truncated = profile->needs_frames && push_chain(profile, sample);
+	/* Every other sum is a part of the event's, so none can overflow if that does not. */
+	weight = MIN(weight, UINT64_MAX - *sum);
+	*sum += weight;
+	sums[SUM_SAMPLES] += !profile->is_in_baseline;
+	if (profile->stacks) {
+		add_stack(profile, sample, source->event, weight);
+		return;
+	}
+	bool is_truncated;
+	size_t depth = profile->needs_frames ? put_chain(profile, sample, &is_truncated) : 0;
 
-	if (profile->stacks)
-		push_root(profile, sample->thread, is_truncated);
-	struct ids frames = { profile->stack.items, profile->stack.count };
-
-	if (profile->stacks)
-		stacks_add(profile->stacks, source->event, frames, sums);
-	else
-		rows_add(profile->rows, &(struct row_sample){ .event = source->event,
-							      .key = key,
-							      .frames = frames,
-							      .weight = weight,
-							      .is_baseline = is_baseline });
+	rows_add(profile->rows, &(struct row_sample){ .event = source->event,
+						      .key = key,
+						      .frames = { profile->stack.items, depth },
+						      .weight = weight,
+						      .is_baseline = profile->is_in_baseline });
 }
 
 void profile_start_baseline(struct profile *profile, const struct catalog *catalog)

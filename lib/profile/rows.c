@@ -1,7 +1,5 @@
 #include "profile/rows.h"
 
-#include "profile/weight.h"
-
 /* What is known about one frame of the table. */
 struct frame_facts {
 	uint64_t context; /* the event and the key that `row` is for */
@@ -37,26 +35,29 @@ void rows_destroy(struct rows *rows)
 	free(rows);
 }
 
-static NEVER_INLINE void learn_frame(struct rows *rows, uint32_t frame)
+static NEVER_INLINE struct frame_facts *learn_frame(struct rows *rows, uint32_t frame)
 {
 	const struct row_options *options = rows->options;
+	struct frame_facts *facts = vec_slot(&rows->facts, frame);
 
-	*vec_slot(&rows->facts, frame) = (struct frame_facts){
+	*facts = (struct frame_facts){
 		.reduced = frame_table_reduce(rows->frames, frame, options->detail),
 		.is_inlined = frame_table_get(rows->frames, frame)->kind == FRAME_INLINED,
 		.is_in_focus = name_matches(&options->focus, frame_table_name(rows->frames, frame)),
 	};
+	return facts;
 }
 
 static inline struct frame_facts *facts_of(struct rows *rows, uint32_t frame)
 {
-	if (UNLIKELY(frame >= rows->facts.count || !rows->facts.items[frame].reduced))
-		learn_frame(rows, frame);
-	return &rows->facts.items[frame];
+	return LIKELY(frame < rows->facts.count && rows->facts.items[frame].reduced)
+		       ? &rows->facts.items[frame]
+		       : learn_frame(rows, frame);
 }
 
-static NEVER_INLINE void find_row(struct rows *rows, struct frame_facts *facts, uint64_t context)
+static NEVER_INLINE struct row *find_row(struct rows *rows, uint32_t frame, uint64_t context)
 {
+	struct frame_facts *facts = facts_of(rows, frame);
 	uint32_t number = map_get(&rows->indexes, context, facts->reduced);
 
 	if (!number) {
@@ -68,30 +69,20 @@ static NEVER_INLINE void find_row(struct rows *rows, struct frame_facts *facts, 
 	}
 	facts->context = context;
 	facts->row = number - 1;
+	return &rows->list.items[facts->row];
 }
 
-/* Adds the sample to the total of a frame's row, unless it has been. Returns the row. */
-static inline struct row *add_to_total(struct rows *rows, const struct row_sample *sample,
-				       uint32_t frame)
+/* A context is never 0, so it matches only facts that are known. */
+static inline struct row *row_of(struct rows *rows, uint32_t frame, uint64_t context)
 {
-	uint64_t context = (uint64_t)sample->event << 32 | sample->key;
-	struct frame_facts *facts = facts_of(rows, frame);
-
-	if (UNLIKELY(facts->context != context))
-		find_row(rows, facts, context);
-	struct row *row = &rows->list.items[facts->row];
-	uint64_t *total = sample->is_baseline ? &row->baseline.total : &row->sums.total;
-
-	*total = weight_add(*total, row->last_sample == rows->serial ? 0 : sample->weight);
-	row->last_sample = rows->serial;
-	return row;
+	return LIKELY(frame < rows->facts.count && rows->facts.items[frame].context == context)
+		       ? &rows->list.items[rows->facts.items[frame].row]
+		       : find_row(rows, frame, context);
 }
 
-static inline void add_to_self(struct row *row, const struct row_sample *sample)
+static inline struct row_sums *sums_of(struct row *row, bool is_baseline)
 {
-	uint64_t *self = sample->is_baseline ? &row->baseline.self : &row->sums.self;
-
-	*self = weight_add(*self, sample->weight);
+	return is_baseline ? &row->baseline : &row->sums;
 }
 
 /* The index of the frame that holds the sample's address. The stack is not empty. */
@@ -104,7 +95,8 @@ static inline size_t find_holder(struct rows *rows, struct ids frames)
 	return holder;
 }
 
-static void add_relatives(struct rows *rows, const struct row_sample *sample, size_t self)
+static NEVER_INLINE void add_relatives(struct rows *rows, const struct row_sample *sample,
+				       uint64_t context, size_t self)
 {
 	bool wants_callers = rows->options->relation == ROWS_CALLERS;
 	const uint32_t *frames = sample->frames.items;
@@ -112,15 +104,31 @@ static void add_relatives(struct rows *rows, const struct row_sample *sample, si
 	for (size_t callee = 0; callee + 1 < sample->frames.count; callee++) {
 		if (!facts_of(rows, frames[callee + !wants_callers])->is_in_focus)
 			continue;
-		struct frame_facts *facts = facts_of(rows, frames[callee + wants_callers]);
+		struct row *row = row_of(rows, frames[callee + wants_callers], context);
 
-		find_row(rows, facts, (uint64_t)sample->event << 32 | sample->key);
-		struct row *row = &rows->list.items[facts->row];
-
-		row->samples += !sample->is_baseline && row->last_sample != rows->serial;
-		add_to_total(rows, sample, frames[callee + wants_callers]);
 		if (callee == self)
-			add_to_self(row, sample);
+			sums_of(row, sample->is_baseline)->self += sample->weight;
+		if (row->last_sample == rows->serial)
+			continue;
+		row->last_sample = rows->serial;
+		row->samples += !sample->is_baseline;
+		sums_of(row, sample->is_baseline)->total += sample->weight;
+	}
+}
+
+/* It is inlined twice, so that the loop has no need to ask about the baseline. */
+static ALWAYS_INLINE void add_frames(struct rows *rows, struct ids frames, uint64_t context,
+				     uint64_t weight, size_t self, bool is_baseline)
+{
+	uint64_t serial = rows->serial;
+	struct row *row = row_of(rows, frames.items[self], context);
+
+	sums_of(row, is_baseline)->self += weight;
+	row->samples += !is_baseline;
+	for (size_t i = 0; i < frames.count; i++) {
+		row = row_of(rows, frames.items[i], context);
+		sums_of(row, is_baseline)->total += row->last_sample == serial ? 0 : weight;
+		row->last_sample = serial;
 	}
 }
 
@@ -128,26 +136,20 @@ void rows_add(struct rows *rows, const struct row_sample *sample)
 {
 	static const uint32_t no_frame; /* stands for an empty stack */
 	struct ids frames = sample->frames.count ? sample->frames : (struct ids){ &no_frame, 1 };
-	size_t holder = find_holder(rows, frames);
-	size_t self = rows->options->detail & DETAIL_LINE ? 0 : holder;
+	uint64_t context = (uint64_t)sample->event << 32 | sample->key;
+	bool has_lines = rows->options->detail & DETAIL_LINE;
+	size_t holder = find_holder(rows, frames), self = has_lines ? 0 : holder;
 
 	rows->serial++;
 	if (UNLIKELY(rows->options->relation != ROWS_ALL)) {
-		add_relatives(rows, sample, self);
-		return;
+		add_relatives(rows, sample, context, self);
+	} else if (UNLIKELY(sample->is_baseline)) {
+		add_frames(rows, frames, context, sample->weight, self, true);
+	} else {
+		add_frames(rows, frames, context, sample->weight, self, false);
+		if (UNLIKELY(has_lines))
+			row_of(rows, frames.items[holder], context)->held += sample->weight;
 	}
-	for (size_t i = 0; i <= holder; i++) {
-		struct row *row = add_to_total(rows, sample, frames.items[i]);
-
-		if (i == self) {
-			add_to_self(row, sample);
-			row->samples += !sample->is_baseline;
-		}
-		if (i == holder && !sample->is_baseline)
-			row->held = weight_add(row->held, sample->weight);
-	}
-	for (size_t i = holder + 1; i < frames.count; i++)
-		add_to_total(rows, sample, frames.items[i]);
 }
 
 row_list *rows_list(struct rows *rows)

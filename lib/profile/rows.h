@@ -31,8 +31,8 @@ struct row_sums {
 struct row {
 	uint32_t event, key, frame;
 	struct row_sums sums, baseline;
-	uint64_t samples; /* that make up `self`; for callers and callees, `total` */
-	uint64_t held;	  /* the weight at addresses that the frame holds, inlined code included */
+	uint64_t samples;     /* that make up `self`; for callers and callees, `total` */
+	uint64_t held;	      /* for rows with lines: `self`, but with inlined code in its holder */
 	uint64_t last_sample; /* the serial number of the last one that was added to `total` */
 };
 

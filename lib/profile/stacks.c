@@ -1,8 +1,8 @@
 #include "profile/stacks.h"
 
 #include "base/buffer.h"
+#include "base/malloc_tuning.h"
 #include "base/map.h"
-#include "profile/weight.h"
 
 /*
  * A record holds a stack's sums, and then its event, its frames and a 0, each in LEB128. No other
@@ -77,17 +77,19 @@ static inline uint8_t *pack_id(uint8_t *at, uint32_t id)
 	return at + 1 + is_long;
 }
 
+/* A 0 follows the last id, so two bytes can always be read. */
 static inline uint32_t unpack_id(const uint8_t **at)
 {
-	uint32_t id = 0;
+	const uint8_t *bytes = *at;
+	uint32_t is_long = bytes[0] >> 7, second = bytes[1] & -is_long;
+	uint32_t id = (bytes[0] & 0x7f) | (second & 0x7f) << 7;
 
-	for (unsigned shift = 0;; shift += 7) {
-		uint8_t byte = *(*at)++;
-
-		id |= (uint32_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return id;
+	*at += 1 + is_long;
+	for (unsigned shift = 14, last = second; UNLIKELY(last >= 0x80); shift += 7) {
+		last = *(*at)++;
+		id |= (last & 0x7f) << shift;
 	}
+	return id;
 }
 
 static void grow_table(struct stacks *stacks)
@@ -95,6 +97,7 @@ static void grow_table(struct stacks *stacks)
 	size_t capacity = MAX(2 * stacks->capacity, 1024);
 	struct slot *slots = xcalloc(capacity, sizeof(*slots));
 
+	prefer_huge_pages(slots, capacity * sizeof(*slots));
 	for (size_t old = 0; old < stacks->capacity; old++) {
 		size_t i = stacks->slots[old].hash;
 
@@ -153,7 +156,7 @@ void stacks_add(struct stacks *stacks, uint32_t event, struct ids frames,
 	stored_sum *stored = sums_of(stacks, find_or_add(stacks, event, frames));
 
 	for (unsigned i = 0; i < stacks->sum_count; i++)
-		stored[i] = weight_add(stored[i], sums[i]);
+		stored[i] += sums[i];
 }
 
 /* A part of the sorted entries whose stacks agree up to their keys. */
@@ -190,11 +193,13 @@ static struct sort_entry *partition(struct range range, uint64_t limit)
 	struct sort_entry *rest = range.start;
 
 	for (struct sort_entry *entry = range.start; entry < range.end; entry++) {
-		struct sort_entry moved = *entry; /* always swapping is cheaper than a branch */
+		bool is_below = entry->key < limit;
+		char moved[sizeof(*entry)]; /* always swapping is cheaper than a branch */
 
+		memcpy(moved, entry, sizeof(moved));
 		*entry = *rest;
-		*rest = moved;
-		rest += moved.key < limit;
+		memcpy(rest, moved, sizeof(moved));
+		rest += is_below;
 	}
 	return rest;
 }

@@ -85,8 +85,8 @@ static void split(const struct annotation *annotation, const struct row *rows, s
 		struct group *group = &vec_last(groups);
 
 		group->count++;
-		group->self = weight_add(group->self, rows[i].sums.self);
-		group->held = weight_add(group->held, rows[i].held);
+		group->self += rows[i].sums.self;
+		group->held += rows[i].held;
 	}
 	vec_sort(groups, compare_groups);
 }

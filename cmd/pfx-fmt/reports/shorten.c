@@ -6,7 +6,12 @@
 
 size_t text_width(struct bytes text)
 {
-	return u8_width(text.data, text.size, "UTF-8");
+	size_t ascii = 0; /* nearly all names are, and the library is slow */
+
+	while (ascii < text.size && text.data[ascii] < 0x80)
+		ascii++;
+	return ascii +
+	       (ascii < text.size ? u8_width(text.data + ascii, text.size - ascii, "UTF-8") : 0);
 }
 
 /* How many bytes at one end of the text fit in `width` columns. */

@@ -387,6 +387,14 @@ void trace_steps_destroy(struct trace_steps *steps)
 	free(steps);
 }
 
+bool trace_steps_need_no_escapes(const struct trace_steps *steps)
+{
+	vec_each(step, &steps->steps)
+		if (step->letter == 's' || step->extension)
+			return false;
+	return true;
+}
+
 static void add_hex(struct buffer *out, uint64_t value)
 {
 	buffer_add_string(out, "0x");

@@ -21,5 +21,8 @@ void trace_steps_destroy(struct trace_steps *steps);
 void trace_steps_run(const struct trace_steps *steps, struct bytes payload, function_finder *find,
 		     void *context, struct buffer *out);
 
+/* Whether the text is always printable ASCII, as it has only numbers between the format's words. */
+bool trace_steps_need_no_escapes(const struct trace_steps *steps);
+
 /* The value that libtraceevent gives to an entry of __print_flags or __print_symbolic, or -1. */
 int64_t trace_flag_value(const char *text);

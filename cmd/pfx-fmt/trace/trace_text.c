@@ -8,7 +8,7 @@
 
 /* How one event is printed: by steps if its format allows, and otherwise by libtraceevent. */
 struct trace_printing {
-	bool is_prepared;
+	bool is_prepared, needs_no_escapes;
 	const struct tracepoint *tracepoint;
 	struct trace_steps *steps;
 	struct trace_library *library;
@@ -79,7 +79,9 @@ static void prepare(struct trace_text *text, struct trace_printing *printing)
 	if (!printing->tracepoint)
 		return;
 	printing->steps = trace_steps_create(printing->tracepoint);
-	if (!printing->steps)
+	if (printing->steps)
+		printing->needs_no_escapes = trace_steps_need_no_escapes(printing->steps);
+	else
 		printing->library = trace_library_create(
 			printing->tracepoint, sample_host(text->printer->catalog, text->sample));
 }
@@ -132,9 +134,11 @@ void trace_text_add(struct trace_text *text, const struct sample *sample, bool k
 {
 	size_t start = out->size;
 
-	buffer_room(out, 0); /* so that even an empty text has an address */
 	trace_text_add_raw(text, sample, out);
 	const struct trace_printing *printing = &text->events.items[sample->event];
+
+	if (printing->needs_no_escapes || out->size == start)
+		return;
 	struct bytes raw = bytes_of(out->data + start, out->size - start);
 
 	if (LIKELY(!printing->library) || !keeps_lines ||
