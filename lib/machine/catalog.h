@@ -112,6 +112,7 @@ enum site_flags {
 
 struct source_line {
 	uint32_t file, number;
+	uint32_t function_line; /* where its function starts; known only for Go, and otherwise 0 */
 };
 
 /* A function that was inlined at a site, and the line within that function. */
@@ -125,6 +126,7 @@ struct site {
 	uint32_t symbol;
 	uint64_t offset;
 	uint64_t linked_address; /* as a debugger has it; the offset, if the binary is unknown */
+	uint64_t function_start; /* for a site without a symbol: a linked address from CFI, or 0 */
 	struct source_line line; /* within `symbol`, if there are inline frames */
 	uint32_t first_inline;	 /* in the catalog's `inlines`, innermost first */
 	uint16_t inline_count;

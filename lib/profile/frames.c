@@ -80,6 +80,9 @@ static char *name_unknown(const struct frame_table *table, const struct frame *f
 	bool has_brackets = name[0] == '[' && ends_with(name, "]");
 	int length = (int)strlen(name) - 2 * has_brackets;
 
+	if (frame->site->function_start)
+		return xasprintf("[%.*s+%#lx]", length, name + has_brackets,
+				 frame->site->function_start);
 	return xasprintf("[%.*s]", length, name + has_brackets);
 }
 
@@ -133,6 +136,7 @@ uint32_t frame_table_add(struct frame_table *table, const struct catalog *catalo
 	if (frame->line.file && (table->detail & DETAIL_LINE)) {
 		copy.file = add_text(table, catalog_string(catalog, frame->line.file));
 		copy.line = frame->line.number;
+		copy.function_line = frame->line.function_line;
 	}
 	return intern(table, copy, table->detail);
 }

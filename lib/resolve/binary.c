@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 #include "resolve/dwarf/debug_info.h"
 #include "resolve/dwarf/file.h"
+#include "resolve/unwind/functions.h"
 #include "resolve/unwind/table.h"
 #include "symtab/elf_symbols.h"
 
@@ -23,6 +24,7 @@ struct binary {
 	struct debug_info *debug_info;
 	bool has_read_symbols, has_read_debug_info;
 	struct unwind_table *unwind_table;
+	struct function_bounds *function_bounds;
 	struct dwarf_file frames; /* .debug_frame, once the unwind table has asked for it */
 
 	bool has_changed;
@@ -42,6 +44,7 @@ void binary_destroy(struct binary *binary)
 	if (!binary)
 		return;
 	unwind_table_destroy(binary->unwind_table);
+	function_bounds_destroy(binary->function_bounds);
 	debug_info_destroy(binary->debug_info);
 	dwarf_file_close(&binary->frames);
 	symbol_table_release(&binary->symbols);
@@ -300,4 +303,12 @@ struct unwind_table *binary_unwind_table(struct binary *binary)
 		binary->unwind_table =
 			unwind_table_create(binary->with_code, open_debug_frames, binary);
 	return binary->unwind_table;
+}
+
+/* This is not worth a download, so it makes do with the files that have been found. */
+uint64_t binary_function_start(struct binary *binary, uint64_t address)
+{
+	if (!binary->function_bounds && binary->with_code)
+		binary->function_bounds = function_bounds_create(binary->with_code);
+	return binary->function_bounds ? function_bounds_find(binary->function_bounds, address) : 0;
 }

@@ -38,3 +38,5 @@ const struct symbol_table *binary_symbols(struct binary *binary);
 struct debug_info *binary_debug_info(struct binary *binary);
 /* NULL if the file that ran was not found. */
 struct unwind_table *binary_unwind_table(struct binary *binary);
+/* The start of the function that holds a linked address, from the CFI. 0 if it is unknown. */
+uint64_t binary_function_start(struct binary *binary, uint64_t address);

@@ -250,6 +250,7 @@ static struct source_line add_line(struct resolver *resolver, const struct sourc
 		.file = frame->path ? catalog_add_string(&resolver->machine->catalog, frame->path)
 				    : 0,
 		.number = frame->line,
+		.function_line = frame->function_line,
 	};
 }
 
@@ -285,6 +286,9 @@ static bool describe_from_binary(struct resolver *resolver, struct site *site,
 		return false;
 	if (!described.symbol)
 		name_from_table(resolver, &described, binary_symbols(binary));
+	if (!described.symbol && !described.function_start)
+		described.function_start = binary_function_start(
+			binary, described.linked_address - site_step_back(site));
 	if (wanted_source && binary_debug_info(binary))
 		add_source(resolver, binary_debug_info(binary), &described, wanted_source);
 	/* Its files are mapped, so what was read while one was being overwritten is not to be used.

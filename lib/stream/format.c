@@ -209,7 +209,15 @@ void code_site(struct codec *codec, struct site *site, struct inline_frame *inli
 	for (size_t i = 0; i < site->inline_count && !codec->is_invalid; i++) {
 		code_id(codec, STREAM_STRING, &inlines[i].name);
 		code_line(codec, &inlines[i].line);
+		if (!codec->out)
+			inlines[i].line.function_line = 0;
 	}
+	if (codec->is_invalid || (!codec->out && !cursor_left(&codec->in)))
+		return; /* the record ends here in streams of pfx 0.1 */
+	NUMBER(site->function_start);
+	NUMBER(site->line.function_line);
+	for (size_t i = 0; i < site->inline_count; i++)
+		NUMBER(inlines[i].line.function_line);
 }
 
 void code_location(struct codec *codec, struct location *location)

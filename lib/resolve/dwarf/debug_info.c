@@ -38,6 +38,7 @@ struct unit {
 	VEC(struct call) calls;
 	ranges call_ranges;
 	struct line_table *lines;
+	bool is_go; /* known once `lines` is */
 };
 
 struct debug_info {
@@ -278,11 +279,20 @@ static bool call_holds(const struct unit *unit, const struct call *call, uint64_
 
 static struct line_table *lines_of(struct debug_info *info, struct unit *unit)
 {
-	if (!unit->lines)
+	if (!unit->lines) {
+		unit->is_go = dwarf_srclang(&unit->die) == DW_LANG_Go;
 		unit->lines = line_table_create(&info->line_sections,
 						number_of(&unit->die, DW_AT_stmt_list, UINT64_MAX),
 						text_of(info, &unit->die, DW_AT_comp_dir));
+	}
 	return unit->lines;
+}
+
+static uint32_t function_line(const struct unit *unit, Dwarf_Die *function)
+{
+	int line;
+
+	return unit->is_go && !dwarf_decl_line(function, &line) ? line : 0;
 }
 
 /* Adds a frame for each inlined call at the address, outermost first, after that of its caller. */
@@ -315,6 +325,7 @@ static void add_inlined_frames(struct debug_info *info, struct unit *unit, uint6
 		vec_add(out)->name = text_of(info, die, DW_AT_linkage_name)
 					     ?: text_of(info, die, DW_AT_MIPS_linkage_name)
 					     ?: text_of(info, die, DW_AT_name);
+		vec_last(out).function_line = function_line(unit, die);
 		end = call->end;
 		i++;
 	}
@@ -335,6 +346,10 @@ void debug_info_find(struct debug_info *info, uint64_t address, bool inlines, bo
 		vec_last(out).path = line_table_path(unit->lines, row.file);
 		vec_last(out).line = row.line;
 	}
+	struct function *holder = unit && unit->is_go ? find_function(info, unit, address) : NULL;
+
+	if (holder)
+		out->items[0].function_line = function_line(unit, &holder->die);
 	for (size_t i = 0, j = out->count - 1; i < j; i++, j--) {
 		struct source_frame outer = out->items[i];
 

@@ -23,6 +23,7 @@ struct source_frame {
 	const char *name; /* mangled; none for the last frame, which the symbol table names */
 	const char *path;
 	uint32_t line;
+	uint32_t function_line; /* Go's compiler needs this in a profile; 0 for other languages */
 };
 
 typedef VEC(struct source_frame) source_frames;
