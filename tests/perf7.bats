@@ -114,9 +114,11 @@ one_line_each() { awk -v RS= '{ $1 = $1; print }'; }
 	for options in -g '-z --switch-events' '--call-graph dwarf -F 99' '-e {cpu-clock,sched:sched_process_exec}'; do
 		# shellcheck disable=SC2086
 		pfx-record -q $options ./chain >raw
+		pfx-fmt -q -G -F tid,time --ns raw >ours
+		[ -s ours ]
 		for perf in perf-6.1 perf-6.12 perf-7; do
 			echo "$perf, with $options"
-			$perf script -G -F tid,time --ns -i - <raw 2>warnings | diff -w - <(pfx-fmt -q -G -F tid,time --ns raw)
+			$perf script -G -F tid,time --ns -i - <raw 2>warnings | diff -w ours -
 			$perf report --header-only -i - <raw 2>>warnings >header
 			has "$(<header)" hostname
 			equal "$(<warnings)" ''
