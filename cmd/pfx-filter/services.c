@@ -28,11 +28,11 @@ static void show_arrays(struct services *services, const struct sample *sample)
 	size_t branch_words = ALIGN_UP(branches.size, 8) / 8;
 
 	vec_reserve(&services->aligned, branch_words + payload.size / 8 + 2);
-	if (sample_has(sample, PART_BRANCHES)) {
+	if (branches.data) {
 		view->brstack = memcpy(services->aligned.items, branches.data, branches.size);
 		view->brstack_nr = sample_branch_count(sample);
 	}
-	if (sample_has(sample, PART_PAYLOAD)) {
+	if (payload.data) {
 		view->raw_data =
 			memcpy(services->aligned.items + branch_words, payload.data, payload.size);
 		view->raw_size = payload.size;
@@ -166,11 +166,14 @@ static const struct perf_dlfilter_al *resolve_addr(void *context)
 {
 	struct services *services = during_hook(context);
 
-	if (!services || !services->view.addr_correlates_sym)
+	if (!services)
+		return NULL;
+	struct ids location = sample_ids(services->sample, PART_ADDRESS_LOCATION);
+
+	if (!location.count)
 		return NULL;
 	if (!services->address_place.size)
-		describe(services, sample_ids(services->sample, PART_ADDRESS_LOCATION).items[0],
-			 &services->address_place);
+		describe(services, location.items[0], &services->address_place);
 	return &services->address_place;
 }
 

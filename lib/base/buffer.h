@@ -38,7 +38,8 @@ static inline void *buffer_extend(struct buffer *buffer, size_t size)
 
 static inline void buffer_add(struct buffer *buffer, const void *data, size_t size)
 {
-	if (size)
+	/* The analyzer loses sight of the rule that only empty bytes have no data. */
+	if (size) /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker) */
 		memcpy(buffer_extend(buffer, size), data, size);
 }
 

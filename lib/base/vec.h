@@ -37,7 +37,9 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *capacity, s
 	({                                                                                         \
 		size_t slot_ = (index);                                                            \
 		if (UNLIKELY(slot_ >= (vec)->count)) {                                             \
-			vec_reserve(vec, slot_ + 1);                                               \
+			if (slot_ >= (vec)->capacity)                                              \
+				(vec)->items = vec_grow((vec)->items, &(vec)->capacity, slot_ + 1, \
+							VEC_ITEM_SIZE(vec));                       \
 			memset((vec)->items + (vec)->count, 0,                                     \
 			       (slot_ + 1 - (vec)->count) * VEC_ITEM_SIZE(vec));                   \
 			(vec)->count = slot_ + 1;                                                  \

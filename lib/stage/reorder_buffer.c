@@ -194,6 +194,7 @@ static struct error *pass_finished(struct reorder_buffer *buffer, struct held_sa
 static struct error *advance(struct reorder_buffer *buffer, uint64_t round)
 {
 	for (struct held_sample *first; (first = TAILQ_FIRST(&buffer->in_place));) {
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): TAILQ_REMOVE did unlink it. */
 		TRY(pass_queued(buffer, first->place));
 		size_t waiting = item_queue_bytes(&buffer->queue) + buffer->held_bytes;
 

@@ -52,7 +52,7 @@ int filter_event(void *data, const struct perf_dlfilter_sample *sample, void *ct
 		void *volatile block = malloc(5000), *volatile next = malloc(5000);
 
 		release(block);
-		release(block);
+		release(block); /* NOLINT(clang-analyzer-unix.Malloc): on purpose */
 		release(next);
 	}
 	if (!strcmp(data, "reopen") && sample->period == 1003)

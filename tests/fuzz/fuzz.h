@@ -38,5 +38,5 @@ static inline void read_recording(struct bytes recording)
 
 	while (rest)
 		words[count++] = strsep(&rest, " ");
-	(strcmp(words[0], "fmt") ? pfx_decode_main : pfx_fmt_main)(count, words);
+	(strcmp(line, "fmt") ? pfx_decode_main : pfx_fmt_main)(count, words);
 }

@@ -42,7 +42,7 @@ static bool check_line(char *line, const char *machine)
 		mnemonic = strtok_r(line, " \t\n", &line);
 	while (mnemonic && is(mnemonic, " rep repz bnd notrack data16 addr32 rex.W cs ds "));
 	/* objdump joins fwait to the instruction after it. */
-	if (!mnemonic || (!is_arm64 && (uint8_t)code.data[0] == 0x9b))
+	if (!mnemonic || !code.data || (!is_arm64 && (uint8_t)code.data[0] == 0x9b))
 		return false;
 	size_t size = code.size;
 	uint64_t at = strtoull(address, NULL, 16);

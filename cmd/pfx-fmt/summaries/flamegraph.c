@@ -87,7 +87,7 @@ static void lay_out(struct graph *graph)
 		}
 		for (size_t depth = shared; depth < height; depth++)
 			vec_push(&open, (struct open_box){ id_at(&stack, depth), x, done });
-		if (stack.sums[SUM_WEIGHT]) {
+		if (open.count && stack.sums[SUM_WEIGHT]) {
 			done += stack.sums[SUM_WEIGHT];
 			vec_last(&open).own_width = width_of(graph, &stack);
 			x += vec_last(&open).own_width;
