@@ -27,7 +27,7 @@ one_line_each() { awk -v RS= '{ $1 = $1; print }'; }
 		script7 -i raw -F $fields | diff - ours
 	done
 	perf-7 record -qN -e cpu-clock:u -F 500 -g -o - ./chain >raw
-	pfx-fmt -F $fields raw | diff <(script7 -i - -F $fields <raw) -
+	pfx-symbolize -q --no-inline raw | pfx-fmt | same_text <(script7 -i - <raw) -
 }
 
 @test "the features that perf 7 added are in the header" {
