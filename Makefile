@@ -25,7 +25,7 @@ LIBS_record = $(call found,-lbpf) -lpfm -ltracefs $(LIBS_resolve)
 LIBS_filter = $(LIBS_resolve) $(call found,-lZydis)
 LIBS_symbolize := $(LIBS_resolve)
 LIBS_fmt := -lprotobuf-c -lunistring
-link = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(LIB) $(1) -ltraceevent -ldeflate -lzstd $(LDLIBS)
+link = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(LIB) $(1) -ltraceevent -ldeflate -lzstd -ldl $(LDLIBS)
 
 FILTER_SOURCES := $(wildcard cmd/pfx-filter/filters/*.c)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(FILTER_SOURCES),$(wildcard $(1))))
