@@ -9,7 +9,7 @@ pprof() { GOTOOLCHAIN=local CGO_ENABLED=0 go tool pprof -symbolize=none "$@" pro
 record_demo() {
 	needs_recording
 	gcc -O2 -g -static -o demo "$TESTS/demo/demo.c"
-	pfx-record -q -e cpu-clock:u -F 1000 --call-graph dwarf --duration 0.4 ./demo >raw
+	pfx-record -q -e cpu-clock:u -F 1000 --call-graph dwarf ./demo >raw
 	pfx-symbolize -q --no-inline --srcline raw >stream
 	pfx-fmt --format folded stream | folded_leaves >expected
 	has "$(cat expected)" find_slot
