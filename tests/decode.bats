@@ -104,10 +104,10 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 	needs_namespaces && program counts
 	on() { unshare -upf --mount-proc sh -c "hostname $1; exec pfx-record -q $2 -e cpu-clock ./counts name $1"; }
 	# Through files, since the merge does not wait for long for a live input that is silent.
-	on a -z >a &
-	on b '-k realtime' >b
+	on a -z >first &
+	on b '-k realtime' >second
 	wait $!
-	pfx-decode a b | pfx-symbolize | columns time,host,comm,sym >out
+	pfx-decode first second | pfx-symbolize | columns time,host,comm,sym >out
 	sort -c -k1,1n -s out
 	equal "$(grep $'\tspin$' out | cut -f2,3 | sort -u | xargs)" 'a a b b'
 }

@@ -35,6 +35,6 @@ prints_golden() {
 @test "the fields of hardware events, and the kernel's names, print as in perf" { prints_golden by_pfx forged; }
 
 @test "the golden text is what perf prints" {
-	needs perf-6.12
+	needs_perf && needs_namespaces
 	for text in "$GOLDEN"/*.txt; do prints_golden by_perf "$(basename "$text" .txt)"; done
 }

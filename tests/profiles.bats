@@ -15,7 +15,7 @@ pprof() { go tool pprof -symbolize=none "$@" profile; }
 		strip shares
 		pfx-record -q -e cpu-clock:u -F 500 -g ./shares | pfx-symbolize -q >stream
 		equal "$(pfx-fmt --format report --no-header stream | awk 'NR == 1 { print $4 }')" "$work"
-		pfx-fmt --format folded stream >folded
+		pfx-fmt --format=folded stream >folded
 		has "$(cat folded)" "$three;$work " && has "$(cat folded)" "$one;$work "
 		has "$(pfx-fmt --format pprof stream | gzip -d | tr -d '\0')" "$work"
 		has "$(pfx-fmt -F ip,sym stream)" '[unknown]'

@@ -171,6 +171,7 @@ print("1 cycles app 1", ";".join(names[9000:]))
 for _ in range(20000):
     pool = random.choice((names[:2], names[120:135], names))
     print("1 cycles app", random.randrange(9), ";".join(random.choices(pool, k=random.randint(1, 14))))' >lines
+	# shellcheck disable=SC2094
 	tool make_stream <lines | pfx-fmt --format folded -F -comm |
 		diff - <(awk '{ sum[$5] += $4 } END { for (stack in sum) print stack, sum[stack] }' lines | LC_ALL=C sort)
 }

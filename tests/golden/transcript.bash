@@ -16,8 +16,10 @@ transcript() {
 	done < <(grep '^\$' "$GOLDEN/$2.txt")
 }
 
+# perf would look for the program in the mount namespace of whatever has the recorded pid here.
 by_perf() {
-	perf-6.12 script --no-inline --symfs symfs --kallsyms "$GOLDEN/kallsyms" -i "$@" 2>/dev/null |
+	unshare -pf --mount-proc perf-6.12 script --no-inline --symfs symfs \
+		--kallsyms "$GOLDEN/kallsyms" -i "$@" 2>/dev/null |
 		sed '/^# missing features/s/(null) //g' # for those that this perf was built without
 }
 
