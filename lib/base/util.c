@@ -76,11 +76,11 @@ uint64_t clock_now(clockid_t clock)
 	return timespec_ns(now);
 }
 
-void close_descriptor(const int *fd)
+void close_descriptor(int *fd)
 {
 	int saved = errno;
 
 	if (*fd >= 0)
-		close(*fd);
+		close(take_descriptor(fd));
 	errno = saved;
 }

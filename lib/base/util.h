@@ -139,5 +139,5 @@ static inline void free_pointer(void *pointer)
 	free(*(void **)pointer);
 }
 
-/* Keeps errno, and accepts -1. */
-void close_descriptor(const int *fd);
+/* Sets the descriptor to -1, which it also accepts. Keeps errno. */
+void close_descriptor(int *fd);

@@ -85,7 +85,6 @@ struct error *output_open(struct output *output, const char *path, unsigned flag
 				    "pipe it to the next tool, or use -o FILE");
 	if (error) {
 		close_descriptor(&output->fd);
-		output->fd = -1;
 		return error;
 	}
 	examine(output);

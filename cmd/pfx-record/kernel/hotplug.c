@@ -31,7 +31,6 @@ static void close_sentinel(struct sentinel *sentinel)
 {
 	close_descriptor(&sentinel->member);
 	close_descriptor(&sentinel->leader);
-	sentinel->leader = sentinel->member = -1;
 }
 
 static bool open_sentinel(struct sentinel *sentinel)
@@ -103,7 +102,6 @@ struct error *hotplug_start(struct hotplug *hotplug, hotplug_handler *handle, vo
 	if (!failure)
 		return NULL;
 	close_descriptor(&hotplug->stop);
-	hotplug->stop = -1;
 	return error_new("cannot watch for CPUs that come online: %s", strerror(failure));
 }
 
