@@ -24,14 +24,34 @@ load helpers
 	cmp /bin/true binary.old
 }
 
+# bats test_tags=check,promise:inputs
+@test "it also keeps a list, and a recording that another program unpacks" {
+	tool forge >raw
+	for names in $'app\nother\n' $'Thread 1\napp' $'\357\273\277app\r\n' $'map<a, b>::at\napp'; do
+		printf %s "$names" | tee copy >list
+		{ sleep 0.1 && pfx-filter -i raw --comms file://list; } | columns comm -o list
+		cmp copy list.old
+		equal "$(wc -l <list)" 6
+	done
+	for packer in 'gzip -n' gzip xz; do
+		$packer -c raw | tee copy >packed
+		# shellcheck disable=SC2094
+		$packer -d <packed | pfx-fmt -q -o packed
+		cmp copy packed.old
+	done
+}
+
 # bats test_tags=check
 @test "an earlier result is simply replaced" {
 	tool forge >raw
 	for _ in 1 2; do
 		pfx-decode -q raw -o stream
-		pfx-decode -q raw | pfx-fmt -q -o text
+		pfx-decode -q raw | pfx-fmt -q -G -o plain
+		for format in text csv tsv jsonl report folded flamegraph pprof; do
+			pfx-decode -q raw | pfx-fmt -q --format $format -o $format
+		done
 	done
-	equal "$(echo *)" 'raw stream text'
+	equal "$(echo *)" 'csv flamegraph folded jsonl plain pprof raw report stream text tsv'
 }
 
 @test "-o refuses the file of a list, a filter, a script, --kallsyms and --vmlinux" {
@@ -64,6 +84,8 @@ load helpers
 		printf '\357\273\277app\r\nnaïve\r\n' | iconv -f UTF-8 -t $encoding >names
 		equal "$(pfx-filter -q -i raw --comms file://names | columns comm | wc -l)" 6
 	done
+	printf '\357\273\277%s\n' other app >joined
+	equal "$(pfx-filter -q -i raw --comms file://joined | columns comm | wc -l)" 6
 	echo app | iconv -t UTF-16LE >unmarked
 	printf '\377\376a' >truncated
 	refuses 2 'save it as UTF-8' pfx-filter -i raw --comms file://unmarked

@@ -60,9 +60,12 @@ static struct error *add_lines(string_vec *list, const char *path)
 	AUTO(buffer_release) struct buffer text = {};
 
 	TRY(text_file_read(path, &text));
-	for (char *rest = buffer_string(&text), *line; (line = strtok_r(rest, "\r\n", &rest));)
+	for (char *rest = buffer_string(&text), *line; (line = strtok_r(rest, "\r\n", &rest));) {
+		/* Files that were joined with cat(1) each bring their own mark. */
+		line += starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
 		if (*(line += strspn(line, " \t")))
 			vec_push(list, copy_without_end_blanks(bytes_of_string(line)));
+	}
 	return NULL;
 }
 

@@ -41,8 +41,8 @@ bool text_to_utf8(struct buffer *text)
 {
 	const char *encoding = wide_encoding(buffer_bytes(text));
 
-	if (has_mark(buffer_bytes(text), "\xef\xbb\xbf", 3))
-		buffer_drop(text, 3);
+	if (has_mark(buffer_bytes(text), BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		buffer_drop(text, strlen(BYTE_ORDER_MARK));
 	return !encoding || convert(text, encoding);
 }
 

@@ -7,6 +7,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf" /* in UTF-8 */
+
 /* Whether the text starts with the byte order mark of UTF-16 or UTF-32. */
 bool text_is_wide(struct bytes start);
 

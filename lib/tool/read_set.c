@@ -1,15 +1,14 @@
 #include "tool/read_set.h"
 
-#include <ctype.h>
 #include <elf.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "io/output.h"
 #include "os/file.h"
-#include "raw/reader.h"
-#include "stream/reader.h"
 
 void read_set_release(struct read_set *set)
 {
@@ -56,23 +55,36 @@ static bool holds_file(const char *input, const struct stat *wanted)
 	return holds;
 }
 
-/* A line of kallsyms starts with an address of 16 digits, and a letter between spaces. */
-static bool is_kallsyms(const char *start)
+/* Whether a file starts as the usual results of pfx-fmt do. `text` holds its first bytes. */
+static bool is_result(char *text, size_t size)
 {
-	return strspn(start, "0123456789abcdef") == 16 && start[16] == ' ' &&
-	       isalpha((uint8_t)start[17]) && start[18] == ' ';
+	static const char *const first_lines[] = {
+		"  *",						  /* text */
+		"*[0-9].[0-9][0-9][0-9]*: *",			  /* text with call chains */
+		"# @(========|* samples*)",			  /* a header, or a report */
+		"[a-z]*([a-z_.])[,\t][a-z]*([a-z0-9_.,\t])?(\r)", /* a table */
+		"*;@(* +([0-9])|*;*;*)",			  /* folded stacks */
+		"@({\"|<[?]xml)*",				  /* JSON, or SVG */
+	};
+
+	/* gzip(1) stores the operating system in its header, and pfx-fmt stores "unknown". */
+	if (size >= 10 && starts_with(text, "\037\213"))
+		return !memcmp(text + 3, "\0\0\0\0", 5) && text[9] == '\377';
+	text[strcspn(text, "\n")] = '\0';
+	for (size_t i = 0; i < COUNT_OF(first_lines); i++)
+		if (!fnmatch(first_lines[i], text, FNM_EXTMATCH))
+			return true;
+	return false;
 }
 
 static bool may_be_read(const char *path, bool has_earlier_stage)
 {
 	AUTO_CLOSE int fd = file_open_regular(path);
-	char text[32] = {};
+	char text[256] = {};
 	ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof(text) - 1);
-	struct bytes start = bytes_of(text, MAX(size, 0));
 
 	return starts_with(text, ELFMAG) ||
-	       (has_earlier_stage && (raw_has_magic(start) || stream_has_magic(start) ||
-				      is_zstd(start) || is_kallsyms(text)));
+	       (has_earlier_stage && size > 0 && !is_result(text, size));
 }
 
 static struct error *keep_as_old(const char *output, struct report *report)

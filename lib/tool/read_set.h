@@ -22,8 +22,9 @@ void read_set_add_pipe(struct read_set *set, int fd);
  * To be called before `output` is opened. It fails if that is a file of the set.
  *
  * The files that an earlier stage reads are not known, and neither are the binaries that will be
- * needed. So a file that looks like one of those is renamed to OUTPUT.old, with a notice. That
- * waits until a pipe delivers something, by which time the earlier stage has opened its input.
+ * needed. So an ELF file is renamed to OUTPUT.old, with a notice, and after a pipe so is any file
+ * but an earlier result. That waits until a pipe delivers something, by which time the earlier
+ * stage has opened its input.
  */
 MUST_CHECK struct error *read_set_protect(const struct read_set *set, const char *output,
 					  struct report *report);
