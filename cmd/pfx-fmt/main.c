@@ -180,7 +180,6 @@ static struct error *run(struct tool *tool, const struct arguments *arguments)
 
 	TRY(tool_open_only_input(tool, &source));
 	add_script_file(tool, arguments->print.script);
-	source.is_last_stage = true;
 	source.has_no_use_for_mappings = true;
 	printer_init(&printer, &arguments->print, tool, &source.machine);
 	tool_add_read_file(tool, arguments->print.summary.baseline);

@@ -8,8 +8,9 @@
 
 struct report {
 	const char *tool;
-	bool quiet;	     /* -q: no notices and no progress */
-	bool progress_shown; /* the cursor is at the end of a progress line */
+	bool quiet;	      /* -q: no notices and no progress */
+	bool has_later_stage; /* a stream is piped on, and its last reader reports its losses */
+	bool progress_shown;  /* the cursor is at the end of a progress line */
 };
 
 /* Something that the user should know, though the work goes on. */

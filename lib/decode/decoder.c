@@ -2,6 +2,7 @@
 
 #include "decode/deferred.h"
 #include "decode/host.h"
+#include "decode/lost_counts.h"
 #include "decode/order.h"
 #include "decode/samples.h"
 #include "decode/sideband.h"
@@ -43,6 +44,9 @@ struct decoder {
 	struct buffer scratch;	  /* for what it points to */
 	struct map_times *map_times;
 	struct counter_samples counters;
+
+	bool has_met_loss;	  /* and has looked up `harmless_losses` */
+	uint64_t harmless_losses; /* how many more records can be lost without costing a mapping */
 
 	struct map noticed;	/* the record types that a notice has been given for */
 	uint64_t guest_samples; /* how many samples of virtual machines were left out */
@@ -98,6 +102,12 @@ void decoder_observe(struct decoder *decoder, raw_observer *observe, void *conte
 {
 	decoder->observe = observe;
 	decoder->observer = context;
+}
+
+void decoder_trust_mappings(struct decoder *decoder)
+{
+	decoder->has_met_loss = true;
+	decoder->harmless_losses = UINT64_MAX;
 }
 
 bool decoder_holds_ids(const struct decoder *decoder)
@@ -196,6 +206,9 @@ static struct error *take_status(struct decoder *decoder, enum read_status statu
 	decoder->is_idle = status == READ_IDLE;
 	if (status == READ_END && decoder->awaits_end_mark)
 		return error_new("truncated at byte %lu: the recorder did not finish",
+				 decoder->input->offset);
+	if (status == READ_END && !decoder->header->events.count)
+		return error_new("truncated at byte %lu: the recording describes no event",
 				 decoder->input->offset);
 	if (status == READ_END)
 		stop(decoder, NULL);
@@ -357,18 +370,46 @@ static bool refuse_short(struct decoder *decoder, const struct raw_record *recor
 	return false;
 }
 
+/* Whether a PERF_RECORD_LOST is known to stand for no mapping. */
+static bool is_harmless_loss(struct decoder *decoder, const struct raw_record *record)
+{
+	struct cursor body = raw_record_body(record);
+
+	if (record->misc & SIDEBAND_MISC_LOSS_HANDLED)
+		return false;
+	if (!decoder->has_met_loss && input_is_mapped(decoder->input))
+		decoder->harmless_losses =
+			count_harmless_losses(decoder->header, decoder->input->mapping);
+	decoder->has_met_loss = true;
+	cursor_u64(&body); /* the event's id */
+	uint64_t lost = cursor_u64(&body);
+
+	if (lost > decoder->harmless_losses)
+		return false;
+	decoder->harmless_losses -= lost;
+	return true;
+}
+
+static bool next_sideband(struct decoder *decoder, struct raw_record record, int event,
+			  struct item *item)
+{
+	/* The flag also tells the later tools of a pipeline. */
+	if (record.type == PERF_RECORD_LOST && is_harmless_loss(decoder, &record))
+		record.misc |= SIDEBAND_MISC_LOSS_HANDLED;
+	*item = (struct item){ ITEM_SIDEBAND, .sideband = &decoder->sideband };
+	return decode_sideband(decoder->header, MAX(event, 0), &record, decoder->machine,
+			       decoder->map_times, &decoder->scratch, &decoder->sideband) ||
+	       refuse_short(decoder, &record);
+}
+
 /* Decodes any record other than a valid sample of the host. Returns false if it makes no item. */
 static NEVER_INLINE bool next_other(struct decoder *decoder, const struct raw_record *record,
 				    int event, struct item *item)
 {
 	if (record->type == PERF_RECORD_CALLCHAIN_DEFERRED) /* though no event asked for them */
 		return false;
-	if (record->type != PERF_RECORD_SAMPLE) {
-		*item = (struct item){ ITEM_SIDEBAND, .sideband = &decoder->sideband };
-		return decode_sideband(decoder->header, MAX(event, 0), record, decoder->machine,
-				       decoder->map_times, &decoder->scratch, &decoder->sideband) ||
-		       refuse_short(decoder, record);
-	}
+	if (record->type != PERF_RECORD_SAMPLE)
+		return next_sideband(decoder, *record, event, item);
 	if (event < 0)
 		stop(decoder, refuse_undeclared(record));
 	else
@@ -422,8 +463,26 @@ static inline bool decode_record(struct decoder *decoder, const struct raw_recor
 	return false;
 }
 
+static void report_distrusted(struct decoder *decoder)
+{
+	const struct strings *names = &decoder->machine->distrusted_libraries;
+	AUTO(buffer_release) struct buffer list = {};
+
+	for (uint32_t id = 1; id <= MIN(names->list.count, DISTRUSTED_LIBRARIES_KEPT - 1); id++)
+		buffer_printf(&list, "%s%s", id > 1 ? ", " : "", strings_get(names, id));
+	if (list.size)
+		report_notice(
+			decoder->report,
+			"samples in %s%s are [unknown] after perf lost records, as other code may have "
+			"been mapped there: if the program unloads no libraries, use %s --trust-mappings",
+			buffer_string(&list),
+			names->list.count == DISTRUSTED_LIBRARIES_KEPT ? " and others" : "",
+			decoder->report->tool);
+}
+
 static struct error *finish(struct decoder *decoder, struct item *item)
 {
+	report_distrusted(decoder);
 	if (decoder->guest_samples)
 		report_notice(decoder->report,
 			      "left out %lu samples of virtual machines' guests, as perf does",

@@ -34,5 +34,8 @@ typedef bool raw_observer(void *context, const struct raw_header *header,
 			  const struct raw_record *record);
 void decoder_observe(struct decoder *decoder, raw_observer *observe, void *context);
 
+/* Keeps the mappings of perf's recordings after lost records, as perf does. Call it first. */
+void decoder_trust_mappings(struct decoder *decoder);
+
 /* Whether it is in the middle of a record, so that the catalog must not be reset yet. */
 bool decoder_holds_ids(const struct decoder *decoder);

@@ -62,6 +62,17 @@ static uint32_t module_in(struct catalog *catalog, const struct process *process
 	return catalog_add_module(catalog, &own)->id;
 }
 
+/* For an address that has no trusted mapping. pfx-record repairs its own losses. */
+static void note_distrusted(struct machine *machine, const struct process *process,
+			    uint64_t address)
+{
+	struct strings *libraries = &machine->distrusted_libraries;
+	const struct mapping *mapping = space_find(&process->space, address);
+
+	if (mapping && libraries->list.count < DISTRUSTED_LIBRARIES_KEPT)
+		strings_add(libraries, bytes_of_string(basename(mapping->module->name)));
+}
+
 uint32_t machine_locate_anew(struct machine *machine, const struct process *context, unsigned mode,
 			     uint64_t address, unsigned kind)
 {
@@ -72,6 +83,8 @@ uint32_t machine_locate_anew(struct machine *machine, const struct process *cont
 		site.module = module_in(&machine->catalog, context, mapping->module);
 		site.offset = site.linked_address = address - mapping->start + mapping->offset;
 		name_from_recording(&machine->catalog, context, address, &site);
+	} else if (context && machine->last_loss.lifetime == MAPPING_LOADED) {
+		note_distrusted(machine, context, address);
 	}
 	return catalog_add_location(
 		&machine->catalog,

@@ -120,6 +120,7 @@ void machine_release(struct machine *machine)
 	map_release(&machine->tasks);
 	map_release(&machine->processes);
 	cgroups_release(&machine->cgroups);
+	strings_release(&machine->distrusted_libraries);
 	free(machine->cache);
 	catalog_release(&machine->catalog);
 }

@@ -79,6 +79,7 @@ enum {
 	EXITED_TASKS_KEPT = 1024, /* samples trail an exit record only briefly */
 	/* With more tasks than this, exit records must be missing, and idle tasks are forgotten. */
 	TASKS_MAX = 1 << 18,
+	DISTRUSTED_LIBRARIES_KEPT = 4,
 };
 
 struct machine {
@@ -95,6 +96,8 @@ struct machine {
 		uint8_t lifetime;
 		uint64_t versions;
 	} last_loss;
+	/* The first few that had an address located in them after one of perf's losses. */
+	struct strings distrusted_libraries;
 	struct {
 		uint32_t host;
 		int32_t tid;

@@ -90,11 +90,16 @@ static struct error *identify(struct source *source)
 	if (raw_has_magic(input->window)) {
 		TRY(decoder_create(input, &source->machine, source->report, &source->decoder));
 		source->format = SOURCE_RAW;
+		if (source->trusts_mappings)
+			decoder_trust_mappings(source->decoder);
 		return NULL;
 	}
 	if (!stream_has_magic(input->window))
 		return refuse(bytes_of(input->window.data, MIN(input->window.size, 256)),
 			      input->decompressor);
+	if (source->trusts_mappings)
+		report_notice(source->report, "--trust-mappings has no effect on a sample stream: "
+					      "give it to the tool that reads perf's recording");
 	source->format = SOURCE_SAMPLES;
 	source->machine.ignores_mappings = source->has_no_use_for_mappings;
 	source->reader = stream_reader_create(input, &source->machine);
@@ -148,7 +153,7 @@ static NEVER_INLINE struct error *review(struct source *source, const struct ite
 		count_losses(&source->losses, item->sideband);
 	if (!error && item->kind != ITEM_END)
 		return NULL;
-	if (source->format == SOURCE_RAW || source->is_last_stage)
+	if (!source->report->has_later_stage)
 		report_losses(source);
 	error = error_first(input_check(&source->input), error);
 	return error_context(error, "%s", source->input.name);

@@ -22,8 +22,7 @@ struct source {
 		struct stream_reader *reader;
 	};
 
-	/* A tool sets this to report the losses in a sample stream, as it does for a recording. */
-	bool is_last_stage;
+	bool trusts_mappings;	      /* see decoder_trust_mappings() */
 	bool has_no_use_for_mappings; /* a tool sets this if it never locates an address */
 	struct losses {
 		uint64_t records, samples, throttles;

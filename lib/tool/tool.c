@@ -83,6 +83,7 @@ static const char *input_path(const struct tool *tool, size_t index)
 struct error *tool_open_input(struct tool *tool, size_t index, struct source *source)
 {
 	TRY(source_open(source, input_path(tool, index), &tool->report));
+	source->trusts_mappings = tool->trusts_mappings;
 	if (!S_ISREG(source->input.status.st_mode)) {
 		outlive_first_interrupt();
 		read_set_add_pipe(&tool->read_set, source->input.fd);
@@ -113,11 +114,20 @@ struct error *tool_open_output(struct tool *tool, struct output *output, unsigne
 	return output_open(output, tool->output_path, flags);
 }
 
+/* Some shells make their pipes of sockets. */
+static bool is_pipe(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
 struct error *tool_open_stream(struct tool *tool, struct stream_output *stream)
 {
 	TRY(tool_open_output(tool, &stream->output,
 			     OUTPUT_BINARY | OUTPUT_PRIVATE |
 				     (tool->compresses ? OUTPUT_COMPRESS : 0)));
+	tool->report.has_later_stage = is_pipe(stream->output.fd);
 	stream->writer = stream_writer_create(&stream->output);
 	return NULL;
 }

@@ -14,6 +14,7 @@ struct tool {
 	string_vec inputs; /* none means standard input */
 	const char *output_path;
 	bool compresses;
+	bool trusts_mappings;
 	bool ignored; /* the target of options that are accepted only because perf has them */
 	struct read_set read_set;
 };
@@ -23,6 +24,8 @@ struct tool {
 	OPTION_STRINGS('i', "input", "FILE", &(tool)->inputs, "read FILE, not standard input"),    \
 		OPTION_STRING('o', "output", "FILE", &(tool)->output_path,                         \
 			      "write FILE, not standard output"),                                  \
+		OPTION_SET(0, "trust-mappings", &(tool)->trusts_mappings,                          \
+			   "assume that perf's lost records replaced no library"),                 \
 		OPTION_SET('q', "quiet", &(tool)->report.quiet, "print errors, but no notices"),   \
 		OPTION_SET('f', "force", &(tool)->ignored, NULL)
 #define TOOL_COMPRESS_OPTION(tool)                                                                 \

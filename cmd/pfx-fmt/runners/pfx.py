@@ -10,6 +10,7 @@ from __future__ import annotations
 import io
 import os
 import struct
+import warnings
 import zlib
 from typing import IO, Any, Callable, Iterator, NamedTuple
 
@@ -30,6 +31,8 @@ BRANCHES, USER_REGS, INTR_REGS, READ = range(16, 20)
 PAYLOAD = 22
 
 SAMPLE_HEAD = struct.Struct("<IIIHhQQ")  # size, thread, location, event, cpu, time, period
+SIDEBAND_HEAD = struct.Struct("<H46xQ")  # kind, size
+LOST, LOST_SAMPLES, THROTTLE = range(7, 10)
 NO_TIME = 2**64 - 1
 WORD = struct.Struct("<I")
 
@@ -412,17 +415,31 @@ def _samples_in(batch: bytes, reader: Reader, frames: list[tuple[Frame, ...]]) -
         at += size
 
 
+def _warn_of_losses(losses: dict[int, int]) -> None:
+    """The last reader of a pipeline is the one to mention them."""
+    if lost := max(losses[LOST], losses[LOST_SAMPLES]):
+        warnings.warn(f"{lost} samples were lost while recording")
+    if losses[THROTTLE]:
+        warnings.warn(f"the kernel throttled sampling {losses[THROTTLE]} times")
+
+
 def _read(file: IO[bytes]) -> Iterator[Sample]:
     reader = Reader(file)
     frames: list[tuple[Frame, ...]] = []  # by location
+    losses = dict.fromkeys((LOST, LOST_SAMPLES, THROTTLE), 0)
     try:
         for kind, body in reader.records():
             if kind == SAMPLES:
                 yield from _samples_in(body, reader, frames)
             elif kind == RESET:
                 frames.clear()
+            elif kind == NOTE:
+                what, size = SIDEBAND_HEAD.unpack_from(body)
+                if what in losses:
+                    losses[what] += 1 if what == THROTTLE else size
     except (struct.error, LookupError, ValueError) as error:
         raise StreamError(f"damaged: {error}") from error
+    _warn_of_losses(losses)
 
 
 def samples(file: str | os.PathLike[str] | IO[bytes]) -> Iterator[Sample]:
