@@ -28,7 +28,7 @@ tracepoint_stream() {
 @test "scripts get signed fields with their sign, from a file that is named before -s" {
 	needs perl && tracepoint_stream 6869
 	printf 'import sys\ndef test__point(*all): print(*all[8:12], all[14], *sys.argv[1:])\n' >show.py
-	# shellcheck disable=SC2016
+	# shellcheck disable=SC2016,SC2028
 	printf '%s\n' 'sub test::point { print "@_[8 .. 11, 14] @ARGV\n" }' >show.pl
 	for script in show.py show.pl; do
 		equal "$(pfx-fmt stream -s $script word </dev/null)" '-1 -2 -6 4294967290 hi word'

@@ -1,7 +1,6 @@
 # What summaries call code without symbols, and what pprof's readers make of a profile.
 load helpers
 
-PATH=$TESTS/../build/peers/go/bin:$PATH # Debian 12's Go is too old to compile with a profile
 go() { GOCACHE=$BUILD/go-cache GOTOOLCHAIN=local CGO_ENABLED=0 command go "$@"; }
 pprof() { go tool pprof -symbolize=none "$@" profile; }
 
@@ -15,8 +14,9 @@ pprof() { go tool pprof -symbolize=none "$@" profile; }
 		strip shares
 		pfx-record -q -e cpu-clock:u -F 500 -g ./shares | pfx-symbolize -q >stream
 		equal "$(pfx-fmt --format report --no-header stream | awk 'NR == 1 { print $4 }')" "$work"
-		pfx-fmt --format=folded stream >folded
-		has "$(cat folded)" "$three;$work " && has "$(cat folded)" "$one;$work "
+		pfx-fmt --format=folded stream >out
+		has "$(cat out)" "$three;$work "
+		has "$(cat out)" "$one;$work "
 		has "$(pfx-fmt --format pprof stream | gzip -d | tr -d '\0')" "$work"
 		has "$(pfx-fmt -F ip,sym stream)" '[unknown]'
 		lacks "$(pfx-fmt stream)" '[shares'
@@ -48,6 +48,7 @@ pprof() { go tool pprof -symbolize=none "$@" profile; }
 }
 
 @test "Go's compiler inlines the call that a profile shows to be hot" {
+	PATH=$TESTS/../build/peers/go/bin:$PATH # Debian 12's Go is too old to compile with a profile
 	needs go && needs_recording
 	[[ $(go tool compile -help 2>&1 || true) == *pgoprofile* ]] || skip "needs Go 1.20 or later"
 	cat >main.go <<-'END'

@@ -93,6 +93,7 @@ in_terminal() { script -qec "stty rows $1 cols $2; $3" /dev/null | tr -d '\r'; }
 	equal "$(rows --baseline before --sort comm after)" '5900,5900,2,app,0,0 0,0,0,old,5400,5400'
 	equal "$(pfx-fmt --format folded --baseline before after | xargs)" 'main;gone 300 0 main;same 5000 5000 main;worse 100 900'
 	refuses 1 absent pfx-fmt --baseline absent after
+	refuses 2 'both be standard input' pfx-fmt --baseline - <after
 	refuses 2 'it is an input' pfx-fmt --baseline before -o before after
 	tool forge >raw
 	refuses 1 'the baseline has no symbols' pfx-fmt --baseline raw after
@@ -121,12 +122,13 @@ in_terminal() { script -qec "stty rows $1 cols $2; $3" /dev/null | tr -d '\r'; }
 }
 
 @test "--every needs no more memory for a longer stream" {
-	needs_plain_build && needs /usr/bin/time
+	needs_plain_build
+	peak() { "$PYTHON" -c 'import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)' "$@"; }
 	for count in 10000 60000; do
 		seq $count | sed 's/.*/&e-3 cpu-clock app 1 f&;g&/' | tool make_stream >stream
-		/usr/bin/time -f %M -o all pfx-fmt --format report stream >/dev/null
-		/usr/bin/time -f %M -o spans pfx-fmt --every 1 stream >/dev/null
-		saved[count]=$(($(cat all) - $(cat spans)))
+		saved[count]=$(($(peak pfx-fmt --format report stream) - $(peak pfx-fmt --every 1 stream)))
 	done
 	# The catalog grows alike in both, up to its own limit. The profile grows only without spans.
 	((saved[60000] - saved[10000] > 10000))
@@ -172,8 +174,8 @@ for _ in range(20000):
     pool = random.choice((names[:2], names[120:135], names))
     print("1 cycles app", random.randrange(9), ";".join(random.choices(pool, k=random.randint(1, 14))))' >lines
 	# shellcheck disable=SC2094
-	tool make_stream <lines | pfx-fmt --format folded -F -comm |
-		diff - <(awk '{ sum[$5] += $4 } END { for (stack in sum) print stack, sum[stack] }' lines | LC_ALL=C sort)
+	awk '{ sum[$5] += $4 } END { for (stack in sum) print stack, sum[stack] }' lines | LC_ALL=C sort >expected
+	tool make_stream <lines | pfx-fmt --format folded -F -comm | diff expected -
 }
 
 @test "a program with known shares gets them, and perf report counts the same" {

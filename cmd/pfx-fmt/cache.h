@@ -19,7 +19,7 @@ struct piece {
 	uint32_t offset;
 	uint32_t size : 30;
 	uint32_t is_made : 1;
-	uint32_t ends_chain : 1;
+	uint32_t ends_chain : 1; /* for a location: --stop-bt ends the call chain with it */
 };
 
 struct cache {
@@ -48,7 +48,7 @@ static inline struct bytes cache_bytes(const struct cache *cache, const struct p
 	return bytes_of(cache->bytes.data + piece->offset, piece->size);
 }
 
-/* This much can be read at any piece, whatever its size. */
+/* This many bytes can be read from the start of any piece, whatever its size. */
 enum { CACHE_SHORT_PIECE = 64 };
 
 static inline void cache_copy(const struct cache *cache, const struct piece *piece,
@@ -65,7 +65,7 @@ static inline void cache_copy(const struct cache *cache, const struct piece *pie
 	out->size += size;
 }
 
-/* The same for one short piece, which is good for as long as its key stays the same. */
+/* A cache for a single short piece of output, which is valid while its key stays the same. */
 struct memo {
 	uint64_t key[2];
 	size_t size; /* 0 while it is empty */

@@ -105,9 +105,10 @@ struct error *fields_parse(void *target, const char *list)
 	bool has_signs = *rest == '+' || *rest == '-';
 
 	if (!has_signs)
-		vec_push(words, (struct field_word){ WORD_CLEAR, type });
+		vec_push(words, (struct field_word){ .action = WORD_CLEAR, .type = type });
 	for (char *name; (name = strtok_r(rest, ", ", &rest));) {
-		struct field_word word = { *name == '-' ? WORD_REMOVE : WORD_ADD, type };
+		struct field_word word = { .action = *name == '-' ? WORD_REMOVE : WORD_ADD,
+					   .type = type };
 
 		if (has_signs != (*name == '+' || *name == '-'))
 			return error_usage("'%s': give every field a + or a -, or none", name);
@@ -125,13 +126,12 @@ void fields_release(field_words *words)
 	vec_release(words);
 }
 
-field_set fields_apply(const field_words *words, field_set set)
+field_set field_word_apply(const struct field_word *word, field_set set)
 {
-	vec_each(word, words)
-		set = word->action == WORD_CLEAR ? 0
-		      : word->action == WORD_ADD ? set | FIELD_BIT(word->field)
-						 : set & ~FIELD_BIT(word->field);
-	return set;
+	if (word->action == WORD_CLEAR)
+		return 0;
+	return word->action == WORD_ADD ? set | FIELD_BIT(word->field)
+					: set & ~FIELD_BIT(word->field);
 }
 
 void columns_add(column_list *columns, enum field field)

@@ -36,7 +36,7 @@ enum field {
 	FIELD_CGROUP,
 	FIELD_MISC,
 	FIELD_BPF_OUTPUT,
-	/* Those that perf does not have. */
+	/* perf does not have the fields from here on. */
 	FIELD_HOST,
 	FIELD_CALLCHAIN,
 	FIELD_BUILD_ID,
@@ -52,17 +52,17 @@ typedef uint64_t field_set;
 struct field_info {
 	const char *name;
 	uint64_t sample_type;	 /* what an event must record for it; 0 for nothing */
-	const char *recorded_by; /* the option of pfx-record or perf record that does */
+	const char *recorded_by; /* the option of pfx-record or perf record that records that */
 };
 
 extern const struct field_info field_infos[FIELD_COUNT];
 
 enum { ANY_TYPE = -1 };
 
-/* The words of all -F options, in order. */
+/* One step of a list of fields. The words of all -F options are kept in order. */
 struct field_word {
 	enum { WORD_CLEAR, WORD_ADD, WORD_REMOVE } action; /* a list without signs starts afresh */
-	int type; /* Of the events that it is for: a PERF_TYPE_, or ANY_TYPE. */
+	int type; /* of the events that it is for: a PERF_TYPE_ constant, or ANY_TYPE */
 	enum field field;
 	char *name; /* as typed */
 };
@@ -73,8 +73,8 @@ typedef VEC(struct field_word) field_words;
 struct error *fields_parse(void *words, const char *list);
 void fields_release(field_words *words);
 
-/* Applies the words to a set, whatever their types. */
-field_set fields_apply(const field_words *words, field_set set);
+/* The set after one word, whatever type of event that is for. */
+field_set field_word_apply(const struct field_word *word, field_set set);
 
 /* A column of a table, or a key of --sort. */
 struct column {

@@ -83,6 +83,9 @@ static struct error *settle(struct tool *tool, struct arguments *arguments)
 		return error_usage("choose one of --reltime and --deltatime");
 	if (print->indent > 1000)
 		return error_usage("--indent: %u is more than the limit of 1000", print->indent);
+	if (print->summary.baseline && is_standard_stream(print->summary.baseline) &&
+	    (!tool->inputs.count || is_standard_stream(tool->inputs.items[0])))
+		return error_usage("the input and the baseline cannot both be standard input");
 	return formats_choose(arguments->named_format, tool->output_path, print, &arguments->format,
 			      &arguments->output_flags);
 }
@@ -180,9 +183,9 @@ static struct error *run(struct tool *tool, const struct arguments *arguments)
 
 	TRY(tool_open_only_input(tool, &source));
 	add_script_file(tool, arguments->print.script);
+	tool_add_read_file(tool, arguments->print.summary.baseline);
 	source.has_no_use_for_mappings = true;
 	printer_init(&printer, &arguments->print, tool, &source.machine);
-	tool_add_read_file(tool, arguments->print.summary.baseline);
 	if (!summary_has_file_per_span(&arguments->print.summary, tool->output_path))
 		TRY(tool_open_output(tool, &printer.output, arguments->output_flags));
 	struct error *error = print_source(&printer, arguments->format, &source);

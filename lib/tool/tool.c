@@ -106,12 +106,18 @@ void tool_add_read_file(struct tool *tool, const char *path)
 		read_set_add_path(&tool->read_set, path);
 }
 
+struct error *tool_open_path(struct tool *tool, const char *path, struct output *output,
+			     unsigned flags)
+{
+	for (; tool->protected_inputs < MAX(tool->inputs.count, 1); tool->protected_inputs++)
+		tool_add_read_file(tool, input_path(tool, tool->protected_inputs) ?: "-");
+	TRY(read_set_protect(&tool->read_set, path, &tool->report));
+	return output_open(output, path, flags);
+}
+
 struct error *tool_open_output(struct tool *tool, struct output *output, unsigned flags)
 {
-	for (size_t i = 0; i < MAX(tool->inputs.count, 1); i++)
-		tool_add_read_file(tool, input_path(tool, i) ?: "-");
-	TRY(read_set_protect(&tool->read_set, tool->output_path, &tool->report));
-	return output_open(output, tool->output_path, flags);
+	return tool_open_path(tool, tool->output_path, output, flags);
 }
 
 /* Some shells make their pipes of sockets. */

@@ -17,6 +17,7 @@ struct tool {
 	bool trusts_mappings;
 	bool ignored; /* the target of options that are accepted only because perf has them */
 	struct read_set read_set;
+	size_t protected_inputs; /* how many of the inputs are in that set */
 };
 
 /* Rows for a tool's table of options. */
@@ -49,6 +50,9 @@ void tool_add_read_file(struct tool *tool, const char *path);
 
 /* Takes enum output_flags. Open the inputs first: the output never destroys what the tool reads. */
 MUST_CHECK struct error *tool_open_output(struct tool *tool, struct output *output, unsigned flags);
+/* The same for another path than that of -o. */
+MUST_CHECK struct error *tool_open_path(struct tool *tool, const char *path, struct output *output,
+					unsigned flags);
 
 /* An output that is written as a sample stream. It must not move. */
 struct stream_output {

@@ -69,7 +69,7 @@ static struct error *apply_fields(struct summing *summing)
 				"-F: '%s' has no place in a summary of stacks, which takes "
 				"comm, pid, tid, host, event and period",
 				word->name);
-		summing->fields = fields_apply(&(field_words){ word, 1 }, summing->fields);
+		summing->fields = field_word_apply(word, summing->fields);
 	}
 	for (size_t i = 0; i < COUNT_OF(label_fields); i++)
 		if (summing->fields & FIELD_BIT(label_fields[i].field))
@@ -181,11 +181,9 @@ static struct error *write_file(struct summing *summing, const struct summary *s
 
 	if (!name)
 		return error_new("-o: the pattern '%s' gives no file name", summing->pattern);
-	printer->tool->output_path = name;
-	struct error *error = tool_open_output(printer->tool, &printer->output, 0)
+	struct error *error = tool_open_path(printer->tool, name, &printer->output, 0)
 				      ?: summing->options->format->write(summary);
 
-	printer->tool->output_path = summing->pattern;
 	return error_first(error, output_close(&printer->output));
 }
 

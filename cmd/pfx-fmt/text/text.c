@@ -15,14 +15,14 @@ struct layout {
 	field_set fields, requested;
 	bool has_chains;
 	struct cache threads;
-	struct memo starts[64]; /* of lines, up to the decimals of the time */
+	struct memo starts[64]; /* the starts of recent lines, up to the decimals of the time */
 	struct text_places *places;
 };
 
 struct event_text {
 	struct layout *layout; /* once it has been needed */
-	struct buffer label;
-	struct memo period; /* and the label after it */
+	struct buffer label;   /* the event's name, aligned */
+	struct memo period;    /* the text of the last period, with the label after it */
 };
 
 struct text {
@@ -374,9 +374,12 @@ static struct error *print_sample(void *state, const struct sample *sample)
 	if (UNLIKELY(!fields))
 		return NULL;
 	add_start(printer, event->layout,
-		  (struct line_start){
-			  sample->thread, sample->cpu, sample->time,
-			  UNLIKELY(fields & F(MISC)) ? sample_misc(printer->catalog, sample) : 0 });
+		  (struct line_start){ .thread = sample->thread,
+				       .cpu = sample->cpu,
+				       .time = sample->time,
+				       .misc = UNLIKELY(fields & F(MISC))
+						       ? sample_misc(printer->catalog, sample)
+						       : 0 });
 	if (!memo_copy(&event->period, sample->period, 0, out))
 		spell_label(text, event, sample, out);
 	if (UNLIKELY(fields & F(TRACE_MEMBER)))
@@ -425,8 +428,11 @@ static struct error *print_sideband(struct text *text, const struct sideband *si
 	if (!event->layout)
 		TRY(choose_layout(text, sideband->event, &event->layout));
 	add_start(printer, event->layout,
-		  (struct line_start){ sideband->thread, sideband->cpu, sideband->time,
-				       sideband->misc, sideband->kind });
+		  (struct line_start){ .thread = sideband->thread,
+				       .cpu = sideband->cpu,
+				       .time = sideband->time,
+				       .misc = sideband->misc,
+				       .kind = sideband->kind });
 	sideband_add_text(sideband, &printer->output.buffer);
 	return NULL;
 }

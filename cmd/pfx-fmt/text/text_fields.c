@@ -28,10 +28,8 @@ static bool apply_words(const field_words *words, int type, field_set *fields, f
 	vec_each(word, words) {
 		if (word->type != ANY_TYPE && word->type != type)
 			continue;
-		const field_words one = { word, 1 };
-
-		*fields = fields_apply(&one, *fields);
-		*requested = fields_apply(&one, *requested);
+		*fields = field_word_apply(word, *fields);
+		*requested = field_word_apply(word, *requested);
 		is_chosen |= word->action == WORD_CLEAR || word->field < FIELD_HOST;
 	}
 	return is_chosen;

@@ -1,6 +1,6 @@
 /*
- * Which fields the text has for an event. perf keeps a set for each type of event, and so does
- * this.
+ * Which fields the text has for an event. As in perf, all events of one type, such as hardware or
+ * tracepoint, have the same fields.
  */
 #pragma once
 
