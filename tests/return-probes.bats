@@ -68,6 +68,28 @@ check_returns() {
 	equal "$(results main) $(results many)" '0 27'
 }
 
+@test "a glob leaves out and names the functions that would be refused, unless the user vouches for them" {
+	setup_returns
+	pfx-record -o raw -e 'uretprobe:./returns:[im][na]*' ./returns 2>err
+	has "$(<err)" 'indirect: it ends with a tail call through a pointer'
+	equal "$(results main)" 0
+	lacks "$(pfx-decode --evlist raw)" indirect
+	pfx-record -o raw -e 'uretprobe:./returns:[im][na]*/trampoline/' ./returns 2>err
+	lacks "$(<err)" 'left out'
+	equal "$(results indirect)" "$(echo {0..-9})"
+	refuses 2 'tail call through a pointer' pfx-record -e 'uretprobe:./returns:indirec?' true
+}
+
+@test "malloc, free and read" {
+	needs_tracefs
+	gcc -fno-builtin -o calls -xc - <<<'#include <stdlib.h>
+		#include <unistd.h>
+		int main(void) { char *text = malloc(9); read(0, text, 9); free(text); }'
+	pfx-record -o raw -e uretprobe:libc:malloc,uretprobe:libc:read,uretprobe:libc:free ./calls <<<abc
+	equal "$(columns event raw | sed 's/.*://' | xargs)" 'malloc read free'
+	equal "$(results read)" 4
+}
+
 @test "the C library's functions that end with tail calls" {
 	needs_tracefs
 	gcc -o opens -xc - <<<'#include <stdio.h>

@@ -14,7 +14,24 @@ struct search {
 	struct word binary;
 	struct pattern pattern;
 	struct program *program;
+
+	/* The functions whose returns cannot be probed safely. */
+	struct {
+		size_t count;
+		struct buffer lines;   /* for a notice: the first few, each with its reason */
+		struct error *refusal; /* of the first, in case no other function can be probed */
+	} unsafe;
 };
+
+#define TRAMPOLINE_ADVICE "add the term /trampoline/; see pfx-events(7)"
+
+enum { UNSAFE_SHOWN = 10 };
+
+static void search_release(struct search *search)
+{
+	buffer_release(&search->unsafe.lines);
+	error_destroy(search->unsafe.refusal);
+}
 
 static struct callee describe_callee(const struct search *search, const char *function,
 				     uint64_t address)
@@ -68,30 +85,33 @@ static struct error *add_entry(const struct search *search, const char *function
 	return add_place(search, function, address, false, &fields);
 }
 
-static struct error *find_return_sites(const struct search *search, const char *function,
-				       uint64_t entry, return_sites *sites)
+static void note_unsafe(struct search *search, const char *function, const char *reason, bool is_go)
+{
+	if (++search->unsafe.count <= UNSAFE_SHOWN)
+		buffer_printf(&search->unsafe.lines, "\n  %s: %s", function, reason);
+	if (!search->unsafe.refusal)
+		search->unsafe.refusal = FAIL_AT(
+			search->request->in, search->pattern.word.place,
+			"cannot safely probe the returns of %s: %s%s", function, reason,
+			is_go ? ""
+			      : "\nif no exception or coroutine switch passes through it, " TRAMPOLINE_ADVICE);
+}
+
+/* There are none if the function never returns, or if it is noted as unsafe. */
+static void find_return_sites(struct search *search, const char *function, uint64_t entry,
+			      return_sites *sites)
 {
 	struct error *reason = returns_find(search->program, entry, sites);
 	bool is_go = program_is_go(search->program, entry);
 
-	if (!reason)
-		return NULL;
-	if (search->request->allows_trampoline && !is_go) {
-		error_destroy(reason);
+	if (reason && search->request->allows_trampoline && !is_go)
 		vec_push(sites, (struct return_site){ .address = entry, .uses_trampoline = true });
-		return NULL;
-	}
-	struct error *error = FAIL_AT(
-		search->request->in, search->pattern.word.place,
-		"cannot safely probe the returns of %s: %s%s", function, reason->message,
-		is_go ? ""
-		      : "\nif no exception or coroutine switch passes through it, add the term /trampoline/; see pfx-events(7)");
-
+	else if (reason)
+		note_unsafe(search, function, reason->message, is_go);
 	error_destroy(reason);
-	return error;
 }
 
-static struct error *add_returns(const struct search *search, const char *function, uint64_t entry)
+static struct error *add_returns(struct search *search, const char *function, uint64_t entry)
 {
 	struct callee callee = describe_callee(search, function, entry);
 	AUTO_VEC probe_fields fields = {};
@@ -100,7 +120,7 @@ static struct error *add_returns(const struct search *search, const char *functi
 	if (program_function_at(search->program, entry).start != entry)
 		return FAIL_AT(search->request->in, search->pattern.word.place,
 			       "a return probe takes the start of a function");
-	TRY(find_return_sites(search, function, entry, &sites));
+	find_return_sites(search, function, entry, &sites);
 	abi_add_return_fields(&callee, search->request, &fields);
 	abi_add_call_fields(&callee, &fields);
 	vec_each(site, &sites)
@@ -108,8 +128,7 @@ static struct error *add_returns(const struct search *search, const char *functi
 	return NULL;
 }
 
-static struct error *add_function(const struct search *search, const char *function,
-				  uint64_t address)
+static struct error *add_function(struct search *search, const char *function, uint64_t address)
 {
 	return search->pattern.is_return ? add_returns(search, function, address)
 					 : add_entry(search, function, address);
@@ -197,7 +216,7 @@ static struct error *add_by_name(struct search *search)
 	return NULL;
 }
 
-static struct error *add_by_offset(const struct search *search, uint64_t offset)
+static struct error *add_by_offset(struct search *search, uint64_t offset)
 {
 	GElf_Shdr header;
 
@@ -229,6 +248,21 @@ static struct error *open_program(const struct event_text *in, struct word binar
 	return NULL;
 }
 
+/* A glob does without the unsafe functions, so that one of them does not cost all the others. */
+static void note_omission(struct search *search)
+{
+	struct buffer *lines = &search->unsafe.lines;
+
+	if (search->unsafe.count > UNSAFE_SHOWN)
+		buffer_printf(lines, "\n  and %zu more", search->unsafe.count - UNSAFE_SHOWN);
+	AUTO_FREE char *notice = xasprintf(
+		"uretprobe:%s:%s left out the functions whose returns cannot be probed safely:%s\n"
+		"outside Go, if no exception or coroutine switch passes through them, " TRAMPOLINE_ADVICE,
+		search->binary.text, search->pattern.text, buffer_string(lines));
+
+	probe_note_omission(search->request, notice);
+}
+
 struct error *functions_add_events(struct probe_request *request, struct word binary,
 				   struct word function, bool is_return)
 {
@@ -238,12 +272,18 @@ struct error *functions_add_events(struct probe_request *request, struct word bi
 	uint64_t offset;
 
 	TRY(open_program(in, binary, &program));
+	AUTO(search_release)
 	struct search search = { .request = request, .binary = binary, .program = program };
 
 	TRY(pattern_parse(in, function, is_return, &search.pattern));
 	TRY(text_parse_u64(function.text, &offset) ? add_by_offset(&search, offset)
 						   : add_by_name(&search));
-	return in->selectors->list.count > before
-		       ? NULL
-		       : FAIL_AT(in, function.place, "'%s' never returns", function.text);
+	if (in->selectors->list.count == before)
+		return TAKE(search.unsafe.refusal)
+			       ?: FAIL_AT(in, function.place, "'%s' never returns", function.text);
+	if (search.unsafe.count && !search.pattern.is_glob)
+		return TAKE(search.unsafe.refusal);
+	if (search.unsafe.count)
+		note_omission(&search);
+	return NULL;
 }

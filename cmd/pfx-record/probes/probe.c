@@ -23,6 +23,7 @@ struct probe {
 	bool is_in_kernel, uses_trampoline;
 	VEC(struct kept_place) places;
 	char *unique_name; /* of its group and its event in tracefs, once it is created */
+	char *omission;	   /* the notice of what its glob has left out, or NULL */
 };
 
 void probe_destroy(struct probe *probe)
@@ -38,6 +39,7 @@ void probe_destroy(struct probe *probe)
 	free(probe->short_name);
 	free(probe->signature);
 	free(probe->unique_name);
+	free(probe->omission);
 	free(probe);
 }
 
@@ -320,12 +322,19 @@ static uint64_t count_missed(const char *profile, const struct probe *probe)
 	return missed;
 }
 
+void probe_note_omission(struct probe_request *request, const char *notice)
+{
+	string_replace(&request->in->selectors->list.items[request->first].probe->omission, notice);
+}
+
 void probes_report_missed(const struct selectors *selectors, struct report *report)
 {
 	AUTO_FREE char *profile = NULL;
 	const char *directory;
 
 	vec_each(selector, &selectors->list) {
+		if (selector->probe && selector->probe->omission)
+			report_notice(report, "%s", selector->probe->omission);
 		if (!selector->probe || !selector->probe->is_in_kernel)
 			continue;
 		if (!profile) {

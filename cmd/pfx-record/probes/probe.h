@@ -34,6 +34,9 @@ struct probe_place {
 MUST_CHECK struct error *probe_add_place(struct probe_request *request, struct probe_name name,
 					 struct probe_place place);
 
+/* Keeps a notice for probes_report_missed(). The request must have added an event. */
+void probe_note_omission(struct probe_request *request, const char *notice);
+
 void probe_destroy(struct probe *probe);
 
 /* Opens a binary by its path, or by the name of a program or a library. `in` may be NULL. */
@@ -49,7 +52,7 @@ MUST_CHECK struct error *probes_check_support(bool in_kernel, const char **direc
  */
 MUST_CHECK struct error *probes_create(struct selectors *selectors, int *lock);
 
-/* Gives a notice for each kernel probe whose hits the kernel says that it has missed. */
+/* Gives notices of the functions that a glob left out, and of hits that the kernel missed. */
 void probes_report_missed(const struct selectors *selectors, struct report *report);
 
 /* To be called once this recorder's events are closed. */

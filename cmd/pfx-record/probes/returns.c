@@ -20,6 +20,8 @@ static const char *const harmless_imports[] = {
 	"?([fl])stat?(64)", "m?(un)map?(64)", "ioctl", "get?(p)[pt]id", "sched_yield", "syscall",
 	"time", "clock?(_gettime)", "gettimeofday", "rand?(om)", "errno_location", "tls_get_addr",
 	"pthread_@(mutex|rwlock|spin|cond)_*", "sem_@(post|wait)",
+	"?(secure_)getenv", "perror", "f@(getc|seek|tell)?(o)?(64)", "get@(c|char|line)", "to@(low|upp)er",
+	"unlink?(at)", "kill", "socket", "dup?(2)", "fcntl?(64)", "wait?(pid)",
 	"abort", "exit", "assert_fail", "stack_chk_fail",
 };
 /* clang-format on */
