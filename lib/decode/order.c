@@ -158,6 +158,7 @@ static const uint8_t *copy_records(struct order *order, struct bytes records)
 		order->filling->used = 0;
 	}
 	order->filling->used += records.size;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a record has bytes. */
 	return memcpy(order->filling->bytes + order->filling->used - records.size, records.data,
 		      records.size);
 }

@@ -41,5 +41,6 @@ static inline void read_recording(struct bytes recording)
 
 	while (rest)
 		words[count++] = strsep(&rest, " ");
+	/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): xasprintf() never fails. */
 	(strcmp(line, "fmt") ? pfx_decode_main : pfx_fmt_main)(count, words);
 }

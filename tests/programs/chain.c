@@ -78,9 +78,10 @@ FRAME static void outer(void)
 int main(int argc, char **argv)
 {
 	volatile char secret[32] = {};
+	const char *token = getenv("TOKEN");
 
-	for (int i = 0; getenv("TOKEN") && getenv("TOKEN")[i] && i < 32; i++)
-		secret[i] = getenv("TOKEN")[i];
+	for (int i = 0; token && token[i] && i < 32; i++)
+		secret[i] = token[i];
 	sink += secret[0];
 	mode = argc > 1 ? argv[1] : "";
 	signal(SIGUSR1, handler);

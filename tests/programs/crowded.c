@@ -14,7 +14,7 @@ static void fork_with_many_mappings(const char *path)
 	for (int i = 0; i < 20000; i++)
 		(void)mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
 	for (int i = 0; i < 200; i++) {
-		if (!vfork()) {
+		if (!vfork()) { /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
 			execl("/bin/true", "true", NULL);
 			_exit(1);
 		}

@@ -74,7 +74,7 @@ static void announce(const char *name)
 static void signal_recorder(int number)
 {
 	if (strchr(actions, 's'))
-		kill(atoi(getenv("RECORDER")), number);
+		kill((pid_t)strtol(getenv("RECORDER") ?: "", NULL, 10), number);
 }
 
 static void run(void *code, const char *name)
@@ -223,7 +223,7 @@ int main(int argc, char **argv)
 	setenv("RECORDER", parent, false);
 	seed = strtoul(argv[1], NULL, 10);
 	actions = argv[3];
-	take_steps(atoi(argv[2]));
+	take_steps((int)strtol(argv[2], NULL, 10));
 	signal_recorder(SIGCONT);
 	return 0;
 }

@@ -11,13 +11,15 @@ static inline __attribute__((always_inline)) unsigned long mix(unsigned long sta
 	return state;
 }
 
+#define FRAME __attribute__((noipa)) /* NOLINT: only gcc builds this, and clang lacks it */
+
 /* A function that calls none has no frame, and frame pointers then miss its caller. */
-__attribute__((noipa)) static void keep(unsigned long state)
+FRAME static void keep(unsigned long state)
 {
 	sink = state;
 }
 
-__attribute__((noipa)) static void work(int parts)
+FRAME static void work(int parts)
 {
 	unsigned long state = sink;
 
@@ -27,13 +29,13 @@ __attribute__((noipa)) static void work(int parts)
 	sink++;
 }
 
-__attribute__((noipa)) static void three_parts(void)
+FRAME static void three_parts(void)
 {
 	work(3);
 	sink++;
 }
 
-__attribute__((noipa)) static void one_part(void)
+FRAME static void one_part(void)
 {
 	work(1 + EXTRA);
 	sink++;
