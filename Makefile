@@ -66,7 +66,7 @@ $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: cmd/pfx-fmt/summaries/%.proto | $(C
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
 $(BUILD)/obj/cmd/pfx-fmt/summaries/pprof.o: $(PROTO).h
-$(BUILD)/obj/cmd/pfx-fmt/summaries/flamegraph.o: $(addprefix cmd/pfx-fmt/summaries/flamegraph,.css .js)
+$(BUILD)/obj/cmd/pfx-fmt/flamegraph/flamegraph.o: $(wildcard $(addprefix cmd/pfx-fmt/flamegraph/*,.css .js .xml))
 $(BUILD)/obj/cmd/pfx-fmt/scripts/script.o: $(wildcard cmd/pfx-fmt/runners/*.p[ly])
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 

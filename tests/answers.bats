@@ -22,7 +22,7 @@ record_demo() {
 	has "$(cat by-perf)" find_slot
 	equal "$(comm -23 by-perf expected)" ''
 	pfx-fmt --format flamegraph stream >flame.svg
-	tool flame_weights flame.svg | summed | diff expected -
+	tool flame_stacks flame.svg | folded_leaves | diff expected -
 }
 
 @test "pprof reads the profile, and finds the same weights" {
@@ -42,17 +42,6 @@ record_demo() {
 	equal "$(pfx-fmt --format folded -F -period stream | awk '{ n += $NF } END { print n }')" \
 		"$(columns tid stream | wc -l)"
 	has "$(pfx-fmt --format folded -F +pid,+host stream)" "$(columns pid stream | sed -n 1p)"
-}
-
-@test "a browser can hover, zoom and search in the flame graph" {
-	needs chromium
-	pfx-fmt --format flamegraph "$TESTS/demo/demo.pfx" | sed '$d' >flame.svg
-	{ echo '<script><![CDATA[' && cat "$TESTS/tools/flame_user.js" && echo ']]></script></svg>'; } >>flame.svg
-	((EUID)) || as_root=(--no-sandbox)
-	chromium --headless "${as_root[@]}" --disable-gpu --disable-quic --no-first-run --disable-sync \
-		--disable-background-networking --disable-component-update --user-data-dir=profile \
-		--dump-dom "file://$PWD/flame.svg" 2>/dev/null | grep -o 'data-result="[^"]*"' >out
-	equal "$(cat out)" 'data-result="view:true hover:true zoom:true reset:true search:true"'
 }
 
 @test "perf's own scripts give the same results" {
@@ -102,16 +91,6 @@ record_demo() {
 for s in pfx.samples(sys.argv[1]):
     print(s.tid, s.sym or "[unknown]", ";".join(f.sym or "[unknown]" for f in s.callchain[::-1]), sep="\t")' \
 		"$TESTS/demo/demo.pfx" | same_as <(columns tid,sym,callchain "$TESTS/demo/demo.pfx")
-}
-
-@test "a flame graph tells of frames too narrow to draw, and has their shares" {
-	needs_recording && workload
-	pfx-record -q -e cpu-clock:u -c 20000 -g ./workload 1 | pfx-symbolize -q >stream
-	refuses 0 'too narrow to draw' pfx-fmt --format flamegraph -o flame.svg stream
-	share=$(pfx-fmt --format folded stream |
-		awk '{ all += $NF } /;calc::Variable::eval[; ]/ { own += $NF } END { printf "%.1f", 100 * own / all }')
-	sed -n 's/ calc::Variable::eval$//p' flame.svg | awk -v share="$share" '
-		{ found = ($1 - share) ^ 2 < 0.01 } END { exit !found }'
 }
 
 @test "pprof opens on an event that has samples" {

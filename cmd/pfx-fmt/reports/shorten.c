@@ -14,8 +14,7 @@ size_t text_width(struct bytes text)
 	       (ascii < text.size ? u8_width(text.data + ascii, text.size - ascii, "UTF-8") : 0);
 }
 
-/* How many bytes at one end of the text fit in `width` columns. */
-static size_t fitting_size(struct bytes text, size_t width, bool is_from_end)
+size_t fitting_size(struct bytes text, size_t width, bool is_from_end)
 {
 	const uint8_t *end = text.data + text.size, *at = is_from_end ? end : text.data;
 

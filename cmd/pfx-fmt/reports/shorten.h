@@ -6,5 +6,8 @@
 /* How many columns the text takes. */
 size_t text_width(struct bytes text);
 
+/* How many bytes at one end of the text fit in `width` columns. */
+size_t fitting_size(struct bytes text, size_t width, bool is_from_end);
+
 /* Adds as much of a name as fits: first the arguments of its templates go, and then its middle. */
 void add_shortened(struct buffer *out, struct bytes name, size_t width);
