@@ -64,7 +64,7 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 	equal "$(columns tid stream | wc -l)" 6
 }
 
-# bats test_tags=check
+# bats test_tags=check,promise:damage
 @test "a file whose recorder was killed is recovered" {
 	tool forge --killed >raw
 	run -1 columns comm raw
@@ -112,7 +112,7 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 	equal "$(grep $'\tspin$' out | cut -f2,3 | sort -u | xargs)" 'a a b b'
 }
 
-# bats test_tags=threads
+# bats test_tags=threads,promise:live
 @test "a silent input does not hold up the others, and a broken one is named" {
 	needs_recording && program counts
 	pfx-record -q -e cpu-clock -o whole ./counts name whole

@@ -30,6 +30,7 @@ like_perf() {
 	like_perf "$(perf --exec-path)"/dlfilters/dlfilter-show-cycles.so
 }
 
+# bats test_tags=promise:releases
 @test "perf's own tests of the interface pass, on raw and on symbolized input" {
 	needs_perf && needs_x86
 	PERF_EXEC_PATH=$TESTS/../build/peers/build perf-6.12 test -vvv dlfilter &>log || true

@@ -23,6 +23,7 @@ names() {
 by_pfx() { pfx-record -q -e cpu-clock:u "$@"; }
 by_perf() { perf record -qN --no-bpf-event -e cpu-clock:u "$@"; }
 
+# bats test_tags=promise:names
 @test "a program that is overwritten between two runs keeps both names in a live pipe" {
 	needs_recording
 	for id in sha1 none; do
@@ -35,6 +36,7 @@ by_perf() { perf record -qN --no-bpf-event -e cpu-clock:u "$@"; }
 	done
 }
 
+# bats test_tags=promise:names
 @test "in a file, the first of two builds at one inode gets no name from the second" {
 	needs_recording
 	for id in sha1 none; do
@@ -49,6 +51,7 @@ by_perf() { perf record -qN --no-bpf-event -e cpu-clock:u "$@"; }
 	done
 }
 
+# bats test_tags=promise:names
 @test "a library that is overwritten in place gets no name from the other build" {
 	needs_recording && program loader
 	for id in sha1 none; do
@@ -75,6 +78,7 @@ by_perf() { perf record -qN --no-bpf-event -e cpu-clock:u "$@"; }
 	done
 }
 
+# bats test_tags=promise:notices
 @test "where only its times identify a file, a change to them gets a remedy that works" {
 	needs_recording && two_builds -Wl,--build-id=none
 	by_perf -o raw ./app
@@ -89,7 +93,7 @@ kernel_names() {
 	tool forge | pfx-symbolize -q --kallsyms <(printf %b "$@") | columns sym | grep -vF '[unknown]' | xargs
 }
 
-# bats test_tags=check
+# bats test_tags=check,promise:names
 @test "a copy of kallsyms that is truncated or has gaps gives no wrong name" {
 	start='ffffffff81000000 T _text\nffffffff81000080 T before\n'
 	core='ffffffff81000100 T in_core\nffffffff81000200 T after\n'

@@ -69,6 +69,7 @@ runs_from() { # PREFIX
 	done
 }
 
+# bats test_tags=promise:releases
 @test "the other pages' examples for one machine run" {
 	needs_tracefs && needs perf && workload
 	printf '#!/bin/sh\nsleep 0.02; exec ./workload 0.1\n' >app

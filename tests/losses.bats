@@ -14,6 +14,7 @@ last_name() {
 	columns sym | tail -20 | sort | uniq -c | sort -rn | awk 'NR == 1 { print $2 }'
 }
 
+# bats test_tags=promise:notices
 @test "a library that perf's loss may have replaced is unknown, and the notice's remedy works" {
 	record_with_loss cpu-clock:u
 	equal "$(pfx-symbolize raw 2>err | last_name)" '[unknown]'
@@ -32,6 +33,7 @@ last_name() {
 	equal "$(pfx-symbolize -q raw | last_name)" in_library
 }
 
+# bats test_tags=promise:names
 @test "they do not where the event that writes mappings lost records too" {
 	record_with_loss cpu-clock:u,task-clock:u
 	equal "$(pfx-symbolize -q raw | last_name)" '[unknown]'

@@ -31,13 +31,14 @@ score() {
 	pfx-symbolize -q "${@:2}" | columns time,comm,sym | tool score_names "$1"
 }
 
-# bats test_tags=threads
+# bats test_tags=threads,promise:names
 @test "moving code has the right names, live" {
 	prepare
 	record 40 mddojjrrfec | score 60
 	remove_maps
 }
 
+# bats test_tags=promise:names
 @test "moving code has the right names from a file, with and without its perf maps" {
 	prepare
 	record 40 mddojjrrfec -g >raw
@@ -47,6 +48,7 @@ score() {
 	score 60 raw
 }
 
+# bats test_tags=promise:names
 @test "a reader that stalls does not blur the names of generated code" {
 	prepare
 	has_nearly_ended() { [ -e log ] && (($(grep -c between log) >= 16)); }
@@ -54,6 +56,7 @@ score() {
 	remove_maps
 }
 
+# bats test_tags=promise:names
 @test "moving code has the right names across catalog resets" {
 	prepare
 	record 40 mddjjrrfen -m 1024 >raw
@@ -64,7 +67,7 @@ score() {
 	remove_maps
 }
 
-# bats test_tags=threads
+# bats test_tags=threads,promise:names
 @test "lost records cost names only until the process has been read again" {
 	prepare
 	record 60 mdddjrrfecss -m 1 >raw
@@ -74,6 +77,7 @@ score() {
 	remove_maps
 }
 
+# bats test_tags=promise:names
 @test "in perf's files, a child's own perf map competes with its parent's" {
 	prepare
 	perf record -qN --no-bpf-event -e cpu-clock:u -k mono -o raw ./a "$SEED" 12 mrrjf
@@ -81,6 +85,7 @@ score() {
 	remove_maps
 }
 
+# bats test_tags=promise:names
 @test "in perf's files, a loss costs the names of loaded libraries, and not the program's" {
 	prepare
 	# On one CPU, since perf's record of a loss comes too late for samples on the others.
@@ -95,12 +100,14 @@ peak_of() {
 	echo $(($(tail -n 1 peak) / 1024))
 }
 
+# bats test_tags=promise:memory
 @test "a large address space is not copied for each child" {
 	needs_recording && needs_plain_build && program crowded
 	pfx-record -q -e cpu-clock:u -m 1024 ./crowded mappings >raw
 	(($(peak_of pfx-symbolize -q raw) < 60))
 }
 
+# bats test_tags=promise:memory
 @test "the names of code that has been replaced are freed" {
 	needs_recording && needs_plain_build && program crowded
 	pfx-record -q -e cpu-clock:u ./crowded names >raw
@@ -109,6 +116,7 @@ peak_of() {
 	remove_maps
 }
 
+# bats test_tags=promise:memory
 @test "threads whose exits were never recorded do not pile up" {
 	needs_plain_build
 	tool forge --pipe --samples 0 >raw

@@ -122,7 +122,7 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 	equal "$(columns comm flight | grep -c counts)" 7
 }
 
-# bats test_tags=threads
+# bats test_tags=threads,promise:live
 @test "a sample is printed though nothing follows it" {
 	needs_tracefs && program counts
 	for z in '' -z; do
@@ -133,7 +133,7 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 	done
 }
 
-# bats test_tags=threads
+# bats test_tags=threads,promise:notices
 @test "a slow reader loses nothing, and the kernel's losses are counted" {
 	needs_tracefs && program counts
 	# Each burst fits in a ring, and all of them fit only in the backlog.
@@ -156,7 +156,7 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 	refuses 1 'no-such-program' pfx-record no-such-program
 }
 
-# bats test_tags=threads
+# bats test_tags=threads,promise:closed-output
 @test "Ctrl-C, SIGTERM and a closed output end the recording and the command" {
 	needs_recording && program counts
 	for signal in INT TERM; do
@@ -172,6 +172,7 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 	[ ! -s err ]
 }
 
+# bats test_tags=promise:interrupt
 @test "one Ctrl-C to the whole pipeline still yields its result" {
 	needs_recording && program counts
 	background setsid bash -c 'pfx-record -e cpu-clock ./counts seconds 60 | tee -i raw |
@@ -181,6 +182,7 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 	eventually grep -q ';spin [0-9]' out
 }
 
+# bats test_tags=promise:private
 @test "-o is private, keeps the old file, and touches neither if nothing can be opened" {
 	needs_recording
 	echo before >file
@@ -190,6 +192,7 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 	equal "$(stat -c %a file) $(cat file.old)" '600 before'
 }
 
+# bats test_tags=promise:damage
 @test "a killed recorder leaves a file that is readable, and known to be cut" {
 	needs_recording && program counts
 	background pfx-record -e cpu-clock -o raw ./counts seconds 60

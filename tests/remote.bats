@@ -90,6 +90,7 @@ keep_running() {
 	equal "$(grep -c 'debuginfod.*not' err)" 1
 }
 
+# bats test_tags=promise:damage
 @test "a dropped connection is not taken for a whole recording" {
 	start_hosts
 	keep_running

@@ -12,9 +12,10 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 
 # bats test_tags=check
 @test "lib/base" { "$BUILD/tests/base"; }
-# bats test_tags=check
+# bats test_tags=check,promise:memory
 @test "address spaces, symbol tables and JIT names" { "$BUILD/tests/addresses"; }
 
+# bats test_tags=promise:damage
 @test "a stream survives being written again, split, reset and cut" {
 	tool forge --pipe --samples 30 >raw
 	tool forge --pipe --zstd 83 >compressed
@@ -22,7 +23,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	"$BUILD/tests/streams" raw compressed stored
 }
 
-# bats test_tags=check
+# bats test_tags=check,promise:releases
 @test "the stored stream of format 1 opens, and a reader written from pfx-stream(5) agrees" {
 	columns comm,tid,time,period,ip,sym,dso,callchain "$TESTS/demo/demo.pfx" >out
 	equal "$(wc -l <out)" 300
@@ -44,7 +45,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	done
 }
 
-# bats test_tags=check
+# bats test_tags=check,promise:damage
 @test "damage fails every later stage, and costs only what follows it" {
 	tool forge --pipe --samples 100 | head -c -200 >raw
 	run bash -c 'pfx-decode raw | pfx-filter | pfx-symbolize -z | pfx-fmt --format folded -F -period >out
@@ -67,7 +68,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	refuses 1 'too much memory' capped pfx-fmt window
 }
 
-# bats test_tags=check
+# bats test_tags=check,promise:paths
 @test "a path in a recording that is a FIFO, a device or a directory is never read" {
 	mkfifo fifo
 	for path in "$PWD/fifo" /dev/zero "$PWD"; do
@@ -129,7 +130,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	lacks "$foreign" compiled
 }
 
-# bats test_tags=threads
+# bats test_tags=threads,promise:closed-output
 @test "a full disk is an error, and a closed pipe is not" {
 	tool forge --samples 5000 >raw
 	for tool in "${READERS[@]}"; do
@@ -148,7 +149,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	has "$output" raw:
 }
 
-# bats test_tags=check
+# bats test_tags=check,promise:private,promise:inputs
 @test "an output is never an input, a stream's file is private, and a terminal gets no binary data" {
 	tool forge >raw
 	cp raw copy
@@ -169,7 +170,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	has "$(script -qec 'pfx-fmt -F ip,iregs raw | { read -r; sleep 1.5; cat >/dev/null; }' /dev/null)" %
 }
 
-# bats test_tags=check
+# bats test_tags=check,promise:damage
 @test "a perf.data whose compression is damaged is an error" {
 	tool forge --samples 100 | zstd --check >raw
 	printf XXXX | dd of=raw bs=1 seek=$(($(stat -c %s raw) - 4)) conv=notrunc status=none
@@ -184,6 +185,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	equal "$(columns tid stream 2>/dev/null | wc -l)" 6
 }
 
+# bats test_tags=promise:inputs
 @test "no file of a directory that perf wrote is overwritten" {
 	needs_perf
 	perf-6.12 record -qN --no-bpf-event --threads -o directory true

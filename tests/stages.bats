@@ -4,7 +4,7 @@ load helpers
 # bats test_tags=check
 @test "a held sample outlasts resets, and order and watermarks stay right" { "$BUILD/tests/reorder"; }
 
-# bats test_tags=check
+# bats test_tags=check,promise:inputs
 @test "the last stage's -o keeps a recording, a binary or a kallsyms that an earlier one may read" {
 	tool forge >copy
 	for last in 'pfx-fmt --format folded' pfx-symbolize 'pfx-filter -z' 'pfx-decode --stats' 'pfx-decode copy -'; do
@@ -54,6 +54,7 @@ load helpers
 	equal "$(echo *)" 'csv flamegraph folded jsonl plain pprof raw report stream text tsv'
 }
 
+# bats test_tags=promise:inputs
 @test "-o refuses the file of a list, a filter, a script, --kallsyms and --vmlinux" {
 	tool forge >raw
 	filter unruly
@@ -67,6 +68,7 @@ load helpers
 	refuses 2 'it is an input' pfx-filter -i raw unruly.so -o unruly.so
 }
 
+# bats test_tags=promise:private
 @test "a stream that is redirected into a new file is private, and text is not" {
 	needs_recording
 	umask 022
@@ -124,7 +126,7 @@ load helpers
 	pfx-symbolize -q --kallsyms wide raw | columns sym,dso | all_match kernel.kallsyms '^copy_'
 }
 
-# bats test_tags=check
+# bats test_tags=check,promise:damage
 @test "pfx.py finds every flipped bit, and delivers no sample that it has changed" {
 	tool forge | pfx-symbolize -q >stream
 	PYTHONPATH=$TESTS/../cmd/pfx-fmt/runners "$PYTHON" - <<-'END'
@@ -143,7 +145,7 @@ load helpers
 	END
 }
 
-# bats test_tags=check
+# bats test_tags=check,promise:releases
 @test "every stage passes on the parts and sideband kinds of a later release, with their ids" {
 	tool later_stream write >stream
 	pfx-decode -q stream | pfx-filter | pfx-symbolize -q | tool later_stream read >out
@@ -152,6 +154,7 @@ load helpers
 	has "$(pfx-decode --dump stream)" UNKNOWN_99
 }
 
+# bats test_tags=promise:damage
 @test "a flipped bit in the recorder's stream fails the reader, or is in padding" {
 	needs_recording && program chain
 	for option in -q -qz; do

@@ -80,6 +80,7 @@ split_debug() {
 	chains raw --inline | all_match 'middle.*leaf$' 'main;outer;middle;inlined_step;leaf'
 }
 
+# bats test_tags=promise:notices
 @test "a cut stack is marked, and the notice says what would help" {
 	needs_recording && program chain
 	record --call-graph dwarf,8192 ./chain deep
@@ -128,6 +129,7 @@ split_debug() {
 	chains raw | all_match 'leaf$' 'main;outer;middle;leaf'
 }
 
+# bats test_tags=promise:notices
 @test "a rebuilt binary is never used, with or without a build id" {
 	needs_recording
 	for id in sha1 none; do
@@ -156,7 +158,7 @@ split_debug() {
 	has "$(pfx-record -p "$pid" --duration 0.2 | pfx-symbolize | columns sym)" spin
 }
 
-# bats test_tags=threads
+# bats test_tags=threads,promise:names
 @test "another machine's kernel is named only from --kallsyms or --vmlinux" {
 	tool forge >raw
 	equal "$(pfx-symbolize -q raw | columns sym | sort -u)" '[unknown]'

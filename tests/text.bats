@@ -103,6 +103,7 @@ record() { perf-6.12 record -qN --no-bpf-event -o raw "$@"; }
 	refuses 0 --srcline sh -c 'pfx-symbolize -q raw | pfx-fmt -F +srcline'
 }
 
+# bats test_tags=promise:text
 @test "odd names stay text in every format" {
 	needs_recording && needs sqlite3 && program counts
 	mv counts $'a,"b]\t'

@@ -4,6 +4,7 @@ load helpers
 record() { pfx-record -q -e cpu-clock:u --call-graph dwarf "$@" >raw; }
 folded() { pfx-symbolize -q "$@" | pfx-fmt -q --format folded; }
 
+# bats test_tags=promise:names
 @test "a caller that cannot be right ends the stack" {
 	needs_recording && needs_x86 && program switch_stack
 	for lie in stale inside data; do
@@ -13,6 +14,7 @@ folded() { pfx-symbolize -q "$@" | pfx-fmt -q --format folded; }
 	done
 }
 
+# bats test_tags=promise:names
 @test "Go gets no invented callers on its system stack, and keeps its goroutines' roots" {
 	needs go && needs_recording
 	CGO_ENABLED=0 go build -o app "$TESTS/programs/vdso.go"
