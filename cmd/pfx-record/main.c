@@ -140,6 +140,8 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 			   "  only its part in user space"),
 		OPTION_SET(0, "kernel-callchains", &settings->kernel_chains,
 			   "  only its part in the kernel"),
+		OPTION_SET(0, "keep-stacks", &settings->keeps_stacks,
+			   "  with dwarf: write the stack dumps, to unwind later"),
 		OPTION_FIELDS('d', "data", PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC,
 			      "the address of the data"),
 		OPTION_FIELDS(0, "phys-data", PERF_SAMPLE_PHYS_ADDR, "its physical address"),

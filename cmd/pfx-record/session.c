@@ -13,6 +13,7 @@
 #include "output/writer_thread.h"
 #include "probes/bpf.h"
 #include "probes/probe.h"
+#include "unwind/unwind_thread.h"
 
 /* The rings are drained at least this often, which is what makes the pipeline live. */
 #define TICK (50 * NS_PER_MS)
@@ -31,6 +32,7 @@ struct session {
 	struct backlog *backlog;
 	struct drainer *drainer;
 	struct host_thread *host;
+	struct unwind_thread *unwinder; /* NULL if no event needs it */
 	struct writer_thread *writer;
 	struct destination destination;
 	bool was_interrupted;
@@ -224,6 +226,8 @@ static struct error *run(struct session *session, char **arguments)
 	struct error *error = writer_thread_start(recording, session->backlog,
 						  &session->destination, &session->writer);
 
+	error = error_first(error,
+			    unwind_thread_start(recording, session->backlog, &session->unwinder));
 	error = error_first(error, host_thread_start(recording, session->backlog, &session->host));
 	struct totals totals;
 	uint64_t bytes;
@@ -234,6 +238,7 @@ static struct error *run(struct session *session, char **arguments)
 	drain_rings(session->drainer, DRAIN_LAST);
 	end_command(session);
 	totals = host_thread_finish(TAKE(session->host));
+	unwind_thread_finish(TAKE(session->unwinder));
 	error = error_first(error, writer_thread_finish(TAKE(session->writer), &bytes));
 	probes_report_missed(session->selectors, session->report);
 	if (!error)

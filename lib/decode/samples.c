@@ -91,11 +91,11 @@ static unsigned mode_of_marker(uint64_t marker)
  * it need not be kept as well.
  */
 static bool add_chain(struct machine *machine, struct process *process, struct bytes chain,
-		      u32_vec *frames)
+		      bool is_unwound, u32_vec *frames)
 {
 	const struct process *context = process;
 	uint32_t *out = frames->items;
-	unsigned mode = USER, kind = 0;
+	unsigned mode = USER, kind = 0, caller_kind = SITE_RETURN;
 	bool is_plain = !chain.size || load_u64(chain.data) >= PERF_CONTEXT_MAX;
 
 	for (size_t at = 0; at < chain.size; at += sizeof(uint64_t)) {
@@ -103,7 +103,7 @@ static bool add_chain(struct machine *machine, struct process *process, struct b
 
 		if (LIKELY(address < PERF_CONTEXT_MAX)) {
 			*out++ = machine_locate(machine, context, mode, address, kind);
-			kind = SITE_RETURN;
+			kind = caller_kind;
 			continue;
 		}
 		is_plain &= !at || (kind && mode != mode_of_marker(address));
@@ -111,7 +111,9 @@ static bool add_chain(struct machine *machine, struct process *process, struct b
 		if (!mode) /* a guest's or a damaged chain, of which perf shows nothing */
 			return false;
 		context = machine_context(machine, process, mode);
-		kind = 0; /* the first address after a marker is not a return address */
+		/* The first address after a marker is not a return address. */
+		kind = is_unwound && mode == USER ? SITE_UNWOUND : 0;
+		caller_kind = kind ?: SITE_RETURN;
 	}
 	frames->count = out - frames->items;
 	return is_plain && (kind || !chain.size);
@@ -140,15 +142,18 @@ static void replace_user_callers(struct sample_decoder *decoder, struct process 
 }
 
 static void locate_frames(struct sample_decoder *decoder, const struct event *event,
-			  struct process *process)
+			  struct process *process, uint16_t misc)
 {
 	struct bytes chain = decoder->raw.chain;
 	struct sample *sample = &decoder->raw.sample;
 	u32_vec *frames = begin_part(decoder, PART_FRAMES, chain.size / sizeof(uint64_t) + 1);
-	bool is_plain = add_chain(decoder->machine, process, chain, frames);
+	bool is_plain =
+		add_chain(decoder->machine, process, chain, misc & RAW_MISC_UNWOUND, frames);
+	unsigned stated = (misc & RAW_MISC_TRUNCATION) >> RAW_MISC_TRUNCATION_SHIFT;
 
-	if (UNLIKELY(frames->count ==
-		     (size_t)(event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH)))
+	if (stated)
+		sample_set_truncation(sample, MIN(stated, TRUNCATION_KINDS) - 1);
+	else if (UNLIKELY(frames->count == event_chain_limit(event)))
 		sample_set_truncation(sample, TRUNCATED_DEPTH);
 	if (UNLIKELY(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)) {
 		replace_user_callers(decoder, process, frames);
@@ -221,7 +226,7 @@ struct sample *decode_sample(struct sample_decoder *decoder, uint32_t event_id,
 	const struct event *event = catalog_event(&machine->catalog, event_id);
 	struct raw_sample *raw = &decoder->raw;
 	struct sample *sample = &raw->sample;
-	unsigned misc = record->misc;
+	unsigned misc = record->misc & ~(RAW_MISC_UNWOUND | RAW_MISC_TRUNCATION);
 
 	if (UNLIKELY(!raw_parse_sample(event, record, &decoder->scratch, raw)))
 		return NULL;
@@ -245,7 +250,7 @@ struct sample *decode_sample(struct sample_decoder *decoder, uint32_t event_id,
 		sample_set(sample, PART_MISC, bytes_of(&decoder->misc, sizeof(decoder->misc)));
 	}
 	if (event_samples(event, PERF_SAMPLE_CALLCHAIN) || raw->chain.size)
-		locate_frames(decoder, event, process);
+		locate_frames(decoder, event, process, record->misc);
 	if (event_samples(event, PERF_SAMPLE_ADDR | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_RAW))
 		locate_other_parts(decoder, event, process, mode);
 	return sample;

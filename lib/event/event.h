@@ -68,5 +68,11 @@ static inline bool event_has_chains(const struct event *event)
 	return event_samples(event, PERF_SAMPLE_CALLCHAIN) || event_is_off_cpu(event);
 }
 
+/* The number of frames at which the kernel stops a call chain. */
+static inline size_t event_chain_limit(const struct event *event)
+{
+	return event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH;
+}
+
 /* Whether a sample's `addr` can be given a symbol, as that of a page fault can. */
 bool event_address_is_location(const struct event *event);

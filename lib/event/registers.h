@@ -16,13 +16,3 @@ uint64_t native_vector_length_mask(void);
 
 /* perf's name for a register, or NULL. */
 const char *register_name(enum architecture architecture, unsigned number);
-
-/* The number of this machine's stack pointer. */
-static inline unsigned native_stack_register(void)
-{
-#ifdef __x86_64__
-	return 7;
-#else
-	return 31;
-#endif
-}

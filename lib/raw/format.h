@@ -41,6 +41,23 @@ enum { RAW_UPDATE_NAME = 2 };
 
 #define RAW_MISC_BUILD_ID_SIZE (1 << 15)
 
+/*
+ * pfx-record's flags in a sample's `misc`, in bits that the kernel does not use. With
+ * RAW_MISC_UNWOUND, the user frames are from a stack dump, and each caller is the last byte of its
+ * call. RAW_MISC_TRUNCATION holds an enum truncation plus one, or 0 for a chain as the kernel made
+ * it.
+ */
+enum {
+	RAW_MISC_TRUNCATION_SHIFT = 8,
+	RAW_MISC_TRUNCATION = 7 << RAW_MISC_TRUNCATION_SHIFT,
+	RAW_MISC_UNWOUND = 1 << 11,
+};
+
+static inline uint16_t raw_misc_of_truncation(unsigned truncation)
+{
+	return (truncation + 1) << RAW_MISC_TRUNCATION_SHIFT;
+}
+
 enum raw_feature {
 	FEATURE_TRACING_DATA = 1,
 	FEATURE_BUILD_ID,

@@ -55,27 +55,17 @@ static const struct unwind_target *target_of(const struct host *host, const stru
 					    : NULL;
 }
 
-/*
- * Generated code keeps a frame pointer, except for the stubs by which CPython shows its functions.
- * On x86-64 those are "sub $8, %rsp; call *%rcx; add $8, %rsp; ret", after any endbr64.
- */
 static const struct unwind_rule *generated_rule(struct unwinder *unwinder, struct site site)
 {
-	enum { STUB_SIZE = 11, ENDBR_SIZE = 4, SUB_SIZE = 4 };
 	const struct catalog *catalog = &unwinder->machine->catalog;
 	const struct unwind_target *target = unwinder->walk.target;
 
-	if (target != &unwind_x86_64)
-		return frame_pointer_rule(target);
 	resolver_name_generated(unwinder->resolver, &site, unwinder->time);
-	if (!site.symbol || !starts_with(site_name(catalog, &site), "py::"))
+	if (!site.symbol || !is_python_stub(site_name(catalog, &site)))
 		return frame_pointer_rule(target);
 	const struct symbol *stub = site_symbol(catalog, &site);
-	uint64_t size = stub->end - stub->start, left = stub->end - site.offset;
 
-	if (size != STUB_SIZE && size != STUB_SIZE + ENDBR_SIZE)
-		return frame_pointer_rule(target);
-	return frameless_rule(target, left > 1 && left <= STUB_SIZE - SUB_SIZE);
+	return python_stub_rule(target, stub->end - stub->start, site.offset - stub->start);
 }
 
 static NEVER_INLINE const struct unwind_rule *look_up_rule(struct unwinder *unwinder)
@@ -140,7 +130,7 @@ static bool prepare(struct unwinder *unwinder, const struct sample *sample,
 }
 
 /* Adds the callers of the last frame, which the walk's registers belong to. */
-static enum truncation add_callers(struct unwinder *unwinder)
+static enum truncation add_callers(struct unwinder *unwinder, const struct event *event)
 {
 	const struct catalog *catalog = &unwinder->machine->catalog;
 	struct stack_walk *walk = &unwinder->walk;
@@ -148,16 +138,10 @@ static enum truncation add_callers(struct unwinder *unwinder)
 	stack_walk_start(walk, catalog_location(catalog, vec_last(&unwinder->frames))->address);
 	while (unwinder->frames.count < FRAMES_MAX) {
 		if (!stack_walk_step(walk))
-			return walk->truncation;
+			return stack_walk_verdict(walk, event->attr.sample_stack_user);
 		vec_push(&unwinder->frames, unwinder->location);
 	}
 	return TRUNCATED_DEPTH;
-}
-
-/* The kernel copies less than was asked for only where the stack ends, or the record is full. */
-static bool is_dump_full(const struct event *event, struct bytes dump)
-{
-	return dump.size >= MIN(event->attr.sample_stack_user, 60 * KIB);
 }
 
 /* The number of frames before the first one in user mode. */
@@ -195,11 +179,9 @@ static bool unwind_dump(struct unwinder *unwinder, struct sample *sample,
 	else if (!frames.count)
 		vec_push(&unwinder->frames, sample->location);
 	enum truncation truncation = can_start && abi == PERF_SAMPLE_REGS_ABI_64
-					     ? add_callers(unwinder)
+					     ? add_callers(unwinder, sample_event(catalog, sample))
 					     : TRUNCATED_NO_TABLES;
 
-	if (truncation == TRUNCATED_DUMP_FULL && !is_dump_full(sample_event(catalog, sample), dump))
-		truncation = TRUNCATED_BAD_FRAME;
 	sample_set_ids(sample, PART_FRAMES, unwinder->frames.items,
 		       MIN(unwinder->frames.count, FRAMES_MAX));
 	sample_set_truncation(sample, truncation);

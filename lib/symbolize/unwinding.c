@@ -56,7 +56,7 @@ static void count_chain(struct chain_stats *stats, const struct catalog *catalog
 	uint64_t reason = sample_number(sample, PART_TRUNCATION);
 
 	stats->chains++;
-	if (!event_samples(event, PERF_SAMPLE_STACK_USER) && (!reason || frames.count > 2) &&
+	if (!event->attr.sample_stack_user && (!reason || frames.count > 2) &&
 	    lacks_callers(catalog, frames)) {
 		stats->callerless++;
 		reason = NOT_TRUNCATED;
@@ -120,7 +120,7 @@ static void report_truncations(const struct chain_stats *stats, struct report *r
 			"too many frames: raise kernel.perf_event_max_stack, or any --max-stack",
 		[TRUNCATED_DUMP_FULL] = full,
 		[TRUNCATED_NO_TABLES] =
-			"the code has neither CFI nor a frame pointer, or its binary is missing",
+			"the code has neither CFI nor a frame pointer, or its binary or debug file was missing where it was unwound",
 		[TRUNCATED_BAD_FRAME] =
 			"the code changed stacks, its CFI is wrong, or the dump ends at an unused page",
 	};

@@ -110,6 +110,24 @@ static struct chain_choice choose_chain(const struct event_terms *terms, struct 
 	return chain;
 }
 
+static void set_dump(struct selector *selector, const struct settings *settings,
+		     struct chain_choice chain)
+{
+	struct perf_event_attr *attr = &selector->event.attr;
+	/* bp, sp and ip; or x29, lr, sp and pc */
+	uint64_t frame_registers = architecture_of(NULL) == ARCH_X86 ? 0x7ULL << 6 : 0xfULL << 29;
+	bool is_whole = chain.method == CHAIN_DWARF;
+
+	selector->unwinding = !is_whole		       ? UNWIND_LEAF
+			      : settings->keeps_stacks ? UNWIND_NOTHING
+						       : UNWIND_WHOLE_STACK;
+	selector->wanted_registers = attr->sample_regs_user;
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user |=
+		is_whole ? all_registers() | native_vector_length_mask() : frame_registers;
+	attr->sample_stack_user = is_whole ? chain.dump_size : LEAF_DUMP_SIZE;
+}
+
 static struct error *set_chain(struct selector *selector, const struct settings *settings)
 {
 	struct perf_event_attr *attr = &selector->event.attr;
@@ -121,11 +139,8 @@ static struct error *set_chain(struct selector *selector, const struct settings 
 	attr->sample_max_stack = chain.max_frames;
 	attr->exclude_callchain_kernel = settings->user_chains;
 	attr->exclude_callchain_user = settings->kernel_chains || chain.method == CHAIN_DWARF;
-	if (chain.method == CHAIN_DWARF && !settings->kernel_chains) {
-		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr->sample_regs_user = all_registers() | native_vector_length_mask();
-		attr->sample_stack_user = chain.dump_size;
-	}
+	if (chain.method != CHAIN_LBR && !settings->kernel_chains)
+		set_dump(selector, settings, chain);
 	if (chain.method != CHAIN_LBR)
 		return NULL;
 	if (attr->branch_sample_type)
@@ -212,6 +227,8 @@ static void set_reading(struct selectors *selectors, struct selector *selector,
 	attr->sample_type = leader->event.attr.sample_type;
 	attr->sample_regs_user = leader->event.attr.sample_regs_user;
 	attr->sample_stack_user = leader->event.attr.sample_stack_user;
+	selector->unwinding = leader->unwinding;
+	selector->wanted_registers = leader->wanted_registers;
 }
 
 /* The first event can report tasks and mappings only if it sees all that the others do. */

@@ -53,3 +53,45 @@ bool selectors_sample(const struct selectors *selectors, uint64_t sample_type)
 			return true;
 	return false;
 }
+
+bool selectors_need_data_mappings(const struct selectors *selectors)
+{
+	vec_each(selector, &selectors->list)
+		if (selector->event.attr.sample_stack_user && !selector->unwinding)
+			return true;
+	return selectors_sample(selectors, PERF_SAMPLE_ADDR);
+}
+
+bool selectors_unwind(const struct selectors *selectors)
+{
+	vec_each(selector, &selectors->list)
+		if (selector->unwinding)
+			return true;
+	return false;
+}
+
+uint32_t selectors_largest_dump(const struct selectors *selectors)
+{
+	uint32_t largest = 0;
+
+	vec_each(selector, &selectors->list)
+		largest = MAX(largest, selector->event.attr.sample_stack_user);
+	return largest;
+}
+
+struct event selector_declared_event(const struct selector *selector)
+{
+	struct event event = selector->event;
+
+	if (!selector->unwinding)
+		return event;
+	event.attr.sample_type &=
+		~(uint64_t)(PERF_SAMPLE_STACK_USER |
+			    (selector->wanted_registers ? 0 : PERF_SAMPLE_REGS_USER));
+	event.attr.sample_regs_user = selector->wanted_registers;
+	event.attr.exclude_callchain_user = false;
+	/* The size of a whole dump stays, so that readers can tell the user if it was too small. */
+	if (selector->unwinding == UNWIND_LEAF)
+		event.attr.sample_stack_user = 0;
+	return event;
+}

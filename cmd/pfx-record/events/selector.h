@@ -23,9 +23,18 @@ struct event_terms {
 	struct chain_choice chain;
 };
 
+/* What the recorder adds to a call chain from the sample's stack dump, which it then leaves out. */
+enum unwinding {
+	UNWIND_NOTHING,	    /* any dump stays in the sample */
+	UNWIND_LEAF,	    /* the callers that a chain of frame pointers skips at its start */
+	UNWIND_WHOLE_STACK, /* all user frames */
+};
+
 struct selector {
-	struct event event;
-	size_t leader; /* its own index, unless it is in another's group */
+	struct event event; /* as it is opened; see also selector_declared_event() */
+	enum unwinding unwinding;
+	uint64_t wanted_registers; /* those that stay in a sample that is unwound */
+	size_t leader;		   /* its own index, unless it is in another's group */
 	struct event_terms terms;
 	bool has_guest_modifier, reads_counters, wants_most_precise, is_in_weak_group;
 	bool is_renamed;
@@ -65,6 +74,13 @@ void selectors_count_groups(struct selectors *selectors);
 /* Whether any of them samples one of these fields. */
 bool selectors_sample(const struct selectors *selectors, uint64_t sample_type);
 
+/* Whether the recorder unwinds for any of them. */
+bool selectors_unwind(const struct selectors *selectors);
+uint32_t selectors_largest_dump(const struct selectors *selectors);
+
+/* The event as the stream has it, after any unwinding. It borrows the selector's strings. */
+struct event selector_declared_event(const struct selector *selector);
+
 static inline bool selectors_leads(const struct selectors *selectors,
 				   const struct selector *selector)
 {
@@ -75,10 +91,7 @@ static inline bool selectors_leads(const struct selectors *selectors,
  * To name the addresses of data, and for perf, which finds unwind tables only where they are
  * mapped.
  */
-static inline bool selectors_need_data_mappings(const struct selectors *selectors)
-{
-	return selectors_sample(selectors, PERF_SAMPLE_ADDR | PERF_SAMPLE_STACK_USER);
-}
+bool selectors_need_data_mappings(const struct selectors *selectors);
 
 /* ANDs an expression to its filter. */
 void selector_add_filter(struct selector *selector, const char *expression);

@@ -14,6 +14,9 @@ enum {
 	USUAL_FREQUENCY = 4000,
 	/* See PERFORMANCE.md: perf's 8 KiB cuts most stacks of large C++ and Rust programs. */
 	USUAL_DUMP_SIZE = 32768,
+	/* With frame pointers, this much of the stack shows the callers of functions without one.
+	 */
+	LEAF_DUMP_SIZE = 256,
 };
 
 /* A -e, and the options that bind to it. */
@@ -33,6 +36,7 @@ struct settings {
 
 	uint64_t frequency, period; /* 0 unless given */
 	struct chain_choice chain;
+	bool keeps_stacks;
 	uint64_t sample_type; /* that options add to every event */
 	uint64_t branch_type, user_registers, interrupt_registers;
 	bool all_user, all_kernel, user_chains, kernel_chains;

@@ -240,6 +240,7 @@ void annotator_annotate(struct annotator *annotator, struct batch *batch)
 	/* Code is named before it runs, so the files now have the names for all these samples. */
 	jit_watch_collect(annotator->jit, batch->drained_from, &batch->records);
 	batch->watermark = MIN(batch->watermark, held_from - 1);
+	batch->complete_until = MIN(batch->drained_from, held_from - 1);
 	/*
 	 * The end of a round releases everything up to the latest time in the round before. That is
 	 * too much if a made-up record was later than the start of this drain.

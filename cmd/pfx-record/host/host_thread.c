@@ -3,15 +3,14 @@
 #include <pthread.h>
 
 #include "../kernel/record_filter.h"
-#include "stack_trimmer.h"
 
 struct host_thread {
 	struct backlog *backlog;
+	enum backlog_queue next_queue;
 	pthread_t thread;
 	bool is_running;
 
 	struct record_filter *filter;
-	struct stack_trimmer *trimmer;
 	struct annotator *annotator;
 };
 
@@ -21,15 +20,14 @@ static void *run(void *context)
 	struct batch *batch = backlog_spare(host->backlog);
 
 	annotator_describe_host(host->annotator, &batch->records);
-	backlog_add(host->backlog, QUEUE_ANNOTATED, batch);
+	backlog_add(host->backlog, host->next_queue, batch);
 	while (!backlog_has_ended(host->backlog, QUEUE_DRAINED)) {
 		batch = backlog_take(host->backlog, QUEUE_DRAINED, annotator_poll(host->annotator));
 		if (!batch)
 			continue;
 		record_filter_apply(host->filter, &batch->records);
-		stack_trimmer_apply(host->trimmer, &batch->records);
 		annotator_annotate(host->annotator, batch);
-		backlog_add(host->backlog, QUEUE_ANNOTATED, batch);
+		backlog_add(host->backlog, host->next_queue, batch);
 	}
 	return NULL;
 }
@@ -40,8 +38,10 @@ struct error *host_thread_start(const struct recording *recording, struct backlo
 	struct host_thread *host = *result = xcalloc(1, sizeof(*host));
 
 	*host = (struct host_thread){ .backlog = backlog,
+				      .next_queue = selectors_unwind(recording->selectors)
+							    ? QUEUE_TO_UNWIND
+							    : QUEUE_ANNOTATED,
 				      .filter = record_filter_create(recording),
-				      .trimmer = stack_trimmer_create(recording),
 				      .annotator = annotator_create(recording) };
 	int failure = pthread_create(&host->thread, NULL, run, host);
 
@@ -57,7 +57,6 @@ struct totals host_thread_finish(struct host_thread *host)
 	struct totals totals = annotator_totals(host->annotator);
 
 	record_filter_destroy(host->filter);
-	stack_trimmer_destroy(host->trimmer);
 	annotator_destroy(host->annotator);
 	free(host);
 	return totals;

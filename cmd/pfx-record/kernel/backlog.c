@@ -13,7 +13,7 @@ struct queue {
 struct backlog {
 	pthread_mutex_t lock;
 	struct queue queues[QUEUES];
-	size_t size; /* of the batches in both queues */
+	size_t size; /* of the batches in all queues */
 	struct batch *spares;
 	size_t spare_count;
 };
@@ -139,11 +139,22 @@ bool backlog_has_ended(struct backlog *backlog, enum backlog_queue queue)
 void backlog_give_back(struct backlog *backlog, struct batch *batch)
 {
 	pthread_mutex_lock(&backlog->lock);
-	if (backlog->spare_count < SPARES_MAX) {
+	/* A drain would have to enlarge a rewritten batch, which costs page faults. */
+	if (backlog->spare_count < SPARES_MAX && !batch->is_rewritten) {
 		batch->next = backlog->spares;
 		backlog->spares = TAKE(batch);
 		backlog->spare_count++;
 	}
 	pthread_mutex_unlock(&backlog->lock);
 	destroy_batches(batch);
+}
+
+void backlog_replace_records(struct backlog *backlog, struct batch *batch, struct buffer records)
+{
+	struct batch *spare = xcalloc(1, sizeof(*spare));
+
+	spare->records = batch->records;
+	batch->records = records;
+	batch->is_rewritten = true;
+	backlog_give_back(backlog, spare);
 }

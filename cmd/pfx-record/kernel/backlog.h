@@ -17,11 +17,14 @@ struct batch {
 	uint64_t overflowed_at;
 	bool ends_round;    /* every ring has been drained */
 	uint64_t watermark; /* No later batch has a record older than this. 0 if unknown. */
+	/* No later batch has an older record of a task or a mapping. The annotator sets it. */
+	uint64_t complete_until;
+	bool is_rewritten; /* by backlog_replace_records() */
 	struct batch *next;
 };
 
-/* A batch passes through both queues, in this order. */
-enum backlog_queue { QUEUE_DRAINED, QUEUE_ANNOTATED, QUEUES };
+/* A batch passes through the queues in this order. It skips the second if no event needs that. */
+enum backlog_queue { QUEUE_DRAINED, QUEUE_TO_UNWIND, QUEUE_ANNOTATED, QUEUES };
 
 struct backlog *backlog_create(void);
 void backlog_destroy(struct backlog *backlog);
@@ -31,6 +34,9 @@ bool backlog_is_full(struct backlog *backlog);
 /* An empty batch, and the place to return one that has been written. */
 struct batch *backlog_spare(struct backlog *backlog);
 void backlog_give_back(struct backlog *backlog, struct batch *batch);
+
+/* Gives a batch other records, and keeps the storage of its old ones for a later drain. */
+void backlog_replace_records(struct backlog *backlog, struct batch *batch, struct buffer records);
 
 void backlog_add(struct backlog *backlog, enum backlog_queue queue, struct batch *batch);
 /* Says that nothing more will be added to the queue. */

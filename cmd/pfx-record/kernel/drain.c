@@ -79,7 +79,7 @@ static void note_overflow(const struct drainer *drainer, struct batch *batch, si
 void drain_rings(struct drainer *drainer, enum drain_kind kind)
 {
 	const struct recording *recording = drainer->recording;
-	record_taker *take = selectors_sample(recording->selectors, PERF_SAMPLE_STACK_USER)
+	record_taker *take = selectors_largest_dump(recording->selectors) > LEAF_DUMP_SIZE
 				     ? add_without_padding
 				     : NULL;
 	struct batch *batch = backlog_spare(drainer->backlog);

@@ -47,6 +47,18 @@ static inline const struct event *recording_event(const struct recording *record
 	return &recording->selectors->list.items[instance->selector].event;
 }
 
+/* If the record is a sample whose call chain the recorder completes, its selector. Else NULL. */
+static inline const struct selector *recording_unwound_selector(const struct recording *recording,
+								const struct raw_record *record)
+{
+	if (record->type != PERF_RECORD_SAMPLE)
+		return NULL;
+	const struct selector *selector =
+		&recording->selectors->list.items[recording_writer_of(recording, record)->selector];
+
+	return selector->unwinding ? selector : NULL;
+}
+
 /* The most ids that fit in the record of an event's attributes. */
 enum { IDS_MAX = 8000 };
 

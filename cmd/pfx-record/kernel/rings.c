@@ -12,7 +12,7 @@ static size_t default_size(const struct recording *recording)
 	vec_each(selector, &recording->selectors->list) {
 		const struct perf_event_attr *attr = &selector->event.attr;
 
-		if (attr->sample_stack_user)
+		if (attr->sample_stack_user && selector->unwinding != UNWIND_LEAF)
 			size = MAX(size, attr->sample_stack_user > 8 * KIB ? 16 * MIB : 4 * MIB);
 		else if (!selector->is_internal && (!attr->freq || attr->sample_freq > 10000))
 			size = MAX(size, 4 * MIB);

@@ -74,9 +74,11 @@ static void add_descriptions(const struct selectors *selectors, const u64_vec *f
 	buffer_add_u32(out, selectors->list.count);
 	buffer_add_u32(out, PERF_ATTR_SIZE_VER7);
 	for (size_t i = 0; i < selectors->list.count; i++) {
-		buffer_add(out, selectors->list.items[i].event.attr_words, PERF_ATTR_SIZE_VER7);
+		const struct event event = selector_declared_event(&selectors->list.items[i]);
+
+		buffer_add(out, event.attr_words, PERF_ATTR_SIZE_VER7);
 		buffer_add_u32(out, 1);
-		raw_add_string(out, selectors->list.items[i].event.name);
+		raw_add_string(out, event.name);
 		buffer_add_u64(out, first_ids->items[i]);
 	}
 	raw_end(out, start);
@@ -168,13 +170,13 @@ static struct error *add_attributes(const struct recording *recording, u64_vec *
 				  PERF_SAMPLE_READ))
 			vec_push(&ids[instance->selector], instance->id);
 	for (size_t i = 0; i < selectors->list.count; i++) {
-		const struct event *event = &selectors->list.items[i].event;
+		const struct event event = selector_declared_event(&selectors->list.items[i]);
 
 		vec_push(first_ids, ids[i].count ? ids[i].items[0] : 0);
-		if (!raw_add_attr(out, event, ids[i].items, ids[i].count) && !error)
+		if (!raw_add_attr(out, &event, ids[i].items, ids[i].count) && !error)
 			error = error_new(
 				"cannot record %s: with :S, threads times CPUs is at most %d",
-				event->name, IDS_MAX);
+				event.name, IDS_MAX);
 		vec_release(&ids[i]);
 	}
 	return error;

@@ -122,6 +122,12 @@ bool code_is_outside_frame(struct code code, unsigned *pushed)
 		HAS(code, -1, "\xc9\xc3"));  /* leave; ret */
 }
 
+bool code_starts_function(struct code code)
+{
+	return code.machine == EM_X86_64 && (HAS(code, 0, "\x55") || /* push %rbp */
+					     HAS(code, 0, X86_ENDBR));
+}
+
 unsigned code_pushed_in_plt(struct code code, uint64_t within, bool has_header)
 {
 	int64_t start = -(int64_t)within;

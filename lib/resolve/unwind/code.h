@@ -31,6 +31,10 @@ size_t code_distance_to_sp_load(struct code code);
  */
 bool code_is_outside_frame(struct code code, unsigned *pushed);
 
+/* Whether this is one of the x86-64 instructions by which the kernel recognizes a function's entry.
+ */
+bool code_starts_function(struct code code);
+
 /*
  * The number of words that a PLT stub has pushed, `within` bytes into its section. The section
  * .plt starts with a header that calls the dynamic loader.

@@ -81,6 +81,39 @@ const struct unwind_rule *frameless_rule(const struct unwind_target *target, uns
 	return target == &unwind_x86_64 ? &x86[MIN(pushed, COUNT_OF(x86) - 1)] : &arm;
 }
 
+/* On x86-64 a stub is "sub $8, %rsp; call *%rcx; add $8, %rsp; ret", after any endbr64. */
+const struct unwind_rule *python_stub_rule(const struct unwind_target *target, uint64_t size,
+					   uint64_t within)
+{
+	enum { STUB_SIZE = 11, ENDBR_SIZE = 4, SUB_SIZE = 4 };
+	uint64_t left = size - within;
+
+	if (target != &unwind_x86_64 || (size != STUB_SIZE && size != STUB_SIZE + ENDBR_SIZE))
+		return frame_pointer_rule(target);
+	return frameless_rule(target, left > 1 && left <= STUB_SIZE - SUB_SIZE);
+}
+
+bool unwind_has_frame_record(const struct unwind_target *target, const struct unwind_rule *rule,
+			     const struct unwind_registers *registers)
+{
+	bool is_plain = !rule->cfa.operations;
+	uint64_t cfa = registers->values[target->sp] + rule->cfa.offset;
+
+	if (is_plain && rule->cfa.target == target->fp)
+		return true;
+	for (size_t i = 0; i < rule->saved_count; i++) {
+		const struct unwind_value *saved = &rule->saved[i];
+
+		/* A function that realigns its stack describes its record by an expression. */
+		if (saved->target == target->fp && saved->is_loaded && saved->operations)
+			return true;
+		if (saved->target == target->return_address && saved->is_loaded && is_plain &&
+		    cfa + saved->offset == registers->values[target->fp] + sizeof(uint64_t))
+			return true;
+	}
+	return false;
+}
+
 /* What a step reads from. */
 struct frame {
 	const struct unwind_registers *registers;

@@ -57,7 +57,8 @@ struct unwind_rule {
 		RULE_OTHER_STACK, /* the code has changed stacks, and its CFI does not say so */
 		RULE_MISSING,	  /* the binary was not found */
 	} kind;
-	bool is_not_a_call; /* no call ends with this byte, so the next is no return address */
+	bool is_not_a_call;   /* no call ends with this byte, so the next is no return address */
+	bool starts_function; /* see code_starts_function() */
 	uint8_t saved_count;
 	struct unwind_value cfa; /* the canonical frame address: the caller's stack pointer */
 	const struct unwind_value *saved; /* based on the CFA */
@@ -69,6 +70,24 @@ extern const struct unwind_rule missing_rule;
 const struct unwind_rule *frame_pointer_rule(const struct unwind_target *target);
 /* For code without CFI that has set up no frame, but has pushed this many words. */
 const struct unwind_rule *frameless_rule(const struct unwind_target *target, unsigned pushed);
+
+/* Generated code keeps a frame pointer, except for the stubs by which CPython shows its functions.
+ */
+static inline bool is_python_stub(const char *name)
+{
+	return !strncmp(name, "py::", strlen("py::"));
+}
+
+/* For the code `within` bytes into such a stub. */
+const struct unwind_rule *python_stub_rule(const struct unwind_target *target, uint64_t size,
+					   uint64_t within);
+
+/*
+ * Whether the frame pointer points to this frame's own record, which holds its return address. If
+ * not, a chain of frame pointers skips its caller.
+ */
+bool unwind_has_frame_record(const struct unwind_target *target, const struct unwind_rule *rule,
+			     const struct unwind_registers *registers);
 
 /*
  * Replaces the registers with the caller's, whose pc is 0 if there is none. On failure they stay as

@@ -232,6 +232,7 @@ static const struct unwind_rule *make_rule(struct unwind_table *table,
 	/* A root and a signal frame are returned to without having called anything. */
 	rule.is_not_a_call =
 		rule.kind != RULE_ROOT && rule.kind != RULE_SIGNAL && !code_ends_call(place.code);
+	rule.starts_function = code_starts_function(place.code);
 	return arena_copy(&table->storage, bytes_of(&rule, sizeof(rule)));
 }
 

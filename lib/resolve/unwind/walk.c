@@ -107,3 +107,13 @@ bool stack_walk_step(struct stack_walk *walk)
 		return stop(walk, TRUNCATED_NO_TABLES);
 	}
 }
+
+enum truncation stack_walk_verdict(const struct stack_walk *walk, size_t requested_size)
+{
+	/* The kernel copies less than was asked for only where the stack ends, or the record is
+	 * full. */
+	bool is_full = walk->stack.bytes.size >= MIN(requested_size, 60 * KIB);
+
+	return walk->truncation == TRUNCATED_DUMP_FULL && !is_full ? TRUNCATED_BAD_FRAME
+								   : walk->truncation;
+}

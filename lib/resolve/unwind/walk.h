@@ -56,3 +56,6 @@ void stack_walk_start(struct stack_walk *walk, uint64_t address);
  * registers are still those of the current frame, so that a walk with more CFI can resume there.
  */
 bool stack_walk_step(struct stack_walk *walk);
+
+/* Why a walk has ended, given attr.sample_stack_user: a larger dump does not always help. */
+enum truncation stack_walk_verdict(const struct stack_walk *walk, size_t requested_size);

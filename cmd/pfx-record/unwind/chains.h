@@ -1,0 +1,12 @@
+/*
+ * Rewrites samples from the form in which the kernel takes them to the one that the stream declares
+ * (selector_declared_event()): the call chain is completed from the registers and the stack dump,
+ * and those are left out.
+ */
+#pragma once
+
+#include "rules.h"
+
+/* Adds `records` to `out`. Those that are not such samples are copied as they are. */
+void chains_complete(const struct recording *recording, struct rules *rules, struct bytes records,
+		     struct buffer *out);

@@ -1,0 +1,22 @@
+/*
+ * One thread's way from an address to its unwind rule. The binaries and their tables are shared and
+ * need a lock, so each thread remembers the rules that it has been given.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "history.h"
+#include "resolve/unwind/walk.h"
+
+struct rules;
+
+/* All who share a history share the lock. Both outlive the result. */
+struct rules *rules_create(const struct history *history, pthread_mutex_t *lock);
+void rules_destroy(struct rules *rules);
+
+/* Call it when binaries have been closed. */
+void rules_forget(struct rules *rules);
+
+/* A walk that lacks only its registers and stack, through a process as it was at a time. */
+struct stack_walk rules_begin_walk(struct rules *rules, pid_t pid, uint64_t time);
