@@ -122,6 +122,9 @@ static bool is_within(uint64_t time, uint64_t after, uint64_t until)
 uint64_t map_times_date(struct map_times *times, const struct host *host,
 			const struct sideband *mapping)
 {
+	/* perf inject writes these files along with its output, and backdates their mappings. */
+	if (is_injected_path(mapping->name))
+		return host->ended_by;
 	uint64_t time = mapping->time == NO_TIME ? 0 : mapping->time;
 	bool is_here = host_is_here(host);
 	uint64_t bound = wall_time_bound(host, is_here, time);

@@ -34,8 +34,7 @@ static enum mapping_lifetime lifetime_of(const struct process *process,
 	if (module->kind == MODULE_VDSO || is_c_library(module->path))
 		return MAPPING_PERMANENT;
 	/* `perf inject --jit` adds its jitted-*.so files afterwards, so none of them is lost. */
-	if (module->kind != MODULE_FILE || !mapping->is_code ||
-	    starts_with(basename(module->path), "jitted-"))
+	if (module->kind != MODULE_FILE || !mapping->is_code || is_injected_path(module->path))
 		return MAPPING_SETTLED;
 	if (old && old->is_code && !strcmp(old->module->path, module->path))
 		return old->lifetime;

@@ -184,6 +184,11 @@ bool is_jitdump_path(const char *path)
 	return starts_with(basename(path), "jit-") && ends_with(path, ".dump");
 }
 
+bool is_injected_path(const char *path)
+{
+	return starts_with(basename(path), "jitted-") && ends_with(path, ".so");
+}
+
 bool is_anonymous_path(const char *path)
 {
 	return !strcmp(path, "//anon") || !strcmp(path, "[heap]") || starts_with(path, "[stack") ||

@@ -34,6 +34,8 @@ pid_t perf_map_pid(const char *path);
 
 /* Whether a mapped file is a jitdump, going by its name. */
 bool is_jitdump_path(const char *path);
+/* Likewise whether `perf inject --jit` made it from a jitdump, after the recording had ended. */
+bool is_injected_path(const char *path);
 /* Whether a mapping with this name is memory without a file, which may hold generated code. */
 bool is_anonymous_path(const char *path);
 
