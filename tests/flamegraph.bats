@@ -70,7 +70,7 @@ large_graph() {
 # bats test_tags=check
 @test "a narrow box shows the telling part of a name" {
 	while read -r label name; do
-		printf '1 %s\n9 z\n' "$name" | stream_of | sed 's/_as_/ as /' | pfx-fmt -o flame.svg
+		printf '1 %s\n9 z\n' "$name" | stream_of | sed 's/_as_/ as /; s/_node:/ node:/' | pfx-fmt -o flame.svg
 		has "$(grep '10.00%' flame.svg)" ">$label</text>"
 	done <<-'END'
 		ModuleInline…run llvm::ModuleInlinerWrapperPass::run(llvm::Module&)
@@ -78,8 +78,10 @@ large_graph() {
 		query::execute rustc_query_impl::query::execute::<Cache<u32>>::{closure#0}
 		Parser::next <syntax::Parser<T>_as_core::iter::Iterator>::next
 		(*conn).serve github.com/someone/net/http.(*conn).serve.func1
+		read_settings read_settings@@LIBRARY_2.34
+		JS:*parse JS:*parse_node:internal/modules/loader:12:3
 		expand_call expand_call.constprop.0.isra.0
-		[libLLV…0x27180] [libLLVM.so.19+0x27180]
+		[libLL…+0x27180] [libLLVM.so.19+0x27180]
 	END
 }
 

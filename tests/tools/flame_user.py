@@ -122,6 +122,17 @@ def test_functions():
     assert functions()[0][0] == share("cycles", functions()[0][2].__eq__, leaf)
 
 
+def test_callees():
+    def first_call(stack):
+        return [stack[stack.index("recurse") + 1:][:1]] if "recurse" in stack else []
+
+    open_graph("large", "#function=recurse")
+    click("#callees")
+    assert text("scope").startswith(share("cpu-clock", "recurse".__eq__))
+    point_at("scattered")
+    assert f"total {share('cpu-clock', ['scattered'].__eq__, first_call)}" in text("figures")
+
+
 def test_narrow_frames():
     open_graph("large", "#search=tiny")
     page.press("n", "Enter")

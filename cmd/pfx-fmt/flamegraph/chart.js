@@ -126,7 +126,7 @@ class Chart {
 			const isFaint = box.node < this.top || (box.width < 0.5 && !isMarked); // it is not to scale
 			const filledWidth = box.width >= 4 ? box.width - 1 : 0.75 * Math.max(box.width, 1);
 			const fill = (colour, opacity) => {
-				context.globalAlpha = isFaint ? opacity * 0.55 : opacity;
+				context.globalAlpha = isFaint ? opacity * 0.65 : opacity;
 				context.fillStyle = colour;
 				context.fillRect(box.x, box.y, filledWidth, ROW_HEIGHT - 1);
 			};

@@ -15,12 +15,19 @@ static const char *skip_brackets(const char *at)
 	return at;
 }
 
-/* Adds the name without its arguments, its source file, and the trait in "<Type as Trait>". */
+/* Whether the rest of a name is a symbol's version, or the source file of generated code. */
+static bool is_origin(const char *rest)
+{
+	return *rest == '@' || starts_with(rest, ":/") || starts_with(rest, " /") ||
+	       starts_with(rest, " file:") || starts_with(rest, " node:");
+}
+
+/* Adds the name without its arguments, its origin, and the trait in "<Type as Trait>". */
 static void add_bare_name(struct buffer *out, const char *at)
 {
 	const char *start = at;
 
-	while (*at && !starts_with(at, ":/") && !starts_with(at, " /")) {
+	while (*at && !is_origin(at)) {
 		bool opens_arguments = at > start && (*at == '<' || *at == '(') &&
 				       !strchr(*at == '<' ? " :&<" : " :.", at[-1]);
 		size_t kept = 0;
@@ -61,13 +68,17 @@ static bool is_suffix(const char *rest)
 
 struct short_names shorten_name(const char *name, struct buffer *storage)
 {
+	/* Code without a symbol is told apart by its offset, as in "[libc.so.6+0x27180]". */
+	if (*name == '[')
+		return (struct short_names){ .qualified = bytes_of_string(name),
+					     .function =
+						     bytes_of_string(strrchr(name, '+') ?: name) };
 	storage->size = 0;
-	if (*name != '[') /* as code without a symbol is named */
-		add_bare_name(storage, name);
+	add_bare_name(storage, name);
 	const char *bare = storage->size ? buffer_string(storage) : name;
 	const char *scope = bare, *function = bare, *end = NULL;
 
-	for (const char *at = bare; *name != '[' && *at; at++) {
+	for (const char *at = bare; *at; at++) {
 		size_t separator = starts_with(at, "::") ? 2 : *at == '.' || *at == '/';
 
 		if (!separator || !at[separator] || at == bare)

@@ -119,6 +119,7 @@ function update() {
 	byId("reset").disabled = !top && !chosen && !view.matches;
 	const scope = [
 		`${share(tree.total(top, sum))} (${amount(tree.total(top, sum))})`,
+		!relation && !top && "all stacks",
 		relation && `${relation} of ${fitLabel(chosen, 60)}`,
 		top && `zoomed to ${fitLabel(frames[tree.frame[top]], 60)}`,
 	];
@@ -303,7 +304,8 @@ function listen() {
 		else showNode(node);
 		canvas.title = node === null ? "" : `${byId("name").textContent}\n${byId("figures").textContent}`;
 	};
-	canvas.onclick = (event) => nodeAt(event) !== null && go({ zoom: nodeAt(event) });
+	// The second click of a double click would land on whatever the zoom has put there.
+	canvas.onclick = (event) => event.detail < 2 && nodeAt(event) !== null && go({ zoom: nodeAt(event) });
 	canvas.onmouseleave = byId("functions").onmouseleave = showSelection;
 
 	// Typing is one step for Back, however many letters it has.

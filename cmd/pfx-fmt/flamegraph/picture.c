@@ -29,7 +29,8 @@ struct picture {
 	size_t rows;
 	bool is_whole; /* no box was left out */
 
-	/* While they are laid out: the boxes of the last stack. Each lacks those above it. */
+	/* While they are laid out: the last stack's boxes. A box gets a callee's sums when that
+	 * closes. */
 	VEC(struct box) open;
 	double x;
 };
@@ -59,19 +60,21 @@ static inline void close_boxes(struct picture *picture, size_t kept)
 /* Sorted stacks that share their first frames share those boxes. */
 static void add_stack(struct picture *picture, const struct stack *stack, double event_width)
 {
-	const uint32_t *frames = stack->frames.items;
-	size_t height = 1 + stack->frames.count;
-	size_t shared = picture->open.count && picture->open.items[0].event == stack->event;
+	struct ids frames = stack->frames;
+	struct box box = { .x = picture->x, .event = stack->event };
 
-	while (shared && shared < MIN(picture->open.count, height) &&
-	       picture->open.items[shared].frame == frames[shared - 1])
-		shared++;
-	close_boxes(picture, shared);
-	for (size_t depth = shared; depth < height; depth++)
-		vec_push(&picture->open, (struct box){ .x = picture->x,
-						       .event = stack->event,
-						       .depth = depth,
-						       .frame = depth ? frames[depth - 1] : 0 });
+	if (!picture->open.count || picture->open.items[0].event != stack->event) {
+		close_boxes(picture, 0);
+		vec_push(&picture->open, box);
+	}
+	while (box.depth < MIN(picture->open.count - 1, frames.count) &&
+	       picture->open.items[box.depth + 1].frame == frames.items[box.depth])
+		box.depth++;
+	close_boxes(picture, box.depth + 1);
+	while (box.depth < frames.count) {
+		box.frame = frames.items[box.depth++];
+		vec_push(&picture->open, box);
+	}
 	vec_last(&picture->open).weight = stack->sums[SUM_WEIGHT];
 	vec_last(&picture->open).baseline = stack->sums[SUM_BASELINE];
 	if (stack->sums[SUM_WEIGHT])

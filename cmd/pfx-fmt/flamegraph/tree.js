@@ -14,7 +14,7 @@ class Tree {
 		this.end = new Uint32Array(size); // the first node after the subtree
 		// For each sum, the self weight of all the nodes before this one.
 		this.before = Array.from({ length: sumCount }, () => new Float64Array(size + 1));
-		this.open = [];
+		this.open = []; // while nodes are added: the path to the last one
 		this.added = 0;
 	}
 
@@ -26,7 +26,7 @@ class Tree {
 		this.frame[node] = frame;
 		this.depth[node] = depth;
 		this.end[node] = this.size;
-		for (const before of this.before) before[node + 1] = before[node];
+		for (let sum = 0; sum < this.before.length; sum++) this.before[sum][node + 1] = this.before[sum][node];
 	}
 
 	weighLast(sum, weight) {
@@ -74,8 +74,9 @@ class Tree {
 		const self = new Float64Array(frames.length);
 		const total = new Float64Array(frames.length);
 		const countedUntil = new Uint32Array(frames.length); // a recursive call counts once
+		const functionIds = Uint32Array.from(frames, (frame) => frame.functionId);
 		const count = (node, weight, ownWeight) => {
-			const id = frames[this.frame[node]].functionId;
+			const id = functionIds[this.frame[node]];
 			if (!isReversed) self[id] += ownWeight;
 			else if (this.depth[node] === 1) self[id] += weight;
 			if (node < countedUntil[id]) return;
@@ -94,16 +95,16 @@ class Tree {
 		const create = (frame) => (size++, { frame, sums: [0, 0], children: new Map() });
 		const childOf = ({ children }, frame) => children.get(frame) ?? children.set(frame, create(frame)).get(frame);
 		const root = create(0);
-		const path = [];
+		const path = []; // of frames, by depth
 		for (let top = 0; top < this.size; ) {
-			path.length = this.depth[top];
+			path[this.depth[top]] = this.frame[top];
 			if (!marks[this.frame[top]]) {
-				path.push(this.frame[top++]);
+				top++;
 				continue;
 			}
 			root.frame ||= this.frame[top];
 			if (isDownward) {
-				const outermost = path.slice(1).reduceRight(childOf, root);
+				const outermost = path.slice(1, this.depth[top]).reduceRight(childOf, root);
 				this.before.forEach((_, sum) => (outermost.sums[sum] += this.total(top, sum)));
 			} else {
 				const copies = [root];
@@ -175,7 +176,7 @@ function readFrames(element) {
 
 function readProfile(element) {
 	const hasBaseline = element.getAttribute("has-baseline") === "1";
-	const events = [...element.querySelectorAll("event")].filter((event) => event.textContent);
+	const events = [...element.querySelectorAll("event")].filter((event) => event.firstChild instanceof Text);
 	return {
 		hasBaseline,
 		isReversed: element.getAttribute("is-reversed") === "1",
