@@ -232,14 +232,12 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 	refuses 1 seccomp ./no_perf pfx-record true
 }
 
-@test "a stack dump ends with its stack, and so leaves out the environment" {
+@test "the threads of a running process are unwound to their roots" {
 	needs_recording && workload
 	# The threads live on until the recording ends.
-	background env PADDING="$(printf %020000d 0)" ./workload 60
+	background ./workload 60
 	eventually grep -q 'Threads:.2' /proc/$!/status
 	pfx-record -q -e cpu-clock:u --call-graph dwarf -p $! --duration 0.3 >raw
-	pfx-decode --dump raw | grep -o 'stack_bytes=[0-9]*' | cut -d= -f2 | sort -n >sizes
-	(($(tail -1 sizes) < 18000))
 	# A cut stack would have [truncated] first. Without libc's debug file, clone has no name.
 	pfx-symbolize -q raw | pfx-fmt -q --format folded |
 		all_match . '^workload;(_start|[_GI]*clone3?|.unknown.;.unknown.;.unknown.;std::thread.*);'

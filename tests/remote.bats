@@ -53,7 +53,7 @@ keep_running() {
 	start_hosts
 	strip chain
 	keep_running
-	ssh prod "pfx-record -e cpu-clock:u --call-graph dwarf -p $! --duration 1 | pfx-symbolize -z" |
+	ssh prod "pfx-record -e cpu-clock:u --call-graph dwarf -p $! --duration 1 -z" |
 		laptop pfx-symbolize --debug-dir builds | columns callchain |
 		all_match 'leaf$' '^_start;.*main;outer;middle;inlined_step;leaf'
 }
@@ -72,13 +72,13 @@ keep_running() {
 	ssh prod "cd $PWD && pfx-record -g $(command -v node) --perf-basic-prof $TESTS/programs/hot.js" >raw
 	has "$(laptop pfx-symbolize raw | columns sym)" hotFunction
 	rm "/tmp/perf-$(columns pid raw | sed -n 1p).map"
-	ssh prod pfx-record -e cpu-clock:u --call-graph dwarf "$PWD/chain" vdso | laptop pfx-symbolize --debug-dir builds |
+	ssh prod pfx-record -e cpu-clock:u --call-graph dwarf --keep-stacks "$PWD/chain" vdso | laptop pfx-symbolize --debug-dir builds |
 		columns dso,callchain | all_match '^.vdso' '\t_start;.*main;'
 }
 
 @test "debuginfod serves the binaries, and a dead server costs one wait" {
 	needs debuginfod curl && start_hosts
-	ssh prod pfx-record -e cpu-clock:u --call-graph dwarf "$PWD/chain" >raw
+	ssh prod pfx-record -e cpu-clock:u --call-graph dwarf --keep-stacks "$PWD/chain" >raw
 	background nsenter -n -t "$network" debuginfod -F -p 8002 -d index builds 2>/dev/null
 	id=$(readelf -n chain | sed -n 's/.*Build ID: //p')
 	eventually nsenter -n -t "$network" curl -sfo /dev/null --noproxy '*' "http://127.0.0.1:8002/buildid/$id/executable"

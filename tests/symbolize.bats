@@ -208,7 +208,7 @@ split_debug() {
 	needs_recording && program chain
 	mkdir builds
 	cp chain builds/
-	record ./chain
+	record --keep-stacks ./chain
 	pfx-symbolize --srcline raw >once
 	pfx-symbolize --srcline once | pfx-fmt --format jsonl | same_as <(pfx-fmt --format jsonl once)
 	strip chain
@@ -221,7 +221,7 @@ split_debug() {
 
 @test "stack dumps, which can hold secrets, are dropped" {
 	needs_recording && program chain
-	TOKEN=top-secret-token record ./chain
+	TOKEN=top-secret-token record --keep-stacks ./chain
 	grep -qa top-secret-token raw
 	pfx-symbolize raw >symbolized
 	pfx-filter -i raw --comms other >filtered

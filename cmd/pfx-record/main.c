@@ -228,9 +228,15 @@ static struct error *print(struct report *report, const struct arguments *argume
 	if (arguments->lists)
 		error = list_events(&arguments->settings, &probe_forms, &arguments->list, report,
 				    &output.buffer);
-	vec_each(selector, &selectors->list)
+	vec_each(selector, &selectors->list) {
+		/* The few bytes of stack that -g needs are no part of what the user asked for. */
+		const struct event event = selector->unwinding == UNWIND_LEAF
+						   ? selector_declared_event(selector)
+						   : selector->event;
+
 		if (!selector->is_internal)
-			event_add_verbose_line(&selector->event, &output.buffer);
+			event_add_verbose_line(&event, &output.buffer);
+	}
 	return error_first(error, output_close(&output));
 }
 

@@ -28,3 +28,11 @@ load guest
 	guest 'pfx-record --call-graph dwarf -F 999 ./counts calls 100000 | pfx-symbolize' | columns callchain |
 		all_match 'sys_getppid' '^_start;.*;main;syscall;(el0t_64_sync|entry_SYSCALL_64)'
 }
+
+@test "frame pointers give the caller of a function without a frame, once" {
+	guest_program frameless -O2 -fno-omit-frame-pointer
+	guest 'pfx-record -g --user-callchains ./frameless | pfx-symbolize' | columns callchain >out
+	all_match 'leaf$|inner$|outer$' ';main;outer(;inner(;leaf)?)?$' <out
+	all_match 'memset[^;]*$' ';main;fill;[^;]*$' < <(grep ';main;' out)
+	all_match 'getppid$' ';main;ask;[^;]*$' <out
+}
