@@ -33,11 +33,11 @@ record() { pfx-record -q -e cpu-clock:u --call-graph dwarf "$@" >raw; }
 	pfx-record -q -e cpu-clock -F 10000 -g --user-callchains ./frameless >raw
 	chains raw >out
 	all_match 'leaf$' ';main;outer;inner;leaf$' <out
-	all_match 'inner$' ';main;outer;inner$' <out
-	all_match 'outer$' ';main;outer$' <out
+	all_match 'leaf$|inner$|outer$' ';main;outer(;inner(;leaf)?)?$' <out
 	all_match 'getppid$' ';main;ask;[_a-zA-Z]*getppid$' <out
-	pfx-symbolize -q raw | columns callchain | grep -E 'fill|main;[^;]*memset' | all_match ';fill;' ';main;fill;[^;]*$'
-	equal "$(grep -c 'main;[^;]*memset' out)" 0
+	# Without libc's debug file, memset has no name.
+	all_match ';fill;' ';main;fill;[^;]*$' <out
+	equal "$(grep -c ';main;[^;]*memset' out)" 0
 }
 
 @test "-g gives a probe at a function's entry each caller once, in a recursion too" {

@@ -16,7 +16,8 @@ static char area[4096];
 
 FRAME static void leaf(void)
 {
-	sink++;
+	for (int i = 0; i < 8; i++)
+		sink++;
 }
 
 FRAME static void inner(void)
