@@ -150,6 +150,12 @@ uint32_t frame_table_add_label(struct frame_table *table, const char *label, con
 	return intern(table, frame, table->detail);
 }
 
+uint32_t frame_table_add_mark(struct frame_table *table, enum frame_kind kind, const char *name)
+{
+	return intern(table, (struct profile_frame){ .kind = kind, .name = add_text(table, name) },
+		      table->detail);
+}
+
 uint32_t frame_table_reduce(struct frame_table *table, uint32_t id, unsigned detail)
 {
 	return intern(table, *frame_table_get(table, id), detail);

@@ -27,6 +27,8 @@ enum frame_kind {
 	FRAME_KERNEL,
 	FRAME_INLINED,
 	FRAME_JIT,
+	FRAME_BLOCKED, /* these two are no code either, but the mark of a wait */
+	FRAME_PREEMPTED,
 };
 
 /* Text is an id for frame_table_text(), and 0 where it is unknown. The struct has no padding. */
@@ -56,6 +58,7 @@ void frame_table_destroy(struct frame_table *table);
 uint32_t frame_table_add(struct frame_table *table, const struct catalog *catalog,
 			 const struct frame *frame, uint32_t outer);
 uint32_t frame_table_add_label(struct frame_table *table, const char *label, const char *name);
+uint32_t frame_table_add_mark(struct frame_table *table, enum frame_kind kind, const char *name);
 /* The frame that has only some of the details of another. */
 uint32_t frame_table_reduce(struct frame_table *table, uint32_t id, unsigned detail);
 

@@ -6,6 +6,8 @@
 struct event_source {
 	uint32_t event; /* in the profile; 0 if its samples are left out */
 	bool is_known;
+	bool is_wall_time; /* it is the clock or a wait of a wall-clock profile */
+	enum thread_state state;
 	struct trace_field field; /* that holds the weight; its pointers are not valid */
 };
 
@@ -15,6 +17,9 @@ struct frame_run {
 	uint16_t count;
 	bool is_made, ends_chain;
 };
+
+/* Frames that are no code, but say something about a stack. */
+enum mark { MARK_TRUNCATED, MARK_MISSED, MARK_BLOCKED, MARK_PREEMPTED, MARKS };
 
 struct profile {
 	struct profile_options options;
@@ -31,9 +36,13 @@ struct profile {
 	struct stacks *stacks; /* one of these two is NULL */
 	struct rows *rows;
 
+	bool is_wall_clock;
+	uint64_t state_times[THREAD_STATES];
+	struct stacks *waits; /* NULL until there is one */
+
 	ID_TABLE(struct frame_run) locations, threads;
 	u32_vec run_frames;
-	uint32_t truncation_frame; /* 0 until it is needed */
+	uint32_t marks[MARKS]; /* their frames; 0 until they are needed */
 	frame_list expanded;
 	u32_vec stack; /* room for the sample's frames, innermost first; its count is unused */
 };
@@ -66,6 +75,7 @@ void profile_destroy(struct profile *profile)
 	vec_release(&profile->events);
 	vec_release(&profile->sources);
 	stacks_destroy(profile->stacks);
+	stacks_destroy(profile->waits);
 	rows_destroy(profile->rows);
 	frame_table_destroy(profile->frames);
 	id_table_release(&profile->locations);
@@ -101,22 +111,40 @@ static uint32_t find_counterpart(const struct profile *profile, const struct eve
 	return 0;
 }
 
+/* Only a host's first clock is a part of the wall time, which a second would count again. */
+static bool is_wall_time(const struct profile *profile, uint32_t id)
+{
+	const struct event *event = catalog_event(profile->catalog, id);
+
+	if (!profile->is_wall_clock || !event_is_clock(event))
+		return profile->is_wall_clock && event_thread_state(event) != THREAD_RUNNING;
+	for (uint32_t other = 1; other < id; other++)
+		if (catalog_event(profile->catalog, other)->host == event->host &&
+		    event_is_clock(catalog_event(profile->catalog, other)))
+			return false;
+	return true;
+}
+
 static uint32_t add_event(struct profile *profile, uint32_t catalog_id)
 {
 	const struct event *event = catalog_event(profile->catalog, catalog_id);
 	const struct weight_choice *weight = &profile->options.weight;
-	AUTO_FREE char *name = distinct_name(profile->catalog, catalog_id);
+	/* Counts of samples and of waits have no sum that means anything. */
+	bool is_joined = profile->stacks && weight->kind != WEIGHT_COUNT &&
+			 is_wall_time(profile, catalog_id);
+	AUTO_FREE char *name =
+		is_joined ? xstrdup(WALL_TIME_NAME) : distinct_name(profile->catalog, catalog_id);
 	uint32_t id = strings_find(&profile->event_names, bytes_of_string(name));
 
 	if (!id && profile->is_in_baseline)
 		id = find_counterpart(profile, event);
 	if (id)
 		return id;
-	bool is_clock = event_is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
-			event_is_software(event, PERF_COUNT_SW_TASK_CLOCK);
+	bool is_clock = event_is_clock(event);
+	enum thread_state state = event_thread_state(event);
 	bool is_cycles = event->attr.type == PERF_TYPE_HARDWARE &&
 			 (uint32_t)event->attr.config == PERF_COUNT_HW_CPU_CYCLES;
-	bool is_time = is_clock && weight->kind != WEIGHT_COUNT;
+	bool is_time = (is_clock || state != THREAD_RUNNING) && weight->kind != WEIGHT_COUNT;
 
 	id = strings_add(&profile->event_names, bytes_of_string(name));
 	*vec_slot(&profile->events, id) = (struct profile_event){
@@ -124,7 +152,8 @@ static uint32_t add_event(struct profile *profile, uint32_t catalog_id)
 		.unit = weight->kind == WEIGHT_COUNT ? "samples"
 						     : weight->field ?: is_time ? "ns" : "events",
 		.is_time = is_time,
-		.is_cpu_time = is_clock || is_cycles,
+		.is_cpu_time = (is_clock || is_cycles) && !is_joined,
+		.state = state,
 		.attr_type = event->attr.type,
 		.attr_config = event->attr.config,
 	};
@@ -150,14 +179,39 @@ static NEVER_INLINE void learn_event(struct profile *profile, uint32_t id)
 {
 	struct event_source *source = vec_slot(&profile->sources, id);
 
-	*source = (struct event_source){ .is_known = true };
+	*source = (struct event_source){ .is_known = true,
+					 .is_wall_time = is_wall_time(profile, id),
+					 .state = event_thread_state(
+						 catalog_event(profile->catalog, id)) };
 	if (profile->options.weight.kind != WEIGHT_TRACE_FIELD ||
 	    find_weight_field(profile, id, &source->field))
 		source->event = add_event(profile, id);
 }
 
+static bool has_samples(const struct profile *profile)
+{
+	vec_each(event, &profile->events)
+		if (event->sums[SUM_SAMPLES])
+			return true;
+	return false;
+}
+
+/* The clock is declared before the waits, so the events are learned again. */
+static void begin_wall_clock(struct profile *profile)
+{
+	profile->is_wall_clock = true;
+	strings_release(&profile->event_names);
+	profile->events.count = 0;
+	for (uint32_t id = 1; id < profile->sources.count; id++)
+		if (profile->sources.items[id].is_known)
+			learn_event(profile, id);
+}
+
 void profile_take_event(struct profile *profile, uint32_t id)
 {
+	if (event_thread_state(catalog_event(profile->catalog, id)) == THREAD_PREEMPTED &&
+	    !profile->is_in_baseline && !has_samples(profile))
+		begin_wall_clock(profile);
 	/* A dummy event only carries sideband records, so it is not listed unless it has samples.
 	 */
 	if (!event_is_software(catalog_event(profile->catalog, id), PERF_COUNT_SW_DUMMY))
@@ -304,6 +358,24 @@ static inline size_t put_run(struct profile *profile, size_t depth, struct frame
 /* A stack needs room for these beyond its code: the mark of truncation, and a thread's label. */
 enum { ROOT_FRAMES = 2 };
 
+static uint32_t mark_frame(struct profile *profile, enum mark mark)
+{
+	static const struct {
+		enum frame_kind kind;
+		const char *name;
+	} marks[MARKS] = {
+		[MARK_TRUNCATED] = { FRAME_LABEL, "[truncated]" },
+		[MARK_MISSED] = { FRAME_LABEL, "[stack missed]" },
+		[MARK_BLOCKED] = { FRAME_BLOCKED, "[blocked]" },
+		[MARK_PREEMPTED] = { FRAME_PREEMPTED, "[preempted]" },
+	};
+
+	if (!profile->marks[mark])
+		profile->marks[mark] =
+			frame_table_add_mark(profile->frames, marks[mark].kind, marks[mark].name);
+	return profile->marks[mark];
+}
+
 /* Starts the stack with the frames of the sample's code, and returns their number. */
 static ALWAYS_INLINE size_t put_chain(struct profile *profile, const struct sample *sample,
 				      bool *is_truncated)
@@ -332,20 +404,65 @@ static ALWAYS_INLINE size_t put_chain(struct profile *profile, const struct samp
 	return depth;
 }
 
-static inline void add_stack(struct profile *profile, const struct sample *sample, uint32_t event,
-			     uint64_t weight)
+static void add_wait(struct profile *profile, uint32_t event, struct ids stack, uint64_t weight)
 {
-	bool is_truncated = false, is_baseline = profile->is_in_baseline;
-	size_t depth = put_chain(profile, sample, &is_truncated);
+	enum { WAIT_FRAMES = 7 };
+	uint32_t frames[WAIT_FRAMES];
+	size_t count = 0;
+
+	for (size_t i = 0; i < stack.count && count < WAIT_FRAMES; i++) {
+		enum frame_kind kind = frame_table_get(profile->frames, stack.items[i])->kind;
+
+		/* A thread of the kernel's has no user frames, and is shown by its outermost. */
+		if ((kind != FRAME_KERNEL && kind != FRAME_INLINED) ||
+		    (!count && i + 1 == stack.count))
+			frames[count++] =
+				frame_table_reduce(profile->frames, stack.items[i], DETAIL_NAME);
+	}
+	if (!profile->waits)
+		profile->waits = stacks_create(1, true);
+	stacks_add(profile->waits, event, (struct ids){ frames, count },
+		   (const uint64_t[STACK_SUMS]){ [SUM_WEIGHT] = weight });
+}
+
+/* put_chain() for the samples of a wall-clock profile. Those without a stack have the address 0. */
+static NEVER_INLINE size_t put_timed_chain(struct profile *profile, const struct sample *sample,
+					   uint64_t weight, bool *is_truncated)
+{
+	const struct event_source *source = &profile->sources.items[sample->event];
+	size_t depth = put_chain(profile, sample, is_truncated);
+
+	vec_reserve(&profile->stack, depth + 2 + ROOT_FRAMES);
+	uint32_t *frames = profile->stack.items;
+
+	if (!catalog_location(profile->catalog, sample->location)->address) {
+		frames[0] = mark_frame(profile, MARK_MISSED);
+		depth = 1;
+	}
+	if (!profile->is_in_baseline)
+		profile->state_times[source->state] += weight;
+	if (source->state == THREAD_RUNNING)
+		return depth;
+	if (profile->options.lists_waits && !profile->is_in_baseline)
+		add_wait(profile, source->event, (struct ids){ frames, depth }, weight);
+	if (profile->rows)
+		return depth;
+	memmove(frames + 1, frames, depth * sizeof(*frames));
+	frames[0] = mark_frame(profile,
+			       source->state == THREAD_BLOCKED ? MARK_BLOCKED : MARK_PREEMPTED);
+	return depth + 1;
+}
+
+static inline void add_stack(struct profile *profile, const struct sample *sample, uint32_t event,
+			     size_t depth, bool is_truncated, uint64_t weight)
+{
+	bool is_baseline = profile->is_in_baseline;
 	const uint64_t sums[STACK_SUMS] = { [SUM_WEIGHT] = is_baseline ? 0 : weight,
 					    [SUM_BASELINE] = is_baseline ? weight : 0,
 					    [SUM_SAMPLES] = !is_baseline };
 
-	if (is_truncated && !profile->truncation_frame)
-		profile->truncation_frame =
-			frame_table_add_label(profile->frames, NULL, "[truncated]");
 	if (is_truncated)
-		profile->stack.items[depth++] = profile->truncation_frame;
+		profile->stack.items[depth++] = mark_frame(profile, MARK_TRUNCATED);
 	depth = put_run(profile, depth, thread_run(profile, sample->thread), 0);
 	stacks_add(profile->stacks, event, (struct ids){ profile->stack.items, depth }, sums);
 }
@@ -366,13 +483,16 @@ void profile_add(struct profile *profile, const struct sample *sample, uint32_t 
 	weight = MIN(weight, UINT64_MAX - *sum);
 	*sum += weight;
 	sums[SUM_SAMPLES] += !profile->is_in_baseline;
+	bool is_truncated = false;
+	size_t depth = !profile->needs_frames ? 0
+		       : UNLIKELY(source->is_wall_time)
+			       ? put_timed_chain(profile, sample, weight, &is_truncated)
+			       : put_chain(profile, sample, &is_truncated);
+
 	if (profile->stacks) {
-		add_stack(profile, sample, source->event, weight);
+		add_stack(profile, sample, source->event, depth, is_truncated, weight);
 		return;
 	}
-	bool is_truncated;
-	size_t depth = profile->needs_frames ? put_chain(profile, sample, &is_truncated) : 0;
-
 	rows_add(profile->rows, &(struct row_sample){ .event = source->event,
 						      .key = key,
 						      .frames = { profile->stack.items, depth },
@@ -410,16 +530,32 @@ const struct frame_table *profile_frames(const struct profile *profile)
 	return profile->frames;
 }
 
-struct stacks *profile_stacks(struct profile *profile)
+uint64_t profile_state_time(const struct profile *profile, enum thread_state state)
+{
+	return profile->state_times[state];
+}
+
+/* A profile has stacks or waits, and never both. */
+static struct stacks *sorted(struct profile *profile, struct stacks *stacks)
 {
 	AUTO_VEC u32_vec ranks = {};
 
-	if (!profile->is_sorted) {
+	if (stacks && !profile->is_sorted) {
 		frame_table_rank(profile->frames, &ranks);
-		stacks_sort(profile->stacks, &ranks);
+		stacks_sort(stacks, &ranks);
 		profile->is_sorted = true;
 	}
-	return profile->stacks;
+	return stacks;
+}
+
+struct stacks *profile_stacks(struct profile *profile)
+{
+	return sorted(profile, profile->stacks);
+}
+
+struct stacks *profile_waits(struct profile *profile)
+{
+	return sorted(profile, profile->waits);
 }
 
 row_list *profile_rows(struct profile *profile)

@@ -3,13 +3,19 @@
  * a weight and a run of frames (frames.h). It adds those either to its distinct stacks (stacks.h),
  * for folded text, flame graphs and pprof, or to its rows (rows.h), for reports.
  *
+ * In a wall-clock profile (event/thread_state.h), the stacks of the clock and of the waits are
+ * those of one event, and a wait has a mark as its leaf. Rows keep the three events apart.
+ *
  * A second stream can be added as a baseline. Its weights are kept beside the others.
  */
 #pragma once
 
+#include "event/thread_state.h"
 #include "profile/rows.h"
 #include "profile/stacks.h"
 #include "profile/weight.h"
+
+#define WALL_TIME_NAME "wall-time"
 
 /* What a stack has at its root, beyond its outermost frame. */
 enum stack_labels { LABEL_HOST = 1, LABEL_COMM = 2, LABEL_PID = 4, LABEL_TID = 8 };
@@ -21,6 +27,7 @@ struct profile_options {
 
 	/* If this is set, the profile has rows, and the fields below do not apply. */
 	const struct row_options *rows;
+	bool lists_waits; /* with rows: see profile_waits() */
 
 	unsigned detail;	  /* a set of enum frame_detail */
 	unsigned labels;	  /* a set of enum stack_labels */
@@ -31,10 +38,11 @@ struct profile_options {
 
 /* Events of one name count as one, even on different hosts. */
 struct profile_event {
-	const char *name;   /* not escaped */
-	const char *unit;   /* of its weights: "ns", "samples", "events" or a field's name */
-	bool is_time;	    /* the unit is "ns" */
-	bool is_cpu_time;   /* it counts a clock or cycles, whatever the weight is */
+	const char *name; /* not escaped */
+	const char *unit; /* of its weights: "ns", "samples", "events" or a field's name */
+	bool is_time;	  /* the unit is "ns" */
+	bool is_cpu_time; /* it counts a clock or cycles, whatever the weight is */
+	enum thread_state state;
 	uint32_t attr_type; /* these two match a baseline's event that has another name */
 	uint64_t attr_config;
 	uint64_t sums[STACK_SUMS]; /* of all its samples */
@@ -65,6 +73,11 @@ const struct profile_event *profile_event(const struct profile *profile, uint32_
 
 const struct frame_table *profile_frames(const struct profile *profile);
 
+/* The part of a wall-clock profile's weight that threads spent in a state. */
+uint64_t profile_state_time(const struct profile *profile, enum thread_state state);
+
 /* Each of these is for when the last sample has been added. The stacks are sorted by name. */
 struct stacks *profile_stacks(struct profile *profile);
 row_list *profile_rows(struct profile *profile);
+/* The waits by their innermost user functions, leaf first. NULL if there are none. */
+struct stacks *profile_waits(struct profile *profile);

@@ -7,6 +7,8 @@ static const struct legend_entry kinds[] = {
 	[FRAME_KERNEL] = { .word = "kernel", .colour = 0x6aaee4 },
 	[FRAME_INLINED] = { .word = "inlined", .colour = 0xf4c852 },
 	[FRAME_JIT] = { .word = "JIT", .colour = 0x7acb8e },
+	[FRAME_BLOCKED] = { .word = "blocked", .colour = 0x9aa6b8 },
+	[FRAME_PREEMPTED] = { .word = "preempted", .colour = 0x55c7c7 },
 };
 
 enum { GREW = 0xf4604e, UNCHANGED = 0xe4e1db, SHRANK = 0x4f9be6, WHITE = 0xffffff };

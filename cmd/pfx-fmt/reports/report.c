@@ -9,6 +9,7 @@
 #include "ranking.h"
 #include "shorten.h"
 #include "sort_keys.h"
+#include "waits.h"
 
 enum {
 	GAP = 2,	 /* between columns */
@@ -40,6 +41,7 @@ struct table {
 	struct buffer *out;
 	struct winsize window; /* zeroed unless the output is a terminal */
 	bool has_headings;
+	size_t waits_lines; /* that the table of waits took */
 
 	/* The columns are these figures, and then the keys. */
 	enum figure first_figure;
@@ -182,7 +184,8 @@ static bool is_listed(const struct profile *profile, uint32_t event)
 /* The events share a window. Each needs four more lines, and the title and the prompt need two. */
 static size_t rows_per_event(const struct table *table, size_t events)
 {
-	size_t lines = (table->window.ws_row - MIN(table->window.ws_row, 2)) / events;
+	size_t lines =
+		(table->window.ws_row - MIN(table->window.ws_row, 2 + table->waits_lines)) / events;
 
 	return !table->window.ws_row ? SIZE_MAX : lines > 4 + ROWS_MIN ? lines - 4 : ROWS_MIN;
 }
@@ -219,6 +222,8 @@ static struct error *add_events(struct table *table)
 		add_escaped(table->out, SYNTAX_PLAIN, bytes_of_string(title));
 		buffer_add_char(table->out, '\n');
 	}
+	if (table->has_headings)
+		table->waits_lines = add_waits_table(table->out, summary, table->window.ws_col);
 	if (!events && table->has_headings)
 		add_empty_heading(table->out, summary);
 	for (uint32_t id = 1; written < events; id++) {
@@ -281,6 +286,7 @@ static struct error *write_report(const struct summary *summary)
 const struct summary_format report_summary = {
 	.features = TAKES_SORT | TAKES_BASELINE | TAKES_TITLE,
 	.has_rows = true,
+	.lists_waits = true,
 	.syntax = SYNTAX_PLAIN,
 	.write = write_report,
 };

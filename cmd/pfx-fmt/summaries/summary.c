@@ -94,6 +94,9 @@ static struct error *choose_rows(struct summing *summing)
 		(rows->detail & (DETAIL_NAME | DETAIL_SYMBOL_OFFSET)) || rows->focus.count;
 
 	summing->profile_options.rows = rows;
+	summing->profile_options.lists_waits =
+		format->lists_waits && !summing->options->sort.count && !rows->focus.count &&
+		!summing->options->baseline && summing->profile_options.weight.kind != WEIGHT_COUNT;
 	summing->profile_options.needed_site_flags = rows->detail & DETAIL_LINE
 							     ? SITE_NAMED | SITE_LINED
 						     : needs_names ? SITE_NAMED

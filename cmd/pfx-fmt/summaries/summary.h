@@ -33,6 +33,7 @@ struct summary_format {
 	unsigned detail;	  /* a set of enum frame_detail; --sort adds to it */
 	unsigned labels;	  /* a set of enum stack_labels, which -F can change */
 	bool has_separate_labels; /* as in struct profile_options */
+	bool lists_waits;	  /* as in struct profile_options, unless options choose the rows */
 	bool counts_samples;	  /* its stacks need SUM_SAMPLES */
 
 	struct error *(*write)(const struct summary *summary);
