@@ -6,7 +6,7 @@
 
 struct merge_input {
 	struct source source;
-	struct read_ahead ahead;
+	struct read_ahead *ahead;
 	struct item item;      /* its next sample or sideband record, while it is in the heap */
 	struct buffer text;    /* that a filter printed, which goes with that item */
 	int64_t shift;	       /* from its clock to the wall clock */
@@ -104,7 +104,7 @@ static struct error *advance(struct merge *merge, struct merge_input *input, boo
 	struct item *item = &input->item;
 
 	for (*is_ready = false;; has_delivered = true) {
-		struct error *error = read_ahead_next(&input->ahead, &input->source, item);
+		struct error *error = read_ahead_next(input->ahead, item);
 
 		if (UNLIKELY(error)) {
 			merge->failures++;
@@ -232,6 +232,7 @@ static void open_inputs(struct merge *merge, struct merge_input *inputs)
 	for (size_t i = 0; i < merge->tool->inputs.count; i++) {
 		struct error *error = tool_open_input(merge->tool, i, &inputs[i].source);
 
+		inputs[i].ahead = read_ahead_create(&inputs[i].source);
 		inputs[i].is_open = !error;
 		merge->failures += !!error;
 		if (error)
@@ -268,7 +269,7 @@ struct error *merge_inputs(struct tool *tool)
 
 	for (size_t i = 0; i < tool->inputs.count; i++) {
 		source_close(&inputs[i].source);
-		read_ahead_release(&inputs[i].ahead);
+		read_ahead_destroy(inputs[i].ahead);
 		buffer_release(&inputs[i].text);
 	}
 	vec_release(&merge.heap);

@@ -6,20 +6,11 @@
 
 #include "tool/source.h"
 
-enum { BURST_MAX = 128 };
+struct read_ahead;
 
-/* A zeroed one is ready. A burst is samples without parts, and then one item of any kind. */
-struct read_ahead {
-	unsigned taken, count;
-	bool has_last;
-	struct sample sample;
-	char heads[BURST_MAX][SAMPLE_HEAD_SIZE];
-	struct item last;
-	struct error *error; /* returned in place of `last` */
-};
+/* The source outlives the result, and is read in no other way. */
+struct read_ahead *read_ahead_create(struct source *source);
+void read_ahead_destroy(struct read_ahead *ahead);
 
-void read_ahead_release(struct read_ahead *ahead);
-
-/* As source_next(), for a source that is read in no other way. */
-MUST_CHECK struct error *read_ahead_next(struct read_ahead *ahead, struct source *source,
-					 struct item *item);
+/* As source_next(). */
+MUST_CHECK struct error *read_ahead_next(struct read_ahead *ahead, struct item *item);

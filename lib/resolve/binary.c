@@ -25,7 +25,7 @@ struct binary {
 	bool has_read_symbols, has_read_debug_info;
 	struct unwind_table *unwind_table;
 	struct function_bounds *function_bounds;
-	struct dwarf_file frames; /* .debug_frame, once the unwind table has asked for it */
+	struct dwarf_file *frames; /* .debug_frame, once the unwind table has asked for it */
 
 	bool has_changed;
 	uint64_t next_check; /* of the files' status, on CLOCK_MONOTONIC_COARSE */
@@ -46,7 +46,7 @@ void binary_destroy(struct binary *binary)
 	unwind_table_destroy(binary->unwind_table);
 	function_bounds_destroy(binary->function_bounds);
 	debug_info_destroy(binary->debug_info);
-	dwarf_file_close(&binary->frames);
+	dwarf_file_close(binary->frames);
 	symbol_table_release(&binary->symbols);
 	vec_each(file, &binary->files)
 		elf_file_close(*file);
@@ -293,8 +293,8 @@ static Dwarf *open_debug_frames(void *context)
 
 	if (is_with_code || file_in_role(binary, &binary->with_dwarf))
 		error_destroy(dwarf_file_open_frames(
-			&binary->frames, is_with_code ? binary->with_code : binary->with_dwarf));
-	return binary->frames.dwarf;
+			is_with_code ? binary->with_code : binary->with_dwarf, &binary->frames));
+	return binary->frames ? dwarf_file_handle(binary->frames) : NULL;
 }
 
 struct unwind_table *binary_unwind_table(struct binary *binary)

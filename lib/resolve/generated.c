@@ -16,6 +16,12 @@
 /* How many sources may be added before those of ended programs are looked for. */
 enum { SPARE_SOURCES = 32 };
 
+struct generated_code {
+	struct machine *machine;
+	struct map sources;  /* by a program's serial, and whether the file is a jitdump */
+	size_t sources_kept; /* by the last sweep for programs that have ended */
+};
+
 /* What has been read from the perf map or the jitdump of one program. */
 struct jit_source {
 	uint32_t host;
@@ -42,11 +48,26 @@ static void destroy_source(struct jit_source *source)
 	free(source);
 }
 
-void generated_code_release(struct generated_code *code)
+struct generated_code *generated_code_create(struct machine *machine)
+{
+	struct generated_code *code = xcalloc(1, sizeof(*code));
+
+	code->machine = machine;
+	return code;
+}
+
+void generated_code_clear(struct generated_code *code)
 {
 	for (struct map_entry *entry = NULL; (entry = map_next(&code->sources, entry));)
 		destroy_source(entry->pointer);
 	map_release(&code->sources);
+}
+
+void generated_code_destroy(struct generated_code *code)
+{
+	if (code)
+		generated_code_clear(code);
+	free(code);
 }
 
 /* Drops the sources of programs that have ended. They are read again if a child needs them. */
@@ -162,7 +183,7 @@ static const struct code_name *find_in_program(struct generated_code *code, uint
 	else if (source->is_untrusted)
 		*reason = UNNAMED_JIT_UNTRUSTED;
 	else if (!program->jitdump && jit_file_is_truncated(source->file))
-		*reason = UNNAMED_CUT_LINE;
+		*reason = UNNAMED_TRUNCATED_MAP;
 	return name;
 }
 

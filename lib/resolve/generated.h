@@ -4,14 +4,14 @@
 #include "machine/machine.h"
 #include "resolve/unnamed_reason.h"
 
-/* A zeroed one needs only its machine. */
-struct generated_code {
-	struct machine *machine;
-	struct map sources;  /* by a program's serial, and whether the file is a jitdump */
-	size_t sources_kept; /* by the last sweep for programs that have ended */
-};
+struct generated_code;
 
-void generated_code_release(struct generated_code *code);
+/* The machine outlives the result. */
+struct generated_code *generated_code_create(struct machine *machine);
+void generated_code_destroy(struct generated_code *code);
+
+/* Frees the names that have been read. They are read again when they are needed. */
+void generated_code_clear(struct generated_code *code);
 
 /*
  * The name that a site in a MODULE_JIT had at a time in the stream. It lasts until the next call.

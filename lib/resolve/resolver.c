@@ -23,7 +23,7 @@ struct resolver {
 	struct finder *finder;
 	struct modules *modules;
 	struct kernel_symbols *kernels;
-	struct generated_code generated;
+	struct generated_code *generated;
 
 	ID_TABLE(struct module_names) names; /* by module */
 	struct map strings;  /* ids in the catalog, by the address of a name in a binary's tables */
@@ -46,7 +46,7 @@ struct resolver *resolver_create(struct machine *machine, const struct search_op
 			 : options->signatures ? NAMES_WITH_SIGNATURES
 					       : NAMES_PLAIN,
 		.kernels = kernel_symbols_create(options->kallsyms),
-		.generated.machine = machine,
+		.generated = generated_code_create(machine),
 		.generation = machine->catalog.generation,
 	};
 	resolver->finder = finder_create(options, report);
@@ -60,7 +60,7 @@ void resolver_destroy(struct resolver *resolver)
 		return;
 	modules_destroy(resolver->modules);
 	kernel_symbols_destroy(resolver->kernels);
-	generated_code_release(&resolver->generated);
+	generated_code_destroy(resolver->generated);
 	finder_destroy(resolver->finder);
 	id_table_release(&resolver->names);
 	map_release(&resolver->strings);
@@ -78,7 +78,7 @@ static struct module_names *names_of(struct resolver *resolver, uint32_t module)
 		resolver->generation = catalog->generation;
 		map_release(&resolver->strings);
 		modules_close_unused(resolver->modules);
-		generated_code_release(&resolver->generated);
+		generated_code_clear(resolver->generated);
 	}
 	return id_table_slot(&resolver->names, catalog, module);
 }
@@ -328,7 +328,7 @@ void resolver_name_generated(struct resolver *resolver, struct site *site, uint6
 	if (site->symbol)
 		return;
 	const struct code_name *name = generated_code_find(
-		&resolver->generated, site, time, &names_of(resolver, site->module)->reason);
+		resolver->generated, site, time, &names_of(resolver, site->module)->reason);
 
 	if (name)
 		site->symbol = catalog_add_code_name(catalog, name, 0);

@@ -14,7 +14,7 @@ enum unnamed_reason {
 	UNNAMED_JIT_MISSING,
 	UNNAMED_JIT_UNTRUSTED,
 	UNNAMED_JIT_AMBIGUOUS,
-	UNNAMED_JIT_CHANGING, /* sampled between two reads of its perf map, which gave two names */
-	UNNAMED_CUT_LINE,     /* the last line of a perf map may be truncated */
+	UNNAMED_JIT_CHANGING,  /* sampled between two reads of its perf map, which gave two names */
+	UNNAMED_TRUNCATED_MAP, /* the last line of a perf map may be truncated */
 	UNNAMED_KINDS,
 };

@@ -54,7 +54,7 @@ void unnamed_stats_report(struct unnamed_stats *stats, struct report *report)
 			"missing, as this is not the recorded kernel: use --kallsyms or --vmlinux",
 		[UNNAMED_KERNEL_HIDDEN] =
 			"/proc/kallsyms hides its addresses: run as root, or use --kallsyms",
-		[UNNAMED_CUT_LINE] =
+		[UNNAMED_TRUNCATED_MAP] =
 			"the last line of its list of names has no end, and is left out: add a newline if it is whole",
 		[UNNAMED_JIT_MISSING] =
 			"generated code, missing from any perf map or jitdump of this host",

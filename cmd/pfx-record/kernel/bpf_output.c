@@ -6,7 +6,7 @@ struct bpf_output {
 	const struct recording *recording;
 	struct map followed;		  /* by thread: the time from which it is recorded */
 	struct buffer held, held_earlier; /* from this batch, and from the one before */
-	struct exits exits;
+	struct exits *exits;
 	bool comes_late; /* The flight recorder can give a thread's output long after its exit. */
 };
 
@@ -26,6 +26,7 @@ struct bpf_output *bpf_output_create(const struct recording *recording)
 	struct bpf_output *output = xcalloc(1, sizeof(*output));
 
 	output->recording = recording;
+	output->exits = exits_create();
 	vec_each(selector, &recording->selectors->list)
 		output->comes_late |=
 			is_bpf_output(&selector->event) && selector->event.attr.write_backward;
@@ -42,7 +43,7 @@ void bpf_output_destroy(struct bpf_output *output)
 	map_release(&output->followed);
 	buffer_release(&output->held);
 	buffer_release(&output->held_earlier);
-	exits_release(&output->exits);
+	exits_destroy(output->exits);
 	free(output);
 }
 
@@ -57,7 +58,7 @@ bool bpf_output_holds_back(struct bpf_output *output, const struct raw_record *r
 			   const struct author *author)
 {
 	if (!output->comes_late)
-		exits_note(&output->exits, record, author);
+		exits_note(output->exits, record, author);
 	if ((record->type == PERF_RECORD_COMM ||
 	     (record->type == PERF_RECORD_FORK && author->event->attr.inherit)) &&
 	    !map_get(&output->followed, subject_of(record), 0))
@@ -92,7 +93,7 @@ void bpf_output_end_batch(struct bpf_output *output, struct buffer *records)
 
 	reconsider(output, &output->held_earlier, NULL, records);
 	reconsider(output, &output->held, &output->held_earlier, records);
-	exits_take(&output->exits, &exited);
+	exits_take(output->exits, &exited);
 	vec_each(tid, &exited)
 		map_remove(&output->followed, *tid, 0);
 }

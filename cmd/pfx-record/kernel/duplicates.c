@@ -6,7 +6,7 @@ struct duplicates {
 	const struct recording *recording;
 	struct map sources; /* by thread and source_key(): the id whose records are kept */
 	struct map births;  /* by thread: the time of the fork or exec that gave it its tid */
-	struct exits exits;
+	struct exits *exits;
 };
 
 struct duplicates *duplicates_create(const struct recording *recording)
@@ -16,6 +16,7 @@ struct duplicates *duplicates_create(const struct recording *recording)
 	struct duplicates *duplicates = xcalloc(1, sizeof(*duplicates));
 
 	duplicates->recording = recording;
+	duplicates->exits = exits_create();
 	return duplicates;
 }
 
@@ -25,7 +26,7 @@ void duplicates_destroy(struct duplicates *duplicates)
 		return;
 	map_release(&duplicates->sources);
 	map_release(&duplicates->births);
-	exits_release(&duplicates->exits);
+	exits_destroy(duplicates->exits);
 	free(duplicates);
 }
 
@@ -47,7 +48,7 @@ static void forget_exited_threads(struct duplicates *duplicates)
 {
 	AUTO_VEC u32_vec tids = {};
 
-	exits_take(&duplicates->exits, &tids);
+	exits_take(duplicates->exits, &tids);
 	vec_each(tid, &tids) {
 		map_remove(&duplicates->births, *tid, 0);
 		forget_sources(duplicates, *tid);
@@ -80,7 +81,7 @@ bool duplicates_include(struct duplicates *duplicates, const struct raw_record *
 {
 	const struct instance *instance = author->instance;
 
-	exits_note(&duplicates->exits, record, author);
+	exits_note(duplicates->exits, record, author);
 	/* These records belong to no thread. */
 	if (!instance->is_of_task || record->type == PERF_RECORD_LOST ||
 	    record->type == PERF_RECORD_LOST_SAMPLES || record->type == PERF_RECORD_KSYMBOL)

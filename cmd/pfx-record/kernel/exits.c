@@ -3,9 +3,23 @@
 /* No record of a thread comes this long after its exit. */
 #define GRACE NS_PER_SECOND
 
-void exits_release(struct exits *exits)
+struct exits {
+	/* By tid: twice the time of its last birth or exit, plus one for an exit. */
+	struct map last_changes;
+	uint64_t latest;   /* the time of the newest birth or exit */
+	uint64_t swept_at; /* what `latest` was when exits_take() last looked */
+};
+
+struct exits *exits_create(void)
 {
-	map_release(&exits->last_changes);
+	return xcalloc(1, sizeof(struct exits));
+}
+
+void exits_destroy(struct exits *exits)
+{
+	if (exits)
+		map_release(&exits->last_changes);
+	free(exits);
 }
 
 void exits_note(struct exits *exits, const struct raw_record *record, const struct author *author)

@@ -8,17 +8,12 @@
 
 #include "author.h"
 
-/* A zeroed one is empty. */
-struct exits {
-	/* By tid: twice the time of its last birth or exit, plus one for an exit. */
-	struct map last_changes;
-	uint64_t latest;   /* the time of the newest birth or exit */
-	uint64_t swept_at; /* what `latest` was when exits_take() last looked */
-};
+struct exits;
 
-void exits_release(struct exits *exits);
+struct exits *exits_create(void);
+void exits_destroy(struct exits *exits);
 
-/* Is to be shown every record. */
+/* Call this for every record. */
 void exits_note(struct exits *exits, const struct raw_record *record, const struct author *author);
 
 /* Between batches: adds the threads that have been gone for a while, each of them once. */

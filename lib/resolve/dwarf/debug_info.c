@@ -43,8 +43,8 @@ struct unit {
 
 struct debug_info {
 	struct report *report;
-	struct dwarf_file main;
-	struct dwarf_shared shared;
+	struct dwarf_file *main;
+	struct dwarf_shared *shared;
 	struct line_sections line_sections;
 	VEC(struct unit) units;
 	ranges unit_ranges;
@@ -55,7 +55,7 @@ static void complain(struct debug_info *info, struct error *error)
 {
 	if (!info->has_complained)
 		report_notice(info->report, "cannot read the debug information of %s: %s",
-			      info->main.file->path, error->message);
+			      dwarf_file_elf(info->main)->path, error->message);
 	info->has_complained = true;
 	error_destroy(error);
 }
@@ -67,7 +67,7 @@ static bool add_ranges(const struct debug_info *info, Dwarf_Die *die, uint32_t o
 	Dwarf_Addr base, start, end;
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		if (start >= info->main.first_code && start < end)
+		if (start >= dwarf_file_first_code(info->main) && start < end)
 			vec_push(out, (struct range){ .start = start, .end = end, .owner = owner });
 	return out->count > before;
 }
@@ -79,7 +79,8 @@ static void index_units(struct debug_info *info)
 	int result;
 
 	/* Asking for the split DIE here would open every .dwo file. */
-	while (!(result = dwarf_get_units(info->main.dwarf, unit, &unit, NULL, NULL, &die, NULL)))
+	while (!(result = dwarf_get_units(dwarf_file_handle(info->main), unit, &unit, NULL, NULL,
+					  &die, NULL)))
 		if (add_ranges(info, &die, info->units.count, &info->unit_ranges))
 			vec_add(&info->units)->die = die;
 	if (result < 0)
@@ -90,8 +91,8 @@ static void index_units(struct debug_info *info)
 struct debug_info *debug_info_create(struct elf_file *file, struct finder *finder)
 {
 	struct debug_info *info = xcalloc(1, sizeof(*info));
-	struct error *error = dwarf_file_open(&info->main, file)
-				      ?: dwarf_shared_open(&info->shared, &info->main, finder);
+	struct error *error = dwarf_file_open(file, &info->main)
+				      ?: dwarf_shared_open(info->main, finder, &info->shared);
 
 	info->report = finder_report(finder);
 	if (error) {
@@ -100,11 +101,11 @@ struct debug_info *debug_info_create(struct elf_file *file, struct finder *finde
 		return NULL;
 	}
 	info->line_sections = (struct line_sections){
-		.line = dwarf_file_section(&info->main, "line"),
-		.line_str = dwarf_file_section(&info->main, "line_str"),
-		.str = dwarf_file_section(&info->main, "str"),
+		.line = dwarf_file_section(info->main, "line"),
+		.line_str = dwarf_file_section(info->main, "line_str"),
+		.str = dwarf_file_section(info->main, "str"),
 		.swap = elf_file_is_big_endian(file),
-		.first_code = info->main.first_code,
+		.first_code = dwarf_file_first_code(info->main),
 	};
 	index_units(info);
 	return info;
@@ -123,8 +124,8 @@ void debug_info_destroy(struct debug_info *info)
 	}
 	vec_release(&info->units);
 	vec_release(&info->unit_ranges);
-	dwarf_file_close(&info->main);
-	dwarf_shared_close(&info->shared);
+	dwarf_file_close(info->main);
+	dwarf_shared_close(info->shared);
 	free(info);
 }
 
@@ -149,7 +150,7 @@ static const struct range *find_range(const ranges *sorted, uint64_t address)
 
 static const char *text_of(const struct debug_info *info, const Dwarf_Die *die, unsigned attribute)
 {
-	return dwarf_shared_text(&info->shared, *die, attribute);
+	return dwarf_shared_text(info->shared, *die, attribute);
 }
 
 static uint64_t number_of(Dwarf_Die *die, unsigned attribute, uint64_t otherwise)
@@ -200,7 +201,8 @@ static bool open_unit(struct debug_info *info, struct unit *unit, Dwarf_Die *roo
 				    split);
 	struct stat status;
 	/* libdw opens whatever has that path, and a FIFO would block it. */
-	bool can_open = stat(path, &status) ? info->main.has_package : S_ISREG(status.st_mode);
+	bool can_open =
+		stat(path, &status) ? dwarf_file_has_package(info->main) : S_ISREG(status.st_mode);
 
 	if (can_open && !dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, root, NULL, NULL, NULL) &&
 	    root->addr)
@@ -209,7 +211,7 @@ static bool open_unit(struct debug_info *info, struct unit *unit, Dwarf_Die *roo
 		info,
 		error_new(
 			"%s is missing or from another build%s", path,
-			info->main.has_package
+			dwarf_file_has_package(info->main)
 				? ", and libdw did not find it in the .dwp file (which needs elfutils 0.191)"
 				: ""));
 	return false;

@@ -14,6 +14,16 @@ enum {
 	ZSTD_RATIO = 32768,
 };
 
+struct dwarf_file {
+	struct elf_file *file;
+	Dwarf *dwarf;
+	uint64_t first_code;
+	bool has_package;
+
+	void *image; /* the copy, if one was needed */
+	Elf *image_elf;
+};
+
 /* A debug section as the file stores it. */
 struct section {
 	const char *name; /* the part after ".debug_" */
@@ -260,12 +270,20 @@ static bool is_needed(const char *name)
 	return false;
 }
 
-struct error *dwarf_file_open(struct dwarf_file *dwarf, struct elf_file *file)
+static struct dwarf_file *create(struct elf_file *file)
 {
+	struct dwarf_file *dwarf = xcalloc(1, sizeof(*dwarf));
+
+	*dwarf = (struct dwarf_file){ .file = file, .first_code = first_code_address(file->elf) };
+	return dwarf;
+}
+
+struct error *dwarf_file_open(struct elf_file *file, struct dwarf_file **result)
+{
+	struct dwarf_file *dwarf = *result = create(file);
 	AUTO_VEC section_vec sections = {};
 	bool is_compressed = false;
 
-	*dwarf = (struct dwarf_file){ .file = file, .first_code = first_code_address(file->elf) };
 	if (file->header.e_type == ET_REL && elf_file_section(file, ".rela.debug_info", NULL))
 		return error_new("it needs relocating, as a kernel module's does");
 	if (begin_with_package(dwarf))
@@ -282,11 +300,11 @@ struct error *dwarf_file_open(struct dwarf_file *dwarf, struct elf_file *file)
 	return begin(dwarf);
 }
 
-struct error *dwarf_file_open_frames(struct dwarf_file *dwarf, struct elf_file *file)
+struct error *dwarf_file_open_frames(struct elf_file *file, struct dwarf_file **result)
 {
+	struct dwarf_file *dwarf = *result = create(file);
 	struct section frames = read_section(file, find_section(file->elf, "frame"));
 
-	*dwarf = (struct dwarf_file){ .file = file, .first_code = first_code_address(file->elf) };
 	if (!frames.name)
 		return error_new("it has no .debug_frame");
 	return make_image(dwarf, &(section_vec){ .items = &frames, .count = 1 }) ?: begin(dwarf);
@@ -294,9 +312,32 @@ struct error *dwarf_file_open_frames(struct dwarf_file *dwarf, struct elf_file *
 
 void dwarf_file_close(struct dwarf_file *dwarf)
 {
+	if (!dwarf)
+		return;
 	dwarf_end(dwarf->dwarf);
 	elf_end(dwarf->image_elf);
 	free(dwarf->image);
+	free(dwarf);
+}
+
+Dwarf *dwarf_file_handle(const struct dwarf_file *dwarf)
+{
+	return dwarf->dwarf;
+}
+
+struct elf_file *dwarf_file_elf(const struct dwarf_file *dwarf)
+{
+	return dwarf->file;
+}
+
+uint64_t dwarf_file_first_code(const struct dwarf_file *dwarf)
+{
+	return dwarf->first_code;
+}
+
+bool dwarf_file_has_package(const struct dwarf_file *dwarf)
+{
+	return dwarf->has_package;
 }
 
 struct bytes dwarf_file_section(const struct dwarf_file *dwarf, const char *name)
@@ -304,8 +345,8 @@ struct bytes dwarf_file_section(const struct dwarf_file *dwarf, const char *name
 	Elf_Scn *section = find_section(dwarf->has_package ? dwarf_getelf(dwarf->dwarf)
 							   : dwarf->image_elf ?: dwarf->file->elf, name);
 
-	if (dwarf->has_package) /* this fails harmlessly if the section is not, or no longer,
-				   compressed */
+	/* This fails harmlessly if the section is not, or is no longer, compressed. */
+	if (dwarf->has_package)
 		elf_compress(section, 0, 0);
 	const Elf_Data *data = elf_getdata(section, NULL);
 

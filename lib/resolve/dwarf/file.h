@@ -11,25 +11,27 @@
 #include "base/error.h"
 #include "symtab/elf.h"
 
-/* A zeroed one is closed. Close it even if opening fails, and before the ELF file. */
-struct dwarf_file {
-	struct elf_file *file;
-	Dwarf *dwarf;
-	uint64_t first_code; /* a linker moves what it discards to below this address */
-	bool has_package;    /* its split DWARF is in a .dwp file beside it */
-
-	void *image; /* the copy, if one was needed */
-	Elf *image_elf;
-};
+struct dwarf_file;
 
 /* Whether the file has a section, given the part of its name after ".debug_". */
 bool has_debug_section(const struct elf_file *file, const char *name);
 
-/* Opens the DIEs and line tables. */
-MUST_CHECK struct error *dwarf_file_open(struct dwarf_file *dwarf, struct elf_file *file);
+/*
+ * Opens the DIEs and line tables. Close the result even if this fails, and before the ELF file. Its
+ * sections can be read either way.
+ */
+MUST_CHECK struct error *dwarf_file_open(struct elf_file *file, struct dwarf_file **result);
 /* Opens .debug_frame alone, without its entries for discarded code. */
-MUST_CHECK struct error *dwarf_file_open_frames(struct dwarf_file *dwarf, struct elf_file *file);
+MUST_CHECK struct error *dwarf_file_open_frames(struct elf_file *file, struct dwarf_file **result);
 void dwarf_file_close(struct dwarf_file *dwarf);
+
+/* libdw's handle, or NULL if opening failed. */
+Dwarf *dwarf_file_handle(const struct dwarf_file *dwarf);
+struct elf_file *dwarf_file_elf(const struct dwarf_file *dwarf);
+/* The lowest address of code. A linker moves the code that it discards to below this. */
+uint64_t dwarf_file_first_code(const struct dwarf_file *dwarf);
+/* Whether its split DWARF is in a .dwp file beside it. */
+bool dwarf_file_has_package(const struct dwarf_file *dwarf);
 
 /* The inflated contents of a section, given the part of its name after ".debug_". */
 struct bytes dwarf_file_section(const struct dwarf_file *dwarf, const char *name);

@@ -4,6 +4,13 @@
 
 #include "base/cursor.h"
 
+struct dwarf_shared {
+	struct elf_file *file; /* NULL if there is none */
+	struct dwarf_file *dwarf;
+	bool has_dies; /* otherwise it holds only strings */
+	struct bytes strings;
+};
+
 struct link {
 	const char *name; /* NULL if there is none */
 	struct build_id id;
@@ -47,14 +54,15 @@ static bool take_if_linked(void *context, const char *path)
 	return link->file;
 }
 
-struct error *dwarf_shared_open(struct dwarf_shared *shared, const struct dwarf_file *main,
-				struct finder *finder)
+struct error *dwarf_shared_open(const struct dwarf_file *main, struct finder *finder,
+				struct dwarf_shared **result)
 {
-	struct link link = link_of(main->file);
+	struct dwarf_shared *shared = *result = xcalloc(1, sizeof(*shared));
+	struct link link = link_of(dwarf_file_elf(main));
 
 	if (!link.name)
 		return NULL;
-	AUTO_FREE char *real = realpath(main->file->path, NULL);
+	AUTO_FREE char *real = realpath(dwarf_file_elf(main)->path, NULL);
 	int directory_length = real && link.name[0] != '/' ? (int)(basename(real) - real) : 0;
 
 	if (!finder_try(finder, take_if_linked, &link, "%.*s%s", directory_length, real ?: "",
@@ -65,21 +73,26 @@ struct error *dwarf_shared_open(struct dwarf_shared *shared, const struct dwarf_
 		return error_new(
 			"the file that dwz made for it, %s, is missing or from another build",
 			link.name);
-	struct error *error = dwarf_file_open(&shared->dwarf, link.file);
+	shared->file = link.file;
+	struct error *error = dwarf_file_open(link.file, &shared->dwarf);
 
 	if (error && elf_file_section(link.file, ".debug_info", NULL))
 		return error_context(error, "%s", link.name);
+	shared->has_dies = !error;
 	error_destroy(error);
-	shared->strings = dwarf_file_section(&shared->dwarf, "str");
-	if (shared->dwarf.dwarf)
-		dwarf_setalt(main->dwarf, shared->dwarf.dwarf);
+	shared->strings = dwarf_file_section(shared->dwarf, "str");
+	if (shared->has_dies)
+		dwarf_setalt(dwarf_file_handle(main), dwarf_file_handle(shared->dwarf));
 	return NULL;
 }
 
 void dwarf_shared_close(struct dwarf_shared *shared)
 {
-	dwarf_file_close(&shared->dwarf);
-	elf_file_close(shared->dwarf.file);
+	if (!shared)
+		return;
+	dwarf_file_close(shared->dwarf);
+	elf_file_close(shared->file);
+	free(shared);
 }
 
 static const char *string_of(const struct dwarf_shared *shared, Dwarf_Attribute *value)
@@ -92,7 +105,7 @@ static const char *string_of(const struct dwarf_shared *shared, Dwarf_Attribute 
 	    dwarf_cu_info(value->cu, NULL, NULL, NULL, NULL, NULL, NULL, &size))
 		return NULL;
 	struct cursor offset =
-		cursor_of(bytes_of(value->valp, size), elf_file_is_big_endian(shared->dwarf.file));
+		cursor_of(bytes_of(value->valp, size), elf_file_is_big_endian(shared->file));
 	struct cursor strings = cursor_of(shared->strings, false);
 
 	cursor_skip(&strings, cursor_uint(&offset, size));
@@ -112,7 +125,7 @@ const char *dwarf_shared_text(const struct dwarf_shared *shared, Dwarf_Die die, 
 			break;
 		if (value.form == DW_FORM_ref_sup4)
 			value.form = DW_FORM_GNU_ref_alt;
-		if ((value.form == DW_FORM_GNU_ref_alt && !shared->dwarf.dwarf) ||
+		if ((value.form == DW_FORM_GNU_ref_alt && !shared->has_dies) ||
 		    !dwarf_formref_die(&value, &die))
 			break;
 	}

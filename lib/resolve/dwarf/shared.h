@@ -7,15 +7,14 @@
 #include "resolve/dwarf/file.h"
 #include "resolve/find/finder.h"
 
-/* A zeroed one stands for none. */
-struct dwarf_shared {
-	struct dwarf_file dwarf;
-	struct bytes strings;
-};
+struct dwarf_shared;
 
-/* Opens the one that `main` names, if any, and tells libdw. Close it even if this fails. */
-MUST_CHECK struct error *dwarf_shared_open(struct dwarf_shared *shared,
-					   const struct dwarf_file *main, struct finder *finder);
+/*
+ * Opens the file that `main` names, and tells libdw. If it names none, the result is empty. Close
+ * the result even if this fails.
+ */
+MUST_CHECK struct error *dwarf_shared_open(const struct dwarf_file *main, struct finder *finder,
+					   struct dwarf_shared **result);
 void dwarf_shared_close(struct dwarf_shared *shared);
 
 /*
