@@ -4,7 +4,7 @@ load helpers
 # The weight of each function, from lines of NAME, a tab and a weight.
 summed() { awk -F'\t' '{ sum[$1] += $2 } END { for (f in sum) printf "%s\t%d\n", f, sum[f] }' | sort; }
 folded_leaves() { sed -E 's/.*;//; s/ ([0-9]+)$/\t\1/' | summed; }
-pprof() { GOTOOLCHAIN=local CGO_ENABLED=0 go tool pprof -symbolize=none "$@" profile; }
+pprof() { go tool pprof -symbolize=none "$@" profile; }
 
 record_demo() {
 	needs_recording

@@ -6,7 +6,8 @@ TESTS=$BATS_TEST_DIRNAME
 PATH=$BUILD/bin:$TESTS/../build/peers/bin:$PATH:$TESTS/../build/peers/go/bin
 export PYTHON=/usr/bin/python3 PYTHONDONTWRITEBYTECODE=1 LC_ALL=C.UTF-8 TZ=UTC
 export RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup}
-export GOCACHE=${GOCACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/go-build} # building pprof takes long
+# Go builds pprof and its standard library on first use, which takes long.
+export GOCACHE=${GOCACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pfx-tests/go-build} GOTOOLCHAIN=local CGO_ENABLED=0
 unset XDG_CACHE_HOME DEBUGINFOD_URLS MAKEFLAGS MAKELEVEL
 
 setup() {

@@ -1,7 +1,6 @@
 # What summaries call code without symbols, and what pprof's readers make of a profile.
 load helpers
 
-go() { GOCACHE=$BUILD/go-cache GOTOOLCHAIN=local CGO_ENABLED=0 command go "$@"; }
 pprof() { go tool pprof -symbolize=none "$@" profile; }
 
 @test "stripped functions stay apart in every summary, under the addresses that they start at" {

@@ -107,7 +107,7 @@ check_returns() {
 
 @test "Go: stacks that move, recovered panics and the register ABI" {
 	needs_tracefs && needs go
-	GOCACHE=$BATS_RUN_TMPDIR/go-cache go build -o grows "$TESTS/programs/returns.go"
+	go build -o grows "$TESTS/programs/returns.go"
 	pfx-record -o raw -e 'uprobe:./grows:main.deep,uprobe:./grows:main.mixed,uretprobe:./grows:main.[dmr]*[pds]' ./grows
 	equal "$(pfx-filter -i raw -e 'uprobe*deep' | columns trace.arg1 | xargs)" "$(echo {50..0})"
 	equal "$(results main.deep)" "$(for n in {0..50}; do echo $((n * (n + 1) / 2)); done | xargs)"
@@ -172,6 +172,6 @@ check_returns() {
 	objdump -dw -j .text "$(gcc -print-file-name=libc.so.6)" | "$BUILD/tests/instructions" x86-64
 	aarch64-linux-gnu-objdump -dw -j .text "$(aarch64-linux-gnu-gcc -print-file-name=libc.so.6)" |
 		"$BUILD/tests/instructions" arm64
-	GOARCH=386 GOCACHE=$BATS_RUN_TMPDIR/go-cache go build -o small "$TESTS/programs/returns.go"
+	GOARCH=386 go build -o small "$TESTS/programs/returns.go"
 	objdump -dw -j .text small | "$BUILD/tests/instructions" i386
 }
