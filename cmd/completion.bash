@@ -9,7 +9,7 @@ _pfx() {
 		stem=${word%"${word##*[,\{]}"}
 		candidates=$("${words[0]}" -q --list --name-only 2>/dev/null)
 		;;
-	*:--format:*) candidates='text csv tsv jsonl folded flamegraph pprof' ;;
+	*:--format:*) candidates='text csv tsv jsonl report annotate folded flamegraph pprof firefox' ;;
 	*:--call-graph:*) candidates='fp dwarf lbr' ;;
 	*:--gen-script:*) candidates='python perl' ;;
 	*)

@@ -12,6 +12,7 @@ static const struct named_format formats[] = {
 	{ "folded", { ".folded", ".collapsed" }, .summary = &folded_summary },
 	{ "flamegraph", { ".svg" }, .summary = &flamegraph_summary },
 	{ "pprof", { ".pprof", ".pb.gz", ".pgo" }, OUTPUT_BINARY, .summary = &pprof_summary },
+	{ "firefox", { ".json" }, .summary = &firefox_summary },
 };
 
 static const struct named_format *find_by_name(const char *name)
@@ -67,10 +68,15 @@ static const char *find_summary_option(const struct summary_options *options)
 }
 
 static struct error *check_summary(const struct named_format *named,
-				   const struct summary_options *options, const char *output_path)
+				   const struct print_options *print, const char *output_path)
 {
+	const struct summary_options *options = &print->summary;
 	const char *unsupported = find_unsupported(options, named->summary->features);
 
+	if (named->summary->has_timeline && options->weight.kind != WEIGHT_DEFAULT)
+		unsupported = "--weight";
+	if (named->summary->has_timeline && print->fields.count)
+		unsupported = "-F";
 	if (unsupported)
 		return error_usage("--format %s has no use for %s", named->name, unsupported);
 	if (options->span && options->baseline)
@@ -106,5 +112,5 @@ struct error *formats_choose(const struct named_format *named, const char *outpu
 	if (*format != &summing_format)
 		return NULL;
 	options->summary.format = named->summary;
-	return check_summary(named, &options->summary, output_path);
+	return check_summary(named, options, output_path);
 }

@@ -95,8 +95,9 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 	struct print_options *print = &arguments->print;
 	const struct option_def options[] = {
 		OPTION_HEADING("What to write"),
-		OPTION_CALL(0, "format", "NAME", formats_parse, &arguments->named_format,
-			    "text, csv, tsv, jsonl, report, annotate, folded, flamegraph or pprof"),
+		OPTION_CALL(
+			0, "format", "NAME", formats_parse, &arguments->named_format,
+			"text, csv, tsv, jsonl, report, annotate, folded, flamegraph, pprof or firefox"),
 		OPTION_CALL('F', "fields", "LIST", fields_parse, &print->fields,
 			    "the fields: a,b,c or +a,-b, after an optional TYPE:"),
 		OPTION_STRING('s', "script", "SCRIPT", &print->script,

@@ -26,3 +26,10 @@ static inline bool event_is_clock(const struct event *event)
 	return event_is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
 	       event_is_software(event, PERF_COUNT_SW_TASK_CLOCK);
 }
+
+/* On a CPU with two kinds of cores, the upper half of the config names the PMU. */
+static inline bool event_is_cycles(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_HARDWARE &&
+	       (uint32_t)event->attr.config == PERF_COUNT_HW_CPU_CYCLES;
+}

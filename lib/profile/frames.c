@@ -57,6 +57,8 @@ static uint32_t intern(struct frame_table *table, struct profile_frame frame, un
 		frame.symbol_offset = 0;
 	if (!(detail & DETAIL_INSTRUCTION))
 		frame.instruction = frame.inlined_into = frame.function_line = 0;
+	if (!(detail & DETAIL_LINKED))
+		frame.linked_address = 0;
 	return strings_add(&table->frames, bytes_of(&frame, sizeof(frame)));
 }
 
@@ -126,6 +128,8 @@ uint32_t frame_table_add(struct frame_table *table, const struct catalog *catalo
 		copy.offset = offset_in(module, site);
 		copy.instruction = copy.offset - MIN(copy.offset, site_step_back(site));
 	}
+	if (module && module->kind == MODULE_FILE && site->symbol)
+		copy.linked_address = site->linked_address;
 	/* The texts cost a lookup each, so they are left out as early as possible. */
 	if (module && (table->detail & DETAIL_MODULE))
 		copy.module = add_module(table, module, copy.name);

@@ -19,6 +19,7 @@ enum frame_detail {
 	DETAIL_OFFSET = 1 << 7,	       /* offset */
 	DETAIL_SYMBOL_OFFSET = 1 << 8, /* symbol_offset */
 	DETAIL_INSTRUCTION = 1 << 9,   /* instruction, inlined_into and function_line */
+	DETAIL_LINKED = 1 << 10,       /* linked_address */
 };
 
 enum frame_kind {
@@ -33,10 +34,11 @@ enum frame_kind {
 
 /* Text is an id for frame_table_text(), and 0 where it is unknown. The struct has no padding. */
 struct profile_frame {
-	uint64_t address;	/* in its process */
-	uint64_t offset;	/* in its module; the kernel's count from the kernel's base */
-	uint64_t symbol_offset; /* in its function */
-	uint64_t instruction;	/* like `offset`, but inside the call for a return address */
+	uint64_t address;	 /* in its process */
+	uint64_t offset;	 /* in its module; the kernel's count from the kernel's base */
+	uint64_t symbol_offset;	 /* in its function */
+	uint64_t instruction;	 /* like `offset`, but inside the call for a return address */
+	uint64_t linked_address; /* of `offset`, as a debugger has it; only for named user code */
 	/* Code without a name is "[libc.so.6+0x27180]", "[libc.so.6]" or "[unknown]". */
 	uint32_t name;
 	uint32_t kind;	 /* an enum frame_kind */

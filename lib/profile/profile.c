@@ -142,8 +142,6 @@ static uint32_t add_event(struct profile *profile, uint32_t catalog_id)
 		return id;
 	bool is_clock = event_is_clock(event);
 	enum thread_state state = event_thread_state(event);
-	bool is_cycles = event->attr.type == PERF_TYPE_HARDWARE &&
-			 (uint32_t)event->attr.config == PERF_COUNT_HW_CPU_CYCLES;
 	bool is_time = (is_clock || state != THREAD_RUNNING) && weight->kind != WEIGHT_COUNT;
 
 	id = strings_add(&profile->event_names, bytes_of_string(name));
@@ -152,7 +150,7 @@ static uint32_t add_event(struct profile *profile, uint32_t catalog_id)
 		.unit = weight->kind == WEIGHT_COUNT ? "samples"
 						     : weight->field ?: is_time ? "ns" : "events",
 		.is_time = is_time,
-		.is_cpu_time = (is_clock || is_cycles) && !is_joined,
+		.is_cpu_time = (is_clock || event_is_cycles(event)) && !is_joined,
 		.state = state,
 		.attr_type = event->attr.type,
 		.attr_config = event->attr.config,
@@ -498,6 +496,20 @@ void profile_add(struct profile *profile, const struct sample *sample, uint32_t 
 						      .frames = { profile->stack.items, depth },
 						      .weight = weight,
 						      .is_baseline = profile->is_in_baseline });
+}
+
+struct ids profile_stack_of(struct profile *profile, const struct sample *sample)
+{
+	if (UNLIKELY(!vec_slot(&profile->sources, sample->event)->is_known))
+		learn_event(profile, sample->event);
+	bool is_truncated = false;
+	size_t depth = profile->sources.items[sample->event].is_wall_time
+			       ? put_timed_chain(profile, sample, 0, &is_truncated)
+			       : put_chain(profile, sample, &is_truncated);
+
+	if (is_truncated)
+		profile->stack.items[depth++] = mark_frame(profile, MARK_TRUNCATED);
+	return (struct ids){ profile->stack.items, depth };
 }
 
 void profile_start_baseline(struct profile *profile, const struct catalog *catalog)

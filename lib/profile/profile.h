@@ -61,6 +61,12 @@ void profile_take_event(struct profile *profile, uint32_t id);
 /* `key` keeps rows apart, as in struct row_sample. */
 void profile_add(struct profile *profile, const struct sample *sample, uint32_t key);
 
+/*
+ * For a caller that keeps samples itself, in place of adding them: a sample's frames without
+ * labels, innermost first. They last until the next sample.
+ */
+struct ids profile_stack_of(struct profile *profile, const struct sample *sample);
+
 /* The events and samples that follow are those of the baseline, and have ids of this catalog. */
 void profile_start_baseline(struct profile *profile, const struct catalog *catalog);
 

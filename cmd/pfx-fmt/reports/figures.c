@@ -42,7 +42,12 @@ static void begin_heading(struct buffer *out, const struct summary *summary)
 
 static void end_heading(struct buffer *out, const struct summary *summary)
 {
-	buffer_add_string(out, summary->failure ? " (the input is incomplete)\n" : "\n");
+	if (summary->has_bad_baseline)
+		buffer_add_string(out,
+				  " (the baseline is incomplete, so do not trust the changes)");
+	else if (summary->failure)
+		buffer_add_string(out, " (the input is incomplete)");
+	buffer_add_char(out, '\n');
 }
 
 void add_event_heading(struct buffer *out, const struct summary *summary, uint32_t id)

@@ -241,17 +241,36 @@ static struct error *add_events(struct table *table)
 	return NULL;
 }
 
+/* A line that is too long ends after a whole word, as a part of a number would be another number.
+ */
+static void add_fitted_line(struct buffer *out, struct bytes line, size_t width)
+{
+	if (text_width(line) <= width) {
+		buffer_add_bytes(out, line);
+		return;
+	}
+	size_t size = fitting_size(line, width - MIN(width, strlen("..")), false);
+
+	while (size && line.data[size - 1] != ' ')
+		size--;
+	buffer_add(out, line.data, size);
+	buffer_add_string(out, "..");
+}
+
 /*
  * Draws the text over the last one. Each line is erased just before it is drawn, which avoids
  * flicker, and wrapping is off meanwhile. The terminal is left in no mode that would need undoing.
  */
-static void redraw(struct buffer *out, struct buffer *text, size_t height)
+static void redraw(struct buffer *out, struct buffer *text, struct winsize window)
 {
 	char *rest = buffer_string(text);
 
 	buffer_add_string(out, "\033[?7l\033[H");
-	for (size_t line = 1; line < height && rest && *rest; line++)
-		buffer_printf(out, "\033[K%s\n", strsep(&rest, "\n"));
+	for (size_t line = 1; line < window.ws_row && rest && *rest; line++) {
+		buffer_add_string(out, "\033[K");
+		add_fitted_line(out, bytes_of_string(strsep(&rest, "\n")), window.ws_col);
+		buffer_add_char(out, '\n');
+	}
 	buffer_add_string(out, "\033[J\033[?7h");
 }
 
@@ -279,7 +298,7 @@ static struct error *write_report(const struct summary *summary)
 		buffer_add_char(table.out, '\n');
 	TRY(add_events(&table));
 	if (is_top)
-		redraw(&output->buffer, &screen, table.window.ws_row);
+		redraw(&output->buffer, &screen, table.window);
 	return NULL;
 }
 

@@ -4,6 +4,7 @@
 
 #include "../format.h"
 #include "../reports/sort_keys.h"
+#include "../timeline/timeline.h"
 
 struct summing {
 	struct printer *printer;
@@ -13,8 +14,10 @@ struct summing {
 	field_set fields;	/* of -F */
 	struct sort_keys *keys; /* or NULL */
 	struct profile *profile;
+	struct timeline *timeline; /* or NULL */
 
 	bool has_baseline; /* it is open, and is read when the input has ended */
+	bool has_bad_baseline;
 	struct source baseline;
 	struct printer baseline_printer; /* for the keys of its samples */
 
@@ -116,6 +119,16 @@ static struct error *open_baseline(struct summing *summing)
 	return source_identify(&summing->baseline);
 }
 
+/* Starts an empty profile, in place of the last one. */
+static void begin_profile(struct summing *summing)
+{
+	timeline_destroy(summing->timeline);
+	profile_destroy(summing->profile);
+	summing->profile = profile_create(&summing->profile_options, summing->printer->catalog);
+	if (summing->options->format->has_timeline)
+		summing->timeline = timeline_create(summing->printer, summing->profile);
+}
+
 static struct error *create(struct printer *printer, void **state)
 {
 	const struct summary_options *options = &printer->options->summary;
@@ -140,7 +153,7 @@ static struct error *create(struct printer *printer, void **state)
 	TRY(apply_fields(summing));
 	if (format->has_rows)
 		TRY(choose_rows(summing));
-	summing->profile = profile_create(&summing->profile_options, printer->catalog);
+	begin_profile(summing);
 	return options->baseline ? open_baseline(summing) : NULL;
 }
 
@@ -148,6 +161,7 @@ static void destroy(void *state)
 {
 	struct summing *summing = state;
 
+	timeline_destroy(summing->timeline);
 	profile_destroy(summing->profile);
 	sort_keys_destroy(summing->keys);
 	printer_release(&summing->baseline_printer);
@@ -214,7 +228,9 @@ static struct error *write_summary(struct summing *summing, uint64_t end, const 
 		.printer = printer,
 		.profile = summing->profile,
 		.keys = summing->keys,
+		.timeline = summing->timeline,
 		.has_baseline = summing->has_baseline,
+		.has_bad_baseline = summing->has_bad_baseline,
 		.shows_events =
 			profile_event_count(summing->profile) > 1 || (summing->fields & F(EVENT)),
 		.is_first = summing->pattern || !summing->spans_written,
@@ -241,9 +257,7 @@ static struct error *end_span(struct summing *summing, uint64_t time)
 		error = write_summary(summing, summing->end, NULL);
 		if (summing->keys)
 			sort_keys_clear(summing->keys);
-		profile_destroy(summing->profile);
-		summing->profile =
-			profile_create(&summing->profile_options, summing->printer->catalog);
+		begin_profile(summing);
 	}
 	summing->has_samples = false;
 	summing->start += (time - summing->start) / span * span;
@@ -261,8 +275,9 @@ static NEVER_INLINE struct error *place_sample(struct summing *summing, uint64_t
 		return error_new("--weight: no event has a number called '%s': see pfx-decode "
 				 "--evlist --trace-fields",
 				 summing->options->weight.field);
-	if (time == NO_TIME && span)
-		return error_new("--every: the samples have no times: record with -T");
+	if (time == NO_TIME && (span || summing->timeline))
+		return error_new("%s: the samples have no times: record with -T",
+				 span ? "--every" : "--format firefox");
 	if (summing->has_started)
 		return span ? end_span(summing, time) : NULL;
 	summing->has_started = true;
@@ -281,6 +296,8 @@ static void add_other(struct summing *summing, const struct item *item)
 {
 	if (item->kind == ITEM_EVENT)
 		profile_take_event(summing->profile, item->id);
+	if (item->kind == ITEM_EVENT && summing->timeline)
+		timeline_take_event(summing->timeline, item->id);
 	if (summing->keys)
 		sort_keys_take(summing->keys, item);
 }
@@ -294,7 +311,10 @@ static struct error *take_sample(void *state, const struct sample *sample)
 	if (LIKELY(sample->time != NO_TIME))
 		summing->last_time = sample->time;
 	summing->has_samples = true;
-	add_sample(summing, sample);
+	if (summing->timeline)
+		timeline_add(summing->timeline, sample);
+	else
+		add_sample(summing, sample);
 	return NULL;
 }
 
@@ -361,7 +381,8 @@ static struct error *finish(void *state, const char *failure)
 		return NULL;
 	struct error *error = summing->has_baseline ? read_baseline(summing) : NULL;
 
-	if (error && !failure)
+	summing->has_bad_baseline = error && !failure;
+	if (summing->has_bad_baseline)
 		failure = error->message;
 	return error_first(error, write_summary(summing, summing->last_time, failure));
 }

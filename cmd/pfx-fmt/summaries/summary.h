@@ -12,12 +12,14 @@
 struct summary {
 	struct printer *printer; /* with the options, and the output to add to */
 	struct profile *profile;
-	struct sort_keys *keys; /* of its rows, for a format with TAKES_SORT */
+	struct sort_keys *keys;	   /* of its rows, for a format with TAKES_SORT */
+	struct timeline *timeline; /* for a format with `has_timeline` */
 	bool has_baseline;
-	bool shows_events;   /* there are several events, or -F asks for their names */
-	bool is_first;	     /* nothing has been written to this output before */
-	const char *failure; /* why the input is incomplete, or NULL */
-	uint64_t start, end; /* in the stream's time; both are 0 if the samples have no times */
+	bool has_bad_baseline; /* `failure` is about that, and not about the input */
+	bool shows_events;     /* there are several events, or -F asks for their names */
+	bool is_first;	       /* nothing has been written to this output before */
+	const char *failure;   /* why the input is incomplete, or NULL */
+	uint64_t start, end;   /* in the stream's time; both are 0 if the samples have no times */
 	bool has_wall_clock;
 	int64_t wall_offset; /* a time in the stream plus this is a time since 1970 */
 };
@@ -29,6 +31,7 @@ struct summary_format {
 	unsigned features;	  /* a set of enum summary_features */
 	bool is_document;	  /* a file can hold only one, so each span needs its own */
 	bool has_rows;		  /* it needs the profile's rows, and not its stacks */
+	bool has_timeline;	  /* it needs each sample, and of the profile only the frames */
 	enum syntax syntax;	  /* of the cells of --sort */
 	unsigned detail;	  /* a set of enum frame_detail; --sort adds to it */
 	unsigned labels;	  /* a set of enum stack_labels, which -F can change */
@@ -40,7 +43,7 @@ struct summary_format {
 };
 
 extern const struct summary_format folded_summary, flamegraph_summary, pprof_summary,
-	report_summary, csv_summary, tsv_summary, jsonl_summary, annotate_summary;
+	report_summary, csv_summary, tsv_summary, jsonl_summary, annotate_summary, firefox_summary;
 
 /* Whether --every writes a file for each span, so that there is no single output to open. */
 bool summary_has_file_per_span(const struct summary_options *options, const char *output_path);
