@@ -55,6 +55,15 @@ ON_BOTH='taskset -c 0 ./counts calls 100000; taskset -c 1 ./counts calls 100000'
 	lacks "$output" exclude_guest
 }
 
+@test "before Linux 5.13, -i follows the mappings of children too, but takes no samples of them" {
+	needs_mock && program counts
+	on 5.12 -q -i -e cpu-clock sh -c './counts seconds 0.05; :' >raw
+	has "$(pfx-fmt -q --show-mmap-events raw)" /counts
+	lacks "samples: $(columns comm raw)" counts
+	pfx-record -q -i -e cpu-clock sh -c './counts seconds 0.05; :' >raw
+	lacks "$(pfx-fmt -q --show-mmap-events raw)" /counts
+}
+
 @test "a kind of core without a recorded CPU is left out" {
 	needs_mock && program counts && two_kinds_of_core
 	equal "$(on hybrid -q -e cycles -C 0 sh -c "$ON_BOTH" | seen)" 'big/cycles/ 0'

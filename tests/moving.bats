@@ -94,6 +94,24 @@ score() {
 	score 30 raw
 }
 
+# bats test_tags=promise:names
+@test "a thread that -i or -t leaves out can replace the code of one that is recorded" {
+	prepare && program swap_library -ldl
+	names() { pfx-symbolize -q raw | columns comm,sym | grep $'\tin_' | uniq | xargs; }
+	touch go
+	pfx-record -q -e cpu-clock:u -i ./swap_library new >raw
+	equal "$(names)" 'in_lib0 in_lib0 in_lib1 in_lib1'
+	for thread in old new; do
+		rm go ready
+		background ./swap_library $thread
+		eventually test -e ready
+		pfx-record -q -e cpu-clock:u --switch-events -t $! -o raw \
+			sh -c "touch go; while grep -qs 'State:.[RSD]' /proc/$!/status; do sleep 0.05; done"
+		equal "$(names)" 'in_lib0 in_lib0 in_lib1 in_lib1'
+		equal "$(pfx-fmt -q --show-switch-events -F tid raw | awk '{ print $1 }' | sort -u)" $!
+	done
+}
+
 # peak_of COMMAND...: its largest resident size, in MiB.
 peak_of() {
 	command time -f %M -o peak "$@" >/dev/null

@@ -60,6 +60,7 @@ enum {
 /* Its newer bit fields, by their places in ATTR_FLAGS */
 enum attr_flag {
 	ATTR_BUILD_ID = 34,	   /* 5.12 */
+	ATTR_INHERIT_THREAD = 35,  /* 5.13 */
 	ATTR_DEFER_CALLCHAIN = 38, /* 6.19 */
 };
 

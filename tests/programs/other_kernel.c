@@ -14,7 +14,8 @@
 /* The types of the PMUs of CPU 0 and CPU 1, on a machine with two kinds of core. */
 enum { BIG = 8, LITTLE = 9 };
 
-enum { FORMAT_LOST = 1 << 4 };
+enum { FORMAT_LOST = 1 << 4, FLAGS_WORD = 5 };
+#define INHERIT_THREAD (1ULL << 35)
 
 static bool is(const char *word)
 {
@@ -29,7 +30,9 @@ static bool is_hardware(const struct perf_event_attr *attr)
 /* kernel/events/core.c: perf_copy_attr() and perf_event_alloc() */
 static int core_refusal(const struct perf_event_attr *attr)
 {
-	if (is("5.15") && (attr->read_format & FORMAT_LOST))
+	if ((is("5.12") || is("5.15")) && (attr->read_format & FORMAT_LOST))
+		return EINVAL;
+	if (is("5.12") && (((const __u64 *)attr)[FLAGS_WORD] & INHERIT_THREAD))
 		return EINVAL;
 	if ((is("5.15") || is("6.1")) && attr->inherit && (attr->sample_type & PERF_SAMPLE_READ))
 		return EINVAL;

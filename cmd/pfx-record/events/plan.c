@@ -238,38 +238,58 @@ static bool needs_own_tracker(const struct selectors *selectors, const struct se
 
 	vec_each(selector, &selectors->list) {
 		/* Before Linux 6.12, an event with :S falls back to not being inherited. */
-		bool may_go_further =
-			!first->event.attr.inherit || (first->reads_counters && selector->leader);
+		bool may_go_further = first->reads_counters && selector->leader;
 
 		if (selector->has_own_cpus || (selector->event.attr.inherit && may_go_further))
 			return true;
 	}
 	return settings_target_cpus(settings) || settings->cpus.count || settings->delay ||
+	       !first->event.attr.inherit || settings->tids.count ||
 	       first->event.attr.write_backward ||
 	       !event_samples(&first->event, PERF_SAMPLE_TIME) ||
 	       event_is_software(&first->event, PERF_COUNT_SW_BPF_OUTPUT) ||
 	       (first->event.attr.type >= PERF_TYPE_MAX);
 }
 
+static struct selector *add_dummy(struct selectors *selectors, const struct settings *settings,
+				  bool inherits)
+{
+	struct selector *dummy = selectors_add(selectors, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+
+	dummy->is_internal = true;
+	dummy->event.name = xstrdup("dummy:u");
+	dummy->event.attr.sample_period = 1;
+	dummy->event.attr.exclude_kernel = dummy->event.attr.exclude_hv = true;
+	set_basics(dummy, settings);
+	dummy->event.attr.inherit = inherits;
+	return dummy;
+}
+
+/*
+ * Any thread can change the mappings of its process, so the tracker follows them all, even those
+ * that are not sampled. Their context switches are not wanted.
+ */
 static void set_tracking(struct selectors *selectors, const struct settings *settings)
 {
 	struct selector *tracker = &selectors->list.items[0];
+	bool inherits = false;
 
-	if (needs_own_tracker(selectors, settings)) {
-		tracker = selectors_add(selectors, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-		tracker->is_internal = true;
-		tracker->event.name = xstrdup("dummy:u");
-		tracker->event.attr.sample_period = 1;
-		tracker->event.attr.exclude_kernel = tracker->event.attr.exclude_hv = true;
-		set_basics(tracker, settings);
-	}
+	vec_each(selector, &selectors->list)
+		inherits |= selector->event.attr.inherit;
+	bool sees_more = !settings_target_cpus(settings) && (!inherits || settings->tids.count);
+
+	if (sees_more && settings->switches)
+		add_dummy(selectors, settings, inherits)->event.attr.context_switch = true;
+	if (needs_own_tracker(selectors, settings))
+		tracker = add_dummy(selectors, settings, inherits || sees_more);
 	struct perf_event_attr *attr = &tracker->event.attr;
 
 	attr_set_flag(attr, ATTR_BUILD_ID, true);
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->ksymbol = true;
 	attr->mmap_data = selectors_need_data_mappings(selectors);
 	attr->cgroup = !!(settings->sample_type & PERF_SAMPLE_CGROUP);
-	attr->context_switch = settings->switches;
+	attr->context_switch = settings->switches && !sees_more;
+	attr_set_flag(attr, ATTR_INHERIT_THREAD, sees_more && !inherits);
 	attr->namespaces = settings->namespaces;
 }
 

@@ -11,6 +11,7 @@
 #include "cpus.h"
 #include "hotplug.h"
 #include "opener.h"
+#include "os/procfs.h"
 #include "raw/writer.h"
 #include "system_call.h"
 
@@ -103,6 +104,34 @@ static struct error *open_thread(void *context, pid_t tid, bool may_have_inherit
 	if (!has_ended)
 		vec_push(&counters->recording.tids, tid);
 	return NULL;
+}
+
+static struct error *open_bystander(void *context, pid_t tid, bool may_have_inherited)
+{
+	struct counters *counters = context;
+	bool has_ended = false;
+
+	vec_each(target, &counters->recording.tids)
+		if (*target == (uint32_t)tid)
+			return NULL;
+	counters->recording.bystanders++;
+	pin_context(counters, tid);
+	return open_on_all_cpus(counters, tid, &has_ended);
+}
+
+/* The threads that -t leaves out can replace the code that the chosen ones run. */
+static struct error *track_bystanders(struct counters *counters)
+{
+	AUTO(settings_release) struct settings processes = {};
+
+	vec_each(tid, &counters->recording.settings->tids) {
+		pid_t pid = procfs_process_of((pid_t)*tid);
+
+		if (pid)
+			vec_push(&processes.pids, pid);
+	}
+	opener_limit_to_tracker(counters->opener);
+	return attach_to_threads(&processes, open_bystander, counters);
 }
 
 static int compare_instances(const void *left, const void *right)
@@ -253,6 +282,7 @@ static struct error *open_targets(struct counters *counters)
 		TRY(attach_to_threads(recording->settings, open_thread, counters));
 		if (!recording->tids.count)
 			return error_new("cannot attach: no such process, or it has ended");
+		TRY(track_bystanders(counters));
 	}
 	if (!has_cpu_wide_events(recording))
 		return NULL;
@@ -371,12 +401,25 @@ void counters_disable(struct counters *counters)
 	report_missed_cpus(counters);
 }
 
+static bool samples_tasks(const struct selectors *selectors)
+{
+	vec_each(selector, &selectors->list)
+		if (!selector->is_internal &&
+		    !selector_takes_all_tasks(&selectors->list.items[selector->leader]))
+			return true;
+	return false;
+}
+
 bool counters_have_ended(struct counters *counters)
 {
+	/* The tracker may follow threads that are not sampled. */
+	bool ignores_tracker = samples_tasks(counters->recording.selectors);
+
 	for (; counters->ended < counters->list.count; counters->ended++) {
 		const struct counter *counter = &counters->list.items[counters->ended];
 
-		if (!counter->instance.is_of_task || counter->fd < 0)
+		if (!counter->instance.is_of_task || counter->fd < 0 ||
+		    (ignores_tracker && selector_of(counters, counter)->is_internal))
 			continue;
 		struct pollfd watch = { .fd = counter->fd };
 

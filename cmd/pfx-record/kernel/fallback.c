@@ -72,6 +72,7 @@ enum concession {
 	NO_INHERITED_READ, /* Linux 6.12 */
 	NO_VECTOR_LENGTH,  /* Linux 6.1, and even there only for the events of a hardware PMU */
 	NO_LOST_COUNT,	   /* Linux 6.0 */
+	NO_THREADS_ONLY,   /* Linux 5.13. Children's mappings are then recorded too. */
 	NO_BUILD_ID,	   /* Linux 5.12. The recorder then reads the ids from the files. */
 	NO_WEIGHT_STRUCT,  /* Linux 5.12 */
 	NO_BRANCH_INDEX,   /* Linux 5.7 */
@@ -108,6 +109,8 @@ static bool may_help(const struct negotiation *negotiation, enum concession conc
 	case NO_LOST_COUNT: /* If the leader has it, the kernel knows it. */
 		return (attr->read_format & PERF_FORMAT_LOST) &&
 		       (leader == selector || !(leader->event.attr.read_format & PERF_FORMAT_LOST));
+	case NO_THREADS_ONLY:
+		return attr_flag(attr, ATTR_INHERIT_THREAD);
 	case NO_BUILD_ID:
 		return attr_flag(attr, ATTR_BUILD_ID);
 	case NO_WEIGHT_STRUCT:
@@ -139,6 +142,8 @@ static int attempt(const struct negotiation *negotiation, unsigned concessions)
 		attr->sample_regs_user &= ~REGISTER_MASK_VG;
 	if (concessions & 1 << NO_LOST_COUNT)
 		attr->read_format &= ~PERF_FORMAT_LOST;
+	if (concessions & 1 << NO_THREADS_ONLY)
+		attr_set_flag(attr, ATTR_INHERIT_THREAD, false);
 	if (concessions & 1 << NO_BUILD_ID)
 		attr_set_flag(attr, ATTR_BUILD_ID, false);
 	if (concessions & 1 << NO_WEIGHT_STRUCT)

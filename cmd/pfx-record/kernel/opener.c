@@ -16,6 +16,7 @@ struct opener {
 	struct fallbacks fallbacks;
 	VEC(bool) has_opened; /* by selector: its attributes are final */
 	VEC(int) program_holders;
+	bool is_limited_to_tracker;
 };
 
 /* The opening of all selectors for one task on one CPU. */
@@ -99,6 +100,9 @@ static bool belongs(const struct round *round, const struct selector *selector)
 
 	if (!settings_target_cpus(settings) &&
 	    (round->task == ALL_TASKS) != selector_takes_all_tasks(leader))
+		return false;
+	if (round->opener->is_limited_to_tracker && round->task != ALL_TASKS &&
+	    !selector->event.attr.mmap)
 		return false;
 	return is_on_cpu(round, selector) && (!settings->cpus.count || selector->is_internal ||
 					      cpu_list_has(&settings->cpus, round->cpu));
@@ -293,6 +297,11 @@ struct error *opener_try(struct opener *opener, pid_t task, uint32_t cpu, counte
 					  .cpu = cpu,
 					  .is_tentative = true,
 					  .counters = counters });
+}
+
+void opener_limit_to_tracker(struct opener *opener)
+{
+	opener->is_limited_to_tracker = true;
 }
 
 struct error *opener_check_complete(const struct opener *opener)

@@ -36,6 +36,9 @@ MUST_CHECK struct error *opener_open(struct opener *opener, pid_t task, uint32_t
 MUST_CHECK struct error *opener_try(struct opener *opener, pid_t task, uint32_t cpu,
 				    counter_vec *counters);
 
+/* From now on, a task gets only the selector that reports mappings. */
+void opener_limit_to_tracker(struct opener *opener);
+
 /* An error if a selector was never opened, unless it is for a kind of core that is not recorded. */
 MUST_CHECK struct error *opener_check_complete(const struct opener *opener);
 

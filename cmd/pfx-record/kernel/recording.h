@@ -23,7 +23,8 @@ struct recording {
 	pid_t command;	      /* if it is the target; otherwise 0 */
 	u32_vec cpus;	      /* sorted; includes those that are offline, and may come online */
 	u32_vec tids;	      /* the threads whose events were opened directly, and not inherited */
-	bool may_count_twice; /* Some of those threads may have inherited the events as well. */
+	size_t bystanders;    /* how many other threads of -t's processes have only the tracker */
+	bool may_count_twice; /* Some of `tids` may have inherited the events as well. */
 	VEC(struct instance) instances; /* sorted by selector; each selector has at least one */
 	struct map by_id;		/* an index in `instances`, plus one */
 };
@@ -68,7 +69,8 @@ enum { IDS_MAX = 8000 };
  */
 static inline bool recording_merges_ids(const struct recording *recording)
 {
-	return recording->tids.count * recording->cpus.count > IDS_MAX / 2;
+	return (recording->tids.count + recording->bystanders) * recording->cpus.count >
+	       IDS_MAX / 2;
 }
 
 /* Where a record that carries PERF_SAMPLE_IDENTIFIER has it. */
