@@ -24,8 +24,9 @@ struct held_sample;
 struct reorder_limits {
 	size_t bytes; /* that may wait behind held samples */
 	/*
-	 * In nanoseconds of real time. While the input is idle, a sample becomes overdue after one
-	 * to two times this. An input that is never idle, such as a file, is not affected.
+	 * In nanoseconds of real time. A sample becomes overdue after one to two times this.
+	 * There is no timer: the clock is read at each ITEM_IDLE, which a live recorder's
+	 * watermarks cause many times a second. A file is never idle, and is not affected.
 	 */
 	uint64_t patience;
 };
