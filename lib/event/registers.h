@@ -16,3 +16,6 @@ uint64_t native_vector_length_mask(void);
 
 /* perf's name for a register, or NULL. */
 const char *register_name(enum architecture architecture, unsigned number);
+
+/* pfx-record gives this value to the registers that it cannot read from a sleeping thread. */
+#define REGISTER_UNKNOWN UINT64_C(0x6e776f6e6b6e75ff) /* "\xffunknown" */

@@ -128,6 +128,39 @@ bool code_starts_function(struct code code)
 					     HAS(code, 0, X86_ENDBR));
 }
 
+/* What the instruction that starts here subtracts from rsp, if that is a constant. */
+static uint32_t x86_sp_decrement(struct code code, int64_t distance)
+{
+	if (HAS(code, distance, "\x48\x81\xec")) /* sub $SIZE, %rsp */
+		return word_at(code, distance + 3);
+	if (HAS(code, distance, "\x48\x83\xec"))
+		return (uint8_t)word_at(code, distance + 3);
+	return HAS(code, distance, "\x48\x83\xc4\x80") ? 128 : 0; /* add $-128, %rsp */
+}
+
+bool code_find_size_of_locals(struct code code, uint32_t *size)
+{
+	enum { FUNCTION_SIZE_MAX = 32768, PROLOGUE_SIZE_MAX = 96, PAGE = 4096 };
+	int64_t start = 0;
+
+	if (code.machine != EM_X86_64 || code.offset + sizeof(uint32_t) > code.file.size)
+		return false;
+	for (uint32_t bytes = 0; bytes != 0xe58948;) { /* mov %rsp, %rbp */
+		if ((uint64_t)-start >= MIN(code.offset, FUNCTION_SIZE_MAX))
+			return false;
+		bytes = load_u32(code.file.data + code.offset + --start) & 0xffffff;
+		if ((bytes & 0xc7fffb) == 0xc42948 || /* sub REGISTER, %rsp */
+		    (bytes & 0xc7fffb) == 0xc48948 || /* mov REGISTER, %rsp */
+		    bytes == 0xe48348)		      /* and $MASK, %rsp */
+			return false;
+	}
+	/* A large frame may be made a page at a time, so that each page is touched. */
+	*size = 0;
+	for (int64_t at = start; at < MIN(start + PROLOGUE_SIZE_MAX, 0) && *size % PAGE == 0; at++)
+		*size += x86_sp_decrement(code, at);
+	return true;
+}
+
 unsigned code_pushed_in_plt(struct code code, uint64_t within, bool has_header)
 {
 	int64_t start = -(int64_t)within;

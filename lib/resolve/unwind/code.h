@@ -36,6 +36,12 @@ bool code_is_outside_frame(struct code code, unsigned *pushed);
 bool code_starts_function(struct code code);
 
 /*
+ * For a place in an x86-64 function that keeps a frame pointer: how far its prologue lowers the
+ * stack pointer beyond the registers that it saves. False if that varies, as with alloca().
+ */
+bool code_find_size_of_locals(struct code code, uint32_t *size);
+
+/*
  * The number of words that a PLT stub has pushed, `within` bytes into its section. The section
  * .plt starts with a header that calls the dynamic loader.
  */

@@ -60,6 +60,8 @@ struct unwind_rule {
 	bool is_not_a_call;   /* no call ends with this byte, so the next is no return address */
 	bool starts_function; /* see code_starts_function() */
 	uint8_t saved_count;
+	/* If the CFA is based on the frame pointer: its distance from the stack pointer, or 0. */
+	uint32_t frame_size;
 	struct unwind_value cfa; /* the canonical frame address: the caller's stack pointer */
 	const struct unwind_value *saved; /* based on the CFA */
 };

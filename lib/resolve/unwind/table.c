@@ -165,6 +165,11 @@ static bool rule_from_cfi(struct unwind_table *table, const struct place *place,
 	if (rule->kind == RULE_STEP && !rule->cfa.operations &&
 	    rule->cfa.target == place->target->sp && has_changed_stacks(place, cfi))
 		rule->kind = RULE_OTHER_STACK;
+	uint32_t locals;
+
+	if (rule->kind == RULE_STEP && !rule->cfa.operations &&
+	    rule->cfa.target == place->target->fp && code_find_size_of_locals(place->code, &locals))
+		rule->frame_size = locals + rule->saved_count * sizeof(uint64_t);
 	return true;
 }
 

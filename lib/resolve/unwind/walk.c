@@ -1,6 +1,7 @@
 #include "resolve/unwind/walk.h"
 
 #include "base/cursor.h"
+#include "event/registers.h"
 
 bool stack_walk_load_registers(struct stack_walk *walk, struct bytes values, uint64_t mask)
 {
@@ -13,6 +14,8 @@ bool stack_walk_load_registers(struct stack_walk *walk, struct bytes values, uin
 		int number = target->from_sampled[__builtin_ctzll(mask)] - 1;
 		uint64_t value = cursor_u64(&in);
 
+		if (UNLIKELY(value == REGISTER_UNKNOWN))
+			continue;
 		if (number == UNWIND_VG) {
 			registers->vector_granules = value;
 		} else if (number >= 0 && !in.overrun) {
@@ -89,6 +92,32 @@ static NEVER_INLINE bool follow_frame_pointer(struct stack_walk *walk)
 	return walk->truncation != TRUNCATED_DUMP_FULL && stop(walk, TRUNCATED_NO_TABLES);
 }
 
+/*
+ * Of a sleeping thread only the stack pointer and the program counter are known. The frame pointer
+ * is then as far up as the prologue has put it, or a little further if arguments were pushed.
+ */
+static NEVER_INLINE void recover_frame_pointer(struct stack_walk *walk)
+{
+	enum { ALIGNMENT = 16, PLACES = 3 };
+	uint64_t sp = walk->registers.values[walk->target->sp];
+	uint64_t fp = ALIGN_UP(sp + walk->rule->frame_size - walk->rule->cfa.offset, ALIGNMENT);
+
+	for (int place = 0; walk->rule->frame_size && place < PLACES; place++, fp += ALIGNMENT) {
+		struct cursor record = cursor_of(walk->stack.bytes, false);
+
+		cursor_skip(&record, fp - walk->stack.address + sizeof(uint64_t));
+		const struct unwind_rule *caller =
+			walk->find_rule(walk->context, cursor_u64(&record) - 1);
+
+		/* Beyond the dump, the step fails and says so. */
+		if (record.overrun || (caller && !caller->is_not_a_call)) {
+			walk->registers.values[walk->target->fp] = fp;
+			walk->registers.known |= 1ULL << walk->target->fp;
+			return;
+		}
+	}
+}
+
 bool stack_walk_step(struct stack_walk *walk)
 {
 	switch (walk->rule->kind) {
@@ -96,6 +125,8 @@ bool stack_walk_step(struct stack_walk *walk)
 	case RULE_SIGNAL:
 		if (UNLIKELY(walk->was_guessed))
 			unwind_recover_sp(walk->target, walk->rule, &walk->registers);
+		if (UNLIKELY(!(walk->registers.known >> walk->target->fp & 1)))
+			recover_frame_pointer(walk);
 		return follow_rule(walk);
 	case RULE_GUESS:
 		return follow_frame_pointer(walk);
