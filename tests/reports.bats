@@ -97,6 +97,7 @@ in_terminal() { script -qec "stty rows $1 cols $2; $3" /dev/null | tr -d '\r'; }
 	refuses 2 'it is an input' pfx-fmt --baseline before -o before after
 	tool forge >raw
 	refuses 1 'the baseline has no symbols' pfx-fmt --baseline raw after
+	has "$(pfx-fmt --baseline raw after)" '(the baseline is incomplete'
 }
 
 # bats test_tags=check
@@ -148,6 +149,8 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)' "$@"; }
 	has "$(in_terminal 20 70 'pfx-fmt --sort sym template')" ' std::map<..>::find<..>'
 	in_terminal 20 70 'pfx-fmt --every 10 stream' >screen
 	equal "$(grep -c $'\033\\[H' screen)" 4
+	# Where a terminal would cut "in 10 samples" to "in 1s", the heading loses whole words.
+	has "$(in_terminal 20 49 'pfx-fmt --every 10 stream')" $'cpu-clock: 55ns in ..\n'
 }
 
 # bats test_tags=check

@@ -26,6 +26,7 @@ static inline void read_recording(struct bytes recording)
 		"fmt --format=folded",
 		"fmt --format=flamegraph",
 		"fmt --format=pprof",
+		"fmt --format=firefox",
 		"fmt --sort=sym,dso,srcline,comm,cgroup,trace --every=1",
 		"fmt --format=jsonl --callers=* --weight=trace.common_pid",
 		"fmt --format=annotate",

@@ -2,12 +2,14 @@
 
 Each line of input is a sample: SECONDS EVENT COMM PERIOD STACK [PAYLOAD]. The stack is outermost
 first, joined by semicolons, and a frame is NAME or NAME@MODULE. The payload is in hexadecimal, for
-the event "test:point", whose format is in the file FORMAT. The host's wall clock starts in 2001.
+the event "test:point", whose format is in the file FORMAT. A line with only an EVENT declares it
+before its first sample. The host's wall clock starts in 2001.
 """
 import struct
 import sys
 
 HOST, EVENT, STRING, THREAD, MODULE, SYMBOL, SITE, LOCATION, SAMPLES, END = *range(1, 10), 14
+SOFTWARE = {b"cpu-clock": 0, b"page-faults": 2, b"offcpu-time": 3, b"runqueue-time": 3}
 ids, counts = {}, [0] * SAMPLES
 write = sys.stdout.buffer.write
 
@@ -26,7 +28,7 @@ def define(kind, body):
 
 def event(name):
     is_point = name == b"test:point"
-    kind, config = (2, 1) if is_point else (1, 0) if name == b"cpu-clock" else (0, 0)
+    kind, config = (2, 1) if is_point else (1, SOFTWARE[name]) if name in SOFTWARE else (0, 0)
     attr = struct.pack("<IIQQQ", kind, 64, config, 1, 0x527 if is_point else 0x127).ljust(64, b"\0")
     trace = b"test\0" + open(sys.argv[1], "rb").read() if is_point else b"\0"
     return define(EVENT, struct.pack("<I", 1) + name + b"\0" + struct.pack("<I", 64) + attr
@@ -50,6 +52,9 @@ def part(number, body):
 write(b"PFXSTRM\n\1\0\0\0")
 record(HOST, struct.pack("<IIqqQ", 1, 4, 10**18, 0, 0) + b"here\0" + bytes(19))
 for line in sys.stdin.buffer:
+    if len(line.split()) == 1:
+        event(line.strip())
+        continue
     seconds, name, comm, period, stack, *payload = line.split()
     number, frames = event(name), [location(frame) for frame in stack.split(b";")[::-1]]
     tid = define(STRING, comm)
