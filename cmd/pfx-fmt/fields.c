@@ -41,6 +41,9 @@ const struct field_info field_infos[FIELD_COUNT] = {
 	[FIELD_HOST] = { "host" },
 	[FIELD_CALLCHAIN] = { "callchain" },
 	[FIELD_BUILD_ID] = { "build_id" },
+	[FIELD_DURATION] = { "duration" },
+	[FIELD_SYSCALL] = { "syscall" },
+	[FIELD_ERRNO] = { "errno" },
 	[FIELD_TRACE_MEMBER] = { "trace.NAME" },
 };
 
@@ -172,4 +175,19 @@ struct error *columns_apply(column_list *columns, const field_words *words)
 				 (struct column){ .field = word->field, .name = word->name });
 	}
 	return columns->count ? NULL : error_usage("no column is left");
+}
+
+const struct trace_field *field_member(enum field field, const char *name,
+				       const struct event *event,
+				       const struct tracepoint *tracepoint)
+{
+	if (!tracepoint)
+		return NULL;
+	if (field == FIELD_TRACE_MEMBER)
+		return tracepoint_field(tracepoint, trace_member_name(name));
+	if (field == FIELD_DURATION)
+		return event_has_durations(event) ? call_duration_field(tracepoint) : NULL;
+	return (FIELD_BIT(field) & CALL_FIELDS) && event_has_syscalls(event)
+		       ? tracepoint_field(tracepoint, name)
+		       : NULL;
 }

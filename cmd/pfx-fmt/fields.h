@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "event/call.h"
 
 enum field {
 	FIELD_COMM,
@@ -40,6 +41,9 @@ enum field {
 	FIELD_HOST,
 	FIELD_CALLCHAIN,
 	FIELD_BUILD_ID,
+	FIELD_DURATION,
+	FIELD_SYSCALL,
+	FIELD_ERRNO,
 	FIELD_TRACE_MEMBER, /* trace.NAME */
 	FIELD_COUNT,
 };
@@ -48,6 +52,9 @@ typedef uint64_t field_set;
 
 #define FIELD_BIT(field) ((field_set)1 << (field))
 #define F(name) FIELD_BIT(FIELD_##name)
+
+/* The fields that only calls have. Each is the field of that name in a call's payload. */
+#define CALL_FIELDS (F(DURATION) | F(SYSCALL) | F(ERRNO))
 
 struct field_info {
 	const char *name;
@@ -94,3 +101,8 @@ static inline const char *trace_member_name(const char *name)
 {
 	return name + strlen("trace.");
 }
+
+/* The field of a payload that trace.NAME or one of CALL_FIELDS stands for, or NULL. */
+const struct trace_field *field_member(enum field field, const char *name,
+				       const struct event *event,
+				       const struct tracepoint *tracepoint);

@@ -185,6 +185,23 @@ void text_add_lines(struct buffer *out, struct bytes text)
 	escape_controls(out, text, true);
 }
 
+void text_add_quoted(struct buffer *out, struct bytes text)
+{
+	size_t start = 0;
+
+	buffer_add_char(out, '"');
+	for (size_t i = 0; i < text.size; i++) {
+		if (text.data[i] != '"' && text.data[i] != '\\')
+			continue;
+		text_add_escaped(out, bytes_of(text.data + start, i - start));
+		buffer_add_char(out, '\\');
+		start = i;
+	}
+	if (text.size)
+		text_add_escaped(out, bytes_of(text.data + start, text.size - start));
+	buffer_add_char(out, '"');
+}
+
 bool text_parse_u64(const char *text, uint64_t *value)
 {
 	char *end;

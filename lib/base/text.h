@@ -43,6 +43,9 @@ void text_escape_from(struct buffer *out, size_t start);
 /* The same for text whose own newlines and tabs are meant. */
 void text_add_lines(struct buffer *out, struct bytes text);
 
+/* Any bytes between double quotes, with the escapes of C. Printable UTF-8 stays as it is. */
+void text_add_quoted(struct buffer *out, struct bytes text);
+
 /* A whole string as a number: decimal, or hexadecimal after 0x. No sign, space or overflow. */
 bool text_parse_u64(const char *text, uint64_t *value);
 /* A whole string as seconds, with up to nine decimals, without the rounding of a double. */

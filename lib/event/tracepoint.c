@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <traceevent/event-parse.h>
 
+#include "base/text.h"
 #include "config.h"
 #include "os/guard.h"
 
@@ -108,8 +109,26 @@ static void mark_code_fields(struct tracepoint *tracepoint)
 	}
 }
 
+/*
+ * The kernel prints the bytes of write(2) with __print_dynamic_array(FIELD, 1), which libtraceevent
+ * cannot parse. This turns that into __get_str(FIELD), and returns the field's name, or NULL.
+ */
+static char *rewrite_data_field(char *format)
+{
+	static const char old[] = "__print_dynamic_array(", new[] = "            __get_str(";
+	char *call = strstr(format, old), *name = call ? call + strlen(old) : NULL;
+	char *end = name ? name + strcspn(name, ",)") : NULL;
+
+	if (!end || !starts_with(name, "__") || !starts_with(end, ", 1)"))
+		return NULL;
+	memcpy(call, new, sizeof(new) - 1);
+	memset(end, ' ', strlen(", 1"));
+	return bytes_dup(bytes_of(name, end - name));
+}
+
 struct parsing {
 	const struct event *event;
+	const char *format;
 	struct tep_handle *tep;
 	struct tep_event *parsed;
 };
@@ -117,7 +136,7 @@ struct parsing {
 static void parse(void *context)
 {
 	struct parsing *parsing = context;
-	const char *format = parsing->event->trace_format;
+	const char *format = parsing->format;
 
 	tep_parse_format(parsing->tep, &parsing->parsed, format, strlen(format),
 			 parsing->event->trace_system ?: "");
@@ -129,7 +148,9 @@ struct tracepoint *tracepoint_create(const struct event *event, bool big_endian,
 
 	if (!tep)
 		return NULL;
-	struct parsing parsing = { event, tep };
+	AUTO_FREE char *format = xstrdup(event->trace_format);
+	AUTO_FREE char *data_field = rewrite_data_field(format);
+	struct parsing parsing = { .event = event, .format = format, .tep = tep };
 
 #if HAVE_TRACE_LOG_LEVELS
 	tep_set_loglevel(TEP_LOG_NONE);
@@ -152,6 +173,8 @@ struct tracepoint *tracepoint_create(const struct event *event, bool big_endian,
 		add_field(tracepoint, f, true, big_endian);
 	for (struct tep_format_field *f = parsed->format.fields; f; f = f->next)
 		add_field(tracepoint, f, false, big_endian);
+	vec_each(field, &tracepoint->fields)
+		field->is_data = data_field && !strcmp(field->name, data_field);
 	if (tracepoint->can_print)
 		mark_code_fields(tracepoint);
 	return tracepoint;
@@ -197,7 +220,7 @@ bool tracepoint_may_have_code(const struct event *event)
 	       (strcasestr(event->trace_format, "%ps") || strcasestr(event->trace_format, "%pf"));
 }
 
-bool trace_bytes(const struct trace_field *field, struct bytes payload, struct bytes *value)
+bool trace_whole_bytes(const struct trace_field *field, struct bytes payload, struct bytes *value)
 {
 	struct cursor cursor = cursor_of(payload, field->swap);
 	uint64_t size = field->size;
@@ -215,9 +238,25 @@ bool trace_bytes(const struct trace_field *field, struct bytes payload, struct b
 	} else if (!size) { /* `char text[]` takes the rest */
 		size = cursor_left(&cursor);
 	}
-	*value = field->kind == TRACE_STRING ? cursor_padded(&cursor, size)
-					     : cursor_bytes(&cursor, size);
+	*value = cursor_bytes(&cursor, size);
 	return !cursor.overrun;
+}
+
+bool trace_bytes(const struct trace_field *field, struct bytes payload, struct bytes *value)
+{
+	bool is_there = trace_whole_bytes(field, payload, value);
+
+	if (is_there && field->kind == TRACE_STRING)
+		value->size = strnlen((const char *)value->data, value->size);
+	return is_there;
+}
+
+void trace_add_quoted(const struct trace_field *field, struct bytes payload, struct buffer *out)
+{
+	struct bytes value = {};
+
+	(field->is_data ? trace_whole_bytes : trace_bytes)(field, payload, &value);
+	text_add_quoted(out, value);
 }
 
 void tracepoint_add_code(const struct tracepoint *tracepoint, struct bytes payload,

@@ -27,6 +27,7 @@ struct trace_field {
 	bool is_dynamic;  /* holds the offset and length of its value */
 	bool is_relative; /* and that offset counts from the field's end */
 	bool is_code;	  /* the format prints it as a kernel function */
+	bool is_data;	  /* a string that holds any bytes, such as those given to write(2) */
 	bool swap;
 	const struct tep_format_field *parsed;
 };
@@ -76,6 +77,11 @@ static inline bool trace_number(const struct trace_field *field, struct bytes pa
 
 /* The bytes of any field: a string's without its NUL. False if the payload is too short. */
 bool trace_bytes(const struct trace_field *field, struct bytes payload, struct bytes *value);
+/* The same, but a string keeps its NULs and whatever follows them. */
+bool trace_whole_bytes(const struct trace_field *field, struct bytes payload, struct bytes *value);
+
+/* Adds a string field as a literal of C. */
+void trace_add_quoted(const struct trace_field *field, struct bytes payload, struct buffer *out);
 
 /* Adds the non-zero values of the fields that hold kernel code. */
 void tracepoint_add_code(const struct tracepoint *tracepoint, struct bytes payload,

@@ -1,5 +1,6 @@
 #include "profile/profile.h"
 
+#include "event/call.h"
 #include "machine/id_table.h"
 
 /* How the samples of one event of the catalog are counted. */
@@ -8,7 +9,10 @@ struct event_source {
 	bool is_known;
 	bool is_wall_time; /* it is the clock or a wait of a wall-clock profile */
 	enum thread_state state;
-	struct trace_field field; /* that holds the weight; its pointers are not valid */
+	bool has_syscalls;
+	/* The pointers of these are not valid. */
+	struct trace_field field; /* that holds the weight */
+	struct trace_field syscall, error;
 };
 
 /* The frames that a location or a thread stands for, innermost first. */
@@ -43,6 +47,8 @@ struct profile {
 	ID_TABLE(struct frame_run) locations, threads;
 	u32_vec run_frames;
 	uint32_t marks[MARKS]; /* their frames; 0 until they are needed */
+	struct strings syscall_names;
+	u32_vec syscall_frames; /* by the id of the name */
 	frame_list expanded;
 	u32_vec stack; /* room for the sample's frames, innermost first; its count is unused */
 };
@@ -81,18 +87,21 @@ void profile_destroy(struct profile *profile)
 	id_table_release(&profile->locations);
 	id_table_release(&profile->threads);
 	vec_release(&profile->run_frames);
+	strings_release(&profile->syscall_names);
+	vec_release(&profile->syscall_frames);
 	vec_release(&profile->expanded);
 	vec_release(&profile->stack);
 	free(profile);
 }
 
-/* Events of one host that have the same name are told apart as "name#2" and so on. */
+/* Events of one host that have the same name are told apart as "name#2" and so on. Those of
+ * calls differ only in their arguments, and are not. */
 static char *distinct_name(const struct catalog *catalog, uint32_t id)
 {
 	const struct event *event = catalog_event(catalog, id);
 	unsigned namesakes = 0;
 
-	for (uint32_t other = 1; other < id; other++)
+	for (uint32_t other = 1; other < id && !event_has_durations(event); other++)
 		namesakes += catalog_event(catalog, other)->host == event->host &&
 			     !strcmp(catalog_event(catalog, other)->name, event->name);
 	return namesakes || !*event->name ? xasprintf("%s#%u", event->name, namesakes + 1)
@@ -142,7 +151,10 @@ static uint32_t add_event(struct profile *profile, uint32_t catalog_id)
 		return id;
 	bool is_clock = event_is_clock(event);
 	enum thread_state state = event_thread_state(event);
-	bool is_time = (is_clock || state != THREAD_RUNNING) && weight->kind != WEIGHT_COUNT;
+	bool has_durations =
+		event_has_durations(event) && weight->kind != WEIGHT_COUNT && !weight->field;
+	bool is_time = has_durations ||
+		       ((is_clock || state != THREAD_RUNNING) && weight->kind != WEIGHT_COUNT);
 
 	id = strings_add(&profile->event_names, bytes_of_string(name));
 	*vec_slot(&profile->events, id) = (struct profile_event){
@@ -152,38 +164,44 @@ static uint32_t add_event(struct profile *profile, uint32_t catalog_id)
 		.is_time = is_time,
 		.is_cpu_time = (is_clock || event_is_cycles(event)) && !is_joined,
 		.state = state,
+		.has_durations = has_durations,
 		.attr_type = event->attr.type,
 		.attr_config = event->attr.config,
 	};
 	return id;
 }
 
-static bool find_weight_field(const struct profile *profile, uint32_t id,
-			      struct trace_field *result)
+/* The tracepoint may be NULL. */
+static bool copy_field(const struct tracepoint *tracepoint, const char *name, enum trace_kind kind,
+		       struct trace_field *result)
 {
-	struct tracepoint *tracepoint =
-		catalog_parse_tracepoint(profile->catalog, catalog_event(profile->catalog, id));
-	const struct trace_field *field =
-		tracepoint ? tracepoint_field(tracepoint, profile->options.weight.field) : NULL;
-	bool is_found = field && field->kind == TRACE_NUMBER;
+	const struct trace_field *field = tracepoint ? tracepoint_field(tracepoint, name) : NULL;
+	bool is_found = field && field->kind == kind;
 
 	if (is_found)
 		*result = *field;
-	tracepoint_destroy(tracepoint);
 	return is_found;
 }
 
 static NEVER_INLINE void learn_event(struct profile *profile, uint32_t id)
 {
+	const struct event *event = catalog_event(profile->catalog, id);
+	const struct weight_choice *weight = &profile->options.weight;
 	struct event_source *source = vec_slot(&profile->sources, id);
+	struct tracepoint *tracepoint = weight->field || event_has_syscalls(event)
+						? catalog_parse_tracepoint(profile->catalog, event)
+						: NULL;
 
 	*source = (struct event_source){ .is_known = true,
 					 .is_wall_time = is_wall_time(profile, id),
-					 .state = event_thread_state(
-						 catalog_event(profile->catalog, id)) };
-	if (profile->options.weight.kind != WEIGHT_TRACE_FIELD ||
-	    find_weight_field(profile, id, &source->field))
+					 .state = event_thread_state(event) };
+	source->has_syscalls = event_has_syscalls(event) &&
+			       copy_field(tracepoint, "syscall", TRACE_STRING, &source->syscall) &&
+			       copy_field(tracepoint, "errno", TRACE_STRING, &source->error);
+	if (weight->field ? copy_field(tracepoint, weight->field, TRACE_NUMBER, &source->field)
+			  : weight->kind != WEIGHT_DURATION || event_has_durations(event))
 		source->event = add_event(profile, id);
+	tracepoint_destroy(tracepoint);
 }
 
 static bool has_samples(const struct profile *profile)
@@ -374,6 +392,28 @@ static uint32_t mark_frame(struct profile *profile, enum mark mark)
 	return profile->marks[mark];
 }
 
+/*
+ * The kernel's frames only lead to the tracepoint, which is the same for all system calls. So the
+ * call's name takes their place. Returns the rest of the chain.
+ */
+static NEVER_INLINE struct ids put_syscall(struct profile *profile, const struct sample *sample,
+					   struct ids chain)
+{
+	uint32_t id = strings_add(&profile->syscall_names,
+				  call_string(&profile->sources.items[sample->event].syscall,
+					      sample_bytes(sample, PART_PAYLOAD)));
+	uint32_t *frame = vec_slot(&profile->syscall_frames, id);
+
+	if (!*frame)
+		*frame = frame_table_add_label(profile->frames, NULL,
+					       strings_get(&profile->syscall_names, id));
+	profile->stack.items[0] = *frame;
+	while (chain.count &&
+	       catalog_location(profile->catalog, chain.items[0])->mode == PERF_RECORD_MISC_KERNEL)
+		chain = (struct ids){ chain.items + 1, chain.count - 1 };
+	return chain;
+}
+
 /* Starts the stack with the frames of the sample's code, and returns their number. */
 static ALWAYS_INLINE size_t put_chain(struct profile *profile, const struct sample *sample,
 				      bool *is_truncated)
@@ -389,7 +429,11 @@ static ALWAYS_INLINE size_t put_chain(struct profile *profile, const struct samp
 	}
 	if (sample_awaits_unwinding(profile->catalog, sample) && !options->is_hidden)
 		profile->missing_site_flags |= SITE_NAMED;
-	vec_reserve(&profile->stack, chain.count + ROOT_FRAMES);
+	vec_reserve(&profile->stack, 1 + chain.count + ROOT_FRAMES);
+	if (UNLIKELY(profile->sources.items[sample->event].has_syscalls)) {
+		chain = put_syscall(profile, sample, chain);
+		depth++;
+	}
 	for (size_t i = 0; i < chain.count; i++) {
 		struct frame_run run = location_run(profile, chain.items[i]);
 
@@ -491,11 +535,18 @@ void profile_add(struct profile *profile, const struct sample *sample, uint32_t 
 		add_stack(profile, sample, source->event, depth, is_truncated, weight);
 		return;
 	}
-	rows_add(profile->rows, &(struct row_sample){ .event = source->event,
-						      .key = key,
-						      .frames = { profile->stack.items, depth },
-						      .weight = weight,
-						      .is_baseline = profile->is_in_baseline });
+	bool has_failed = UNLIKELY(source->has_syscalls) &&
+			  call_string(&source->error, sample_bytes(sample, PART_PAYLOAD)).size;
+
+	rows_add(profile->rows,
+		 &(struct row_sample){ .event = source->event,
+				       .key = key,
+				       .frames = { profile->stack.items, depth },
+				       .weight = weight,
+				       .is_duration =
+					       profile->events.items[source->event].has_durations,
+				       .has_failed = has_failed,
+				       .is_baseline = profile->is_in_baseline });
 }
 
 struct ids profile_stack_of(struct profile *profile, const struct sample *sample)

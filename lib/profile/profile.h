@@ -43,6 +43,7 @@ struct profile_event {
 	bool is_time;	  /* the unit is "ns" */
 	bool is_cpu_time; /* it counts a clock or cycles, whatever the weight is */
 	enum thread_state state;
+	bool has_durations; /* its samples are calls, and their weights are their durations */
 	uint32_t attr_type; /* these two match a baseline's event that has another name */
 	uint64_t attr_config;
 	uint64_t sums[STACK_SUMS]; /* of all its samples */

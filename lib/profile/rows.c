@@ -29,6 +29,11 @@ void rows_destroy(struct rows *rows)
 {
 	if (!rows)
 		return;
+	vec_each(row, &rows->list) {
+		if (row->calls)
+			histogram_release(&row->calls->durations);
+		free(row->calls);
+	}
 	vec_release(&rows->list);
 	map_release(&rows->indexes);
 	vec_release(&rows->facts);
@@ -95,6 +100,14 @@ static inline size_t find_holder(struct rows *rows, struct ids frames)
 	return holder;
 }
 
+static NEVER_INLINE void add_call(struct row *row, const struct row_sample *sample)
+{
+	if (!row->calls)
+		row->calls = xcalloc(1, sizeof(*row->calls));
+	row->calls->errors += sample->has_failed;
+	histogram_add(&row->calls->durations, sample->weight);
+}
+
 static NEVER_INLINE void add_relatives(struct rows *rows, const struct row_sample *sample,
 				       uint64_t context, size_t self)
 {
@@ -112,6 +125,8 @@ static NEVER_INLINE void add_relatives(struct rows *rows, const struct row_sampl
 			continue;
 		row->last_sample = rows->serial;
 		row->samples += !sample->is_baseline;
+		if (sample->is_duration && !sample->is_baseline)
+			add_call(row, sample);
 		sums_of(row, sample->is_baseline)->total += sample->weight;
 	}
 }
@@ -147,6 +162,8 @@ void rows_add(struct rows *rows, const struct row_sample *sample)
 		add_frames(rows, frames, context, sample->weight, self, true);
 	} else {
 		add_frames(rows, frames, context, sample->weight, self, false);
+		if (UNLIKELY(sample->is_duration))
+			add_call(row_of(rows, frames.items[self], context), sample);
 		if (UNLIKELY(has_lines))
 			row_of(rows, frames.items[holder], context)->held += sample->weight;
 	}

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "profile/frames.h"
+#include "profile/histogram.h"
 
 enum row_relation { ROWS_ALL, ROWS_CALLERS, ROWS_CALLEES };
 
@@ -28,7 +29,14 @@ struct row_sums {
 	uint64_t total; /* a sample counts once, however often its stack has the frame */
 };
 
+/* What a row knows about the calls that make up its `samples`. */
+struct row_calls {
+	uint64_t errors;
+	struct histogram durations;
+};
+
 struct row {
+	struct row_calls *calls; /* NULL if there are none */
 	uint32_t event, key, frame;
 	struct row_sums sums, baseline;
 	uint64_t samples;     /* that make up `self`; for callers and callees, `total` */
@@ -45,6 +53,7 @@ struct row_sample {
 	struct ids frames; /* innermost first, with DETAIL_NAME and DETAIL_KIND */
 	uint64_t weight;
 	bool is_baseline;
+	bool is_duration, has_failed; /* the sample is a call, and the weight its duration */
 };
 
 struct rows;

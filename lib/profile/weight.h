@@ -4,9 +4,15 @@
 #include "base/error.h"
 
 struct weight_choice {
-	enum { WEIGHT_DEFAULT, WEIGHT_COUNT, WEIGHT_PERIOD, WEIGHT_TRACE_FIELD } kind;
+	enum {
+		WEIGHT_DEFAULT,
+		WEIGHT_COUNT,
+		WEIGHT_PERIOD,
+		WEIGHT_DURATION,
+		WEIGHT_TRACE_FIELD
+	} kind;
 	const char *field; /* the name of the tracepoint's field */
 };
 
-/* An option_parser for a struct weight_choice: "count", "period" or "trace.NAME". */
+/* An option_parser for a struct weight_choice: "count", "period", "duration" or "trace.NAME". */
 struct error *weight_parse(void *choice, const char *text);

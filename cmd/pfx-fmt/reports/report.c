@@ -27,6 +27,11 @@ enum figure {
 	BASELINE_SELF,
 	TOTAL,
 	BASELINE_TOTAL,
+	CALLS,
+	ERRORS,
+	MEDIAN,
+	P99,
+	MAXIMUM,
 };
 
 static const char *const figure_names[] = {
@@ -34,7 +39,18 @@ static const char *const figure_names[] = {
 	[SAMPLES] = "samples", [CHANGE] = "change",
 	[SELF] = "self",       [BASELINE_SELF] = "baseline_self",
 	[TOTAL] = "total",     [BASELINE_TOTAL] = "baseline_total",
+	[CALLS] = "calls",     [ERRORS] = "errors",
+	[MEDIAN] = "p50",      [P99] = "p99",
+	[MAXIMUM] = "max",
 };
+
+static const enum figure usual_figures[] = { SELF_SHARE, TOTAL_SHARE, SAMPLES };
+static const enum figure call_figures[] = {
+	SELF_SHARE, TOTAL, CALLS, ERRORS, MEDIAN, P99, MAXIMUM
+};
+/* Changes are absolute, so that an unchanged function does not seem to move. */
+static const enum figure baseline_figures[] = { CHANGE, SELF, BASELINE_SELF, TOTAL,
+						BASELINE_TOTAL };
 
 struct table {
 	const struct summary *summary;
@@ -44,7 +60,7 @@ struct table {
 	size_t waits_lines; /* that the table of waits took */
 
 	/* The columns are these figures, and then the keys. */
-	enum figure first_figure;
+	const enum figure *figures;
 	size_t figure_count, column_count;
 	VEC(size_t) widths;
 	struct buffer cell;
@@ -63,6 +79,13 @@ static void add_change(struct buffer *out, const struct profile_event *event, ui
 	add_weight(out, event, weight_distance(now, before));
 }
 
+static void add_percentile(struct buffer *out, const struct profile_event *event,
+			   const struct row_calls *calls, unsigned percent)
+{
+	if (calls)
+		add_weight(out, event, histogram_percentile(&calls->durations, percent));
+}
+
 static void add_figure(struct buffer *out, const struct summary *summary, enum figure figure,
 		       const struct row *row)
 {
@@ -78,8 +101,15 @@ static void add_figure(struct buffer *out, const struct summary *summary, enum f
 
 	if (figure == SELF_SHARE || figure == TOTAL_SHARE)
 		add_share(out, values[figure], event->sums[SUM_WEIGHT]);
-	else if (figure == SAMPLES)
+	else if (figure == SAMPLES || figure == CALLS)
 		buffer_printf(out, "%lu", row->samples);
+	else if (figure == ERRORS)
+		buffer_printf(out, "%lu", row->calls ? row->calls->errors : 0);
+	else if (figure >= MEDIAN)
+		add_percentile(out, event, row->calls,
+			       figure == MEDIAN ? 50
+			       : figure == P99	? 99
+						: 100);
 	else if (figure == CHANGE && ranks_by_total(summary))
 		add_change(out, event, row->sums.total, row->baseline.total);
 	else if (figure == CHANGE)
@@ -97,9 +127,9 @@ static struct bytes spell_cell(struct table *table, size_t column, const struct 
 
 	cell->size = 0;
 	if (column < table->figure_count && row)
-		add_figure(cell, summary, table->first_figure + column, row);
+		add_figure(cell, summary, table->figures[column], row);
 	else if (column < table->figure_count)
-		buffer_add_string(cell, figure_names[table->first_figure + column]);
+		buffer_add_string(cell, figure_names[table->figures[column]]);
 	else if (row)
 		sort_keys_add_cell(summary->keys, key, profile_frames(summary->profile), row, cell);
 	else
@@ -190,9 +220,27 @@ static size_t rows_per_event(const struct table *table, size_t events)
 	return !table->window.ws_row ? SIZE_MAX : lines > 4 + ROWS_MIN ? lines - 4 : ROWS_MIN;
 }
 
+static void choose_figures(struct table *table, uint32_t event)
+{
+	const struct summary *summary = table->summary;
+
+	if (summary->has_baseline) {
+		table->figures = baseline_figures;
+		table->figure_count = COUNT_OF(baseline_figures);
+	} else if (profile_event(summary->profile, event)->has_durations) {
+		table->figures = call_figures;
+		table->figure_count = COUNT_OF(call_figures);
+	} else {
+		table->figures = usual_figures;
+		table->figure_count = COUNT_OF(usual_figures);
+	}
+	table->column_count = table->figure_count + sort_keys_columns(summary->keys)->count;
+}
+
 static struct error *add_event(struct table *table, uint32_t event, const struct row *rows,
 			       size_t count, size_t shown)
 {
+	choose_figures(table, event);
 	measure(table, rows, shown);
 	if (table->has_headings) {
 		add_event_heading(table->out, table->summary, event);
@@ -285,12 +333,8 @@ static struct error *write_report(const struct summary *summary)
 		.summary = summary,
 		.out = is_top ? &screen : &output->buffer,
 		.has_headings = !options->no_column_names,
-		/* Changes are absolute, so that an unchanged function does not seem to move. */
-		.first_figure = summary->has_baseline ? CHANGE : SELF_SHARE,
-		.figure_count = summary->has_baseline ? COUNT_OF(figure_names) - CHANGE : CHANGE,
 	};
 
-	table.column_count = table.figure_count + sort_keys_columns(summary->keys)->count;
 	if (output->is_terminal && (ioctl(output->fd, TIOCGWINSZ, &table.window) ||
 				    !table.window.ws_col || !table.window.ws_row))
 		table.window = (struct winsize){ .ws_row = 24, .ws_col = 80 };

@@ -27,9 +27,34 @@ static void add_number(struct line *line, const char *name, uint64_t value)
 		text_add_unsigned(line->out, value, 0);
 }
 
+static bool has_durations(const struct profile *profile)
+{
+	for (uint32_t id = 1; id <= profile_event_count(profile); id++)
+		if (profile_event(profile, id)->has_durations)
+			return true;
+	return false;
+}
+
+static void add_call_figures(struct line *line, const struct row_calls *calls)
+{
+	static const struct {
+		const char *name;
+		unsigned percent;
+	} percentiles[] = { { "p50", 50 }, { "p99", 99 }, { "max", 100 } };
+
+	add_number(line, "errors", calls ? calls->errors : 0);
+	for (size_t i = 0; i < COUNT_OF(percentiles); i++) {
+		if (calls)
+			add_number(line, percentiles[i].name,
+				   histogram_percentile(&calls->durations, percentiles[i].percent));
+		else if (begin_cell(line, percentiles[i].name) && line->syntax == SYNTAX_JSON)
+			buffer_add_string(line->out, "null");
+	}
+}
+
 /* The event and the span's time come last, so that the other columns always have the same places.
  */
-static void add_line(const struct summary *summary, const struct row *row)
+static void add_line(const struct summary *summary, bool has_calls, const struct row *row)
 {
 	const struct summary_options *options = &summary->printer->options->summary;
 	const column_list *keys = sort_keys_columns(summary->keys);
@@ -44,6 +69,8 @@ static void add_line(const struct summary *summary, const struct row *row)
 		if (begin_cell(&line, keys->items[i].name))
 			sort_keys_add_cell(summary->keys, i, profile_frames(summary->profile), row,
 					   out);
+	if (has_calls)
+		add_call_figures(&line, values.calls);
 	if (summary->has_baseline) {
 		add_number(&line, "baseline_self", values.baseline.self);
 		add_number(&line, "baseline_total", values.baseline.total);
@@ -62,12 +89,13 @@ static struct error *write_table(const struct summary *summary)
 {
 	const struct print_options *options = summary->printer->options;
 	const row_list *rows = rank_rows(summary);
+	bool has_calls = has_durations(summary->profile);
 
 	if (summary->is_first && !options->no_column_names &&
 	    options->summary.format->syntax != SYNTAX_JSON)
-		add_line(summary, NULL);
+		add_line(summary, has_calls, NULL);
 	vec_each(row, rows) {
-		add_line(summary, row);
+		add_line(summary, has_calls, row);
 		TRY(output_drain(&summary->printer->output));
 	}
 	return NULL;

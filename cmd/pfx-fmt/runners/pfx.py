@@ -77,6 +77,30 @@ class Sample(NamedTuple):
     callchain: tuple[Frame, ...]
     trace: dict[str, Any] | None
 
+    @property
+    def duration(self) -> int | None:
+        """Of a call that pfx-filter --durations has paired, in nanoseconds."""
+        return self.period if isinstance(self, Call) else None
+
+    @property
+    def syscall(self) -> str | None:
+        return self._syscall_field("syscall")
+
+    @property
+    def errno(self) -> str | None:
+        """A name such as "ENOENT", or "" if the system call succeeded."""
+        return self._syscall_field("errno")
+
+    def _syscall_field(self, name: str) -> str | None:
+        is_syscall = isinstance(self, Call) and self.event == "syscall"
+        return self.trace.get(name) if is_syscall and self.trace else None
+
+
+class Call(Sample):
+    """A sample that stands for an entry and its exit."""
+
+    __slots__ = ()
+
 
 class Host(NamedTuple):
     name: str
@@ -151,6 +175,7 @@ class Event(NamedTuple):
     system: str  # of a tracepoint, and its own name
     tracepoint: str
     fields: tuple[Field, ...]
+    has_durations: bool
 
 
 def text_of(data: bytes) -> str:
@@ -289,14 +314,16 @@ class Reader:
     def _add_event(self, body: Cursor) -> None:
         number, host = body.numbers("<II")
         name, attr = body.text(), body.blob()
-        body.text(), body.numbers("<I"), body.text()  # its PMU and its group
+        pmu, _, _ = body.text(), body.numbers("<I"), body.text()  # the last two are its group
         system, form = body.text(), body.text()
         if body.at < len(body.data):
             fields = tuple(_fields_of(body, self.hosts[host]))
         else:
             fields = _completed(self.hosts[host].record, body.data).fields if form else ()
         tracepoint = form.partition("\n")[0].partition(" ")[2]
-        self.events[number] = Event(name, self.hosts[host], attr, system, tracepoint, fields)
+        self.events[number] = Event(
+            name, self.hosts[host], attr, system, tracepoint, fields, pmu == "durations"
+        )
 
     def _add_string(self, body: Cursor) -> None:
         self.strings.append(text_of(body.data))
@@ -396,7 +423,7 @@ def _samples_in(batch: bytes, reader: Reader, frames: list[tuple[Frame, ...]]) -
         if event.fields and PAYLOAD in parts:
             payload = parts[PAYLOAD]
             trace = {f.name: f.value_in(payload) for f in event.fields if not f.flags & COMMON}
-        yield Sample(
+        yield (Call if event.has_durations else Sample)(
             event.host.name,
             None if time == NO_TIME else time,
             event.name,

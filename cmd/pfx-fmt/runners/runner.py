@@ -33,6 +33,12 @@ def number_in(parts: dict[int, bytes], part: int, otherwise: int = 0) -> int:
     return int.from_bytes(parts[part], "little") if part in parts else otherwise
 
 
+def call_fields(event: pfx.Event, period: int, payload: bytes) -> dict[str, Any]:
+    names = ("syscall", "errno") if event.name == "syscall" else ()
+    strings = {f.name: f.value_in(payload) for f in event.fields if f.name in names}
+    return {"duration": period, **strings}
+
+
 def words_in(parts: dict[int, bytes], part: int) -> tuple[int, ...]:
     data = parts.get(part, b"")
     return struct.unpack_from(f"<{len(data) // 8}Q", data)
@@ -273,6 +279,8 @@ class Dictionaries:
         }
         if not self.USUAL_PARTS.issuperset(parts):
             self.add_details(result, number, parts)
+        if event.has_durations:
+            result.update(call_fields(event, period, parts.get(pfx.PAYLOAD, b"")))
         return result
 
 

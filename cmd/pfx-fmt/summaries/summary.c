@@ -275,6 +275,10 @@ static NEVER_INLINE struct error *place_sample(struct summing *summing, uint64_t
 		return error_new("--weight: no event has a number called '%s': see pfx-decode "
 				 "--evlist --trace-fields",
 				 summing->options->weight.field);
+	if (!summing->has_started && !profile_event_count(summing->profile) &&
+	    summing->options->weight.kind == WEIGHT_DURATION)
+		return error_new(
+			"--weight: no event has durations: put pfx-filter --durations before pfx-fmt");
 	if (time == NO_TIME && (span || summing->timeline))
 		return error_new("%s: the samples have no times: record with -T",
 				 span ? "--every" : "--format firefox");

@@ -63,7 +63,17 @@ void cells_notice_unknown_members(const struct cells *cells)
 			was_sought |= *member != 0;
 			was_found |= *member > 0;
 		}
-		if (was_sought && !was_found)
+		if (!was_sought || was_found)
+			continue;
+		if (cells->columns->items[column].field != FIELD_TRACE_MEMBER)
+			report_notice(
+				&cells->printer->tool->report,
+				"no sample had the field '%s': pfx-filter --durations adds it to %s",
+				cells->columns->items[column].name,
+				cells->columns->items[column].field == FIELD_DURATION
+					? "calls"
+					: "system calls");
+		else
 			report_notice(
 				&cells->printer->tool->report,
 				"no sample had the field '%s': see pfx-decode --evlist --trace-fields",
@@ -290,11 +300,10 @@ static bool member_cell(struct cells *cells, size_t column, const struct sample 
 	const struct tracepoint *tracepoint = printer_tracepoint(cells->printer, sample->event);
 
 	if (UNLIKELY(!*member)) {
+		const struct column *sought = &cells->columns->items[column];
 		const struct trace_field *field =
-			tracepoint ? tracepoint_field(
-					     tracepoint,
-					     trace_member_name(cells->columns->items[column].name))
-				   : NULL;
+			field_member(sought->field, sought->name,
+				     sample_event(cells->printer->catalog, sample), tracepoint);
 
 		*member = field ? (int)(field - tracepoint->fields.items) + 1 : -1;
 	}
@@ -400,6 +409,9 @@ static inline bool any_cell(struct cells *cells, size_t column, const struct sam
 		return chain_cell(cells, sample, out);
 	case FIELD_TRACE:
 		return trace_cell(cells, sample, out);
+	case FIELD_DURATION:
+	case FIELD_SYSCALL:
+	case FIELD_ERRNO:
 	case FIELD_TRACE_MEMBER:
 		return member_cell(cells, column, sample, out);
 	case FIELD_HOST:

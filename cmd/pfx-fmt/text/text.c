@@ -227,14 +227,15 @@ static void add_trace_members(struct printer *printer, const struct sample *samp
 		if (word->action == WORD_CLEAR)
 			out->size = start;
 		const struct trace_field *field =
-			tracepoint && word->action == WORD_ADD && word->field == FIELD_TRACE_MEMBER
-				? tracepoint_field(tracepoint, trace_member_name(word->name))
+			word->action == WORD_ADD
+				? field_member(word->field, word->name,
+					       sample_event(printer->catalog, sample), tracepoint)
 				: NULL;
 
 		value.size = 0;
 		if (!field || trace_value(printer, sample, field, &value) == VALUE_NONE)
 			continue;
-		buffer_printf(out, "%s=", trace_member_name(word->name));
+		buffer_printf(out, "%s=", field->name);
 		text_add_escaped(out, buffer_bytes(&value));
 		buffer_add_char(out, ' ');
 	}
@@ -382,7 +383,7 @@ static struct error *print_sample(void *state, const struct sample *sample)
 						       : 0 });
 	if (!memo_copy(&event->period, sample->period, 0, out))
 		spell_label(text, event, sample, out);
-	if (UNLIKELY(fields & F(TRACE_MEMBER)))
+	if (UNLIKELY(fields & (F(TRACE_MEMBER) | CALL_FIELDS)))
 		add_trace_members(printer, sample, out);
 	if ((fields & F(TRACE)) && sample_has(sample, PART_PAYLOAD))
 		trace_text_add(text->trace, sample, !printer->options->one_line, out);

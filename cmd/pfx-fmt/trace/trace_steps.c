@@ -446,6 +446,8 @@ static void add_string(const struct node *node, struct bytes payload, struct buf
 		add_flags(node, number(node->left, payload), out);
 	else if (node->operation == SYMBOL)
 		add_symbolic(node, number(node->left, payload), out);
+	else if (node->field.is_data)
+		trace_add_quoted(&node->field, payload, out);
 	else if (trace_bytes(&node->field, payload, &text))
 		buffer_add_bytes(out, text);
 }

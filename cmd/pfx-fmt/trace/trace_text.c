@@ -4,12 +4,15 @@
 #include <traceevent/event-parse.h>
 
 #include "base/text.h"
+#include "call_text.h"
 #include "trace_library.h"
 
-/* How one event is printed: by steps if its format allows, and otherwise by libtraceevent. */
+/* How one event is printed: as a call, by steps if its format allows, and otherwise by
+ * libtraceevent. */
 struct trace_printing {
 	bool is_prepared, needs_no_escapes;
 	const struct tracepoint *tracepoint;
+	struct call_text *call;
 	struct trace_steps *steps;
 	struct trace_library *library;
 };
@@ -32,6 +35,7 @@ void trace_text_forget(struct trace_text *text, uint32_t event)
 {
 	struct trace_printing *printing = vec_slot(&text->events, event);
 
+	call_text_destroy(printing->call);
 	trace_steps_destroy(printing->steps);
 	trace_library_destroy(printing->library);
 	*printing = (struct trace_printing){};
@@ -74,9 +78,13 @@ static const char *find_function(void *context, uint64_t address, uint64_t *star
 
 static void prepare(struct trace_text *text, struct trace_printing *printing)
 {
+	const struct event *event = sample_event(text->printer->catalog, text->sample);
+
 	printing->is_prepared = true;
 	printing->tracepoint = printer_tracepoint(text->printer, text->sample->event);
-	if (!printing->tracepoint)
+	if (printing->tracepoint && event_has_durations(event))
+		printing->call = call_text_create(printing->tracepoint, event_has_syscalls(event));
+	if (!printing->tracepoint || printing->call)
 		return;
 	printing->steps = trace_steps_create(printing->tracepoint);
 	if (printing->steps)
@@ -124,6 +132,8 @@ void trace_text_add_raw(struct trace_text *text, const struct sample *sample, st
 		prepare(text, printing);
 	if (printing->steps)
 		trace_steps_run(printing->steps, payload, find_function, text, out);
+	else if (printing->call)
+		call_text_add(printing->call, sample, text->printer->options->nanoseconds, out);
 	else if (printing->library)
 		buffer_add_bytes(
 			out, trace_library_run(printing->library, payload, find_function, text));
