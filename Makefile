@@ -22,7 +22,7 @@ ALL_LDFLAGS = $(LINKING) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 # With --as-needed, a program keeps only those of these that it uses.
 LIBS_resolve := -ldw -lelf -liberty -llzma
 LIBS_record = $(call found,-lbpf) -lpfm -ltracefs $(LIBS_resolve)
-LIBS_filter = $(LIBS_resolve) $(call found,-lZydis)
+LIBS_filter = $(LIBS_resolve) -lseccomp $(call found,-lZydis)
 LIBS_symbolize := $(LIBS_resolve)
 LIBS_fmt := -lprotobuf-c -lunistring
 link = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(LIB) $(1) -ltraceevent -ldeflate -lzstd -ldl $(LDLIBS)
@@ -65,6 +65,12 @@ $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: cmd/pfx-fmt/summaries/%.proto | $(C
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
+# The initializers of an array of the errors' names.
+$(BUILD)/gen/errno_names.h: | $(CONFIG)
+	$(CC) $(CPPFLAGS) -E -dM -include asm-generic/errno.h -xc /dev/null | \
+		sed -n 's/^.define \(E[A-Z0-9]*\) \([0-9]*\)$$/[\2] = "\1",/p' | grep . >$@
+
+$(BUILD)/obj/cmd/pfx-filter/durations/syscall_names.o: $(BUILD)/gen/errno_names.h
 $(BUILD)/obj/cmd/pfx-fmt/summaries/pprof.o: $(PROTO).h
 $(BUILD)/obj/cmd/pfx-fmt/flamegraph/flamegraph.o: $(wildcard $(addprefix cmd/pfx-fmt/flamegraph/*,.css .js .xml))
 $(BUILD)/obj/cmd/pfx-fmt/scripts/script.o: $(wildcard cmd/pfx-fmt/runners/*.p[ly])
@@ -139,7 +145,7 @@ build-threads test-threads:
 	TAG=threads $(MAKE) BUILD=$(BUILD)/threads HARDENING= CFLAGS='-O1 -g -fsanitize=thread' $(sanitizer_goal)
 sanitizer_goal = $(if $(filter build-%,$@),test-programs,test)
 
-lint: $(CONFIG) $(PROTO).h
+lint: $(CONFIG) $(PROTO).h $(BUILD)/gen/errno_names.h
 	.ci/lint $(ALL_CPPFLAGS) -std=gnu17
 
 # Installing

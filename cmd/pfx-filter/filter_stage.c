@@ -14,6 +14,7 @@ struct filter_stage {
 	struct source *source;
 	struct stream_output *stream; /* which has to be closed if a filter calls exit() */
 	struct stage next;
+	struct durations *durations; /* or NULL */
 	struct lookup lookup;
 	struct services services;
 	struct capture *capture; /* if there are filters */
@@ -75,8 +76,22 @@ static NEVER_INLINE struct error *check_threads(struct filter_stage *stage)
 			 strsignal(stray_crash));
 }
 
+/* Calls come late, and a dump would be unwound with the mappings of a later time. */
+static struct error *check_unwinding(const struct filter_stage *stage, uint32_t id)
+{
+	const struct event *event = catalog_event(&stage->source->machine.catalog, id);
+
+	if (!stage->durations || !stage->options->plugins.count ||
+	    !event_samples(event, PERF_SAMPLE_STACK_USER))
+		return NULL;
+	return error_new("with --durations, filters cannot see the callers in stack dumps: "
+			 "run them in a second pfx-filter");
+}
+
 static NEVER_INLINE struct error *take_other(struct filter_stage *stage, struct item *item)
 {
+	if (item->kind == ITEM_EVENT)
+		TRY(check_unwinding(stage, item->id));
 	TRY(selection_take(&stage->options->selection, &stage->source->machine.catalog, item));
 	if (item->kind == ITEM_IDLE)
 		TRY(put_all_text(stage));
@@ -121,9 +136,15 @@ static inline struct error *take(void *context, struct item *item)
 static void pump(void *context)
 {
 	struct filter_stage *stage = context;
+	const struct stage own = { .take = take, .state = stage };
 
-	stage->error = tool_pump(stage->tool, stage->source,
-				 (struct stage){ .take = take, .state = stage });
+	if (!stage->options->durations.is_on) {
+		stage->error = tool_pump(stage->tool, stage->source, own);
+		return;
+	}
+	stage->durations = durations_create(&stage->options->durations, &stage->source->machine,
+					    &stage->tool->report, own);
+	stage->error = tool_pump(stage->tool, stage->source, durations_stage(stage->durations));
 }
 
 /* NULL unless a filter has been called and has not returned. */
@@ -226,6 +247,7 @@ struct error *filter_stage_run(struct tool *tool, struct filter_stage_options *o
 
 	lookup_init(&stage.lookup, &source->machine, &options->search, &tool->report);
 	stage.error = start_filters(&stage) ?: pump_guarded(&stage);
+	durations_destroy(stage.durations);
 	lookup_release(&stage.lookup);
 	vec_each(plugin, &options->plugins)
 		stage.error = error_first(stage.error, plugin_unload(plugin));

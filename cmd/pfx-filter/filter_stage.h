@@ -2,10 +2,12 @@
 #pragma once
 
 #include "capture.h"
+#include "durations/durations.h"
 #include "services.h"
 #include "tool/tool.h"
 
 struct filter_stage_options {
+	struct duration_options durations; /* for a stage that comes before this one */
 	VEC(struct plugin) plugins;
 	struct selection selection;
 	struct search_options search;

@@ -9,7 +9,8 @@ static const char summary[] =
 static const char examples[] =
 	"  pfx-filter -i perf.data chain-contains.so --dlarg malloc | pfx-symbolize | pfx-fmt\n"
 	"  pfx-filter -i perf.data --comms app --time 12.5,13 | pfx-symbolize | pfx-fmt\n"
-	"  pfx-filter -i perf.data -e raw_syscalls:sys_exit --filter 'ret < 0' | pfx-fmt\n";
+	"  pfx-filter -i perf.data -e raw_syscalls:sys_exit --filter 'ret < 0' | pfx-fmt\n"
+	"  pfx-record -e 'raw_syscalls:*' ./app | pfx-filter --min-duration 10ms | pfx-fmt\n";
 
 struct arguments {
 	struct filter_stage_options stage;
@@ -55,6 +56,11 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 			   "list the filters that are at hand"),
 		OPTION_SET('v', "verbose", &arguments->is_verbose,
 			   "  with their long descriptions"),
+		OPTION_HEADING("Calls, which are paired before anything is filtered"),
+		OPTION_SET(0, "durations", &stage->durations.is_on,
+			   "join each entry and its exit into one sample"),
+		OPTION_CALL(0, "min-duration", "TIME", durations_parse_minimum, &stage->durations,
+			    "  and keep those of at least TIME: 10ms"),
 		OPTION_HEADING("Selections"),
 		OPTION_LIST('c', "comms", "NAMES", &selection->comms, "threads of these names"),
 		OPTION_CALL(0, "pid", "PIDS", option_ids, &selection->pids, "these processes"),
