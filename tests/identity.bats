@@ -20,7 +20,7 @@ names() {
 	pfx-symbolize -q "$@" | columns comm,sym | awk '$1 ~ /^in_/ && $2 ~ /^in_/ { print $1 ":" $2 }' | sort -u | xargs
 }
 
-by_pfx() { pfx-record -q -e cpu-clock:u "$@"; }
+by_pfx() { pfx-record -qN -e cpu-clock:u "$@"; }
 by_perf() { perf record -qN --no-bpf-event -e cpu-clock:u "$@"; }
 
 # bats test_tags=promise:names

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "base/cpu_list.h"
 #include "event/attr_text.h"
 #include "events/list.h"
@@ -5,11 +7,12 @@
 #include "io/output.h"
 #include "os/file.h"
 #include "probes/forms.h"
+#include "raw/format.h"
 #include "session.h"
 
 static const char summary[] =
-	"Records a command, or a target for as long as the command runs, as a raw stream in perf's\n"
-	"pipe format. While that goes to standard output, the command's output goes to standard error.\n";
+	"Records a command, or a target for as long as the command runs, in perf's format.\n"
+	"While that goes to standard output, the command's output goes to standard error.\n";
 
 static const char examples[] =
 	"  pfx-record -g ./app | pfx-symbolize | pfx-fmt\n"
@@ -21,6 +24,7 @@ struct arguments {
 	struct settings settings;
 	struct list_options list;
 	bool lists, is_dry_run;
+	bool has_default_output; /* The output is a file that the user did not name. */
 };
 
 static void arguments_release(struct arguments *arguments)
@@ -88,6 +92,12 @@ static struct error *check(const struct arguments *arguments)
 		return error_usage("choose one of --all-user and --all-kernel");
 	if (settings_attach(settings) && settings->cgroups.count)
 		return error_usage("-G records CPUs, so it cannot be combined with -p or -t");
+	if (settings->switching.max_files && !settings_switch_output(settings))
+		return error_usage("--switch-max-files needs --switch-output");
+	if (settings->switching.size && settings->overwrites)
+		return error_usage(
+			"--overwrite writes only at a snapshot, so --switch-output takes "
+			"signal or a time, and not a size");
 	if (!arguments->lists && (arguments->list.names_only || arguments->list.long_descriptions))
 		return error_usage("--name-only and --long-desc need --list");
 	if (!arguments->lists && !arguments->is_dry_run && settings_target_command(settings) &&
@@ -95,6 +105,21 @@ static struct error *check(const struct arguments *arguments)
 		return error_usage(
 			"nothing to record: give a command, or -p, -t, -a, -C or -G (see --help)");
 	return NULL;
+}
+
+static struct error *choose_output(struct arguments *arguments)
+{
+	struct settings *settings = &arguments->settings;
+	const char *cache_size = getenv("PFX_CACHE_SIZE");
+
+	arguments->has_default_output =
+		!settings->output_path && !settings_stamp_files(settings) && isatty(STDOUT_FILENO);
+	if (arguments->has_default_output || settings_stamp_files(settings))
+		settings->output_path = settings->output_path ?: RAW_USUAL_PATH;
+	settings->cache_size = USUAL_CACHE_SIZE;
+	if (!cache_size || !*cache_size)
+		return NULL;
+	return error_context(parse_size(&settings->cache_size, cache_size), "PFX_CACHE_SIZE");
 }
 
 static struct error *parse(struct report *report, struct arguments *arguments, int argc,
@@ -170,6 +195,16 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 		OPTION_HEADING("Output"),
 		OPTION_STRING('o', "output", "FILE", &settings->output_path,
 			      "write FILE, and keep an earlier one as FILE.old"),
+		OPTION_SET('N', "no-buildid-cache", &settings->keeps_no_binaries,
+			   "keep no copies of the binaries that samples hit"),
+		OPTION_CALL(0, "switch-output", "[=WHEN]", parse_switching, &settings->switching,
+			    "start a new file on SIGUSR2, or after 10m or 100M"),
+		OPTION_CALL(0, "switch-max-files", "N", option_u32, &settings->switching.max_files,
+			    "  keep only the last N of those files"),
+		OPTION_SET(0, "timestamp-filename", &settings->stamps_file,
+			   "add the time to the name of a finished file"),
+		OPTION_CALL(0, "max-size", "SIZE", parse_size, &settings->max_size,
+			    "end when the output has this size, such as 2G"),
 		OPTION_CALL('z', "compression-level", "[=N]", parse_level,
 			    &settings->compression_level, "compress with zstd (default level 1)"),
 		OPTION_CALL('m', "mmap-pages", "SIZE", parse_ring_size, &settings->ring_size,
@@ -186,7 +221,6 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 		/* These options of perf ask for what pfx-record always does, or never needs. */
 		OPTION_SET('T', "timestamp", &ignored, NULL),
 		OPTION_SET('P', "period", &ignored, NULL),
-		OPTION_SET('N', "no-buildid-cache", &ignored, NULL),
 		OPTION_SET('B', "no-buildid", &ignored, NULL),
 		OPTION_SET('v', "verbose", &ignored, NULL),
 		OPTION_SET(0, "buildid-mmap", &ignored, NULL),
@@ -214,7 +248,7 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 	TRY(options_parse(&line, argc, argv));
 	if (settings->command.count)
 		vec_push(&settings->command, NULL);
-	return check(arguments);
+	return check(arguments) ?: choose_output(arguments);
 }
 
 static struct error *print(struct report *report, const struct arguments *arguments,
@@ -250,7 +284,10 @@ static struct error *run(struct report *report, const struct arguments *argument
 	TRY(probe_forms_check(&selectors));
 	if (arguments->lists || arguments->is_dry_run)
 		return print(report, arguments, &selectors);
-	return record(&arguments->settings, &selectors, argv, report, command);
+	TRY(record(&arguments->settings, &selectors, argv, report, command));
+	if (arguments->has_default_output)
+		report_notice(report, "wrote %s", arguments->settings.output_path);
+	return NULL;
 }
 
 int main(int argc, char **argv)

@@ -34,7 +34,8 @@ struct session {
 	struct host_thread *host;
 	struct unwind_thread *unwinder; /* NULL if no event needs it */
 	struct writer_thread *writer;
-	struct destination destination;
+	struct destination *destination;
+	struct binary_keeper *keeper; /* NULL if no binaries are kept */
 	bool was_interrupted;
 	uint64_t command_end; /* when the command ended by itself, or 0 */
 	bool has_mentioned_children;
@@ -77,23 +78,24 @@ static struct error *open_events(struct session *session)
 			     session->report, &session->counters);
 }
 
-/* Returns whether the flight recorder is to be dumped. */
+/* Returns whether SIGUSR2 has come. */
 static bool read_signals(struct session *session)
 {
 	struct signalfd_siginfo info;
-	bool dumps = false;
+	bool has_user_signal = false;
 
 	while (read(session->signals, &info, sizeof(info)) == sizeof(info)) {
-		dumps |= info.ssi_signo == SIGUSR2;
+		has_user_signal |= info.ssi_signo == SIGUSR2;
 		session->was_interrupted |= info.ssi_signo != SIGUSR2 && info.ssi_signo != SIGCHLD;
 	}
-	return dumps;
+	return has_user_signal;
 }
 
 /* Whether something other than the command or its time is ending the recording. */
 static bool is_stopped(const struct session *session)
 {
-	return session->was_interrupted || writer_thread_has_failed(session->writer);
+	return session->was_interrupted || writer_thread_has_failed(session->writer) ||
+	       writer_thread_is_full(session->writer);
 }
 
 static bool has_command_ended(struct session *session)
@@ -142,12 +144,21 @@ static bool is_over(struct session *session)
 	       (settings_attach(session->settings) && counters_have_ended(session->counters));
 }
 
+/* With --switch-output by time or size alone, the signal starts no file, as in perf. */
+static bool takes_snapshots_on_signal(const struct settings *settings)
+{
+	return !settings_switch_output(settings) || settings->switching.on_signal ||
+	       settings->overwrites;
+}
+
 static void follow(struct session *session)
 {
 	const struct settings *settings = session->settings;
 	uint64_t now = monotonic_now(),
 		 start = settings->delay ? now + settings->delay : UINT64_MAX;
 	uint64_t end = settings->duration ? now + settings->delay + settings->duration : UINT64_MAX;
+	uint64_t interval = settings->switching.interval;
+	uint64_t next_switch = interval ? now + settings->delay + interval : UINT64_MAX;
 	const ring_vec *rings = counters_rings(session->counters);
 	AUTO_VEC VEC(struct pollfd) watched = {};
 
@@ -156,15 +167,18 @@ static void follow(struct session *session)
 		if (!ring->is_backward)
 			vec_push(&watched, (struct pollfd){ .fd = ring->fd, .events = POLLIN });
 	while (now < end && !is_over(session)) {
-		uint64_t wait = MIN(TICK, MIN(start, end) - now);
+		uint64_t wait = MIN(TICK, MIN(MIN(start, end), next_switch) - now);
 
 		ppoll(watched.items, watched.count, &(struct timespec){ .tv_nsec = (long)wait },
 		      NULL);
-		bool dumps = watched.items[0].revents && read_signals(session);
+		bool is_snapshot = watched.items[0].revents && read_signals(session) &&
+				   takes_snapshots_on_signal(settings);
 
-		if (dumps || !backlog_is_full(session->backlog))
-			drain_rings(session->drainer, dumps ? DRAIN_DUMP : DRAIN_USUAL);
 		now = monotonic_now();
+		for (; next_switch <= now; next_switch += interval)
+			is_snapshot |= now < end;
+		if (is_snapshot || !backlog_is_full(session->backlog))
+			drain_rings(session->drainer, is_snapshot ? DRAIN_SNAPSHOT : DRAIN_USUAL);
 		if (now >= start) {
 			counters_enable(session->counters, ALL_COUNTERS);
 			start = UINT64_MAX;
@@ -178,6 +192,9 @@ static void end_command(struct session *session)
 	bool has_ended_by_itself = has_command_ended(session);
 	sigset_t set;
 
+	if (writer_thread_is_full(session->writer))
+		report_notice(session->report,
+			      "the output has reached --max-size, so the recording ends");
 	if (session->command->pid && !is_stopped(session))
 		report_notice(session->report, "the recording is over, so %s is terminated",
 			      session->command->name);
@@ -207,11 +224,10 @@ static void report_totals(const struct session *session, const struct totals *to
 
 static struct error *run(struct session *session, char **arguments)
 {
-	struct output *output = &session->destination.output;
 	AUTO(buffer_release) struct buffer preamble = {};
 
 	TRY(prepare_command(session));
-	TRY(destination_open(&session->destination, session->settings->output_path));
+	TRY(destination_open(session->settings, session->report, &session->destination));
 	TRY(open_events(session));
 	const struct recording *recording = counters_recording(session->counters);
 
@@ -220,15 +236,23 @@ static struct error *run(struct session *session, char **arguments)
 			session->settings->delay ? TRACKING_COUNTERS : ALL_COUNTERS);
 	if (session->command->pid)
 		TRY(command_start(session->command));
-	buffer_add_bytes(&output->buffer, buffer_bytes(&preamble));
+	if (destination_is_own_file(session->destination) && !session->settings->keeps_no_binaries)
+		session->keeper = binary_keeper_create(session->settings);
 	session->backlog = backlog_create();
-	session->drainer = drainer_create(session->counters, session->backlog, !output->is_file);
-	struct error *error = writer_thread_start(recording, session->backlog,
-						  &session->destination, &session->writer);
+	session->drainer = drainer_create(session->counters, session->backlog);
+	const struct writer_setup setup = {
+		.recording = recording,
+		.preamble = buffer_bytes(&preamble),
+		.backlog = session->backlog,
+		.destination = session->destination,
+		.keeper = session->keeper,
+	};
+	struct error *error = writer_thread_start(&setup, &session->writer);
 
 	error = error_first(error,
 			    unwind_thread_start(recording, session->backlog, &session->unwinder));
-	error = error_first(error, host_thread_start(recording, session->backlog, &session->host));
+	error = error_first(error, host_thread_start(recording, session->backlog, session->keeper,
+						     &session->host));
 	struct totals totals;
 	uint64_t bytes;
 
@@ -240,6 +264,7 @@ static struct error *run(struct session *session, char **arguments)
 	totals = host_thread_finish(TAKE(session->host));
 	unwind_thread_finish(TAKE(session->unwinder));
 	error = error_first(error, writer_thread_finish(TAKE(session->writer), &bytes));
+	binary_keeper_finish(TAKE(session->keeper), session->report);
 	probes_report_missed(session->selectors, session->report);
 	if (!error)
 		report_totals(session, &totals, bytes);
@@ -255,7 +280,6 @@ struct error *record(const struct settings *settings, struct selectors *selector
 		.report = report,
 		.command = command,
 		.signals = -1,
-		.destination.output.fd = -1,
 	};
 	struct error *error = run(&session, arguments);
 	sigset_t all;
@@ -265,7 +289,7 @@ struct error *record(const struct settings *settings, struct selectors *selector
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	command_terminate(command);
 	/* The stream ends first, since the kernel takes 50 ms or more to close each tracepoint. */
-	error = error_first(error, destination_close(&session.destination));
+	error = error_first(error, destination_close(session.destination));
 	if (is_standard_stream(settings->output_path))
 		close(STDOUT_FILENO);
 	drainer_destroy(session.drainer);

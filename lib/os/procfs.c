@@ -47,7 +47,7 @@ bool procfs_next_mapping(char **text, struct procfs_mapping *mapping)
 
 	if (!at || !strchr(at, ':'))
 		return false;
-	mapping->start = strtoull(at, &at, 16);
+	*mapping = (struct procfs_mapping){ .start = strtoull(at, &at, 16) };
 	mapping->end = strtoull(at + 1, &at, 16);
 	mapping->protection = (at[1] == 'r' ? PROT_READ : 0) | (at[2] == 'w' ? PROT_WRITE : 0) |
 			      (at[3] == 'x' ? PROT_EXEC : 0);

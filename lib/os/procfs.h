@@ -14,6 +14,7 @@ pid_t procfs_process_of(pid_t tid);
 
 struct procfs_mapping {
 	uint64_t start, end, offset, inode;
+	uint64_t generation; /* of the inode; /proc does not show it */
 	uint32_t major, minor;
 	uint32_t protection, flags; /* as for mmap(2) */
 	const char *path;	    /* "" for anonymous memory */

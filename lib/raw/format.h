@@ -7,6 +7,9 @@
 #include "base/cursor.h"
 #include "event/perf_abi.h"
 
+/* The file that is written or read at a terminal, where none is named. */
+#define RAW_USUAL_PATH "perf.data"
+
 #define RAW_MAGIC "PERFILE2"
 #define RAW_MAGIC_SWAPPED "2ELIFREP"
 

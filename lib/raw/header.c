@@ -146,7 +146,8 @@ static struct error *read_events(struct raw_header *header, struct bytes file, s
 }
 
 /* Returns false if the file ends before some of its features. */
-static bool read_features(struct raw_header *header, struct bytes file, struct cursor bitmap)
+static bool read_features(struct raw_header *header, struct bytes file, struct cursor bitmap,
+			  uint64_t wanted)
 {
 	struct cursor table = cursor_of(file, header->swap);
 	uint64_t bits = cursor_u64(&bitmap);
@@ -167,10 +168,20 @@ static bool read_features(struct raw_header *header, struct bytes file, struct c
 
 		if (section.overrun)
 			is_whole = false;
-		else
+		else if (wanted >> feature & 1)
 			set_feature(header, feature, cursor_rest(&section));
 	}
 	return is_whole;
+}
+
+/* pfx-record puts the start of a raw stream between the table of events and the data. */
+static bool starts_own_stream(struct bytes file, uint64_t offset, uint64_t data_offset)
+{
+	struct raw_record record;
+	struct cursor body;
+
+	raw_record_init(&record, bytes_of(file.data + offset, file.size - offset), false);
+	return offset < data_offset && raw_extra_kind(&record, &body) == EXTRA_CHECKSUM;
 }
 
 struct error *raw_header_read_file(struct raw_header *header, struct bytes file, bool *is_truncated)
@@ -186,9 +197,18 @@ struct error *raw_header_read_file(struct raw_header *header, struct bytes file,
 	header->data_offset = cursor_u64(&cursor);
 	header->data_size = cursor_u64(&cursor);
 	take_section(&cursor, file); /* event types, long unused */
-	TRY(read_events(header, file, events, entry_size));
+	uint64_t events_end = cursor_left(&events) ? (size_t)(events.end - file.data) : file.size;
+	/*
+	 * That stream describes itself under a checksum. Its mappings have their own build ids, and
+	 * one that has none must not get that of another file with the same path.
+	 */
+	bool is_own = starts_own_stream(file, events_end, header->data_offset);
+	uint64_t wanted = is_own ? 1 << FEATURE_SAMPLE_TIME : UINT64_MAX;
+
+	header->records_offset = is_own ? events_end : header->data_offset;
+	TRY(is_own ? NULL : read_events(header, file, events, entry_size));
 	/* perf writes the size last, and the features after the data. */
-	*is_truncated = !header->data_size || !read_features(header, file, cursor);
+	*is_truncated = !header->data_size || !read_features(header, file, cursor, wanted);
 	return NULL;
 }
 

@@ -31,6 +31,7 @@ struct raw_header {
 	struct strings build_id_paths; /* the id of a path is its index in build_ids plus one */
 
 	uint64_t data_offset, data_size; /* where a file has its records; both 0 for a pipe */
+	uint64_t records_offset; /* the first one to read, which is earlier in pfx-record's files */
 
 	unsigned revision; /* counts the changes to the events and features */
 };

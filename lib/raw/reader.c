@@ -58,7 +58,7 @@ static struct error *open_file(struct raw_reader *reader, struct input *input)
 
 	TRY(input_spool(input));
 	TRY(raw_header_read_file(header, input->window, &reader->lacks_tables));
-	input_skip(input, MIN(header->data_offset, input->window.size));
+	input_skip(input, MIN(header->records_offset, input->window.size));
 	if (header->data_size)
 		reader->parts.items[0].end = header->data_offset + header->data_size;
 	return raw_header_has(header, FEATURE_DIR_FORMAT) ? open_directory(reader, input->name)

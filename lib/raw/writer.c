@@ -85,6 +85,31 @@ void raw_set_build_id(uint8_t *record, const struct build_id *id)
 	memcpy(field + sizeof(size), id->bytes, BUILD_ID_PERF_MAX);
 }
 
+struct build_id raw_get_build_id(const uint8_t *record)
+{
+	const uint8_t *field =
+		record + RAW_RECORD_HEADER_SIZE + offsetof(struct raw_mapping, major);
+	struct perf_event_header header;
+
+	memcpy(&header, record, sizeof(header));
+	if (!(header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
+		return (struct build_id){};
+	return build_id_of(bytes_of(field + sizeof(uint32_t), MIN(*field, BUILD_ID_PERF_MAX)));
+}
+
+void raw_add_build_id(struct buffer *out, const struct build_id *id, const char *path,
+		      bool is_kernel)
+{
+	unsigned mode = is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+	size_t start = raw_begin(out, RAW_BUILD_ID, mode | RAW_MISC_BUILD_ID_SIZE);
+
+	buffer_add_u32(out, -1); /* the host, and not a guest */
+	buffer_add(out, id->bytes, BUILD_ID_PERF_MAX);
+	buffer_add_u32(out, MIN(id->size, BUILD_ID_PERF_MAX));
+	raw_add_name(out, start, path);
+	raw_end(out, start);
+}
+
 bool raw_add_attr(struct buffer *out, const struct event *event, const uint64_t *ids, size_t count)
 {
 	size_t start = raw_begin(out, RAW_ATTR, 0);

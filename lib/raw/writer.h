@@ -39,6 +39,12 @@ struct raw_mapping {
 
 /* Gives such a record a build id, which takes the place of its device and inode. */
 void raw_set_build_id(uint8_t *record, const struct build_id *id);
+/* Its build id, which is empty if it has none. */
+struct build_id raw_get_build_id(const uint8_t *record);
+
+/* A row of perf's table of build ids. */
+void raw_add_build_id(struct buffer *out, const struct build_id *id, const char *path,
+		      bool is_kernel);
 
 /* False if there are more ids than a record holds. */
 bool raw_add_attr(struct buffer *out, const struct event *event, const uint64_t *ids, size_t count);

@@ -125,3 +125,15 @@ uint64_t code_names_next_address(const struct code_names *names, uint64_t addres
 
 	return piece ? MAX(piece->range.start, address) : UINT64_MAX;
 }
+
+bool code_names_next_piece(const struct code_names *names, struct code_piece *piece)
+{
+	const struct piece *next = piece_from(names, piece->end);
+
+	if (next)
+		*piece = (struct code_piece){ .start = next->range.start,
+					      .end = next->range.end,
+					      .name = &next->stored->entry,
+					      .ambiguous_until = next->ambiguous_until };
+	return next;
+}

@@ -46,3 +46,13 @@ const struct code_name *code_names_find(const struct code_names *names, uint64_t
 
 /* The lowest address from this one on that has a name, or UINT64_MAX. */
 uint64_t code_names_next_address(const struct code_names *names, uint64_t address);
+
+/* A range of addresses that has one name. That name's own range may be larger. */
+struct code_piece {
+	uint64_t start, end;
+	const struct code_name *name;
+	uint64_t ambiguous_until;
+};
+
+/* Walks the pieces upwards, starting from a zeroed one. False at their end. */
+bool code_names_next_piece(const struct code_names *names, struct code_piece *piece);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
+#include "os/cache.h"
 #include "os/file.h"
 #include "symtab/running_kernel.h"
 
@@ -20,30 +21,6 @@ struct stamp {
 	/* The kernel may have begun to hide its addresses from this user. */
 	char first_lines[2 * KIB];
 };
-
-/* Under sudo, HOME may be another user's. */
-static bool is_own(const char *path)
-{
-	struct stat status;
-
-	return path && !stat(path, &status) && status.st_uid == geteuid();
-}
-
-static char *cache_path(bool creates_directories)
-{
-	const char *chosen = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-
-	if (!is_own(chosen ?: home))
-		return NULL;
-	AUTO_FREE char *caches = chosen ? xstrdup(chosen) : xasprintf("%s/.cache", home);
-	AUTO_FREE char *directory = xasprintf("%s/pfx", caches);
-
-	if (creates_directories) {
-		mkdir(caches, 0700);
-		mkdir(directory, 0700);
-	}
-	return xasprintf("%s/kallsyms", directory);
-}
 
 static bool make_stamp(struct stamp *stamp)
 {
@@ -59,7 +36,7 @@ static bool make_stamp(struct stamp *stamp)
 
 static struct bytes map_own_file(const char *path)
 {
-	AUTO_CLOSE int fd = is_own(path) ? file_open_regular(path) : -1;
+	AUTO_CLOSE int fd = file_is_own(path) ? file_open_regular(path) : -1;
 	size_t size = lseek(fd, 0, SEEK_END);
 	void *start = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
 
@@ -68,7 +45,7 @@ static struct bytes map_own_file(const char *path)
 
 bool kallsyms_cache_load(struct kallsyms *image)
 {
-	AUTO_FREE char *path = cache_path(false);
+	AUTO_FREE char *path = cache_path("kallsyms", false);
 	struct stamp stamp;
 
 	image->mapping = map_own_file(path);
@@ -125,7 +102,8 @@ void kallsyms_cache_store(const struct kallsyms *symbols)
 {
 	struct bytes entries = image_entries(symbols);
 	struct stamp stamp;
-	AUTO_FREE char *path = entries.size && make_stamp(&stamp) ? cache_path(true) : NULL;
+	AUTO_FREE char *path =
+		entries.size && make_stamp(&stamp) ? cache_path("kallsyms", true) : NULL;
 	AUTO_FREE char *unfinished = path ? xasprintf("%s.XXXXXX", path) : NULL;
 	AUTO_CLOSE int fd = unfinished ? mkostemp(unfinished, O_CLOEXEC) : -1;
 

@@ -47,7 +47,10 @@ struct error *tool_parse(struct tool *tool, struct command_line line, int argc, 
 		line.operand = option_strings;
 		line.operand_target = &tool->inputs;
 	}
-	return options_parse(&line, argc, argv);
+	TRY(options_parse(&line, argc, argv));
+	if (!tool->inputs.count && isatty(STDIN_FILENO) && !access(RAW_USUAL_PATH, F_OK))
+		vec_push(&tool->inputs, RAW_USUAL_PATH);
+	return NULL;
 }
 
 int tool_finish(struct tool *tool, struct error *error)

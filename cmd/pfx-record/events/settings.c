@@ -172,20 +172,68 @@ struct error *parse_frequency(void *target, const char *value)
 	return NULL;
 }
 
+/* A number above 0, followed by one of the letters in `units`, each of which has a factor. */
+static bool parse_with_unit(const char *text, const char *units, const uint64_t *factors,
+			    uint64_t *result)
+{
+	size_t digits = strspn(text, "0123456789");
+	const char *unit = text[digits] && !text[digits + 1] ? strchr(units, text[digits]) : NULL;
+	AUTO_FREE char *number = bytes_dup(bytes_of(text, digits));
+	uint64_t count;
+
+	if (!unit || !text_parse_u64(number, &count) || !count ||
+	    __builtin_mul_overflow(count, factors[unit - units], &count) || count > INT64_MAX)
+		return false;
+	*result = count;
+	return true;
+}
+
+static bool parse_bytes(const char *text, uint64_t *size)
+{
+	static const uint64_t factors[] = { 1, 1, KIB, KIB, MIB, MIB, KIB * MIB, KIB * MIB };
+
+	return parse_with_unit(text, "BbKkMmGg", factors, size);
+}
+
+struct error *parse_size(void *target, const char *value)
+{
+	return parse_bytes(value, target)
+		       ? NULL
+		       : error_usage("'%s' is not a size with a unit of B, K, M or G, such as 100M",
+				     value);
+}
+
+struct error *parse_switching(void *target, const char *value)
+{
+	static const uint64_t times[] = { NS_PER_SECOND, 60 * NS_PER_SECOND, 3600 * NS_PER_SECOND,
+					  86400 * NS_PER_SECOND };
+	AUTO(string_vec_release) string_vec words = {};
+	struct switching *switching = target;
+
+	TRY(option_list(&words, value ?: "signal"));
+	vec_each(word, &words) {
+		if (!strcmp(*word, "signal"))
+			switching->on_signal = true;
+		/* The time comes first, since 10m is minutes. */
+		else if (!parse_with_unit(*word, "smhd", times, &switching->interval) &&
+			 !parse_bytes(*word, &switching->size))
+			return error_usage(
+				"'%s' is not signal, a time in s, m, h or d, or a size in B, K, M or G",
+				*word);
+	}
+	return NULL;
+}
+
 struct error *parse_ring_size(void *target, const char *value)
 {
-	static const char units[] = "BKMG";
 	AUTO_FREE char *number =
 		bytes_dup(bytes_of(value, strcspn(value, ","))); /* perf adds AUX pages */
-	char *suffix = number + strspn(number, "0123456789");
-	const char *unit = *suffix && !suffix[1] ? strchr(units, *suffix & ~0x20) : NULL;
 	uint64_t count, page = getpagesize(), *size = target;
+	bool is_size =
+		parse_bytes(number, &count) || (text_parse_u64(number, &count) && count &&
+						!__builtin_mul_overflow(count, page, &count));
 
-	if (unit)
-		*suffix = '\0';
-	if (!text_parse_u64(number, &count) || !count ||
-	    __builtin_mul_overflow(count, unit ? 1ULL << 10 * (unit - units) : page, &count) ||
-	    count > 1024 * MIB)
+	if (!is_size || count > 1024 * MIB)
 		return error_usage(
 			"'%s' is not a number of pages or a size such as 8M, of at most 1G", value);
 	for (*size = page; *size < count;)

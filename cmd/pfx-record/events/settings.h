@@ -25,6 +25,15 @@ struct event_request {
 	string_vec filters;
 };
 
+/* When a new file is begun. Each number is 0 unless it was given. */
+struct switching {
+	bool on_signal;
+	uint64_t interval, size; /* in nanoseconds and bytes */
+	uint32_t max_files;
+};
+
+#define USUAL_CACHE_SIZE (4096 * MIB)
+
 struct settings {
 	VEC(struct event_request) events;
 	bool excludes_pfx;
@@ -49,6 +58,11 @@ struct settings {
 
 	const char *output_path;
 	int compression_level; /* 0 for none */
+	uint64_t max_size;     /* of a file, at which the recording ends; 0 for none */
+	bool stamps_file;      /* --timestamp-filename */
+	struct switching switching;
+	bool keeps_no_binaries;
+	uint64_t cache_size; /* the most that the kept binaries may take */
 };
 
 void settings_release(struct settings *settings);
@@ -71,6 +85,18 @@ static inline bool settings_target_command(const struct settings *settings)
 	return !settings_attach(settings) && !settings_target_cpus(settings);
 }
 
+static inline bool settings_switch_output(const struct settings *settings)
+{
+	return settings->switching.on_signal || settings->switching.interval ||
+	       settings->switching.size;
+}
+
+/* Whether a file is renamed when it is whole. */
+static inline bool settings_stamp_files(const struct settings *settings)
+{
+	return settings->stamps_file || settings_switch_output(settings);
+}
+
 /* The registers that this machine lets a sample have. */
 uint64_t all_registers(void);
 /* The value of a file in /proc/sys/kernel. */
@@ -78,7 +104,9 @@ long long kernel_setting(const char *name, long long otherwise);
 
 /* The targets are, in order: a chain_choice, a clockid_t, an int, and for the rest a uint64_t. */
 option_parser parse_chain, parse_clock, parse_level, parse_branch_type, parse_registers,
-	parse_frequency, parse_period, parse_ring_size, parse_delay, parse_duration;
+	parse_frequency, parse_period, parse_ring_size, parse_delay, parse_duration, parse_size;
+/* The target is a struct switching. */
+option_parser parse_switching;
 
 /* A size for a stack dump, rounded up as the kernel needs it. */
 MUST_CHECK struct error *check_dump_size(uint64_t size, uint32_t *result);

@@ -15,6 +15,7 @@ struct annotator {
 	const struct recording *recording;
 	struct kernel_names *kernel;
 	struct file_ids *files;
+	struct binary_keeper *keeper; /* or NULL */
 	struct jit_watch *jit;
 	struct repair *repair;
 	bool is_repairing;   /* a ring has overflowed at some time */
@@ -28,11 +29,12 @@ struct annotator {
 
 static snapshot_annotator annotate_snapshot;
 
-struct annotator *annotator_create(const struct recording *recording)
+struct annotator *annotator_create(const struct recording *recording, struct binary_keeper *keeper)
 {
 	struct annotator *annotator = xcalloc(1, sizeof(*annotator));
 
 	annotator->recording = recording;
+	annotator->keeper = keeper;
 	annotator->kernel = kernel_names_create(synthesized_layout(recording));
 	annotator->files = file_ids_create();
 	annotator->jit = jit_watch_create(recording->settings->clock);
@@ -100,6 +102,21 @@ static void annotate_sample(struct annotator *annotator, uint32_t selector,
 		name_address(annotator, *address, before);
 }
 
+/* Gives a record that has no build id one, or else a checksum. */
+static void identify_file(struct annotator *annotator, const struct raw_record *record,
+			  struct raw_mapping mapping, const char *path, uint64_t time)
+{
+	uint64_t age = time ? clock_now(annotator->recording->settings->clock) - time : 0;
+	struct file_id id =
+		file_ids_find(annotator->files, &mapping, path, clock_now(CLOCK_REALTIME) - age);
+
+	/* The kernel's generations have 32 bits, which leaves room for the checksum. */
+	mapping.generation |= (uint64_t)id.checksum << 32;
+	memcpy((uint8_t *)record->whole.data + RAW_RECORD_HEADER_SIZE, &mapping, sizeof(mapping));
+	if (id.build_id.size)
+		raw_set_build_id((uint8_t *)record->whole.data, &id.build_id);
+}
+
 static void annotate_mapping(struct annotator *annotator, const struct raw_record *record,
 			     uint64_t time)
 {
@@ -111,20 +128,16 @@ static void annotate_mapping(struct annotator *annotator, const struct raw_recor
 	if (body.overrun)
 		return;
 	memcpy(&mapping, fixed.data, sizeof(mapping));
-	if (mapping.protection & PROT_EXEC)
-		jit_watch_note_mapping(annotator->jit, mapping.pid, path, time);
-	if ((record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) || !mapping.inode ||
-	    is_anonymous_path(path))
+	if (!(record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) && mapping.inode &&
+	    !is_anonymous_path(path))
+		identify_file(annotator, record, mapping, path, time);
+	if (!(mapping.protection & PROT_EXEC))
 		return;
-	uint64_t age = time ? clock_now(annotator->recording->settings->clock) - time : 0;
-	struct file_id id =
-		file_ids_find(annotator->files, &mapping, path, clock_now(CLOCK_REALTIME) - age);
+	struct build_id id = raw_get_build_id(record->whole.data);
 
-	/* The kernel's generations have 32 bits, which leaves room for the checksum. */
-	mapping.generation |= (uint64_t)id.checksum << 32;
-	memcpy((uint8_t *)fixed.data, &mapping, sizeof(mapping));
-	if (id.build_id.size)
-		raw_set_build_id((uint8_t *)record->whole.data, &id.build_id);
+	jit_watch_note_mapping(annotator->jit, mapping.pid, path, time);
+	if (annotator->keeper && id.size)
+		binary_keeper_hold(annotator->keeper, &id, &mapping, path);
 }
 
 static void annotate_task_record(struct annotator *annotator, const struct event *event,

@@ -8,6 +8,7 @@
 
 #include "../kernel/backlog.h"
 #include "../kernel/recording.h"
+#include "binary_keeper.h"
 
 struct totals {
 	uint64_t samples, throttles;
@@ -16,8 +17,8 @@ struct totals {
 
 struct annotator;
 
-/* The recording outlives the annotator. */
-struct annotator *annotator_create(const struct recording *recording);
+/* The arguments outlive the annotator. `keeper` is shown each binary, and may be NULL. */
+struct annotator *annotator_create(const struct recording *recording, struct binary_keeper *keeper);
 void annotator_destroy(struct annotator *annotator);
 
 /*

@@ -71,19 +71,25 @@ static bool try_path(struct file_ids *files, const struct raw_mapping *mapping, 
 struct file_id file_ids_find(struct file_ids *files, const struct raw_mapping *mapping,
 			     const char *path, uint64_t mapped_by)
 {
-	/*
-	 * While the process lives, map_files reaches a file that was deleted, and its root reaches
-	 * a file in its container.
-	 */
-	AUTO_FREE char *mapped = xasprintf("/proc/%d/map_files/%lx-%lx", mapping->pid,
-					   mapping->address, mapping->address + mapping->size);
-	AUTO_FREE char *inside = xasprintf("/proc/%d/root%s", mapping->pid, path);
-	AUTO_FREE char *program = xasprintf("/proc/%d/exe", mapping->pid);
-	const char *paths[] = { mapped, inside, path, program };
+	AUTO(string_vec_release) string_vec paths = {};
 	struct file_id id = {};
 
-	for (size_t i = 0;
-	     i < COUNT_OF(paths) && !try_path(files, mapping, paths[i], mapped_by, &id);)
-		i++;
+	file_ids_list_paths(mapping, path, &paths);
+	vec_each(candidate, &paths)
+		if (try_path(files, mapping, *candidate, mapped_by, &id))
+			break;
 	return id;
+}
+
+/*
+ * While the process lives, map_files reaches a file that was deleted, and its root reaches a file
+ * in its container.
+ */
+void file_ids_list_paths(const struct raw_mapping *mapping, const char *path, string_vec *paths)
+{
+	vec_push(paths, xasprintf("/proc/%d/map_files/%lx-%lx", mapping->pid, mapping->address,
+				  mapping->address + mapping->size));
+	vec_push(paths, xasprintf("/proc/%d/root%s", mapping->pid, path));
+	vec_push(paths, xstrdup(path));
+	vec_push(paths, xasprintf("/proc/%d/exe", mapping->pid));
 }

@@ -21,3 +21,6 @@ struct file_id {
  */
 struct file_id file_ids_find(struct file_ids *files, const struct raw_mapping *mapping,
 			     const char *path, uint64_t mapped_by);
+
+/* Adds the paths that may lead to a mapped file. The list owns them. */
+void file_ids_list_paths(const struct raw_mapping *mapping, const char *path, string_vec *paths);

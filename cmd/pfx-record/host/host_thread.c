@@ -33,7 +33,7 @@ static void *run(void *context)
 }
 
 struct error *host_thread_start(const struct recording *recording, struct backlog *backlog,
-				struct host_thread **result)
+				struct binary_keeper *keeper, struct host_thread **result)
 {
 	struct host_thread *host = *result = xcalloc(1, sizeof(*host));
 
@@ -42,7 +42,7 @@ struct error *host_thread_start(const struct recording *recording, struct backlo
 							    ? QUEUE_TO_UNWIND
 							    : QUEUE_ANNOTATED,
 				      .filter = record_filter_create(recording),
-				      .annotator = annotator_create(recording) };
+				      .annotator = annotator_create(recording, keeper) };
 	int failure = pthread_create(&host->thread, NULL, run, host);
 
 	host->is_running = !failure;

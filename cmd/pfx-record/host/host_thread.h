@@ -17,7 +17,8 @@ struct host_thread;
  * fails.
  */
 MUST_CHECK struct error *host_thread_start(const struct recording *recording,
-					   struct backlog *backlog, struct host_thread **result);
+					   struct backlog *backlog, struct binary_keeper *keeper,
+					   struct host_thread **result);
 
 /* Waits until all that was drained has been passed on to the writer, and frees the thread. */
 struct totals host_thread_finish(struct host_thread *host);

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "raw/writer.h"
 #include "symtab/jit.h"
+#include "synthesize.h"
 
 /* How long after its last change a map is still polled between batches. */
 #define ACTIVE_TIME (5 * NS_PER_SECOND)
@@ -173,28 +173,14 @@ struct reading {
 static void add_name(void *context, const struct code_name *name)
 {
 	struct reading *reading = context;
-	struct buffer *out = &reading->watch->records;
 	uint64_t since = reading->file->since;
-	size_t start = raw_begin_extra(out, EXTRA_JIT_NAME);
+	struct code_name dated = *name;
 
 	if (!name->time && !reading->block_read_at)
 		reading->block_read_at = MAX(clock_now(reading->watch->clock), since + 1);
-	buffer_add_u64(out, name->time ? name->time + reading->from_monotonic : since);
-	buffer_add_u64(out, name->start);
-	buffer_add_u64(out, name->end - name->start);
-	buffer_add_u32(out, reading->file->pid);
-	raw_add_name(out, start, name->name);
-	buffer_add_u64(out, name->time ? 0 : reading->block_read_at - since);
-	raw_end(out, start);
-}
-
-static void add_read_time(struct buffer *out, pid_t pid, uint64_t time)
-{
-	size_t start = raw_begin_extra(out, EXTRA_JIT_READ);
-
-	buffer_add_u64(out, time);
-	buffer_add_u32(out, pid);
-	raw_end(out, start);
+	dated.time = name->time ? name->time + reading->from_monotonic : since;
+	dated.known_by = name->time ? 0 : reading->block_read_at;
+	synthesize_jit_name(reading->file->pid, &dated, &reading->watch->records);
 }
 
 static bool open_file(struct watched_file *file)
@@ -218,7 +204,7 @@ static void read_file(struct jit_watch *watch, struct watched_file *file)
 		has_more = jit_file_read_block(file->reader, file->fd, add_name, &reading);
 		if (!reading.block_read_at)
 			continue;
-		add_read_time(&watch->records, file->pid, reading.block_read_at);
+		synthesize_jit_read(file->pid, reading.block_read_at, &watch->records);
 		file->active_until = now + ACTIVE_TIME;
 	}
 	/* A line that is half written was begun after the previous read, and keeps that time. */

@@ -145,14 +145,7 @@ static void add_generated(struct kernel_names *names, const struct table_symbol 
 
 	if (address - symbol->start >= size)
 		return;
-	size_t start = raw_begin(out, PERF_RECORD_KSYMBOL, 0);
-
-	buffer_add_u64(out, symbol->start);
-	buffer_add_u32(out, size);
-	buffer_add_u16(out, PERF_RECORD_KSYMBOL_TYPE_BPF);
-	buffer_add_u16(out, 0);
-	raw_add_name(out, start, symbol->name);
-	synthesize_end(names->layout, (struct raw_origin){}, start, out);
+	synthesize_kernel_code(names->layout, symbol->start, size, symbol->name, out);
 	kernel_names_note_code(names, symbol->start, size);
 }
 

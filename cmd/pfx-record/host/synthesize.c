@@ -12,8 +12,8 @@
 #include "raw/writer.h"
 #include "symtab/running_kernel.h"
 
-void synthesize_end(const struct event *layout, struct raw_origin origin, size_t start,
-		    struct buffer *out)
+static void synthesize_end(const struct event *layout, struct raw_origin origin, size_t start,
+			   struct buffer *out)
 {
 	origin.pid = MAX(origin.pid, 0);
 	raw_add_trailer(layout, &origin, out);
@@ -36,6 +36,7 @@ void synthesize_mapping(const struct event *layout, struct raw_origin origin,
 				    .major = mapping->major,
 				    .minor = mapping->minor,
 				    .inode = mapping->inode,
+				    .generation = mapping->generation,
 				    .protection = mapping->protection,
 				    .flags = mapping->flags };
 
@@ -76,7 +77,7 @@ static void add_namespaces(const struct event *layout, struct raw_origin origin,
 	synthesize_end(layout, origin, start, out);
 }
 
-static void add_comm(const struct recording *recording, struct raw_origin origin, const char *name,
+void synthesize_comm(const struct recording *recording, struct raw_origin origin, const char *name,
 		     struct buffer *out)
 {
 	/* /proc has longer names for some kernel threads, but the kernel's records do not. */
@@ -97,7 +98,7 @@ static void add_thread(const struct recording *recording, struct raw_origin orig
 
 	if (!name)
 		return;
-	add_comm(recording, origin, name, out);
+	synthesize_comm(recording, origin, name, out);
 	if (recording->settings->namespaces)
 		add_namespaces(synthesized_layout(recording), origin, out);
 }
@@ -137,11 +138,21 @@ void synthesize_command(const struct recording *recording, struct buffer *out)
 	AUTO_FREE char *maps = file_read_text("/proc/self/maps");
 	struct procfs_mapping mapping;
 
-	add_comm(recording, origin, basename(recording->settings->command.items[0]), out);
+	synthesize_comm(recording, origin, basename(recording->settings->command.items[0]), out);
 	for (char *rest = maps; procfs_next_mapping(&rest, &mapping);)
 		if (mapping.start <= call && call < mapping.end)
 			synthesize_mapping(synthesized_layout(recording), origin, &mapping,
 					   &(struct build_id){}, out);
+}
+
+void synthesize_cgroup(const struct event *layout, uint64_t id, const char *name,
+		       struct buffer *out)
+{
+	size_t start = raw_begin(out, PERF_RECORD_CGROUP, 0);
+
+	buffer_add_u64(out, id);
+	raw_add_name(out, start, name);
+	synthesize_end(layout, (struct raw_origin){}, start, out);
 }
 
 /* A cgroup's id is the handle of its directory. */
@@ -154,11 +165,7 @@ static void add_cgroup(const struct event *layout, const char *path, const char 
 	handle->handle_bytes = sizeof(uint64_t);
 	if (name_to_handle_at(AT_FDCWD, path, handle, &mount, 0))
 		return;
-	size_t start = raw_begin(out, PERF_RECORD_CGROUP, 0);
-
-	buffer_add(out, handle->f_handle, sizeof(uint64_t));
-	raw_add_name(out, start, *name ? name : "/");
-	synthesize_end(layout, (struct raw_origin){}, start, out);
+	synthesize_cgroup(layout, load_u64(handle->f_handle), *name ? name : "/", out);
 }
 
 void synthesize_cgroups(const struct recording *recording, struct buffer *out)
@@ -188,4 +195,39 @@ void synthesize_vdso(struct buffer *out)
 		buffer_add_bytes(out, piece);
 		raw_end(out, start);
 	}
+}
+
+void synthesize_kernel_code(const struct event *layout, uint64_t address, uint32_t size,
+			    const char *name, struct buffer *out)
+{
+	size_t start = raw_begin(out, PERF_RECORD_KSYMBOL, 0);
+
+	buffer_add_u64(out, address);
+	buffer_add_u32(out, size);
+	buffer_add_u16(out, PERF_RECORD_KSYMBOL_TYPE_BPF);
+	buffer_add_u16(out, 0);
+	raw_add_name(out, start, name);
+	synthesize_end(layout, (struct raw_origin){}, start, out);
+}
+
+void synthesize_jit_name(pid_t pid, const struct code_name *name, struct buffer *out)
+{
+	size_t start = raw_begin_extra(out, EXTRA_JIT_NAME);
+
+	buffer_add_u64(out, name->time);
+	buffer_add_u64(out, name->start);
+	buffer_add_u64(out, name->end - name->start);
+	buffer_add_u32(out, pid);
+	raw_add_name(out, start, name->name);
+	buffer_add_u64(out, name->known_by ? name->known_by - name->time : 0);
+	raw_end(out, start);
+}
+
+void synthesize_jit_read(pid_t pid, uint64_t time, struct buffer *out)
+{
+	size_t start = raw_begin_extra(out, EXTRA_JIT_READ);
+
+	buffer_add_u64(out, time);
+	buffer_add_u32(out, pid);
+	raw_end(out, start);
 }

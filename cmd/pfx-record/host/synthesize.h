@@ -1,9 +1,10 @@
-/* Records in the kernel's own forms, made up from /proc for what the kernel did not report. */
+/* Records that the recorder makes up, mostly from /proc, for what the kernel did not report. */
 #pragma once
 
 #include "../kernel/recording.h"
 #include "base/build_id.h"
 #include "os/procfs.h"
+#include "symtab/code_names.h"
 
 /* The event whose layout such records have. Their id is 0. */
 static inline const struct event *synthesized_layout(const struct recording *recording)
@@ -11,14 +12,22 @@ static inline const struct event *synthesized_layout(const struct recording *rec
 	return &recording->selectors->list.items[0].event;
 }
 
-/* Adds the trailer to a record of the kernel's kind, and ends it. */
-void synthesize_end(const struct event *layout, struct raw_origin origin, size_t start,
-		    struct buffer *out);
-
 /* A pid of -1 makes it a mapping of the kernel's. `id` may be empty. */
 void synthesize_mapping(const struct event *layout, struct raw_origin origin,
 			const struct procfs_mapping *mapping, const struct build_id *id,
 			struct buffer *out);
+
+void synthesize_comm(const struct recording *recording, struct raw_origin origin, const char *name,
+		     struct buffer *out);
+void synthesize_cgroup(const struct event *layout, uint64_t id, const char *name,
+		       struct buffer *out);
+/* Code that the kernel has generated, such as a BPF program. */
+void synthesize_kernel_code(const struct event *layout, uint64_t address, uint32_t size,
+			    const char *name, struct buffer *out);
+
+void synthesize_jit_name(pid_t pid, const struct code_name *name, struct buffer *out);
+/* The process's perf map was read at this time. */
+void synthesize_jit_read(pid_t pid, uint64_t time, struct buffer *out);
 
 /* The processes that were running already, and are recorded. */
 void synthesize_list_processes(const struct recording *recording, u32_vec *pids);

@@ -15,6 +15,7 @@ struct batch {
 	uint64_t drained_from, drained_by; /* when the draining began and ended */
 	/* From then until the drain, records may be missing, as when a ring was full. Or 0. */
 	uint64_t overflowed_at;
+	bool is_snapshot;   /* It was drained for SIGUSR2 or the timer of --switch-output. */
 	bool ends_round;    /* every ring has been drained */
 	uint64_t watermark; /* No later batch has a record older than this. 0 if unknown. */
 	/* No later batch has an older record of a task or a mapping. The annotator sets it. */

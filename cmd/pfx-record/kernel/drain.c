@@ -10,19 +10,17 @@ struct drainer {
 	struct counters *counters;
 	const struct recording *recording;
 	struct backlog *backlog;
-	bool is_live;
-	struct buffer *out; /* the records of the batch that is being filled */
-	uint64_t last_drain, last_record, last_watermark; /* on the recording's clock */
+	struct buffer *out;  /* the records of the batch that is being filled */
+	uint64_t last_drain; /* on the recording's clock */
 };
 
-struct drainer *drainer_create(struct counters *counters, struct backlog *backlog, bool is_live)
+struct drainer *drainer_create(struct counters *counters, struct backlog *backlog)
 {
 	struct drainer *drainer = xcalloc(1, sizeof(*drainer));
 
 	*drainer = (struct drainer){ .counters = counters,
 				     .recording = counters_recording(counters),
-				     .backlog = backlog,
-				     .is_live = is_live };
+				     .backlog = backlog };
 	return drainer;
 }
 
@@ -85,12 +83,15 @@ void drain_rings(struct drainer *drainer, enum drain_kind kind)
 	struct batch *batch = backlog_spare(drainer->backlog);
 	ring_vec *rings = counters_rings(drainer->counters);
 	uint64_t now = clock_now(recording->settings->clock);
+	bool has_waited = kind == DRAIN_LAST; /* for the records that were being written */
 
 	drainer->out = &batch->records;
+	batch->is_snapshot = kind == DRAIN_SNAPSHOT;
 	batch->ends_round = true;
 	vec_each(ring, rings) {
 		size_t start = batch->records.size;
 
+		has_waited |= ring->is_backward;
 		if (ring->is_backward && kind == DRAIN_USUAL)
 			batch->ends_round = false;
 		else if (ring_drain(ring, &batch->records, take, drainer))
@@ -103,12 +104,7 @@ void drain_rings(struct drainer *drainer, enum drain_kind kind)
 	counters_restore_ids(drainer->counters, &batch->records);
 	if (kind == DRAIN_LAST)
 		counters_add_losses(drainer->counters, now, &batch->records);
-	if (batch->records.size)
-		drainer->last_record = now;
-	/* A file needs no further watermark once one has passed its last record. */
-	if (batch->ends_round &&
-	    (drainer->is_live || drainer->last_watermark < drainer->last_record))
-		batch->watermark = drainer->last_watermark =
-			kind == DRAIN_USUAL ? now - WRITING_TIME : now;
+	if (batch->ends_round)
+		batch->watermark = has_waited ? now : now - WRITING_TIME;
 	backlog_add(drainer->backlog, QUEUE_DRAINED, batch);
 }

@@ -7,14 +7,14 @@
 #include "backlog.h"
 #include "counters.h"
 
-/* `is_live` says that a reader is waiting for the stream. The arguments outlive the drainer. */
-struct drainer *drainer_create(struct counters *counters, struct backlog *backlog, bool is_live);
+/* The arguments outlive the drainer. */
+struct drainer *drainer_create(struct counters *counters, struct backlog *backlog);
 void drainer_destroy(struct drainer *drainer);
 
 enum drain_kind {
 	DRAIN_USUAL,
-	DRAIN_DUMP, /* the flight recorder's rings too */
-	DRAIN_LAST, /* those, and the kernel's counts of lost samples */
+	DRAIN_SNAPSHOT, /* the flight recorder's rings too */
+	DRAIN_LAST,	/* those, and the kernel's counts of lost samples */
 };
 
 /* Adds one batch to the backlog. */

@@ -63,36 +63,51 @@ static void add_host(const struct recording *recording, char **arguments, struct
 	raw_end(out, start);
 }
 
-/*
- * Where this is too large for a record it is left out, and the names come from add_names() alone.
- */
-static void add_descriptions(const struct selectors *selectors, const u64_vec *first_ids,
-			     struct buffer *out)
+/* The ids that the stream declares for a selector. There is at least one. */
+static void list_ids(const struct recording *recording, uint32_t selector, size_t most,
+		     u64_vec *ids)
 {
-	size_t start = raw_begin_feature(out, FEATURE_EVENT_DESC);
+	const struct event *event = &recording->selectors->list.items[selector].event;
+	size_t first =
+		selector ? vec_upper_bound(&recording->instances, selector, selector - 1) : 0;
+	size_t end = vec_upper_bound(&recording->instances, selector, selector);
+
+	if (recording_merges_ids(recording) && !event_samples(event, PERF_SAMPLE_READ))
+		most = 1;
+	for (ids->count = 0; first < end && ids->count < most; first++)
+		vec_push(ids, recording->instances.items[first].id);
+}
+
+void preamble_add_descriptions(const struct recording *recording, size_t most_ids,
+			       struct buffer *out)
+{
+	const struct selectors *selectors = recording->selectors;
+	AUTO_VEC u64_vec ids = {};
 
 	buffer_add_u32(out, selectors->list.count);
 	buffer_add_u32(out, PERF_ATTR_SIZE_VER7);
 	for (size_t i = 0; i < selectors->list.count; i++) {
 		const struct event event = selector_declared_event(&selectors->list.items[i]);
 
+		list_ids(recording, i, most_ids, &ids);
 		buffer_add(out, event.attr_words, PERF_ATTR_SIZE_VER7);
-		buffer_add_u32(out, 1);
+		buffer_add_u32(out, ids.count);
 		raw_add_string(out, event.name);
-		buffer_add_u64(out, first_ids->items[i]);
+		buffer_add(out, ids.items, ids.count * sizeof(*ids.items));
 	}
-	raw_end(out, start);
 }
 
-static void add_names(const struct selectors *selectors, const u64_vec *first_ids,
-		      struct buffer *out)
+static void add_names(const struct recording *recording, struct buffer *out)
 {
-	for (size_t i = 0; i < selectors->list.count; i++) {
+	AUTO_VEC u64_vec ids = {};
+
+	for (size_t i = 0; i < recording->selectors->list.count; i++) {
 		size_t start = raw_begin(out, RAW_EVENT_UPDATE, 0);
 
+		list_ids(recording, i, 1, &ids);
 		buffer_add_u64(out, RAW_UPDATE_NAME);
-		buffer_add_u64(out, first_ids->items[i]);
-		raw_add_name(out, start, selectors->list.items[i].event.name);
+		buffer_add(out, ids.items, ids.count * sizeof(*ids.items));
+		raw_add_name(out, start, recording->selectors->list.items[i].event.name);
 		raw_end(out, start);
 	}
 }
@@ -106,7 +121,12 @@ static void add_pmus(struct buffer *out)
 	buffer_add_u32(out, directories.count);
 	vec_each(directory, &directories) {
 		buffer_add_u32(out, pmu_type(*directory));
-		raw_add_string(out, basename(*directory));
+		/* AutoFDO refuses padding after the last name, so that name takes it in. */
+		size_t size = ALIGN_UP(strlen(basename(*directory)) + 1, 8) +
+			      (directory == &vec_last(&directories) ? sizeof(uint32_t) : 0);
+
+		buffer_add_u32(out, size);
+		strncpy(buffer_extend(out, size), basename(*directory), size);
 	}
 	raw_end(out, start);
 }
@@ -157,47 +177,46 @@ static void add_compression(int level, struct buffer *out)
 	raw_end(out, start);
 }
 
-static struct error *add_attributes(const struct recording *recording, u64_vec *first_ids,
-				    struct buffer *out)
+static struct error *add_attributes(const struct recording *recording, struct buffer *out)
 {
-	const struct selectors *selectors = recording->selectors;
-	AUTO_FREE u64_vec *ids = xcalloc(selectors->list.count, sizeof(*ids));
-	struct error *error = NULL;
+	AUTO_VEC u64_vec ids = {};
 
-	vec_each(instance, &recording->instances)
-		if (!ids[instance->selector].count || !recording_merges_ids(recording) ||
-		    event_samples(&selectors->list.items[instance->selector].event,
-				  PERF_SAMPLE_READ))
-			vec_push(&ids[instance->selector], instance->id);
-	for (size_t i = 0; i < selectors->list.count; i++) {
-		const struct event event = selector_declared_event(&selectors->list.items[i]);
+	for (size_t i = 0; i < recording->selectors->list.count; i++) {
+		const struct event event =
+			selector_declared_event(&recording->selectors->list.items[i]);
 
-		vec_push(first_ids, ids[i].count ? ids[i].items[0] : 0);
-		if (!raw_add_attr(out, &event, ids[i].items, ids[i].count) && !error)
-			error = error_new(
+		list_ids(recording, i, SIZE_MAX, &ids);
+		if (!raw_add_attr(out, &event, ids.items, ids.count))
+			return error_new(
 				"cannot record %s: with :S, threads times CPUs is at most %d",
 				event.name, IDS_MAX);
-		vec_release(&ids[i]);
 	}
-	return error;
+	return NULL;
+}
+
+void preamble_add_start(struct buffer *out)
+{
+	AUTO_FREE char *boot_id = running_kernel_boot_id();
+	size_t start = raw_begin_extra(out, EXTRA_START);
+
+	raw_add_name(out, start, boot_id ?: "");
+	raw_end(out, start);
 }
 
 struct error *preamble_write(const struct recording *recording, char **arguments,
 			     struct buffer *out)
 {
 	AUTO(buffer_release) struct buffer formats = {};
-	AUTO_FREE char *boot_id = running_kernel_boot_id();
-	AUTO_VEC u64_vec first_ids = {};
 
-	raw_add_pipe_header(out);
 	/* This comes first, so that a reader can tell if the stream is truncated at any point. */
-	size_t start = raw_begin_extra(out, EXTRA_START);
-
-	raw_add_name(out, start, boot_id ?: "");
-	raw_end(out, start);
-	TRY(add_attributes(recording, &first_ids, out));
+	preamble_add_start(out);
+	TRY(add_attributes(recording, out));
 	add_host(recording, arguments, out);
-	add_descriptions(recording->selectors, &first_ids, out);
+	/* If these are too large for a record, the names come from add_names() alone. */
+	size_t start = raw_begin_feature(out, FEATURE_EVENT_DESC);
+
+	preamble_add_descriptions(recording, 1, out);
+	raw_end(out, start);
 	add_pmus(out);
 	add_groups(recording->selectors, out);
 	if (recording->settings->compression_level)
@@ -208,6 +227,6 @@ struct error *preamble_write(const struct recording *recording, char **arguments
 	tracefs_add_block(recording->selectors, &formats);
 	if (formats.size)
 		raw_add_tracing_data(out, buffer_bytes(&formats));
-	add_names(recording->selectors, &first_ids, out);
+	add_names(recording, out);
 	return NULL;
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/intern.h"
+#include "symtab/binary_cache.h"
 
 struct finder {
 	const struct search_options *options;
@@ -143,6 +144,13 @@ static bool try_debug_directories(struct finder *finder, const struct build_id *
 	return false;
 }
 
+static bool try_kept_binary(const struct build_id *id, path_taker *take, void *context)
+{
+	AUTO_FREE char *path = binary_cache_find(id);
+
+	return path && take(context, path);
+}
+
 bool finder_try_build_id(struct finder *finder, const struct build_id *id, path_taker *take,
 			 void *context)
 {
@@ -150,7 +158,7 @@ bool finder_try_build_id(struct finder *finder, const struct build_id *id, path_
 
 	return id->size &&
 	       (finder_try(finder, take, context, DEBUG_FILE_PATH, text.hex, text.hex + 2) ||
-		finder_try_cache(id, "elf", take, context) ||
+		try_kept_binary(id, take, context) || finder_try_cache(id, "elf", take, context) ||
 		finder_try_cache(id, "debug", take, context) ||
 		finder_try_cache(id, "vdso", take, context) ||
 		try_debug_directories(finder, id, take, context));

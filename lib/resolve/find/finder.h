@@ -51,7 +51,7 @@ bool finder_try(const struct finder *finder, path_taker *take, void *context, co
 		...) PRINTF(4);
 /* Offers a file of perf's build-id cache: "elf", "debug", "vdso" or "kallsyms". */
 bool finder_try_cache(const struct build_id *id, const char *name, path_taker *take, void *context);
-/* Offers the system's debug files, perf's cache and what --debug-dir holds. */
+/* Offers the system's debug files, pfx's and perf's caches, and what --debug-dir holds. */
 bool finder_try_build_id(struct finder *finder, const struct build_id *id, path_taker *take,
 			 void *context);
 /* Offers a file from debuginfod. `name` is for messages. */

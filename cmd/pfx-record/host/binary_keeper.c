@@ -1,0 +1,221 @@
+#include "binary_keeper.h"
+
+#include <pthread.h>
+#include <sys/resource.h>
+
+#include "file_ids.h"
+#include "os/file.h"
+#include "symtab/binary_cache.h"
+#include "symtab/elf.h"
+
+struct held_file {
+	int fd;
+	uint64_t mapped_at; /* the latest time at which it is known to have been mapped */
+};
+
+struct request {
+	struct build_id id;
+	int fd; /* -1 unless the file was held */
+	struct raw_mapping mapping;
+	char *path;
+};
+
+struct binary_keeper {
+	const struct settings *settings;
+	size_t descriptors_max;
+
+	pthread_mutex_t lock; /* for the fields down to the blank line */
+	pthread_cond_t has_changed;
+	struct map held; /* held_files, by key_of() */
+	VEC(struct request) requests;
+	bool is_finishing;
+	pthread_t thread;
+	bool is_running; /* It starts with the first request. */
+
+	struct error *first_failure;
+	size_t failures;
+};
+
+static uint64_t key_of(const struct build_id *id)
+{
+	return hash_bytes(bytes_of(id->bytes, BUILD_ID_PERF_MAX));
+}
+
+struct binary_keeper *binary_keeper_create(const struct settings *settings)
+{
+	struct binary_keeper *keeper = xcalloc(1, sizeof(*keeper));
+	struct rlimit limit = {};
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	*keeper = (struct binary_keeper){ .settings = settings,
+					  .descriptors_max = limit.rlim_cur / 4,
+					  .lock = PTHREAD_MUTEX_INITIALIZER,
+					  .has_changed = PTHREAD_COND_INITIALIZER };
+	return keeper;
+}
+
+/* Returns false if the binary is not held. */
+static bool renew(struct binary_keeper *keeper, const struct build_id *id, uint64_t time)
+{
+	struct held_file *file = map_get_pointer(&keeper->held, key_of(id), 0);
+
+	if (file)
+		file->mapped_at = MAX(file->mapped_at, time);
+	return file;
+}
+
+void binary_keeper_renew(struct binary_keeper *keeper, const struct build_id *id, uint64_t time)
+{
+	pthread_mutex_lock(&keeper->lock);
+	renew(keeper, id, time);
+	pthread_mutex_unlock(&keeper->lock);
+}
+
+static bool has_build_id(int fd, const struct build_id *id)
+{
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
+	AUTO_ELF struct elf_file *file = fd < 0 ? NULL : elf_file_open(path);
+
+	return file && build_id_matches(&file->build_id, id);
+}
+
+/* Returns -1 if no path leads to the binary any more. */
+static int open_binary(const struct build_id *id, const struct raw_mapping *mapping,
+		       const char *path)
+{
+	AUTO(string_vec_release) string_vec paths = {};
+
+	file_ids_list_paths(mapping, path, &paths);
+	vec_each(candidate, &paths) {
+		AUTO_CLOSE int fd = file_open_regular(*candidate);
+
+		if (has_build_id(fd, id))
+			return take_descriptor(&fd);
+	}
+	return -1;
+}
+
+void binary_keeper_hold(struct binary_keeper *keeper, const struct build_id *id,
+			const struct raw_mapping *mapping, const char *path)
+{
+	uint64_t now = clock_now(keeper->settings->clock);
+
+	pthread_mutex_lock(&keeper->lock);
+	bool opens = !renew(keeper, id, now) &&
+		     keeper->held.count + keeper->requests.count < keeper->descriptors_max;
+
+	pthread_mutex_unlock(&keeper->lock);
+	int fd = opens ? open_binary(id, mapping, path) : -1;
+
+	if (fd < 0)
+		return;
+	struct held_file *file = xcalloc(1, sizeof(*file));
+
+	*file = (struct held_file){ .fd = fd, .mapped_at = now };
+	pthread_mutex_lock(&keeper->lock);
+	map_put_pointer(&keeper->held, key_of(id), 0, file);
+	pthread_mutex_unlock(&keeper->lock);
+}
+
+void binary_keeper_expire(struct binary_keeper *keeper, uint64_t time)
+{
+	pthread_mutex_lock(&keeper->lock);
+	AUTO(map_release) struct map all = keeper->held;
+
+	keeper->held = (struct map){};
+	for (struct map_entry *entry = NULL; (entry = map_next(&all, entry));) {
+		struct held_file *file = entry->pointer;
+
+		if (file->mapped_at >= time) {
+			map_put_pointer(&keeper->held, entry->a, 0, file);
+		} else {
+			close_descriptor(&file->fd);
+			free(file);
+		}
+	}
+	pthread_mutex_unlock(&keeper->lock);
+}
+
+static void serve(struct binary_keeper *keeper, struct request *request)
+{
+	AUTO_FREE char *path = request->path;
+	AUTO_CLOSE int held = request->fd; /* which may have been overwritten since */
+	AUTO_CLOSE int fd = has_build_id(held, &request->id)
+				    ? take_descriptor(&held)
+				    : open_binary(&request->id, &request->mapping, path);
+	AUTO_FREE char *kept = fd < 0 ? binary_cache_find(&request->id) : NULL;
+	struct error *error = NULL;
+
+	if (fd >= 0)
+		error = binary_cache_store(&request->id, fd, keeper->settings->cache_size);
+	else if (!kept)
+		error = error_new("it has been overwritten or removed");
+	keeper->failures += !!error;
+	keeper->first_failure =
+		error_first(keeper->first_failure, error_context(error, "cannot keep %s", path));
+}
+
+static void *run(void *context)
+{
+	struct binary_keeper *keeper = context;
+
+	pthread_mutex_lock(&keeper->lock);
+	while (keeper->requests.count || !keeper->is_finishing) {
+		if (!keeper->requests.count) {
+			pthread_cond_wait(&keeper->has_changed, &keeper->lock);
+			continue;
+		}
+		struct request request = keeper->requests.items[--keeper->requests.count];
+
+		pthread_mutex_unlock(&keeper->lock);
+		serve(keeper, &request);
+		pthread_mutex_lock(&keeper->lock);
+	}
+	pthread_mutex_unlock(&keeper->lock);
+	return NULL;
+}
+
+void binary_keeper_keep(struct binary_keeper *keeper, pid_t pid, const struct mapping *mapping)
+{
+	const struct build_id *id = &mapping->module->identity.build_id;
+
+	pthread_mutex_lock(&keeper->lock);
+	AUTO_FREE struct held_file *file = map_get_pointer(&keeper->held, key_of(id), 0);
+
+	if (file)
+		map_remove(&keeper->held, key_of(id), 0);
+	vec_push(&keeper->requests,
+		 (struct request){ .id = *id,
+				   .fd = file ? file->fd : -1,
+				   .mapping = { .pid = pid,
+						.address = mapping->start,
+						.size = mapping->end - mapping->start },
+				   .path = xstrdup(mapping->module->path) });
+	if (!keeper->is_running)
+		keeper->is_running = !pthread_create(&keeper->thread, NULL, run, keeper);
+	pthread_mutex_unlock(&keeper->lock);
+	pthread_cond_signal(&keeper->has_changed);
+}
+
+void binary_keeper_finish(struct binary_keeper *keeper, struct report *report)
+{
+	if (!keeper)
+		return;
+	pthread_mutex_lock(&keeper->lock);
+	keeper->is_finishing = true;
+	pthread_mutex_unlock(&keeper->lock);
+	pthread_cond_signal(&keeper->has_changed);
+	if (keeper->is_running)
+		pthread_join(keeper->thread, NULL);
+	else
+		run(keeper);
+	if (keeper->failures == 1)
+		report_notice(report, "%s", keeper->first_failure->message);
+	else if (keeper->failures)
+		report_notice(report, "%zu binaries were not kept; the first: %s", keeper->failures,
+			      keeper->first_failure->message);
+	binary_keeper_expire(keeper, UINT64_MAX);
+	error_destroy(keeper->first_failure);
+	vec_release(&keeper->requests);
+	free(keeper);
+}
