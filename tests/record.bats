@@ -193,7 +193,7 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 }
 
 # bats test_tags=promise:damage
-@test "a killed recorder leaves a file that is readable, and known to be cut" {
+@test "a killed recorder leaves a file that is readable, and known to be truncated" {
 	needs_recording && program counts
 	background pfx-record -e cpu-clock -o raw ./counts seconds 60
 	eventually has_samples raw
@@ -238,7 +238,7 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 	background ./workload 60
 	eventually grep -q 'Threads:.2' /proc/$!/status
 	pfx-record -q -e cpu-clock:u --call-graph dwarf -p $! --duration 0.3 >raw
-	# A cut stack would have [truncated] first. Without libc's debug file, clone has no name.
+	# A truncated stack would have [truncated] first. Without libc's debug file, clone has no name.
 	pfx-symbolize -q raw | pfx-fmt -q --format folded |
 		all_match . '^workload;(_start|[_GI]*clone3?|.unknown.;.unknown.;.unknown.;std::thread.*);'
 }

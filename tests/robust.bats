@@ -16,7 +16,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 @test "address spaces, symbol tables and JIT names" { "$BUILD/tests/addresses"; }
 
 # bats test_tags=promise:damage
-@test "a stream survives being written again, split, reset and cut" {
+@test "a stream survives being written again, split, reset and truncated" {
 	tool forge --pipe --samples 30 >raw
 	tool forge --pipe --zstd 83 >compressed
 	zstd -dc "$TESTS/demo/demo.pfx" >stored
@@ -114,7 +114,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	done
 }
 
-@test "a JIT map is trusted neither in a cut line nor from another user" {
+@test "a JIT map is trusted neither in a truncated line nor from another user" {
 	needs_root
 	background sleep 60
 	tool forge --pipe --host "$(hostname)" --path //anon --pid $! >raw

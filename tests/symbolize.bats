@@ -81,7 +81,7 @@ split_debug() {
 }
 
 # bats test_tags=promise:notices
-@test "a cut stack is marked, and the notice says what would help" {
+@test "a truncated stack is marked, and the notice says what would help" {
 	needs_recording && program chain
 	record --call-graph dwarf,8192 ./chain deep
 	refuses 0 '--call-graph dwarf,' pfx-symbolize -o stream raw

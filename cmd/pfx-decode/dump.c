@@ -43,7 +43,7 @@ static void add_sample_fields(struct buffer *out, const struct sample *sample)
 {
 	/* clang-format off */
 	static const char *const names[PART_COUNT] = {
-		[PART_MISC] = "misc", "cut", "id", "stream_id", "addr", "weight", "data_src",
+		[PART_MISC] = "misc", "truncation", "id", "stream_id", "addr", "weight", "data_src",
 		"transaction", "phys_addr", "cgroup", "data_page_size", "code_page_size", "branches",
 		"uregs", "iregs", "read", "raw_chain", "unwind_state",
 	};

@@ -7,8 +7,8 @@
 #include "event/perf_abi.h"
 
 enum {
-	ATTR_WORDS = 32, /* room for the fields of kernels newer than our headers */
-	EVENTS_MAX = 65535,
+	ATTR_WORDS = 32,       /* room for the fields of kernels newer than our headers */
+	EVENTS_MAX = 65535,    /* in one stream */
 	DUMP_SIZE_MAX = 65528, /* the kernel's limit on sample_stack_user */
 };
 
@@ -28,6 +28,7 @@ struct event {
 };
 
 void event_release(struct event *event);
+/* The copy has its own strings. */
 struct event event_copy(const struct event *event);
 
 /* Takes attributes of any size and either byte order. Fields past ATTR_WORDS are left out. */
@@ -41,6 +42,7 @@ static inline uint64_t *event_config(struct event *event, unsigned number)
 	return number < COUNT_OF(words) ? &event->attr_words[words[number]] : NULL;
 }
 
+/* Whether the event's samples include any of these PERF_SAMPLE_ fields. */
 static inline bool event_samples(const struct event *event, uint64_t sample_type)
 {
 	return event->attr.sample_type & sample_type;

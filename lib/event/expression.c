@@ -197,7 +197,7 @@ static struct error *parse_term(struct parser *parser)
 				 : error_at(parser->text, parser->at, "expected &&, || or )");
 }
 
-/* Terms joined by &&, or those joined by ||. */
+/* Parses a list of operands that are all joined by &&, or all by ||. */
 static struct error *parse_chain(struct parser *parser, int kind)
 {
 	__auto_type nodes = &parser->expression->nodes;

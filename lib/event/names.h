@@ -13,6 +13,7 @@ struct named_event {
 /* Ends with a row that has no name. */
 extern const struct named_event named_events[];
 
+/* NULL if no generic event has this type and config. */
 const struct named_event *named_event_by_config(uint32_t type, uint64_t config);
 
 /* A cache event's config is a cache, an operation and a result, one byte each. */
@@ -23,7 +24,7 @@ struct cache_word {
 	const char *spellings[5]; /* the usual one first; NULL after the last */
 };
 
-/* NULL past the last value. */
+/* The word for one byte of the config, or NULL if that value has none. */
 const struct cache_word *cache_word(enum cache_part part, unsigned value);
 
 /* Adds the usual name, such as "LLC-load-misses". False if there is no such event. */

@@ -85,25 +85,25 @@ static inline void attr_set_flag(struct perf_event_attr *attr, enum attr_flag fl
 	*byte = (*byte & ~(1U << flag % 8)) | is_set << flag % 8;
 }
 
-/* mem_blk (5.12) */
+/* The field mem_blk of union perf_mem_data_src, from Linux 5.12. */
 static inline unsigned memory_blocked(union perf_mem_data_src source)
 {
 	return abi_bits(&source, 0, PERF_MEM_BLK_SHIFT, 3);
 }
 
-/* mem_hops (5.16) */
+/* Its field mem_hops, from Linux 5.16. */
 static inline unsigned memory_hops(union perf_mem_data_src source)
 {
 	return abi_bits(&source, 0, PERF_MEM_HOPS_SHIFT, 3);
 }
 
-/* spec (6.1) */
+/* The field spec of struct perf_branch_entry, from Linux 6.1. */
 static inline unsigned branch_speculation(struct perf_branch_entry branch)
 {
 	return abi_bits(&branch, 2, 24, 2);
 }
 
-/* new_type (6.1) */
+/* Its field new_type, from Linux 6.1. */
 static inline unsigned branch_new_type(struct perf_branch_entry branch)
 {
 	return abi_bits(&branch, 2, 26, 4);

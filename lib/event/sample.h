@@ -12,12 +12,12 @@
 enum sample_part {
 	/* Arrays of 32-bit location ids. */
 	PART_FRAMES,	       /* the call chain, innermost first */
-	PART_ADDRESS_LOCATION, /* of PART_ADDRESS, where that is a place */
+	PART_ADDRESS_LOCATION, /* of PART_ADDRESS, if that can have a symbol */
 	PART_BRANCH_LOCATIONS, /* from and to, for each of PART_BRANCHES */
 	PART_TRACE_LOCATIONS,  /* the kernel functions that PART_PAYLOAD mentions */
 
 	/* One 64-bit number each. */
-	PART_MISC,	 /* the record's flags, where they are more than its location's mode */
+	PART_MISC,	 /* the record's flags, if they differ from its location's mode */
 	PART_TRUNCATION, /* an enum truncation */
 	PART_ID,
 	PART_STREAM_ID,
@@ -65,19 +65,20 @@ static inline bool part_is_in(enum sample_part part, uint64_t set)
 	return set >> part & 1;
 }
 
-/* Why a call chain stops short of its root. */
+/* Why a call chain ends before its outermost frame. */
 enum truncation {
 	NOT_TRUNCATED,
 	TRUNCATED_DEPTH,     /* a limit on the number of frames */
 	TRUNCATED_DUMP_FULL, /* the stack was deeper than its dump */
-	TRUNCATED_NO_TABLES, /* code without unwind tables or a frame pointer */
-	TRUNCATED_BAD_FRAME, /* the tables led nowhere */
+	TRUNCATED_NO_TABLES, /* code with neither CFI nor a frame pointer */
+	TRUNCATED_BAD_FRAME, /* the CFI gave a caller that cannot be right */
 	TRUNCATION_KINDS,
 };
 
+/* The time of a sample or a record that has no timestamp. */
 #define NO_TIME UINT64_MAX
 
-enum { FRAMES_MAX = 16384 };
+enum { FRAMES_MAX = 16384 }; /* in one call chain */
 
 struct sample {
 	uint32_t event, thread;
@@ -85,7 +86,7 @@ struct sample {
 	int32_t cpu;	   /* or -1 */
 	uint64_t time;	   /* or NO_TIME */
 	uint64_t period;
-	uint64_t present; /* the set of its parts; the other entries of `parts` hold leftovers */
+	uint64_t present; /* the set of its parts; the other entries of `parts` are undefined */
 	struct bytes parts[PART_COUNT];
 };
 
@@ -97,7 +98,7 @@ enum { SAMPLE_HEAD_SIZE = offsetof(struct sample, parts) };
 	for (uint64_t left_ = (sample)->present & (set), part;                                     \
 	     left_ && ((part) = __builtin_ctzll(left_), true); left_ &= left_ - 1)
 
-/* Ids that someone else owns. */
+/* An array of ids. The struct does not own it. */
 struct ids {
 	const uint32_t *items;
 	size_t count;
@@ -125,7 +126,7 @@ static inline void sample_drop(struct sample *sample, enum sample_part part)
 	sample->present &= ~(UINT64_C(1) << part);
 }
 
-/* Empty, or 0, for a part that is absent. */
+/* For a part that is absent, these three give an empty result or 0. */
 static inline struct bytes sample_bytes(const struct sample *sample, enum sample_part part)
 {
 	return sample_has(sample, part) ? sample->parts[part] : bytes_of(NULL, 0);
@@ -154,7 +155,7 @@ static inline void sample_set_truncation(struct sample *sample, enum truncation 
 		sample_set(sample, PART_TRUNCATION, bytes_of(&values[reason], sizeof(uint64_t)));
 }
 
-/* Without one, the value that says "not available" in each of its fields. */
+/* If the sample has no data source, each field of the result says "not available". */
 static inline uint64_t sample_data_source(const struct sample *sample)
 {
 	return sample_has(sample, PART_DATA_SOURCE)

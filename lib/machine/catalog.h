@@ -106,7 +106,7 @@ enum site_flags {
 	SITE_LINED = 8,
 	SITE_INLINED = 16,
 
-	SITE_32_BIT = 32,    /* its binary is */
+	SITE_32_BIT = 32,    /* it is in a 32-bit binary */
 	SITE_AMBIGUOUS = 64, /* generated code that was changing its name at the time */
 };
 
@@ -181,11 +181,12 @@ uint32_t catalog_add_bytes(struct catalog *catalog, struct bytes text);
 uint32_t catalog_add_thread(struct catalog *catalog, const struct thread *thread);
 struct module *catalog_add_module(struct catalog *catalog, const struct module *module);
 uint32_t catalog_add_symbol(struct catalog *catalog, const struct symbol *symbol);
-/* Sites are equal by module, offset and SITE_KINDS; in generated code, by symbol and SITE_AMBIGUOUS
- * too. */
-uint32_t catalog_add_site(struct catalog *catalog, const struct site *site);
-/* The same for a site that is described already. It replaces an equal one that lacks some of that.
+/*
+ * Two sites are equal if they agree in module, offset and SITE_KINDS. In generated code they must
+ * also agree in symbol and SITE_AMBIGUOUS.
  */
+uint32_t catalog_add_site(struct catalog *catalog, const struct site *site);
+/* The same for a site that has names or lines. It replaces an equal site that has fewer. */
 uint32_t catalog_merge_site(struct catalog *catalog, const struct site *site,
 			    const struct inline_frame *inlines);
 uint32_t catalog_add_location(struct catalog *catalog, const struct location *location);

@@ -25,8 +25,7 @@ struct id_table_head {
 	 */
 	uint64_t end;
 	size_t capacity;
-	/* For entries that own something. It is given each one that is dropped, even a zeroed one.
-	 */
+	/* If set, this is called for each entry that is dropped, even for a zeroed one. */
 	void (*release_entry)(void *entry);
 };
 

@@ -30,14 +30,16 @@ enum sideband_kind {
 	SIDEBAND_KINDS,
 };
 
-/* In a SIDEBAND_LOST's misc: if this loss can have included mappings, a SIDEBAND_OVERFLOW says so.
+/*
+ * A flag in the `misc` of a SIDEBAND_LOST. It says that the recorder writes a SIDEBAND_OVERFLOW
+ * whenever mappings may have been lost, so this record alone is no reason to distrust them.
  */
 enum { SIDEBAND_MISC_LOSS_HANDLED = 1 << 12 };
 
 /* A record of what a machine did. It is complete in itself, but for `event` and `thread`. */
 struct sideband {
 	uint16_t kind, misc;
-	uint32_t event, thread; /* which one wrote it, as perf prints them */
+	uint32_t event, thread; /* the ids of the event and the thread that wrote it */
 	int32_t cpu;
 	uint64_t time;
 

@@ -82,6 +82,7 @@ enum {
 	DISTRUSTED_LIBRARIES_KEPT = 4,
 };
 
+/* The fields are public for the inline look-ups here and in locate.h, which run for every frame. */
 struct machine {
 	struct catalog catalog;
 	bool ignores_mappings; /* for a tool that never locates an address itself */
@@ -130,7 +131,7 @@ static inline struct task *machine_find_task(const struct machine *machine, uint
 	return map_get_pointer(&machine->tasks, host, tid);
 }
 
-/* These two make up a kernel or a task that no sideband record has mentioned. */
+/* These two create the kernel or the task if no sideband record has mentioned it. */
 struct process *machine_kernel(struct machine *machine, uint32_t host);
 
 static inline struct task *machine_task(struct machine *machine, uint32_t host, int32_t pid,

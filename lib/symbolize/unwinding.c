@@ -37,7 +37,7 @@ void unwinding_destroy(struct unwinding *unwinding)
 	free(unwinding);
 }
 
-/* Without frame pointers, the sampled function is followed by nothing, or by rubbish. */
+/* Without frame pointers, the sampled function is followed by nothing, or by garbage. */
 static bool lacks_callers(const struct catalog *catalog, struct ids frames)
 {
 	size_t mapped = 0;
@@ -133,8 +133,8 @@ static void report_truncations(const struct chain_stats *stats, struct report *r
 				      notice_percent(stats->truncated[reason], stats->chains),
 				      reasons[reason]);
 	if (total)
-		report_notice(report, "%lu of %lu stacks (%.1f%%) are cut short of their root:%s",
-			      total, stats->chains, notice_percent(total, stats->chains),
+		report_notice(report, "%lu of %lu stacks (%.1f%%) are truncated:%s", total,
+			      stats->chains, notice_percent(total, stats->chains),
 			      buffer_string(&list));
 }
 

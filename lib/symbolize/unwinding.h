@@ -1,5 +1,4 @@
-/* The stage that turns each stack dump into frames of the sample's call chain, and drops the dump.
- */
+/* The stage that unwinds each stack dump into the sample's call chain, and drops the dump. */
 #pragma once
 
 #include "resolve/resolver.h"

@@ -7,8 +7,7 @@
 
 #include "symtab/kallsyms.h"
 
-/* Fills an empty list, in under a millisecond, if there is an intact copy for this boot and this
- * user. */
+/* Fills an empty list, if there is an intact copy for this boot and this user. */
 bool kallsyms_cache_load(struct kallsyms *image);
 
 /* Takes all of /proc/kallsyms. Does nothing where there is no cache directory to write to. */

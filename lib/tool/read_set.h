@@ -22,9 +22,9 @@ void read_set_add_pipe(struct read_set *set, int fd);
  * To be called before `output` is opened. It fails if that is a file of the set.
  *
  * The files that an earlier stage reads are not known, and neither are the binaries that will be
- * needed. So an ELF file is renamed to OUTPUT.old, with a notice, and after a pipe so is any file
- * but an earlier result. That waits until a pipe delivers something, by which time the earlier
- * stage has opened its input.
+ * needed. So if the output is an existing ELF file, it is renamed to OUTPUT.old, with a notice. If
+ * an input is a pipe, so is any other file that is not an earlier result of pfx. That waits until a
+ * pipe delivers something, by which time the earlier stage has opened its input.
  */
 MUST_CHECK struct error *read_set_protect(const struct read_set *set, const char *output,
 					  struct report *report);

@@ -51,12 +51,12 @@ def record(kind, misc, body):
     return pack("IHH", kind, misc, 8 + len(body)) + body
 
 
-def note(kind, misc, body, time):
+def sideband(kind, misc, body, time):
     return record(kind, misc, body + pack("IIQQQIIQ", args.pid, args.pid, time, ID, ID, 1, 0, ID))
 
 
 def mmap(pid, misc, start, size, offset, name):
-    return note(1, misc, pack("iiQQQ", pid, max(pid, 0), start, size, offset) + text(name), 2)
+    return sideband(1, misc, pack("iiQQQ", pid, max(pid, 0), start, size, offset) + text(name), 2)
 
 
 def time_of(n):
@@ -85,11 +85,12 @@ def deferred_samples():
     for n in range(args.samples):
         yield sample(n)
         if args.deferred == "whole":
-            yield note(22, 2, pack("Q", 900 + n) + counted(user_frames(n)), time_of(n) + 1)
+            yield sideband(22, 2, pack("Q", 900 + n) + counted(user_frames(n)), time_of(n) + 1)
         elif n == 1:  # with a cookie that is no sample's
-            yield note(22, 2, pack("Q", 1) + counted([args.ip + 77]), time_of(n) + 1)
+            yield sideband(22, 2, pack("Q", 1) + counted([args.ip + 77]), time_of(n) + 1)
         elif n == 3:  # an exec
-            yield note(3, 1 << 13, pack("II", args.pid, args.pid) + text("next"), time_of(n) + 1)
+            comm = pack("II", args.pid, args.pid) + text("next")
+            yield sideband(3, 1 << 13, comm, time_of(n) + 1)
 
 
 def sample(n):
@@ -112,19 +113,19 @@ def sample(n):
 
 
 def records():
-    yield note(3, 0, pack("II", args.pid, args.pid) + text("app"), 1)
+    yield sideband(3, 0, pack("II", args.pid, args.pid) + text("app"), 1)
     yield mmap(-1, 1, KERNEL, 0x1000000, KERNEL, "[kernel.kallsyms]_text")
     yield mmap(-1, 1, MODULE, 0x4000, 0, "/lib/modules/9.9/kernel/fs/foo.ko")
     yield mmap(args.pid, 2, args.base, 0x100000, 0, args.path)
-    yield note(19, 0, pack("Q", 55) + text("/jobs/a"), 3)
+    yield sideband(19, 0, pack("Q", 55) + text("/jobs/a"), 3)
     yield from [record(args.extra, 0, bytes(8))] * 2 if args.extra else []
     if args.off_cpu:
         yield record(78, 0, pack("QQ", 2, ID) + text("offcpu-time"))
-        yield note(7, 0, pack("4IQ", args.pid, args.pid, args.pid + 1, args.pid, 4), 4)
+        yield sideband(7, 0, pack("4IQ", args.pid, args.pid, args.pid + 1, args.pid, 4), 4)
         yield from map(off_cpu_sample, range(args.samples))
     else:
         yield from deferred_samples() if args.deferred else map(sample, range(args.samples))
-    yield note(2, 0, pack("QQ", ID, 13), 6 * 10**12)
+    yield sideband(2, 0, pack("QQ", ID, 13), 6 * 10**12)
 
 
 def compressed(data):
