@@ -112,6 +112,15 @@ score() {
 	done
 }
 
+# bats test_tags=promise:names
+@test "a perf map that is removed and made anew is followed" {
+	needs_recording && needs_x86 && program restless
+	pfx-record -q -e cpu-clock:u ./restless recreate-map >raw
+	rm "/tmp/perf-$(columns pid raw | sed -n 1p).map"
+	equal "$(pfx-symbolize -q raw | columns sym,dso | grep '\.map$' | cut -f1 | uniq | xargs)" \
+		'first_generated second_generated'
+}
+
 # peak_of COMMAND...: its largest resident size, in MiB.
 peak_of() {
 	command time -f %M -o peak "$@" >/dev/null

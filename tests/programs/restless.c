@@ -107,6 +107,14 @@ int main(int argc, char **argv)
 		RUN("first_generated", COUNT_DOWN);
 		usleep(150000);
 		RUN("second_generated", COUNT_DOWN);
+	} else if (!strcmp(what, "recreate-map")) {
+		char path[64];
+
+		RUN("first_generated", COUNT_DOWN);
+		usleep(150000);
+		snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+		unlink(path);
+		RUN("second_generated", COUNT_DOWN);
 	} else if (!strcmp(what, "stub")) { /* which calls its fourth argument */
 		RUN("py::stub", "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3");
 	} else if (!strcmp(what, "no-frames")) { /* with 0 as its frame pointer */

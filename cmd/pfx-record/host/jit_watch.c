@@ -193,6 +193,24 @@ static bool open_file(struct watched_file *file)
 	       timespec_ns(status.st_mtim) >= file->not_before;
 }
 
+/* Turns to the perf map that has taken the place of a removed one. False if there is none. */
+static bool open_successor(struct watched_file *file)
+{
+	struct stat status;
+
+	if (file->dump_path || file->fd < 0 || fstat(file->fd, &status) || status.st_nlink)
+		return false;
+	AUTO_CLOSE int fd = jit_file_open(file->pid, true, geteuid(), NULL);
+
+	if (fd < 0 || fstat(fd, &status) || !status.st_nlink)
+		return false;
+	close(file->fd);
+	file->fd = take_descriptor(&fd);
+	jit_file_destroy(file->reader);
+	file->reader = jit_file_create(false);
+	return true;
+}
+
 static void read_file(struct jit_watch *watch, struct watched_file *file)
 {
 	uint64_t now = clock_now(watch->clock);
@@ -201,7 +219,8 @@ static void read_file(struct jit_watch *watch, struct watched_file *file)
 	if (watch->clock != CLOCK_MONOTONIC)
 		reading.from_monotonic = (int64_t)(now - monotonic_now());
 	for (bool has_more = open_file(file); has_more; reading.block_read_at = 0) {
-		has_more = jit_file_read_block(file->reader, file->fd, add_name, &reading);
+		has_more = jit_file_read_block(file->reader, file->fd, add_name, &reading) ||
+			   open_successor(file);
 		if (!reading.block_read_at)
 			continue;
 		synthesize_jit_read(file->pid, reading.block_read_at, &watch->records);
