@@ -167,44 +167,90 @@ def stages():
     print(f"Symbolized and compressed, dwarf is 1/{os.path.getsize('dwarf.data') // size}.")
 
 
+def remove_recordings():
+    for file in glob.glob("recorded*"):
+        os.remove(file)
+
+
 def recorder_cost(recorder, events, workload):
-    """Its CPU time without the workload's, and the share of samples that it lost."""
+    """Its CPU time without the workload's, the samples that it lost, and its file's size."""
     shell = start(f"{recorder} {events} -o recorded -- time -f '%U %S' -o own {workload}")
     usage = os.wait4(shell.pid, 0)[2]
     used = usage.ru_utime + usage.ru_stime - sum(map(float, open("own").read().split()[-2:]))
     notice = start("pfx-fmt -F tid recorded", stderr=subprocess.PIPE).stderr.read().decode()
-    for file in glob.glob("recorded*"):
-        os.remove(file)
-    return used, sum(map(int, re.findall(r"(\d+) samples were lost", notice)))
+    size = os.path.getsize("recorded")
+    remove_recordings()
+    return used, sum(map(int, re.findall(r"(\d+) samples were lost", notice))), size
 
 
 def record():
     ours, theirs = seconds("pfx-record -o recorded true", "perf-6.12 record -N -o recorded true")
     print(f"\nRecording `true`: {ours * 1000:.0f} ms, perf {theirs * 1000:.0f} ms.")
-    table("recording", "pfx, CPU ms", "perf, CPU ms", "pfx, lost", "perf, lost")
+    table("recording", "pfx, CPU ms", "perf, CPU ms", "pfx, lost", "perf, lost", "pfx, MB",
+          "perf, MB")
     for name, events, workload in (
         ("trace", "-e 'raw_syscalls:*,syscalls:sys_enter_read,kmem:kmalloc,sched:sched_switch'",
          "sh -c 'dd if=/dev/zero bs=64 count=100000 | cat; ls -lR /usr/include'"),
+        ("-g", "-e cpu-clock -F 5000 -g", "./workload 4"),
         ("dwarf,8192", "-e cpu-clock -F 5000 --call-graph dwarf,8192", "./workload 4"),
-        ("dwarf,32768", "-e cpu-clock -F 5000 --call-graph dwarf,32768", "./workload 4"),
         ("dwarf, each with its default", "-e cpu-clock -F 5000 --call-graph dwarf", "./workload 4"),
     ):
         turns = [[recorder_cost(recorder, events, workload)
                   for recorder in ("pfx-record", "perf-6.12 record -N")] for _ in range(5)]
         costs = [statistics.median_low(runs) for runs in zip(*turns)]
-        row(name, *(f"{used * 1000:.0f}" for used, _ in costs), *(lost for _, lost in costs))
+        used, lost, sizes = zip(*costs)
+        row(name, *(f"{seconds * 1000:.0f}" for seconds in used), *lost,
+            *(f"{size / 1e6:.1f}" for size in sizes))
+
+
+def own_time(recorder, workload):
+    """The workload's wall time, without the recorder's start and end."""
+    once(f"{recorder} time -f %e -o own {workload}")
+    remove_recordings()
+    return float(open("own").read().split()[-1])
+
+
+def slowdown():
+    """At the default rate. clang++ has deep stacks, and g++ shallow ones."""
+    ways = ("", "-g", *(f"--call-graph dwarf,{size}" for size in (8192, 32768, 65528)))
+    recorders = [f"{recorder} -e cpu-clock {way} -o recorded --"
+                 for way in ways for recorder in ("pfx-record", "perf-6.12 record -N")]
+    for compiler in filter(shutil.which, ("g++", "clang++")):
+        turns = [[own_time(recorder, f"./compile {compiler}") for recorder in ("", *recorders)]
+                 for _ in range(3)]
+        alone, *recorded = map(min, zip(*turns))
+        table(f"{compiler} is slower by", "pfx", "perf")
+        for way, *pair in zip(ways, recorded[::2], recorded[1::2]):
+            row(way or "flat", *(f"{taken / alone - 1:.1%}" for taken in pair))
+
+
+def unwinding():
+    """The command ends by reading the CPU time of each thread of its parent, the recorder."""
+    table("samples a second of one thread", "unwinding", "draining")
+    threads = "for task in /proc/$PPID/task/*; do echo ${task##*/} $PPID $(cat $task/comm " \
+        "$task/schedstat); done >threads"
+    for name, way, command in (("the C++ workload, -g", "-g", "./workload 4"),
+                               ("the C++ workload, dwarf", "--call-graph dwarf", "./workload 4"),
+                               ("g++, dwarf", "--call-graph dwarf", "./compile g++")):
+        once(f"pfx-record -e cpu-clock {way} -o recorded sh -c '{command}; {threads}'")
+        count = subprocess.check_output(["pfx-fmt", "-qG", "-F", "tid", "recorded"]).count(b"\n")
+        tasks = [line.split() for line in open("threads")]
+        busy = (sum(int(task[3]) for task in tasks if task[2] == "pfx-unwind"),
+                sum(int(task[3]) for task in tasks if task[0] == task[1]))
+        row(name, *(f"{round(count * 1e9 / nanoseconds, -3):,.0f}" for nanoseconds in busy))
+    remove_recordings()
 
 
 def dumps():
-    sizes = (8192, 16384, 24576, 32768, 65528)
-    table("stacks cut by a dump of", *sizes)
+    sizes = (8192, 16384, 32768, 49152, 65528)
+    table("stacks truncated by a dump of", *sizes)
     for name, command in (("the C++ workload", "./workload 1"), ("g++", "./compile g++"),
                           ("clang++", "./compile clang++"), ("rustc", "./compile rustc")):
         if shutil.which(name) or "workload" in name:
             notices = (start(f"pfx-record -F 300 --call-graph dwarf,{size} {command} | "
                              "pfx-symbolize --no-inline", stderr=subprocess.PIPE).stderr.read()
                        for size in sizes)
-            row(name, *((re.findall(r"([\d.]+%) .*dwarf,", notice.decode()) or ["0%"])[0]
+            row(name, *((re.findall(r"([\d.]+%) .*dump.* was full", notice.decode()) or ["0%"])[0]
                         for notice in notices))
 
 
@@ -225,7 +271,8 @@ def soak():
         row(f"{samples:,}", f"{samples // 1000:,}", f"{once(command):.1f}", memory(command))
 
 
-SECTIONS = (text, first_run, formats, report, options, scripts, folded, stages, record, dumps, soak)
+SECTIONS = (text, first_run, formats, report, options, scripts, folded, stages, record,
+            slowdown, unwinding, dumps, soak)
 for section in (*SECTIONS, huge):
     if section.__name__ in sys.argv[1:] or (not sys.argv[1:] and section in SECTIONS):
         section()

@@ -6,7 +6,7 @@
 #define TRACED_FIELDS (PERF_SAMPLE_RAW | PERF_SAMPLE_CPU)
 #define NOT_PFX                                                                                    \
 	"COMM != \"pfx-record\" && COMM != \"pfx-decode\" && COMM != \"pfx-filter\" && "           \
-	"COMM != \"pfx-symbolize\" && COMM != \"pfx-fmt\""
+	"COMM != \"pfx-symbolize\" && COMM != \"pfx-fmt\" && COMM != \"pfx-unwind\""
 
 static struct error *add_request(const struct settings *settings,
 				 const struct event_request *request, struct selectors *selectors)

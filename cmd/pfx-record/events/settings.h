@@ -12,8 +12,8 @@ struct chain_choice {
 
 enum {
 	USUAL_FREQUENCY = 4000,
-	/* See PERFORMANCE.md: perf's 8 KiB cuts most stacks of large C++ and Rust programs. */
-	USUAL_DUMP_SIZE = 32768,
+	/* The kernel's limit. See PERFORMANCE.md: large C++ and Rust programs need all of it. */
+	USUAL_DUMP_SIZE = 65528,
 	/* With frame pointers, this much of the stack shows the callers of functions without one.
 	 */
 	LEAF_DUMP_SIZE = 256,

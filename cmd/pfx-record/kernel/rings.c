@@ -1,13 +1,15 @@
 #include "rings.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "refusal.h"
 
 /* Large enough that nothing is lost if the recorder is kept waiting for about 50 ms. */
 static size_t default_size(const struct recording *recording)
 {
-	size_t size = 512 * KIB, all_rings = 256 * MIB;
+	size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
+	size_t size = 512 * KIB, all_rings = MAX(256 * MIB, memory / 128);
 
 	vec_each(selector, &recording->selectors->list) {
 		const struct perf_event_attr *attr = &selector->event.attr;

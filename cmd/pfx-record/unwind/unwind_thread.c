@@ -147,6 +147,7 @@ static void *run(void *context)
 {
 	struct unwind_thread *thread = context;
 
+	pthread_setname_np(pthread_self(), "pfx-unwind"); /* which --exclude-perf knows */
 	thread->history = history_create(thread->recording);
 	for (struct batch *batch; (batch = backlog_take(thread->backlog, QUEUE_TO_UNWIND, 0));) {
 		receive(thread, batch);
