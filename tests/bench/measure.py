@@ -242,7 +242,7 @@ def unwinding():
 
 
 def dumps():
-    sizes = (8192, 16384, 32768, 49152, 65528)
+    sizes = (8192, 16384, 32768, 65528)
     table("stacks truncated by a dump of", *sizes)
     for name, command in (("the C++ workload", "./workload 1"), ("g++", "./compile g++"),
                           ("clang++", "./compile clang++"), ("rustc", "./compile rustc")):

@@ -16,6 +16,7 @@ struct backlog {
 	size_t size; /* of the batches in all queues */
 	struct batch *spares;
 	size_t spare_count;
+	struct stack_tops stack_tops;
 };
 
 struct backlog *backlog_create(void)
@@ -65,6 +66,11 @@ bool backlog_is_full(struct backlog *backlog)
 
 	pthread_mutex_unlock(&backlog->lock);
 	return is_full;
+}
+
+struct stack_tops *backlog_stack_tops(struct backlog *backlog)
+{
+	return &backlog->stack_tops;
 }
 
 struct batch *backlog_spare(struct backlog *backlog)

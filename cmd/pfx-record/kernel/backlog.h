@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "stack_tops.h"
 
 /* Beyond this the rings are left to fill, and the kernel counts what it drops. */
 #define BACKLOG_MAX (256 * MIB)
@@ -31,6 +32,8 @@ struct backlog *backlog_create(void);
 void backlog_destroy(struct backlog *backlog);
 
 bool backlog_is_full(struct backlog *backlog);
+/* The one thing that passes the other way, from the unwinder to the drain. */
+struct stack_tops *backlog_stack_tops(struct backlog *backlog);
 
 /* An empty batch, and the place to return one that has been written. */
 struct batch *backlog_spare(struct backlog *backlog);

@@ -50,9 +50,11 @@ static void add_without_padding(void *context, struct bytes bytes)
 		return;
 	}
 	char *to = buffer_room(drainer->out, bytes.size);
+	struct stack_top *top = stack_top_of(backlog_stack_tops(drainer->backlog), raw.tid);
+	size_t size = stack_top_needed_size(top, sample_bytes(&raw.sample, PART_STACK),
+					    stack_dump_address(event, &raw));
 
-	drainer->out->size +=
-		stack_dump_copy_cut(&record, &raw, sample_bytes(&raw.sample, PART_STACK).size, to);
+	drainer->out->size += stack_dump_copy_cut(&record, &raw, size, to);
 }
 
 /*

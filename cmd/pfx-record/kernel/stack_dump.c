@@ -2,6 +2,21 @@
 
 enum { WORD = sizeof(uint64_t) };
 
+#ifdef __x86_64__
+enum { STACK_REGISTER = 7 };
+#else
+enum { STACK_REGISTER = 31 };
+#endif
+
+uint64_t stack_dump_address(const struct event *event, const struct raw_sample *raw)
+{
+	struct cursor registers = cursor_of(sample_bytes(&raw->sample, PART_USER_REGS), false);
+	uint64_t lower = event->attr.sample_regs_user & ((1ULL << STACK_REGISTER) - 1);
+
+	cursor_array(&registers, 1 /* the ABI */ + __builtin_popcountll(lower), WORD);
+	return cursor_u64(&registers);
+}
+
 /* A dump is its size, its bytes and, unless it is empty, how many of them the kernel filled in. */
 size_t stack_dump_copy_cut(const struct raw_record *record, const struct raw_sample *raw,
 			   size_t size, char *to)

@@ -11,6 +11,9 @@ static inline bool stack_dump_find(const struct event *event, const struct raw_r
 	       raw->stack_at;
 }
 
+/* The address at which its dump starts. */
+uint64_t stack_dump_address(const struct event *event, const struct raw_sample *raw);
+
 /*
  * Copies such a record with only the first `size` bytes of its dump, rounded down to whole words,
  * and returns its new size. `to` may overlap the record if it starts no later.

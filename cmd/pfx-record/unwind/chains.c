@@ -41,7 +41,7 @@ static void prepare_walk(struct chain *chain, struct rules *rules)
 		chain->abi = PERF_SAMPLE_REGS_ABI_NONE;
 }
 
-static enum truncation add_unwound_frames(struct chain *chain)
+static enum truncation add_unwound_frames(struct chain *chain, struct stack_tops *tops)
 {
 	struct stack_walk *walk = &chain->walk;
 
@@ -59,6 +59,9 @@ static enum truncation add_unwound_frames(struct chain *chain)
 			return TRUNCATED_DEPTH;
 		buffer_add_u64(chain->out, walk->address);
 	}
+	if (walk->rule->kind == RULE_ROOT && !walk->was_guessed)
+		stack_top_note(stack_top_of(tops, chain->raw.tid), walk->stack.bytes,
+			       walk->stack.address, walk->registers.values[walk->target->sp]);
 	return stack_walk_verdict(walk, chain->event->attr.sample_stack_user);
 }
 
@@ -173,7 +176,8 @@ static struct bytes between(const uint8_t *start, const uint8_t *end)
 }
 
 static void rewrite_sample(const struct selector *selector, struct rules *rules,
-			   const struct raw_record *record, struct buffer *out)
+			   struct stack_tops *tops, const struct raw_record *record,
+			   struct buffer *out)
 {
 	struct chain chain; /* too large to be zeroed for each sample */
 
@@ -197,11 +201,11 @@ static void rewrite_sample(const struct selector *selector, struct rules *rules,
 	chain.out_limit = start + RAW_RECORD_MAX - middle.size - registers.size - tail.size;
 	buffer_add_bytes(out, head);
 	buffer_add_bytes(out, chain.kernel_part);
-	uint16_t misc =
-		record->misc |
-		(selector->unwinding == UNWIND_WHOLE_STACK
-			 ? RAW_MISC_UNWOUND | raw_misc_of_truncation(add_unwound_frames(&chain))
-			 : add_frame_pointer_frames(&chain));
+	uint16_t misc = record->misc |
+			(selector->unwinding == UNWIND_WHOLE_STACK
+				 ? RAW_MISC_UNWOUND |
+					   raw_misc_of_truncation(add_unwound_frames(&chain, tops))
+				 : add_frame_pointer_frames(&chain));
 	uint64_t length = (out->size - start - head.size) / WORD;
 
 	memcpy(out->data + start + head.size - WORD, &length, WORD);
@@ -212,14 +216,14 @@ static void rewrite_sample(const struct selector *selector, struct rules *rules,
 	raw_end(out, start);
 }
 
-void chains_complete(const struct recording *recording, struct rules *rules, struct bytes records,
-		     struct buffer *out)
+void chains_complete(const struct recording *recording, struct rules *rules,
+		     struct stack_tops *tops, struct bytes records, struct buffer *out)
 {
 	for (struct raw_record record; raw_take_record(&records, &record);) {
 		const struct selector *selector = recording_unwound_selector(recording, &record);
 
 		if (selector)
-			rewrite_sample(selector, rules, &record, out);
+			rewrite_sample(selector, rules, tops, &record, out);
 		else
 			buffer_add_bytes(out, record.whole);
 	}

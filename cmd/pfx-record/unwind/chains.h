@@ -5,8 +5,10 @@
  */
 #pragma once
 
+#include "../kernel/stack_tops.h"
 #include "rules.h"
 
-/* Adds `records` to `out`. Those that are not such samples are copied as they are. */
-void chains_complete(const struct recording *recording, struct rules *rules, struct bytes records,
-		     struct buffer *out);
+/* Adds `records` to `out`. Those that are not such samples are copied as they are. It notes in
+ * `tops` where whole stacks end. */
+void chains_complete(const struct recording *recording, struct rules *rules,
+		     struct stack_tops *tops, struct bytes records, struct buffer *out);

@@ -22,6 +22,7 @@ struct waiting_batch {
 struct worker {
 	const struct recording *recording;
 	struct rules *rules;
+	struct stack_tops *tops;
 	struct bytes share;
 	struct buffer out;
 	pthread_t thread;
@@ -72,7 +73,8 @@ static void *work(void *context)
 {
 	struct worker *worker = context;
 
-	chains_complete(worker->recording, worker->rules, worker->share, &worker->out);
+	chains_complete(worker->recording, worker->rules, worker->tops, worker->share,
+			&worker->out);
 	return NULL;
 }
 
@@ -87,6 +89,7 @@ static struct buffer complete(struct unwind_thread *thread, const struct waiting
 		vec_push(&thread->workers,
 			 (struct worker){
 				 .recording = thread->recording,
+				 .tops = backlog_stack_tops(thread->backlog),
 				 .rules = rules_create(thread->history, &thread->binaries_lock) });
 	for (size_t i = 0, start = 0; i < count; i++) {
 		struct worker *worker = &thread->workers.items[i];
