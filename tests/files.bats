@@ -46,20 +46,20 @@ quietly() { "$@" 2>warnings && equal "$(<warnings)" ''; }
 	done
 }
 
+# Neither this nor AutoFDO reads compressed records, whoever wrote them.
 @test "samply imports the file, with every sample and event" {
 	needs samply && needs_recording && program chain
-	for z in '' -z; do
-		record $z -g -F 500 -e page-faults:u -o raw ./chain
-		samply import --save-only -o profile.json raw 2>messages
-		equal "$(grep -v '^cmd line: \|^event ' messages)" ''
-		"$PYTHON" - <<-END | same_as <(echo "$(columns event raw | grep -c cpu-clock) $(build_id chain) True")
-			import json
-			profile = json.load(open("profile.json"))
-			print(sum(thread["samples"]["length"] for thread in profile["threads"]),
-			      *{lib["codeId"] for lib in profile["libs"] if lib["name"] == "chain"},
-			      any("page-faults:u" in thread["stringArray"] for thread in profile["threads"]))
-		END
-	done
+	record -g -F 500 -e page-faults/period=1/u -o raw ./chain
+	samply import --save-only -o profile.json raw 2>messages
+	equal "$(grep -v '^cmd line: \|^event ' messages)" ''
+	"$PYTHON" - >imported <<-END
+		import json
+		profile = json.load(open("profile.json"))
+		print(*(sum(thread[table]["length"] for thread in profile["threads"]) for table in ("samples", "markers")),
+		      *{lib["codeId"] for lib in profile["libs"] if lib["name"] == "chain"})
+	END
+	columns event raw >events
+	equal "$(<imported)" "$(grep -c cpu-clock events) $(grep -c page-faults events) $(build_id chain)"
 }
 
 @test "AutoFDO makes a profile from the file" {
@@ -96,13 +96,22 @@ quietly() { "$@" 2>warnings && equal "$(<warnings)" ''; }
 	done
 }
 
-@test "a file that is truncated anywhere does not pass for whole" {
+# bats test_tags=promise:damage
+@test "a file that is truncated or changed anywhere does not pass for whole" {
 	needs_recording && program chain
 	record -F 200 -o raw ./chain
 	size=$(stat -c %s raw)
 	for length in 50 200 500 1000 $((size / 2)) $((size - 500)) $((size - 100)) $((size - 1)); do
 		head -c $length raw >short
 		run -1 pfx-fmt short
+	done
+	pfx-fmt raw >whole
+	for ((offset = 0; offset < size; offset += offset < 800 ? 19 : size / 30)); do
+		cp raw changed
+		printf '\%o' $(($(od -An -tu1 -j$offset -N1 raw) ^ 4)) | xargs -0 printf |
+			dd of=changed bs=1 seek=$offset conv=notrunc status=none
+		run -1 cmp -s raw changed
+		! pfx-fmt changed >text 2>/dev/null || cmp whole text
 	done
 	equal "$(count <(cat raw))" "$(count raw)"
 }
