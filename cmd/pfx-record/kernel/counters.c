@@ -8,6 +8,7 @@
 
 #include "aliases.h"
 #include "attach.h"
+#include "closing.h"
 #include "cpus.h"
 #include "hotplug.h"
 #include "opener.h"
@@ -318,6 +319,8 @@ void counters_close(struct counters *counters)
 	if (!counters)
 		return;
 	hotplug_destroy(counters->hotplug);
+	AUTO_CLOSE int last = defer_closing(&counters->list, counters->recording.selectors);
+
 	vec_each(counter, &counters->list)
 		close_descriptor(&counter->fd);
 	opener_destroy(counters->opener);

@@ -1,0 +1,33 @@
+#include "closing.h"
+
+#include <linux/io_uring.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Other tracepoints may be probes or belong to modules, and could not be removed right away. */
+static bool is_of_system_calls(const struct event *event)
+{
+	return event->trace_system && (!strcmp(event->trace_system, "raw_syscalls") ||
+				       !strcmp(event->trace_system, "syscalls"));
+}
+
+int defer_closing(const counter_vec *counters, const struct selectors *selectors)
+{
+	AUTO_VEC VEC(int) descriptors = {};
+
+	/* A BPF program filters its tracepoint for every recorder, so it must go at once. */
+	if (selectors->sources.count)
+		return -1;
+	vec_each(counter, counters)
+		if (counter->fd >= 0 &&
+		    is_of_system_calls(&selectors->list.items[counter->instance.selector].event))
+			vec_push(&descriptors, counter->fd);
+	if (!descriptors.count)
+		return -1;
+	int ring = (int)syscall(__NR_io_uring_setup, 1, &(struct io_uring_params){});
+
+	if (ring >= 0)
+		syscall(__NR_io_uring_register, ring, IORING_REGISTER_FILES, descriptors.items,
+			descriptors.count);
+	return ring;
+}
