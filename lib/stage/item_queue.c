@@ -21,6 +21,16 @@ static void pack_text(struct buffer *out, const char *text)
 	pack_bytes(out, bytes_of(text, text ? strlen(text) + 1 : 0));
 }
 
+/* Enough for a packed sample, so that a queue of one needs a single allocation. */
+static size_t room_for(const struct sample *sample)
+{
+	size_t size = UNIT + SAMPLE_HEAD_SIZE;
+
+	sample_each_part(part, sample, ALL_PARTS)
+		size += 2 * (size_t)UNIT + sample->parts[part].size;
+	return size;
+}
+
 void item_queue_push(struct item_queue *queue, const struct item *item)
 {
 	struct buffer *out = &queue->packed;
@@ -29,6 +39,8 @@ void item_queue_push(struct item_queue *queue, const struct item *item)
 		buffer_drop(out, queue->start);
 		queue->start = 0;
 	}
+	if (!out->capacity && item->kind == ITEM_SAMPLE)
+		buffer_room(out, room_for(item->sample));
 	buffer_add_u32(out, item->kind);
 	if (LIKELY(item->kind == ITEM_SAMPLE)) {
 		buffer_add(out, item->sample, SAMPLE_HEAD_SIZE);

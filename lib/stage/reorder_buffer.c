@@ -8,9 +8,8 @@
 struct held_sample {
 	TAILQ_ENTRY(held_sample) link;
 	struct item_queue copy; /* of the sample alone; empty if it was finished without one */
-	uint64_t time;
-	uint64_t place; /* its turn comes when this many items have left the queue */
-	uint64_t round; /* the buffer's round when it was held */
+	uint64_t place;		/* its turn comes when this many items have left the queue */
+	uint64_t round;		/* the buffer's round when it was held */
 	bool is_finished, is_overdue;
 	bool is_parked; /* its ids are those of the buffer's own catalog */
 };
@@ -34,7 +33,6 @@ struct reorder_buffer {
 
 	/* A new round starts when the input is idle and the last has lasted limits.patience. */
 	uint64_t round, round_start;
-	uint64_t watermark_due, watermark_passed;
 };
 
 struct reorder_buffer *reorder_buffer_create(struct catalog *catalog, struct reorder_limits limits,
@@ -129,9 +127,7 @@ struct held_sample *reorder_buffer_hold(struct reorder_buffer *buffer, struct sa
 {
 	struct held_sample *held = xcalloc(1, sizeof(*held));
 
-	*held = (struct held_sample){ .time = sample->time,
-				      .place = buffer->pushed,
-				      .round = buffer->round };
+	*held = (struct held_sample){ .place = buffer->pushed, .round = buffer->round };
 	TAILQ_INSERT_TAIL(&buffer->in_place, held, link);
 	buffer->held_bytes += size_of(held);
 	store(buffer, held, sample);
@@ -147,43 +143,23 @@ void reorder_buffer_read(struct reorder_buffer *buffer, struct held_sample *held
 		*sample = copy.sample;
 }
 
-static struct error *pass_watermark(struct reorder_buffer *buffer)
-{
-	uint64_t time = buffer->watermark_due;
-
-	for (struct held_sample *held = TAILQ_FIRST(&buffer->overdue); held;
-	     held = TAILQ_NEXT(held, link))
-		time = MIN(time, held->time);
-	if (time <= buffer->watermark_passed)
-		return NULL;
-	buffer->watermark_passed = time;
-	return stage_pass(buffer->next, &(struct item){ .kind = ITEM_WATERMARK, .time = time });
-}
-
-static struct error *pass_now(struct reorder_buffer *buffer, struct item *item)
-{
-	if (LIKELY(item->kind != ITEM_WATERMARK))
-		return stage_pass(buffer->next, item);
-	buffer->watermark_due = item->time;
-	return pass_watermark(buffer);
-}
-
 static struct error *pass_queued(struct reorder_buffer *buffer, uint64_t until)
 {
 	for (struct queued_item queued;
 	     buffer->popped < until && item_queue_pop(&buffer->queue, &queued);) {
 		if (buffer->popped++ < buffer->parked_until)
 			catalog_copier_translate(&buffer->unparker, &queued.item);
-		TRY(pass_now(buffer, &queued.item));
+		TRY(stage_pass(buffer->next, &queued.item));
 	}
 	return NULL;
 }
 
-static struct error *pass_finished(struct reorder_buffer *buffer, struct held_sample *held)
+/* The sample may be NULL. */
+static struct error *pass_in_place_of(struct reorder_buffer *buffer, struct held_sample *held,
+				      struct sample *sample)
 {
-	struct queued_item copy;
-	struct error *error =
-		unpark(buffer, held, &copy) ? stage_pass(buffer->next, &copy.item) : NULL;
+	struct item item = { .kind = ITEM_SAMPLE, .sample = sample };
+	struct error *error = sample ? stage_pass(buffer->next, &item) : NULL;
 
 	unlink_held(buffer, held);
 	destroy_held(held);
@@ -199,7 +175,11 @@ static struct error *advance(struct reorder_buffer *buffer, uint64_t round)
 		size_t waiting = item_queue_bytes(&buffer->queue) + buffer->held_bytes;
 
 		if (first->is_finished) {
-			TRY(pass_finished(buffer, first));
+			struct queued_item copy;
+
+			TRY(pass_in_place_of(buffer, first,
+					     unpark(buffer, first, &copy) ? copy.item.sample
+									  : NULL));
 		} else if (first->round < round || waiting > buffer->limits.bytes) {
 			unlink_held(buffer, first);
 			first->is_overdue = true;
@@ -214,9 +194,14 @@ static struct error *advance(struct reorder_buffer *buffer, uint64_t round)
 struct error *reorder_buffer_finish(struct reorder_buffer *buffer, struct held_sample *held,
 				    struct sample *sample)
 {
-	store(buffer, held, sample);
-	held->is_finished = true;
-	return held->is_overdue ? pass_finished(buffer, held) : advance(buffer, 0);
+	if (held->is_overdue ||
+	    (held == TAILQ_FIRST(&buffer->in_place) && held->place == buffer->popped)) {
+		TRY(pass_in_place_of(buffer, held, sample));
+	} else {
+		store(buffer, held, sample);
+		held->is_finished = true;
+	}
+	return advance(buffer, 0);
 }
 
 /* `copiers` lead to the new parking catalog: from the live one, and from the old parking one. */
@@ -269,7 +254,7 @@ static struct error *catch_up_while_idle(struct reorder_buffer *buffer)
 		buffer->round++;
 		TRY(advance(buffer, buffer->limits.patience ? buffer->round - 1 : buffer->round));
 	}
-	return pass_watermark(buffer);
+	return NULL;
 }
 
 struct error *reorder_buffer_pass(struct reorder_buffer *buffer, struct item *item)
@@ -280,7 +265,7 @@ struct error *reorder_buffer_pass(struct reorder_buffer *buffer, struct item *it
 	case ITEM_TEXT:
 	case ITEM_WATERMARK:
 		if (TAILQ_EMPTY(&buffer->in_place))
-			return pass_now(buffer, item);
+			return stage_pass(buffer->next, item);
 		item_queue_push(&buffer->queue, item);
 		buffer->pushed++;
 		return advance(buffer, 0);

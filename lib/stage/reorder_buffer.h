@@ -11,8 +11,8 @@
  * that came after it wait until it is finished, so time order is preserved.
  *
  * A sample that keeps the others waiting for too long becomes overdue. The others then go ahead,
- * and it comes out of order when it is finished. Watermarks stay true even so, because none is
- * passed on that is later than an overdue sample.
+ * and it comes out of order when it is finished. It may then be earlier than a watermark. Those go
+ * ahead too, or a sample that is never finished would stop the clock of every later stage.
  */
 #pragma once
 

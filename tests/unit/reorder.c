@@ -19,6 +19,7 @@ struct run {
 	}) open;
 
 	bool is_due[STEPS]; /* it has been passed or finished, and has not come out yet */
+	bool was_held[STEPS];
 	uint64_t latest, watermark, late;
 	bool has_ended;
 };
@@ -121,9 +122,11 @@ static struct error *receive(void *state, struct item *item)
 		check_thread(&run->catalog, item->sideband->thread, number);
 		CHECK(is_name(item->sideband->name, "name", number));
 	}
-	CHECK(run->is_due[number] && number >= run->watermark);
+	bool is_late = number < MAX(run->latest, run->watermark);
+
+	CHECK(run->is_due[number] && (!is_late || run->was_held[number]));
 	run->is_due[number] = false;
-	run->late += number < run->latest;
+	run->late += is_late;
 	run->latest = MAX(run->latest, number);
 	return NULL;
 }
@@ -151,6 +154,7 @@ static void send_sample(struct run *run, uint64_t number, bool is_held)
 	sample_set_ids(&sample, PART_WAKER, &waker, 1);
 	sample_set(&sample, PART_PAYLOAD, bytes_of("payload", number % 8));
 	run->is_due[number] = !is_held;
+	run->was_held[number] = is_held;
 	if (is_held)
 		vec_push(&run->open,
 			 (struct call){ .held = reorder_buffer_hold(run->buffer, &sample),
@@ -229,7 +233,7 @@ static uint64_t run_with(struct reorder_limits limits, bool finishes_all)
 		finish_one(&run);
 	pass(&run, (struct item){ .kind = finishes_all ? ITEM_IDLE : ITEM_END });
 	check_nothing_waits(&run);
-	CHECK(finishes_all ? run.watermark == STEPS : run.has_ended);
+	CHECK(run.watermark == STEPS && (finishes_all || run.has_ended));
 	reorder_buffer_destroy(run.buffer);
 	vec_release(&run.open);
 	catalog_release(&run.catalog);
