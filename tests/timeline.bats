@@ -101,10 +101,17 @@ point_format() {
 	pfx-fmt --every 5 -o %S.json stream
 	equal "$(pick "$samples" <46.json)" 0,0
 	equal "$(pick '[[it["meta"]["startTime"]]]' <46.json)" 1000000009000
-	head -c -20 stream >cut
-	refuses 1 truncated pfx-fmt -o cut.json cut
+	head -c -20 stream >damaged
+	refuses 1 truncated pfx-fmt -o cut.json damaged
 	equal "$(pick "$samples" <cut.json)" '0,2 500,1 1250,3'
 	equal "$(tool make_stream </dev/null | pfx-fmt -q --format firefox | pick '[[len(it["threads"])]]')" 0
 	refuses 2 'firefox has no use for --weight' pfx-fmt --format firefox --weight count stream
 	refuses 1 'No space left' pfx-fmt --format firefox -o /dev/full stream
+}
+
+# bats test_tags=check
+@test "perf's sums of waits, which have no times, do not stretch the timeline" {
+	printf '%s\n' '1 cpu-clock app 1000 main' '18446744070 offcpu-time app 5000 main;wait' | tool make_stream >stream
+	refuses 0 'the timeline leaves them out' pfx-fmt -o profile.json stream
+	equal "$(pick '[[it["meta"]["profilingEndTime"], it["threads"][0]["markers"]["length"]]]' <profile.json)" 1,0
 }

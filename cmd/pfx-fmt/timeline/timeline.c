@@ -19,6 +19,7 @@ struct timeline {
 	uint32_t main_event; /* that gives the ticks, or 0 */
 	VEC(struct role) roles;
 	struct trace_text *trace;
+	bool has_noticed_sums;
 
 	struct map tracks_by_task;  /* an index plus one, by host, pid and tid */
 	u32_table tracks_by_thread; /* the same by the catalog's id */
@@ -122,6 +123,15 @@ static bool is_wait(enum marker_kind kind)
 	return kind == MARKER_BLOCKED || kind == MARKER_PREEMPTED;
 }
 
+/* perf records only some of the waits, which would not add up to a thread's life. */
+static bool has_all_waits(const struct catalog *catalog)
+{
+	for (uint32_t id = 1; id < catalog_event_end(catalog); id++)
+		if (event_thread_state(catalog_event(catalog, id)) == THREAD_PREEMPTED)
+			return true;
+	return false;
+}
+
 static uint32_t add_name(struct timeline *timeline, const char *name)
 {
 	return strings_add(&timeline->contents.names, bytes_of_string(name));
@@ -136,7 +146,8 @@ static NEVER_INLINE void learn_role(struct timeline *timeline, uint32_t id)
 	if (!timeline->main_event)
 		choose_main_event(timeline);
 	if (is_wait(role.kind))
-		role.gives_ticks = timeline->contents.unit == TICKS_OF_NANOSECONDS;
+		role.gives_ticks =
+			timeline->contents.unit == TICKS_OF_NANOSECONDS && has_all_waits(catalog);
 	else if (timeline->main_event)
 		role.gives_ticks =
 			id == timeline->main_event ||
@@ -190,8 +201,9 @@ static uint32_t add_stack(struct timeline *timeline, const struct sample *sample
 		struct stack_node node = { .caller = stack,
 					   .frame = frames.items[frames.count - 1 - depth] };
 		uint32_t *last = vec_slot(&timeline->last_path, depth);
+		const struct stack_node *known = &timeline->contents.stacks.items[*last];
 
-		if (memcmp(&timeline->contents.stacks.items[*last], &node, sizeof(node)))
+		if (known->caller != node.caller || known->frame != node.frame)
 			*last = add_node(timeline, node);
 		stack = *last;
 	}
@@ -219,7 +231,8 @@ static void add_wait_ticks(const struct timeline *timeline, struct track *track,
 /* A long wait is recorded in slices, which are put together again. */
 static void add_wait_marker(struct track *track, const struct marker *wait)
 {
-	struct marker *last = track->last_wait ? &track->markers.items[track->last_wait - 1] : NULL;
+	struct marker *last =
+		track->last_wait ? vec_slot(&track->markers, track->last_wait - 1) : NULL;
 
 	if (last && last->end == wait->start && last->kind == wait->kind &&
 	    last->stack == wait->stack) {
@@ -241,6 +254,20 @@ static void add_marker(struct timeline *timeline, struct track *track, const str
 	vec_push(&track->markers, marker);
 }
 
+/* `perf record --off-cpu` ends with a sum for each stack, under a time that is centuries away. */
+static bool is_sum_of_waits(struct timeline *timeline, const struct sample *sample)
+{
+	if (sample->time < UINT64_MAX << 32)
+		return false;
+	if (!timeline->has_noticed_sums)
+		report_notice(
+			&timeline->printer->tool->report,
+			"perf's sums of waits have no times, so the timeline leaves them out: "
+			"see --format report");
+	timeline->has_noticed_sums = true;
+	return true;
+}
+
 void timeline_add(struct timeline *timeline, const struct sample *sample)
 {
 	struct timeline_contents *contents = &timeline->contents;
@@ -252,6 +279,8 @@ void timeline_add(struct timeline *timeline, const struct sample *sample)
 
 	if (UNLIKELY(!role->is_known))
 		learn_role(timeline, sample->event);
+	if (is_wait(role->kind) && is_sum_of_waits(timeline, sample))
+		return;
 	struct marker marker = { .start = sample->time,
 				 .end = sample->time,
 				 .name = role->name,

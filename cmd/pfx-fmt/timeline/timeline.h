@@ -2,7 +2,7 @@
  * Samples, kept one by one for a viewer with a time axis. Each thread has a track of *ticks*, which
  * make up its call tree, and of *markers*, which are things that happened. A call tree has one
  * unit, so only one event gives ticks: the first clock or count of cycles, or else the first event
- * that is no tracepoint. Waits are markers, and beside a clock they are ticks too.
+ * that is no tracepoint. Waits are markers, and in a wall-clock profile they are ticks too.
  *
  * A tick takes 24 bytes, and a marker 32 and its text. Stacks are nodes of a tree that all share.
  */
