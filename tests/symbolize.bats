@@ -65,9 +65,11 @@ split_debug() {
 	all_match '^.vdso.*leaf' "$CHAIN;.*clock_gettime" <out
 	for flags in -Wl,-z,lazy -Wl,-z,now '-fcf-protection -Wl,-z,ibtplt' -static; do
 		# shellcheck disable=SC2086
-		program chain -fno-builtin $flags
-		record -F 20000 ./chain plt
-		chains raw | all_match 'leaf;.*@plt$' "$CHAIN;strlen@plt"
+		program chain -fno-builtin -no-pie $flags
+		# A timer hardly ever interrupts a PLT entry, so a breakpoint samples the one that leaf calls first.
+		entry=$(objdump --disassemble=leaf --no-show-raw-insn chain | awk '$2 == "call" && !calls++ { print $3 }')
+		pfx-record -q -e "mem:0x$entry:x" -c 1000 --call-graph dwarf ./chain plt >raw
+		chains raw | all_match . "$CHAIN;strlen@plt"
 	done
 }
 
