@@ -14,12 +14,13 @@ struct filter_stage {
 	struct source *source;
 	struct stream_output *stream; /* which has to be closed if a filter calls exit() */
 	struct stage next;
-	struct durations *durations; /* or NULL */
-	struct lookup lookup;
+	struct durations *durations;	/* or NULL */
+	struct stage after_early_hooks; /* the selection, if any, and then take_selected() */
 	struct services services;
 	struct capture *capture; /* if there are filters */
 	VEC(struct plugin *) hooked[HOOKS];
 	struct error *error; /* the first */
+	bool is_in_sample;   /* finish_sample() is still to be called for it */
 	bool has_kept, has_printed;
 	uint64_t dropped, first_time, last_time; /* of samples, until one is kept */
 };
@@ -79,7 +80,7 @@ static NEVER_INLINE struct error *check_threads(struct filter_stage *stage)
 /* Calls come late, and a dump would be unwound with the mappings of a later time. */
 static struct error *check_unwinding(const struct filter_stage *stage, uint32_t id)
 {
-	const struct event *event = catalog_event(&stage->source->machine.catalog, id);
+	const struct event *event = catalog_event(stage->services.catalog, id);
 
 	if (!stage->durations || !stage->options->plugins.count ||
 	    !event_samples(event, PERF_SAMPLE_STACK_USER))
@@ -92,18 +93,48 @@ static NEVER_INLINE struct error *take_other(struct filter_stage *stage, struct 
 {
 	if (item->kind == ITEM_EVENT)
 		TRY(check_unwinding(stage, item->id));
-	TRY(selection_take(&stage->options->selection, &stage->source->machine.catalog, item));
 	if (item->kind == ITEM_IDLE)
 		TRY(put_all_text(stage));
-	return item->kind == ITEM_SIDEBAND &&
-			       !selection_picks_sideband(&stage->options->selection, item->sideband)
-		       ? NULL
-		       : stage_pass(stage->next, item);
+	return stage_pass(stage->after_early_hooks, item);
 }
 
 static inline void show(struct filter_stage *stage, const struct sample *sample)
 {
-	services_show(&stage->services, lookup_callers(&stage->lookup, sample));
+	services_show(&stage->services, lookup_callers(stage->services.lookup, sample));
+}
+
+/* Passes on what the hooks printed about a sample, and then the sample if it is kept. */
+static ALWAYS_INLINE struct error *finish_sample(struct filter_stage *stage, struct item *item,
+						 bool is_kept)
+{
+	stage->is_in_sample = false;
+	if (stage->capture)
+		TRY(put_text(stage, capture_take_after_sample(stage->capture)));
+	stage->has_kept |= is_kept;
+	if (UNLIKELY(!stage->has_kept)) {
+		stage->last_time = item->sample->time;
+		stage->first_time = stage->dropped++ ? stage->first_time : stage->last_time;
+	}
+	return is_kept ? stage_pass(stage->next, item) : NULL;
+}
+
+static ALWAYS_INLINE struct error *run_late_hooks(struct filter_stage *stage, struct item *item)
+{
+	bool is_kept = true;
+
+	if (stage->hooked[HOOK_LATE].count && !stage->hooked[HOOK_EARLY].count)
+		show(stage, item->sample);
+	TRY(run_hooks(stage, HOOK_LATE, &is_kept));
+	return finish_sample(stage, item, is_kept);
+}
+
+/* The stage after the selection. */
+static struct error *take_selected(void *context, struct item *item)
+{
+	struct filter_stage *stage = context;
+
+	return item->kind == ITEM_SAMPLE ? run_late_hooks(stage, item)
+					 : stage_pass(stage->next, item);
 }
 
 /* ITEM_END is left to close_stream(), because a filter may still print when it stops. */
@@ -117,20 +148,12 @@ static inline struct error *take(void *context, struct item *item)
 	if (stage->hooked[HOOK_EARLY].count)
 		show(stage, item->sample);
 	TRY(run_hooks(stage, HOOK_EARLY, &is_kept));
-	is_kept = is_kept &&
-		  (!stage->services.selects ||
-		   selection_picks(&stage->options->selection, &stage->lookup, item->sample));
-	if (is_kept && stage->hooked[HOOK_LATE].count && !stage->hooked[HOOK_EARLY].count)
-		show(stage, item->sample);
-	TRY(run_hooks(stage, HOOK_LATE, &is_kept));
-	if (stage->capture)
-		TRY(put_text(stage, capture_take_after_sample(stage->capture)));
-	stage->has_kept |= is_kept;
-	if (UNLIKELY(!stage->has_kept)) {
-		stage->last_time = item->sample->time;
-		stage->first_time = stage->dropped++ ? stage->first_time : stage->last_time;
-	}
-	return is_kept ? stage_pass(stage->next, item) : NULL;
+	if (is_kept && !stage->services.selection)
+		return run_late_hooks(stage, item);
+	stage->is_in_sample = true;
+	if (is_kept)
+		TRY(stage_pass(stage->after_early_hooks, item));
+	return stage->is_in_sample ? finish_sample(stage, item, false) : NULL;
 }
 
 static void pump(void *context)
@@ -169,7 +192,8 @@ static void report_empty_selection(const struct filter_stage *stage)
 {
 	struct report *report = &stage->tool->report;
 
-	if (stage->has_kept || !stage->dropped || (stage->has_printed && !stage->services.selects))
+	if (stage->has_kept || !stage->dropped ||
+	    (stage->has_printed && !stage->services.selection))
 		return;
 	if (stage->options->selection.times.count && stage->last_time != NO_TIME)
 		report_notice(report, "kept none of %lu samples, whose times are from %.6f to %.6f",
@@ -234,28 +258,36 @@ struct error *filter_stage_run(struct tool *tool, struct filter_stage_options *o
 			       struct source *source, struct stage next,
 			       struct stream_output *stream)
 {
+	struct machine *machine = &source->machine;
+	struct lookup *lookup = lookup_create(machine, &options->search, &tool->report);
 	struct filter_stage stage = {
 		.tool = tool,
 		.options = options,
 		.source = source,
 		.stream = stream,
 		.next = next,
-		.services = { .lookup = &stage.lookup,
-			      .selection = &options->selection,
-			      .selects = !selection_is_empty(&options->selection) },
+		.after_early_hooks = { .take = take_selected, .state = &stage },
+		.services = { .catalog = &machine->catalog,
+			      .report = &tool->report,
+			      .lookup = lookup },
 	};
 
-	lookup_init(&stage.lookup, &source->machine, &options->search, &tool->report);
+	if (!selection_options_are_empty(&options->selection)) {
+		stage.services.selection = selection_create(&options->selection, &machine->catalog,
+							    lookup, stage.after_early_hooks);
+		stage.after_early_hooks = selection_stage(stage.services.selection);
+	}
 	stage.error = start_filters(&stage) ?: pump_guarded(&stage);
 	durations_destroy(stage.durations);
-	lookup_release(&stage.lookup);
+	lookup_destroy(lookup);
 	vec_each(plugin, &options->plugins)
 		stage.error = error_first(stage.error, plugin_unload(plugin));
 	stage.error = error_first(stage.error, put_all_text(&stage));
-	if (!stage.error) {
-		selection_report(&options->selection, &tool->report);
+	if (!stage.error && stage.services.selection)
+		selection_report(stage.services.selection, &tool->report);
+	if (!stage.error)
 		report_empty_selection(&stage);
-	}
+	selection_destroy(stage.services.selection);
 	services_release(&stage.services);
 	for (enum hook hook = 0; hook < HOOKS; hook++)
 		vec_release(&stage.hooked[hook]);

@@ -9,7 +9,7 @@
 struct filter_stage_options {
 	struct duration_options durations; /* for a stage that comes before this one */
 	VEC(struct plugin) plugins;
-	struct selection selection;
+	struct selection_options selection;
 	struct search_options search;
 };
 

@@ -22,7 +22,7 @@ static void arguments_release(struct arguments *arguments)
 	vec_each(plugin, &arguments->stage.plugins)
 		vec_release(&plugin->arguments);
 	vec_release(&arguments->stage.plugins);
-	selection_release(&arguments->stage.selection);
+	selection_options_release(&arguments->stage.selection);
 	search_options_release(&arguments->stage.search);
 }
 
@@ -45,7 +45,7 @@ static struct error *add_argument(void *target, const char *value)
 static struct error *parse(struct tool *tool, struct arguments *arguments, int argc, char **argv)
 {
 	struct filter_stage_options *stage = &arguments->stage;
-	struct selection *selection = &stage->selection;
+	struct selection_options *selection = &stage->selection;
 	const struct option_def options[] = {
 		OPTION_HEADING("Filters"),
 		OPTION_CALL(0, "dlfilter", "FILTER.so", add_filter, stage,

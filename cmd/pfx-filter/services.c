@@ -16,7 +16,7 @@ void services_release(struct services *services)
 
 static const struct catalog *catalog_of(const struct services *services)
 {
-	return &services->lookup->machine->catalog;
+	return services->catalog;
 }
 
 /* Filters cast these to structures, so they get aligned copies. */
@@ -156,9 +156,7 @@ static const struct perf_dlfilter_al *resolve_ip(void *context)
 	    (!place->size || is_generated(catalog, sample->location)))
 		describe(services, sample->location, place);
 	place->comm = catalog_string(catalog, sample_thread(catalog, sample)->name);
-	place->filtered = services->selects
-				  ? selection_misses(services->selection, services->lookup, sample)
-				  : 0;
+	place->filtered = services->selection ? selection_misses(services->selection, sample) : 0;
 	return services->ip_place = place;
 }
 
@@ -223,7 +221,7 @@ static size_t x86_instruction_size(struct services *services, struct bytes code,
 #else
 	if (!services->has_told_of_zydis)
 		report_notice(
-			services->lookup->report,
+			services->report,
 			"insn() gives a filter no x86 instructions, as this pfx was built without them: "
 			"build it again with libZydis 4.0 or later");
 	services->has_told_of_zydis = true;

@@ -1,13 +1,16 @@
 /* What the host offers a filter: the sample in perf's layout, and the functions of its table. */
 #pragma once
 
+#include "machine/id_table.h"
 #include "plugin.h"
-#include "selection.h"
+#include "select/selection.h"
 
+/* The fields are public because the filter stage uses some of them for every sample. */
 struct services {
+	const struct catalog *catalog;
+	struct report *report;
 	struct lookup *lookup;
-	struct selection *selection;
-	bool selects; /* it is not empty */
+	struct selection *selection; /* NULL if there is none */
 
 	bool is_in_hook; /* the functions answer only then */
 	const struct sample *sample;

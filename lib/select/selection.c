@@ -1,14 +1,34 @@
-#include "selection.h"
+#include "select/selection.h"
 
 #include <fnmatch.h>
 
 #include "base/cpu_list.h"
 #include "base/symbol_name.h"
 #include "base/text.h"
+#include "event/expression.h"
+#include "machine/id_table.h"
+
+struct chosen_event {
+	bool is_whole; /* picked without a filter */
+	struct tracepoint *tracepoint;
+	VEC(struct expression *) expressions;
+};
+
+struct selection {
+	struct selection_options options; /* a shallow copy */
+	const struct catalog *catalog;
+	struct lookup *lookup;
+	struct stage next;
+
+	VEC(bool) has_matched;		 /* for each of the choices */
+	VEC(struct chosen_event) events; /* by id */
+	/* By id: 0, or 1 plus what selection_misses() found. */
+	ID_TABLE(uint8_t) threads, locations;
+};
 
 struct error *selection_add_times(void *target, const char *value)
 {
-	struct selection *selection = target;
+	struct selection_options *options = target;
 	AUTO_FREE char *copy = xstrdup(value);
 
 	if (strchr(value, '%'))
@@ -24,28 +44,64 @@ struct error *selection_add_times(void *target, const char *value)
 			return error_usage(
 				"'%s' is not START,STOP in seconds, such as 12.5,13 or 12.5,",
 				value);
-		vec_push(&selection->times, range);
+		vec_push(&options->times, range);
 	}
 	return NULL;
 }
 
 struct error *selection_add_events(void *target, const char *value)
 {
-	vec_push(&((struct selection *)target)->choices, (struct event_choice){ .globs = value });
+	vec_push(&((struct selection_options *)target)->choices,
+		 (struct event_choice){ .globs = value });
 	return NULL;
 }
 
 struct error *selection_add_filter(void *target, const char *value)
 {
-	struct selection *selection = target;
+	struct selection_options *options = target;
 
-	if (!selection->choices.count)
+	if (!options->choices.count)
 		return error_usage("it goes after the -e that it is for");
-	struct event_choice *choice = &vec_last(&selection->choices);
+	struct event_choice *choice = &vec_last(&options->choices);
 	AUTO_FREE char *earlier = choice->filter;
 
 	choice->filter = earlier ? xasprintf("(%s) && (%s)", earlier, value) : xstrdup(value);
 	return NULL;
+}
+
+void selection_options_release(struct selection_options *options)
+{
+	string_vec_release(&options->comms);
+	string_vec_release(&options->modules);
+	string_vec_release(&options->symbols);
+	vec_each(choice, &options->choices)
+		free(choice->filter);
+	vec_release(&options->pids);
+	vec_release(&options->tids);
+	vec_release(&options->cpus);
+	vec_release(&options->times);
+	vec_release(&options->choices);
+}
+
+bool selection_options_are_empty(const struct selection_options *options)
+{
+	return !(options->comms.count | options->modules.count | options->symbols.count |
+		 options->pids.count | options->tids.count | options->cpus.count |
+		 options->times.count | options->choices.count);
+}
+
+struct selection *selection_create(const struct selection_options *options,
+				   const struct catalog *catalog, struct lookup *lookup,
+				   struct stage next)
+{
+	struct selection *selection = xcalloc(1, sizeof(*selection));
+
+	*selection = (struct selection){
+		.options = *options, .catalog = catalog, .lookup = lookup, .next = next
+	};
+	while (selection->has_matched.count < options->choices.count)
+		vec_push(&selection->has_matched, false);
+	return selection;
 }
 
 static void forget_event(struct chosen_event *chosen)
@@ -57,23 +113,17 @@ static void forget_event(struct chosen_event *chosen)
 	*chosen = (struct chosen_event){};
 }
 
-void selection_release(struct selection *selection)
+void selection_destroy(struct selection *selection)
 {
-	string_vec_release(&selection->comms);
-	string_vec_release(&selection->modules);
-	string_vec_release(&selection->symbols);
-	vec_each(choice, &selection->choices)
-		free(choice->filter);
+	if (!selection)
+		return;
 	vec_each(chosen, &selection->events)
 		forget_event(chosen);
-	vec_release(&selection->pids);
-	vec_release(&selection->tids);
-	vec_release(&selection->cpus);
-	vec_release(&selection->times);
-	vec_release(&selection->choices);
 	vec_release(&selection->events);
+	vec_release(&selection->has_matched);
 	id_table_release(&selection->threads);
 	id_table_release(&selection->locations);
+	free(selection);
 }
 
 /* "cycles" also picks "cycles:u" and "cycles/period=9/". */
@@ -99,10 +149,10 @@ static struct error *choose_event(struct selection *selection, const struct cata
 	forget_event(chosen);
 	if (event_is_software(event, PERF_COUNT_SW_DUMMY))
 		return NULL;
-	vec_each(choice, &selection->choices) {
+	vec_each(choice, &selection->options.choices) {
 		if (!matches_name(choice->globs, event))
 			continue;
-		choice->has_matched = true;
+		selection->has_matched.items[choice - selection->options.choices.items] = true;
 		chosen->is_whole |= !choice->filter;
 		if (!choice->filter)
 			continue;
@@ -114,26 +164,20 @@ static struct error *choose_event(struct selection *selection, const struct cata
 						    vec_add(&chosen->expressions)),
 				  "--filter for %s", event->name));
 	}
-	if (selection->cpus.count && !event_samples(event, PERF_SAMPLE_CPU) &&
-	    (!selection->choices.count || chosen->is_whole))
+	if (selection->options.cpus.count && !event_samples(event, PERF_SAMPLE_CPU) &&
+	    (!selection->options.choices.count || chosen->is_whole))
 		return error_new(
 			"-C: the samples of %s have no CPU number: record with --sample-cpu",
 			event->name);
 	return NULL;
 }
 
-struct error *selection_take(struct selection *selection, const struct catalog *catalog,
-			     const struct item *item)
-{
-	return item->kind == ITEM_EVENT ? choose_event(selection, catalog, item->id) : NULL;
-}
-
 void selection_report(const struct selection *selection, struct report *report)
 {
-	vec_each(choice, &selection->choices)
-		if (!choice->has_matched)
+	for (size_t i = 0; i < selection->has_matched.count; i++)
+		if (!selection->has_matched.items[i])
 			report_notice(report, "-e '%s' matched no event: see pfx-decode --evlist",
-				      choice->globs);
+				      selection->options.choices.items[i].globs);
 }
 
 static bool has_text(const string_vec *list, const char *text)
@@ -155,18 +199,18 @@ static bool allows_id(const u32_vec *ids, int32_t id)
 static bool allows_thread(const struct selection *selection, const struct catalog *catalog,
 			  const struct thread *thread)
 {
-	return allows_id(&selection->pids, thread->pid) &&
-	       allows_id(&selection->tids, thread->tid) &&
-	       (!selection->comms.count ||
-		has_text(&selection->comms, catalog_string(catalog, thread->name)));
+	return allows_id(&selection->options.pids, thread->pid) &&
+	       allows_id(&selection->options.tids, thread->tid) &&
+	       (!selection->options.comms.count ||
+		has_text(&selection->options.comms, catalog_string(catalog, thread->name)));
 }
 
 static bool has_module(const struct selection *selection, const struct module *module)
 {
 	AUTO_FREE char *short_name = module ? module_short_name(module) : NULL;
 
-	return module && (has_text(&selection->modules, module->name) ||
-			  has_text(&selection->modules, short_name));
+	return module && (has_text(&selection->options.modules, module->name) ||
+			  has_text(&selection->options.modules, short_name));
 }
 
 /* A symbol is picked by its name, by its address, or by that of the sample. */
@@ -176,7 +220,7 @@ static bool has_symbol(const struct selection *selection, const struct catalog *
 	const struct symbol *symbol = site_symbol(catalog, site);
 	uint64_t number;
 
-	vec_each(word, &selection->symbols) {
+	vec_each(word, &selection->options.symbols) {
 		if (starts_with(*word, "0x") && text_parse_u64(*word, &number) &&
 		    (number == address ||
 		     (symbol && number == address - (site->offset - symbol->start))))
@@ -187,18 +231,18 @@ static bool has_symbol(const struct selection *selection, const struct catalog *
 	return false;
 }
 
-static unsigned place_misses(struct selection *selection, struct lookup *lookup,
-			     const struct sample *sample)
+static unsigned place_misses(struct selection *selection, const struct sample *sample)
 {
-	const struct catalog *catalog = &lookup->machine->catalog;
+	const struct catalog *catalog = selection->catalog;
 	const struct module *module =
 		site_module(catalog, catalog_site_of(catalog, sample->location));
-	unsigned misses =
-		selection->modules.count && !has_module(selection, module) ? MISSES_MODULE : 0;
+	unsigned misses = selection->options.modules.count && !has_module(selection, module)
+				  ? MISSES_MODULE
+				  : 0;
 
-	if (selection->symbols.count &&
+	if (selection->options.symbols.count &&
 	    !has_symbol(selection, catalog,
-			lookup_site(lookup, sample, sample->location, SITE_NAMED),
+			lookup_site(selection->lookup, sample, sample->location, SITE_NAMED),
 			catalog_location(catalog, sample->location)->address))
 		misses |= MISSES_SYMBOL;
 	if (!module || module->kind != MODULE_JIT)
@@ -206,29 +250,28 @@ static unsigned place_misses(struct selection *selection, struct lookup *lookup,
 	return misses;
 }
 
-unsigned selection_misses(struct selection *selection, struct lookup *lookup,
-			  const struct sample *sample)
+unsigned selection_misses(struct selection *selection, const struct sample *sample)
 {
-	const struct catalog *catalog = &lookup->machine->catalog;
+	const struct catalog *catalog = selection->catalog;
 	uint8_t *thread = id_table_slot(&selection->threads, catalog, sample->thread);
 
 	if (!*thread)
 		*thread = allows_thread(selection, catalog, sample_thread(catalog, sample))
 				  ? 1
 				  : 1 + MISSES_THREAD;
-	if (!selection->modules.count && !selection->symbols.count)
+	if (!selection->options.modules.count && !selection->options.symbols.count)
 		return *thread - 1;
 	uint8_t place = id_table_get(&selection->locations, catalog, sample->location);
 
-	return (*thread - 1) | (place ? place - 1U : place_misses(selection, lookup, sample));
+	return (*thread - 1) | (place ? place - 1U : place_misses(selection, sample));
 }
 
 static bool allows_time(const struct selection *selection, uint64_t time)
 {
-	vec_each(range, &selection->times)
+	vec_each(range, &selection->options.times)
 		if (time >= range->first && time <= range->last)
 			return true;
-	return !selection->times.count;
+	return !selection->options.times.count;
 }
 
 static bool allows_event(const struct selection *selection, const struct catalog *catalog,
@@ -246,25 +289,42 @@ static bool allows_event(const struct selection *selection, const struct catalog
 	return chosen->is_whole;
 }
 
-bool selection_is_empty(const struct selection *selection)
+static bool allows_cpu(const struct selection *selection, int32_t cpu)
 {
-	return !(selection->comms.count | selection->modules.count | selection->symbols.count |
-		 selection->pids.count | selection->tids.count | selection->cpus.count |
-		 selection->times.count | selection->choices.count);
+	return !selection->options.cpus.count || cpu_list_has(&selection->options.cpus, cpu);
 }
 
-bool selection_picks(struct selection *selection, struct lookup *lookup,
-		     const struct sample *sample)
+static bool allows_sample(struct selection *selection, const struct sample *sample)
 {
-	return allows_time(selection, sample->time) &&
-	       (!selection->cpus.count || cpu_list_has(&selection->cpus, sample->cpu)) &&
-	       (!selection->choices.count ||
-		allows_event(selection, &lookup->machine->catalog, sample)) &&
-	       !selection_misses(selection, lookup, sample);
+	return allows_time(selection, sample->time) && allows_cpu(selection, sample->cpu) &&
+	       (!selection->options.choices.count ||
+		allows_event(selection, selection->catalog, sample)) &&
+	       !selection_misses(selection, sample);
 }
 
-bool selection_picks_sideband(const struct selection *selection, const struct sideband *sideband)
+static NEVER_INLINE struct error *take_other(struct selection *selection, struct item *item)
 {
-	return (sideband->kind != SIDEBAND_SWITCH && sideband->kind != SIDEBAND_SWITCH_CPU) ||
-	       !selection->cpus.count || cpu_list_has(&selection->cpus, sideband->cpu);
+	if (item->kind == ITEM_EVENT)
+		TRY(choose_event(selection, selection->catalog, item->id));
+	bool is_switch =
+		item->kind == ITEM_SIDEBAND && (item->sideband->kind == SIDEBAND_SWITCH ||
+						item->sideband->kind == SIDEBAND_SWITCH_CPU);
+
+	return is_switch && !allows_cpu(selection, item->sideband->cpu)
+		       ? NULL
+		       : stage_pass(selection->next, item);
+}
+
+static struct error *take(void *state, struct item *item)
+{
+	struct selection *selection = state;
+
+	if (UNLIKELY(item->kind != ITEM_SAMPLE))
+		return take_other(selection, item);
+	return allows_sample(selection, item->sample) ? stage_pass(selection->next, item) : NULL;
+}
+
+struct stage selection_stage(struct selection *selection)
+{
+	return (struct stage){ .take = take, .state = selection };
 }

@@ -1,20 +1,37 @@
-#include "lookup.h"
+#include "select/lookup.h"
 
+#include "machine/id_table.h"
 #include "machine/locate.h"
+#include "resolve/unwinder.h"
 
-void lookup_init(struct lookup *lookup, struct machine *machine,
-		 const struct search_options *options, struct report *report)
+struct lookup {
+	struct machine *machine;
+	struct resolver *resolver;
+	ID_TABLE(struct site) sites; /* a copy with what was looked up, if its module is set */
+	struct site generated; /* the last one in generated code, whose name depends on the time */
+	struct unwinder *unwinder;
+	struct sample unwound;
+};
+
+struct lookup *lookup_create(struct machine *machine, const struct search_options *options,
+			     struct report *report)
 {
-	*lookup = (struct lookup){ .machine = machine, .report = report };
+	struct lookup *lookup = xcalloc(1, sizeof(*lookup));
+
+	lookup->machine = machine;
 	lookup->resolver = resolver_create(machine, options, report);
 	lookup->unwinder = unwinder_create(machine, lookup->resolver);
+	return lookup;
 }
 
-void lookup_release(struct lookup *lookup)
+void lookup_destroy(struct lookup *lookup)
 {
+	if (!lookup)
+		return;
 	unwinder_destroy(lookup->unwinder);
 	resolver_destroy(lookup->resolver);
 	id_table_release(&lookup->sites);
+	free(lookup);
 }
 
 const struct sample *lookup_callers(struct lookup *lookup, const struct sample *sample)

@@ -5,23 +5,14 @@
  */
 #pragma once
 
-#include "machine/id_table.h"
-#include "resolve/unwinder.h"
+#include "resolve/resolver.h"
 
-struct lookup {
-	struct machine *machine;
-	struct report *report;
-	struct resolver *resolver;
-	ID_TABLE(struct site) sites; /* a copy with what was looked up, if its module is set */
-	struct site generated; /* the last one in generated code, whose name depends on the time */
-	struct unwinder *unwinder;
-	struct sample unwound;
-};
+struct lookup;
 
 /* The arguments must outlive the lookup. */
-void lookup_init(struct lookup *lookup, struct machine *machine,
-		 const struct search_options *options, struct report *report);
-void lookup_release(struct lookup *lookup);
+struct lookup *lookup_create(struct machine *machine, const struct search_options *options,
+			     struct report *report);
+void lookup_destroy(struct lookup *lookup);
 
 /* The sample, or a copy in which its stack dump is unwound. That lasts until the next call. */
 const struct sample *lookup_callers(struct lookup *lookup, const struct sample *sample);
