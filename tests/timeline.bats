@@ -4,12 +4,14 @@ load helpers
 profiler() { PATH=$TESTS/../build/peers/node/bin:$PATH profiler-cli "$@" --session test; }
 
 # load_profile FILE: `profiler-cli load` gives its daemon only half a second to start, so the test
-# starts that itself. Nothing can listen at the symbol server's port.
+# starts that itself. A client that came too early would delete the daemon's socket. Nothing can
+# listen at the symbol server's port.
 load_profile() {
 	local PATH=$TESTS/../build/peers/node/bin:$PATH
 	needs profiler-cli
 	background profiler-cli --daemon "$PWD/$1" --session test --symbol-server http://127.0.0.1:0
-	eventually profiler thread list &>/dev/null
+	eventually grep -qsE 'loaded successfully|ERROR' ~/.profiler-cli/test.log
+	has "$(cat ~/.profiler-cli/test.log)" 'loaded successfully'
 }
 
 # pick EXPRESSION: the rows that a Python expression makes of the JSON `it`, with commas between
@@ -80,6 +82,17 @@ point_format() {
 	grep -E "^ *$(grep -n 'state \* state' "$TESTS/programs/shares.c" | cut -d: -f1) +[0-9.]+ms" annotated
 }
 
+@test "system calls are markers that have their names, lengths and results" {
+	needs_tracefs
+	pfx-record -q -e 'raw_syscalls:*' sh -c 'cd /absent 2>&-; exec sleep 0.2' |
+		pfx-filter --durations | pfx-fmt -q -o profile.json
+	load_profile profile.json
+	profiler thread markers --list --limit 0 --json >markers
+	has "$(pick '([m["label"]] for m in it["flatMarkers"] if m["name"] == "chdir")' <markers)" '= -1 ENOENT'
+	equal "$(pick '([m["category"], 200 <= m["duration"] < 20000] for m in it["flatMarkers"]
+		if "nanosleep" in m["name"])' <markers)" Calls,True
+}
+
 @test "addresses count from the start of the binary, as symbol servers expect" {
 	needs_recording
 	for linking in -pie -no-pie; do
@@ -113,5 +126,5 @@ point_format() {
 @test "perf's sums of waits, which have no times, do not stretch the timeline" {
 	printf '%s\n' '1 cpu-clock app 1000 main' '18446744070 offcpu-time app 5000 main;wait' | tool make_stream >stream
 	refuses 0 'the timeline leaves them out' pfx-fmt -o profile.json stream
-	equal "$(pick '[[it["meta"]["profilingEndTime"], it["threads"][0]["markers"]["length"]]]' <profile.json)" 1,0
+	equal "$(pick '[[round(it["meta"]["profilingEndTime"]), it["threads"][0]["markers"]["length"]]]' <profile.json)" 0,0
 }

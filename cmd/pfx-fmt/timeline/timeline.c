@@ -1,6 +1,7 @@
 #include "timeline.h"
 
 #include "../trace/trace_text.h"
+#include "event/call.h"
 #include "event/thread_state.h"
 #include "machine/id_table.h"
 
@@ -8,7 +9,8 @@
 struct role {
 	bool is_known, gives_ticks;
 	enum marker_kind kind;
-	uint32_t name; /* of its markers */
+	uint32_t name;			   /* of its markers */
+	const struct trace_field *syscall; /* that has a better name for each, or NULL */
 };
 
 struct timeline {
@@ -72,7 +74,7 @@ static enum marker_kind marker_kind_of(const struct event *event)
 		return MARKER_BLOCKED;
 	if (event_thread_state(event) == THREAD_PREEMPTED)
 		return MARKER_PREEMPTED;
-	return MARKER_EVENT;
+	return event_has_durations(event) ? MARKER_CALL : MARKER_EVENT;
 }
 
 static enum tick_unit unit_of(const struct event *event)
@@ -141,7 +143,12 @@ static NEVER_INLINE void learn_role(struct timeline *timeline, uint32_t id)
 {
 	const struct catalog *catalog = timeline->printer->catalog;
 	const struct event *event = catalog_event(catalog, id);
-	struct role role = { .is_known = true, .kind = marker_kind_of(event) };
+	const struct tracepoint *tracepoint =
+		event_has_syscalls(event) ? printer_tracepoint(timeline->printer, id) : NULL;
+	struct role role = { .is_known = true,
+			     .kind = marker_kind_of(event),
+			     .syscall =
+				     tracepoint ? tracepoint_field(tracepoint, "syscall") : NULL };
 
 	if (!timeline->main_event)
 		choose_main_event(timeline);
@@ -231,13 +238,14 @@ static void add_wait_ticks(const struct timeline *timeline, struct track *track,
 /* A long wait is recorded in slices, which are put together again. */
 static void add_wait_marker(struct track *track, const struct marker *wait)
 {
-	struct marker *last =
-		track->last_wait ? vec_slot(&track->markers, track->last_wait - 1) : NULL;
+	if (track->last_wait) {
+		struct marker *last = &track->markers.items[track->last_wait - 1];
 
-	if (last && last->end == wait->start && last->kind == wait->kind &&
-	    last->stack == wait->stack) {
-		last->end = wait->end;
-		return;
+		if (last->end == wait->start && last->kind == wait->kind &&
+		    last->stack == wait->stack) {
+			last->end = wait->end;
+			return;
+		}
 	}
 	vec_push(&track->markers, *wait);
 	track->last_wait = track->markers.count;
@@ -246,8 +254,11 @@ static void add_wait_marker(struct track *track, const struct marker *wait)
 static void add_marker(struct timeline *timeline, struct track *track, const struct role *role,
 		       const struct sample *sample, struct marker marker)
 {
+	struct bytes name = call_string(role->syscall, sample_bytes(sample, PART_PAYLOAD));
 	size_t start = track->texts.size;
 
+	if (name.size)
+		marker.name = strings_add(&timeline->contents.names, name);
 	if (sample_has(sample, PART_PAYLOAD))
 		trace_text_add_raw(timeline->trace, sample, &track->texts);
 	marker.text_size = track->texts.size - start;
