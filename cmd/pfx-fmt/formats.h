@@ -1,7 +1,7 @@
 /* The formats that --format names, and the choice among them. */
 #pragma once
 
-#include "format.h"
+#include "common/format.h"
 
 struct named_format {
 	const char *name;

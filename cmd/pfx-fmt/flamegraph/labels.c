@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "../escape.h"
+#include "../common/escape.h"
 #include "../reports/shorten.h"
 
 /* The end of the brackets that open at `at`, or of the text if they never close. */

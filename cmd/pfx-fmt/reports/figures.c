@@ -1,6 +1,6 @@
 #include "figures.h"
 
-#include "../values.h"
+#include "../common/values.h"
 
 void add_share(struct buffer *out, uint64_t part, uint64_t whole)
 {

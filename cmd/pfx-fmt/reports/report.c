@@ -5,10 +5,10 @@
  */
 #include <sys/ioctl.h>
 
+#include "../summaries/sort_keys.h"
 #include "figures.h"
 #include "ranking.h"
 #include "shorten.h"
-#include "sort_keys.h"
 #include "waits.h"
 
 enum {

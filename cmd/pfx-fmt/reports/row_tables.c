@@ -1,8 +1,8 @@
 /* The rows of a report as csv, tsv or jsonl. */
+#include "../common/values.h"
+#include "../summaries/sort_keys.h"
 #include "../tables/cells.h"
-#include "../values.h"
 #include "ranking.h"
-#include "sort_keys.h"
 
 /* One line of the table: a row, or the names of the columns. */
 struct line {

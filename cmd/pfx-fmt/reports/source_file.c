@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <uniwidth.h>
 
-#include "../escape.h"
+#include "../common/escape.h"
 #include "os/file.h"
 
 enum { SOURCE_SIZE_MAX = 64 * MIB, TAB_WIDTH = 8 };

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../format.h"
+#include "../common/format.h"
 #include "base/embed.h"
 #include "os/file.h"
 #include "os/spawn.h"

@@ -2,8 +2,8 @@
 
 #include <traceevent/event-parse.h>
 
+#include "../common/values.h"
 #include "../trace/trace_steps.h"
-#include "../values.h"
 #include "event/registers.h"
 
 struct script_facts {

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "../printer.h"
+#include "../common/printer.h"
 #include "stream/writer.h"
 
 struct script_facts;

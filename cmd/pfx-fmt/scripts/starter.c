@@ -1,7 +1,7 @@
 /* --gen-script: a script with a handler for each event of the stream, to start from. */
 #include <ctype.h>
 
-#include "../format.h"
+#include "../common/format.h"
 
 struct starter {
 	struct printer *printer;

@@ -2,8 +2,8 @@
  * --format folded: a line for each distinct stack, as flamegraph.pl, inferno and speedscope read.
  * With a baseline, a line has the baseline's weight and then its own, as difffolded.pl writes.
  */
-#include "../cache.h"
-#include "../escape.h"
+#include "../common/cache.h"
+#include "../common/escape.h"
 #include "base/text.h"
 #include "summary.h"
 

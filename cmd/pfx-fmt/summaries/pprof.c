@@ -5,7 +5,7 @@
  */
 #include <libdeflate.h>
 
-#include "../escape.h"
+#include "../common/escape.h"
 #include "profile.pb-c.h"
 #include "summary.h"
 

@@ -2,9 +2,9 @@
 
 #include <limits.h>
 
-#include "../format.h"
-#include "../reports/sort_keys.h"
-#include "../timeline/timeline.h"
+#include "../common/format.h"
+#include "sort_keys.h"
+#include "timeline.h"
 
 struct summing {
 	struct printer *printer;

@@ -1,9 +1,9 @@
 #include "cells.h"
 
-#include "../cache.h"
+#include "../common/cache.h"
+#include "../common/values.h"
 #include "../trace/trace_text.h"
 #include "../trace/trace_values.h"
-#include "../values.h"
 
 /* For a trace.NAME, by event: the field's index plus one, -1 if there is none, or 0 until sought.
  */

@@ -1,8 +1,8 @@
 /* The cells of a table of samples, for every field, in any syntax. */
 #pragma once
 
-#include "../escape.h"
-#include "../printer.h"
+#include "../common/escape.h"
+#include "../common/printer.h"
 
 /* What a cell depends on. Any but the first can be made once for each id. */
 enum scope { BY_SAMPLE, BY_EVENT, BY_THREAD, BY_LOCATION };

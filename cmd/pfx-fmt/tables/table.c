@@ -1,6 +1,6 @@
 /* --format csv, tsv and jsonl: a row for each sample. */
-#include "../cache.h"
-#include "../format.h"
+#include "../common/cache.h"
+#include "../common/format.h"
 #include "cells.h"
 
 /* Neighbouring columns of one scope, which are spelled and cached together. */

@@ -1,11 +1,11 @@
 /* --format text: what perf script prints. */
 #include <ctype.h>
 
-#include "../cache.h"
-#include "../format.h"
+#include "../common/cache.h"
+#include "../common/format.h"
+#include "../common/values.h"
 #include "../trace/trace_text.h"
 #include "../trace/trace_values.h"
-#include "../values.h"
 #include "machine/sideband_text.h"
 #include "text_fields.h"
 #include "text_places.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "../printer.h"
+#include "../common/printer.h"
 
 /* An error if -F asks for a field that the event's type did not record. */
 MUST_CHECK struct error *text_fields_of(const struct printer *printer, const struct event *event,

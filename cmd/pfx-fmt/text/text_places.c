@@ -1,7 +1,7 @@
 #include "text_places.h"
 
-#include "../cache.h"
-#include "../values.h"
+#include "../common/cache.h"
+#include "../common/values.h"
 
 struct text_places {
 	struct printer *printer;

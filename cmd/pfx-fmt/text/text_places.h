@@ -1,7 +1,7 @@
 /* Addresses and call chains as text. Each location is spelled once, and copied from then on. */
 #pragma once
 
-#include "../printer.h"
+#include "../common/printer.h"
 
 struct text_places;
 

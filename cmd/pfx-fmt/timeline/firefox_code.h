@@ -1,8 +1,8 @@
 /* The tables in which a profile for the Firefox Profiler describes code, for all its threads. */
 #pragma once
 
+#include "../summaries/timeline.h"
 #include "json_table.h"
-#include "timeline.h"
 
 /* What the frames must have. */
 enum {

@@ -1,6 +1,6 @@
 #include "json_table.h"
 
-#include "../escape.h"
+#include "../common/escape.h"
 
 void json_add_text(struct json *json, struct bytes text)
 {

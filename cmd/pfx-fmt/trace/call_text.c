@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 #include <traceevent/event-parse.h>
 
-#include "../values.h"
+#include "../common/values.h"
 #include "trace_steps.h"
 
 enum style {

@@ -1,7 +1,7 @@
 /* A tracepoint's payload as text, by the quickest way that its format allows. */
 #pragma once
 
-#include "../printer.h"
+#include "../common/printer.h"
 
 struct trace_text;
 

@@ -1,6 +1,6 @@
 #include "trace_values.h"
 
-#include "../values.h"
+#include "../common/values.h"
 #include "trace_text.h"
 
 static void add_number(struct buffer *out, const struct trace_field *field, uint64_t value)

@@ -1,7 +1,7 @@
 /* The typed value of one field of a tracepoint. */
 #pragma once
 
-#include "../printer.h"
+#include "../common/printer.h"
 
 enum value_kind {
 	VALUE_NONE,   /* the payload is too short */

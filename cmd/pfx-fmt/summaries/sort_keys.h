@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "../escape.h"
-#include "../printer.h"
+#include "../common/escape.h"
+#include "../common/printer.h"
 
 struct sort_keys;
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "../printer.h"
+#include "../common/printer.h"
 
 /* A stack: a frame of the profile, on top of another stack. Stack 0 is empty. */
 struct stack_node {
