@@ -30,9 +30,9 @@ load guest
 }
 
 @test "frame pointers give the caller of a function without a frame, once" {
-	guest_program frameless -O2 -fno-omit-frame-pointer
-	guest 'pfx-record -g --user-callchains ./frameless | pfx-symbolize' | columns callchain >out
+	guest_program frameless -O2 -fno-omit-frame-pointer -Wl,-z,now
+	guest 'pfx-record -g --user-callchains sh -c "./frameless; ./frameless; ./frameless" | pfx-symbolize' | columns callchain >out
 	all_match 'leaf$|inner$|outer$' ';main;outer(;inner(;leaf)?)?$' <out
-	all_match 'memset[^;]*$' ';main;fill;[^;]*$' < <(grep ';main;' out)
+	all_match ';fill;' ';main;fill;[^;]*$' <out # memset, which has no name in a stripped libc
 	all_match 'getppid$' ';main;ask;[^;]*$' <out
 }
