@@ -9,10 +9,9 @@ enum { X32_SYSCALL_BIT = 1 << 30 };
 /* Every process has a vDSO, and only that of a 32-bit process is below 4 GiB. */
 static bool is_32_bit(const struct process *process)
 {
-	if (range_map_find_from(&process->space.mappings, UINT64_C(1) << 32))
-		return false;
-	for (const struct mapping *mapping = NULL;
-	     (mapping = space_next(&process->space, mapping));)
+	const struct mapping *mapping = NULL;
+
+	while ((mapping = space_next(&process->space, mapping)) && mapping->start <= UINT32_MAX)
 		if (mapping->module->kind == MODULE_VDSO)
 			return true;
 	return false;
