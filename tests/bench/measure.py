@@ -24,13 +24,14 @@ def once(command):
     return time.perf_counter() - begun
 
 
-def seconds(*commands):
+def seconds(*commands, pause=0):
     """The median of each, taken in turns after a warm-up. Slow ones run three times."""
     runs = [max(3, min(15, int(2 / once(command)))) for command in commands]
     times = [[] for _ in commands]
     for turn in range(max(runs)):
         for command, count, taken in zip(commands, runs, times):
             if turn * count % max(runs) < count:
+                time.sleep(pause)
                 taken.append(once(command))
     return [statistics.median(taken) for taken in times]
 
@@ -241,6 +242,23 @@ def unwinding():
     remove_recordings()
 
 
+def syscalls():
+    """From the start of the command to the table of its system calls."""
+    find = "find /usr/share -type f"
+    commands = {
+        "alone": find,
+        "pfx": f"pfx-record -e 'raw_syscalls:*' {find} | pfx-filter --durations | "
+               "pfx-fmt --format report --sort syscall",
+        "strace -c -f": f"strace -c -f {find}",
+        **{f"{perf} trace -s": f"{perf} trace -s {find}" for perf in PERFS},
+    }
+    # The pause lets the kernel finish closing the tracepoints of the run before.
+    times = dict(zip(commands, seconds(*commands.values(), pause=0.3)))
+    table(f"system calls of `{find}`", "ms", "times as long as pfx")
+    for name, taken in times.items():
+        row(name, f"{taken * 1000:.0f}", f"{taken / times['pfx']:.1f}")
+
+
 def dumps():
     sizes = (8192, 16384, 32768, 65528)
     table("stacks truncated by a dump of", *sizes)
@@ -272,7 +290,7 @@ def soak():
 
 
 SECTIONS = (text, first_run, formats, report, options, scripts, folded, stages, record,
-            slowdown, unwinding, dumps, soak)
+            slowdown, unwinding, syscalls, dumps, soak)
 for section in (*SECTIONS, huge):
     if section.__name__ in sys.argv[1:] or (not sys.argv[1:] and section in SECTIONS):
         section()

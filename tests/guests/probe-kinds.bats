@@ -17,6 +17,7 @@ values() { pfx-filter -q -i raw -e "$1" | columns "$2" | xargs; }
 	equal "$(columns event raw | cut -d: -f1 | xargs -n2 | uniq -c | xargs)" '20 kprobe kretprobe'
 	read -r entry exit _ <<<"$(columns trace.__call_sp raw | xargs)"
 	equal $((exit - entry)) "$([ "$GUEST" = x86 ] && echo 8 || echo 0)"
+	equal "$(pfx-filter -i raw --durations | columns duration | grep -c '^[1-9]')" 20
 }
 
 @test "the returns that the kernel misses are counted" {
@@ -54,4 +55,12 @@ values() { pfx-filter -q -i raw -e "$1" | columns "$2" | xargs; }
 	guest 'pfx-record -e uprobe:./typed:mixed/arg4=string/,uprobe:./typed:many ./typed' >raw
 	has "$(pfx-fmt -q raw)" 'arg1=-1 arg2=200 arg3=-5000000000 arg4="select 1" arg5=-4'
 	equal "$(values '*many' trace.arg7,trace.arg8,trace.arg9)" '7 8 -9'
+}
+
+@test "system calls and a user function's calls are paired" {
+	guest_program calls
+	guest "pfx-record -e 'raw_syscalls:*' ./calls restart" >raw
+	equal "$(pfx-filter -i raw --durations | columns syscall,errno | tail -4 | xargs)" 'read ERESTARTSYS write rt_sigreturn read'
+	guest 'pfx-record -e uprobe:./calls:descend,uretprobe:./calls:descend ./calls jump' >raw
+	equal "$(pfx-filter -q -i raw --durations | columns trace.arg1,trace.retval | head -4 | xargs)" '7 7 6 6 5 5 7 7'
 }
