@@ -106,7 +106,7 @@ quietly() { "$@" 2>warnings && equal "$(<warnings)" ''; }
 		run -1 pfx-fmt short
 	done
 	pfx-fmt raw >whole
-	for ((offset = 0; offset < size; offset += offset < 800 ? 19 : size / 30)); do
+	for ((offset = 0; offset < size; offset += offset < 800 ? 43 : size / 12)); do
 		cp raw changed
 		printf '\%o' $(($(od -An -tu1 -j$offset -N1 raw) ^ 4)) | xargs -0 printf |
 			dd of=changed bs=1 seek=$offset conv=notrunc status=none

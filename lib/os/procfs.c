@@ -1,7 +1,9 @@
 #include "os/procfs.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <mntent.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -41,6 +43,11 @@ pid_t procfs_process_of(pid_t tid)
 }
 
 /* "START-END rwxp OFFSET MAJOR:MINOR INODE PATH" */
+bool procfs_task_is_gone(pid_t tid)
+{
+	return tid > 0 && kill(tid, 0) && errno == ESRCH;
+}
+
 bool procfs_next_mapping(char **text, struct procfs_mapping *mapping)
 {
 	char *at = strsep(text, "\n");

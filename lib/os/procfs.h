@@ -12,6 +12,9 @@ bool procfs_add_threads(pid_t pid, u32_vec *tids);
 /* The process that a thread belongs to, or 0. */
 pid_t procfs_process_of(pid_t tid);
 
+/* Whether no thread has this id any more. That is false for an id of 0 or less. */
+bool procfs_task_is_gone(pid_t tid);
+
 struct procfs_mapping {
 	uint64_t start, end, offset, inode;
 	uint64_t generation; /* of the inode; /proc does not show it */

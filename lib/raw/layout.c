@@ -67,6 +67,15 @@ size_t raw_counter_count(const struct event *event, struct bytes read)
 	return MIN(peek_word(cursor_of(read, false)), read.size / WORD);
 }
 
+size_t raw_counter_at(const struct event *event, size_t index)
+{
+	uint64_t format = event->attr.read_format;
+
+	return format & PERF_FORMAT_GROUP
+		       ? WORD * (1 + time_words(format) + index * counter_words(format))
+		       : 0;
+}
+
 struct counter_value raw_counter(const struct event *event, struct bytes read, size_t index)
 {
 	uint64_t format = event->attr.read_format;
@@ -74,8 +83,7 @@ struct counter_value raw_counter(const struct event *event, struct bytes read, s
 	struct counter_value counter = {};
 	bool is_group = format & PERF_FORMAT_GROUP;
 
-	if (is_group)
-		cursor_array(&cursor, 1 + time_words(format) + index * counter_words(format), WORD);
+	cursor_skip(&cursor, raw_counter_at(event, index));
 	counter.value = cursor_u64(&cursor);
 	if (!is_group)
 		cursor_array(&cursor, time_words(format), WORD);

@@ -66,4 +66,6 @@ struct counter_value {
 };
 
 size_t raw_counter_count(const struct event *event, struct bytes read);
+/* The offset in PART_READ of a counter's value. */
+size_t raw_counter_at(const struct event *event, size_t index);
 struct counter_value raw_counter(const struct event *event, struct bytes read, size_t index);

@@ -1,14 +1,12 @@
 #include "tracker.h"
 
-#include <errno.h>
-#include <signal.h>
-
 #include "../kernel/author.h"
 #include "base/sort.h"
 #include "carry_over.h"
 #include "decode/sideband.h"
 #include "machine/id_table.h"
 #include "machine/locate.h"
+#include "os/procfs.h"
 #include "raw/writer.h"
 #include "symtab/jit.h"
 
@@ -299,7 +297,7 @@ static void find_unseen_exits(struct tracker *tracker)
 	for (struct map_entry *entry = NULL; (entry = map_next(&tracker->machine.tasks, entry));) {
 		const struct task *task = entry->pointer;
 
-		if (!task->exit_number && task->tid > 0 && kill(task->tid, 0) && errno == ESRCH)
+		if (!task->exit_number && procfs_task_is_gone(task->tid))
 			vec_push(&tracker->steps, (struct step){ .time = now,
 								 .kind = STEP_UNSEEN_EXIT,
 								 .pid = task->process->pid,

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "counter_bases.h"
 #include "raw/writer.h"
 #include "raw_output.h"
 #include "tracker.h"
@@ -25,11 +26,14 @@ struct writer_thread {
 
 	uint64_t cut;	     /* the time at which the file ends, or 0 if that is not decided */
 	struct buffer later; /* the records after that time */
-	bool owes_cut;	     /* One has been asked for, and will be made after this one. */
+	struct counter_bases *counters; /* NULL unless there are cuts, and counters */
+	bool owes_cut; /* One has been asked for, and will be made after this one. */
 };
 
-static struct error *write_records(struct writer_thread *writer, const struct buffer *records)
+static struct error *write_records(struct writer_thread *writer, struct buffer *records)
 {
+	if (writer->counters)
+		counter_bases_subtract(writer->counters, records);
 	if (writer->tracker)
 		tracker_note(writer->tracker, buffer_bytes(records));
 	return raw_output_write(writer->raw, buffer_bytes(records));
@@ -66,6 +70,8 @@ static struct error *switch_file(struct writer_thread *writer)
 	writer->cut = 0;
 	TRY(destination_start_file(writer->setup.destination));
 	TRY(start_file(writer));
+	if (writer->counters)
+		counter_bases_start_file(writer->counters);
 	tracker_start_file(writer->tracker, &carried);
 	TRY(raw_output_write(writer->raw, buffer_bytes(&carried)));
 	writer->initial_size = raw_output_size(writer->raw);
@@ -185,6 +191,8 @@ struct error *writer_thread_start(const struct writer_setup *setup, struct write
 	writer->setup = *setup;
 	if (destination_is_own_file(setup->destination))
 		writer->tracker = tracker_create(setup->recording, setup->keeper);
+	if (settings_switch_output(setup->recording->settings))
+		writer->counters = counter_bases_create(setup->recording);
 	int failure = pthread_create(&writer->thread, NULL, run, writer);
 
 	writer->is_running = !failure;
@@ -210,6 +218,7 @@ struct error *writer_thread_finish(struct writer_thread *writer, uint64_t *bytes
 
 	*bytes = writer->earlier_bytes;
 	raw_output_destroy(writer->raw);
+	counter_bases_destroy(writer->counters);
 	tracker_destroy(writer->tracker);
 	buffer_release(&writer->later);
 	free(writer);
