@@ -87,10 +87,10 @@ point_format() {
 	pfx-record -q -e 'raw_syscalls:*' sh -c 'cd /absent 2>&-; exec sleep 0.2' |
 		pfx-filter --durations | pfx-fmt -q -o profile.json
 	load_profile profile.json
-	profiler thread markers --list --limit 0 --json >markers
-	has "$(pick '([m["label"]] for m in it["flatMarkers"] if m["name"] == "chdir")' <markers)" '= -1 ENOENT'
+	profiler thread markers --list --limit 0 --json >calls
+	has "$(pick '([m["label"]] for m in it["flatMarkers"] if m["name"] == "chdir")' <calls)" '= -1 ENOENT'
 	equal "$(pick '([m["category"], 200 <= m["duration"] < 20000] for m in it["flatMarkers"]
-		if "nanosleep" in m["name"])' <markers)" Calls,True
+		if "nanosleep" in m["name"])' <calls)" Calls,True
 }
 
 @test "addresses count from the start of the binary, as symbol servers expect" {
