@@ -31,6 +31,7 @@ FILTER_SOURCES := $(wildcard cmd/pfx-filter/filters/*.c)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(FILTER_SOURCES),$(wildcard $(1))))
 tool_objects = $(call objects,$(addprefix cmd/pfx-$(1)/,*.c */*.c)) $(EXTRA_$(1))
 LIB := $(BUILD)/libpfx.a
+STAND_IN := $(BUILD)/lib/pfx/bin/perf
 PROTO := $(BUILD)/gen/profile.pb-c
 EXTRA_fmt := $(BUILD)/obj/$(PROTO).o
 FILTERS := $(patsubst cmd/pfx-filter/filters/%.c,$(BUILD)/lib/pfx/dlfilters/%.so,$(FILTER_SOURCES))
@@ -41,7 +42,7 @@ FILTERS := $(patsubst cmd/pfx-filter/filters/%.c,$(BUILD)/lib/pfx/dlfilters/%.so
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(TOOLS:%=$(BUILD)/bin/%) $(FILTERS)
+all: $(TOOLS:%=$(BUILD)/bin/%) $(STAND_IN) $(FILTERS)
 
 $(CONFIG): .ci/configure .ci/libraries
 	@CC='$(CC) -D_GNU_SOURCE $(CPPFLAGS)' SYSROOT='$(SYSROOT)' .ci/configure $(@D)
@@ -56,6 +57,10 @@ $(LIB): $(call objects,lib/*/*.c lib/*/*/*.c)
 $(BUILD)/bin/pfx-%: $$(call tool_objects,$$*) $(LIB)
 	@mkdir -p $(@D)
 	$(call link,$(LIBS_$*))
+
+$(STAND_IN): $(call objects,cmd/perf/*.c) $(LIB)
+	@mkdir -p $(@D)
+	$(call link)
 
 $(BUILD)/lib/pfx/dlfilters/%.so: cmd/pfx-filter/filters/%.c | $(CONFIG)
 	@mkdir -p $(@D)
@@ -151,7 +156,7 @@ lint: $(CONFIG) $(PROTO).h $(BUILD)/gen/errno_names.h
 # Installing
 
 # FILE:DIRECTORY, where DIRECTORY is under the prefix.
-INSTALLED := $(TOOLS:%=$(BUILD)/bin/%:bin) $(FILTERS:%=%:lib/pfx/dlfilters) \
+INSTALLED := $(TOOLS:%=$(BUILD)/bin/%:bin) $(STAND_IN):lib/pfx/bin $(FILTERS:%=%:lib/pfx/dlfilters) \
 	cmd/pfx-filter/include/perf/perf_dlfilter.h:include/pfx/perf \
 	$(FILTER_SOURCES:%=%:share/pfx/dlfilters) \
 	$(patsubst %,%:share/pfx/runners,$(wildcard cmd/pfx-fmt/runners/runner.*)) \
@@ -169,7 +174,7 @@ $(BUILD)/completions/%: cmd/completion.bash
 	@mkdir -p $(@D) && cp $< $@
 
 install: $(foreach file,$(INSTALLED),$(call source_of,$(file)))
-	$(foreach file,$(INSTALLED),install -D -m $(if $(filter %:bin,$(file)),755,644) \
+	$(foreach file,$(INSTALLED),install -D -m $(if $(filter %bin,$(file)),755,644) \
 		$(call source_of,$(file)) $(call target_of,$(file))$(newline))
 
 uninstall:

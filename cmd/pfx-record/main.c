@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "advice.h"
 #include "base/cpu_list.h"
 #include "event/attr_text.h"
 #include "events/list.h"
@@ -92,6 +93,8 @@ static struct error *check(const struct arguments *arguments)
 		return error_usage("choose one of --all-user and --all-kernel");
 	if (settings_attach(settings) && settings->cgroups.count)
 		return error_usage("-G records CPUs, so it cannot be combined with -p or -t");
+	if (settings->delay == ENDLESS_DELAY && !settings->control)
+		return error_usage("-D -1 needs --control, or the recording would never start");
 	if (settings->switching.max_files && !settings_switch_output(settings))
 		return error_usage("--switch-max-files needs --switch-output");
 	if (settings->switching.size && settings->overwrites)
@@ -153,7 +156,9 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 			   "leave out new threads and children"),
 		OPTION_SET(0, "per-thread", &settings->no_inherit, NULL),
 		OPTION_CALL('D', "delay", "MS", parse_delay, &settings->delay,
-			    "start after this many milliseconds"),
+			    "start after this many milliseconds; -1 waits for --control"),
+		OPTION_STRING(0, "control", "CHANNEL", &settings->control,
+			      "take commands from fifo:PATH[,ACKS] or fd:N[,ACKS]"),
 		OPTION_CALL(0, "duration", "SECONDS", parse_duration, &settings->duration,
 			    "end after this long; until then, follow daemons too"),
 		OPTION_HEADING("What a sample holds"),
@@ -220,6 +225,7 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 			   "  with descriptions"),
 		/* These options of perf ask for what pfx-record always does, or never needs. */
 		OPTION_SET('T', "timestamp", &ignored, NULL),
+		OPTION_SET('s', "stat", &ignored, NULL),
 		OPTION_SET('P', "period", &ignored, NULL),
 		OPTION_SET('B', "no-buildid", &ignored, NULL),
 		OPTION_SET('v', "verbose", &ignored, NULL),
@@ -243,6 +249,7 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 		.operand = add_word,
 		.operand_target = arguments,
 		.yields = starts_command,
+		.advise = advise_on_perf_option,
 	};
 
 	TRY(options_parse(&line, argc, argv));

@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "control.h"
 #include "host/host_thread.h"
 #include "kernel/drain.h"
 #include "os/guard.h"
@@ -28,6 +29,7 @@ struct session {
 	struct command *command;
 
 	int signals;
+	struct control control;
 	struct counters *counters;
 	struct backlog *backlog;
 	struct drainer *drainer;
@@ -151,18 +153,36 @@ static bool takes_snapshots_on_signal(const struct settings *settings)
 	       settings->overwrites;
 }
 
+static void obey_control(struct session *session)
+{
+	enum control_command command = control_read(&session->control, session->report);
+
+	if (command == CONTROL_ENABLE)
+		counters_enable(session->counters, ALL_COUNTERS);
+	else if (command == CONTROL_DISABLE)
+		counters_suspend(session->counters);
+	else if (command == CONTROL_SNAPSHOT)
+		drain_rings(session->drainer, DRAIN_SNAPSHOT);
+	else if (command == CONTROL_STOP)
+		session->was_interrupted = true;
+	if (command != CONTROL_NONE)
+		control_acknowledge(&session->control);
+}
+
 static void follow(struct session *session)
 {
+	enum { SIGNALS, COMMANDS }; /* their places in `watched` */
 	const struct settings *settings = session->settings;
-	uint64_t now = monotonic_now(),
-		 start = settings->delay ? now + settings->delay : UINT64_MAX;
-	uint64_t end = settings->duration ? now + settings->delay + settings->duration : UINT64_MAX;
+	uint64_t delay = settings->delay == ENDLESS_DELAY ? 0 : settings->delay;
+	uint64_t now = monotonic_now(), start = delay ? now + delay : UINT64_MAX;
+	uint64_t end = settings->duration ? now + delay + settings->duration : UINT64_MAX;
 	uint64_t interval = settings->switching.interval;
-	uint64_t next_switch = interval ? now + settings->delay + interval : UINT64_MAX;
+	uint64_t next_switch = interval ? now + delay + interval : UINT64_MAX;
 	const ring_vec *rings = counters_rings(session->counters);
 	AUTO_VEC VEC(struct pollfd) watched = {};
 
 	vec_push(&watched, (struct pollfd){ .fd = session->signals, .events = POLLIN });
+	vec_push(&watched, (struct pollfd){ .fd = session->control.commands, .events = POLLIN });
 	vec_each(ring, rings)
 		if (!ring->is_backward)
 			vec_push(&watched, (struct pollfd){ .fd = ring->fd, .events = POLLIN });
@@ -171,7 +191,7 @@ static void follow(struct session *session)
 
 		ppoll(watched.items, watched.count, &(struct timespec){ .tv_nsec = (long)wait },
 		      NULL);
-		bool is_snapshot = watched.items[0].revents && read_signals(session) &&
+		bool is_snapshot = watched.items[SIGNALS].revents && read_signals(session) &&
 				   takes_snapshots_on_signal(settings);
 
 		now = monotonic_now();
@@ -179,6 +199,10 @@ static void follow(struct session *session)
 			is_snapshot |= now < end;
 		if (is_snapshot || !backlog_is_full(session->backlog))
 			drain_rings(session->drainer, is_snapshot ? DRAIN_SNAPSHOT : DRAIN_USUAL);
+		if (watched.items[COMMANDS].revents) {
+			obey_control(session);
+			watched.items[COMMANDS].fd = session->control.commands;
+		}
 		if (now >= start) {
 			counters_enable(session->counters, ALL_COUNTERS);
 			start = UINT64_MAX;
@@ -226,6 +250,8 @@ static struct error *run(struct session *session, char **arguments)
 {
 	AUTO(buffer_release) struct buffer preamble = {};
 
+	TRY(error_context(control_open(&session->control, session->settings->control),
+			  "--control"));
 	TRY(prepare_command(session));
 	TRY(destination_open(session->settings, session->report, &session->destination));
 	TRY(open_events(session));
@@ -297,5 +323,6 @@ struct error *record(const struct settings *settings, struct selectors *selector
 	counters_close(session.counters);
 	probes_remove_unused(selectors);
 	close_descriptor(&session.signals);
+	control_close(&session.control);
 	return error;
 }

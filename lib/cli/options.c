@@ -115,11 +115,16 @@ struct error *option_u32(void *target, const char *value)
 struct error *option_ids(void *ids, const char *value)
 {
 	AUTO(string_vec_release) string_vec words = {};
+	size_t before = ((u32_vec *)ids)->count;
 
 	TRY(option_list(&words, value));
-	vec_each(word, &words)
-		TRY(option_u32(vec_add((u32_vec *)ids), *word));
-	return NULL;
+	vec_each(word, &words) {
+		AUTO_FREE char *copy = xstrdup(*word);
+
+		for (char *rest = copy, *id; (id = strtok_r(rest, " \t\r\n", &rest));)
+			TRY(option_u32(vec_add((u32_vec *)ids), id));
+	}
+	return ((u32_vec *)ids)->count > before ? NULL : error_usage("the list is empty");
 }
 
 static bool is_row(const struct option_def *row)
@@ -148,7 +153,7 @@ static void print_row(const struct option_def *row)
 	printf("%*s%s\n", HELP_COLUMN - width, "", row->help);
 }
 
-static struct error *finish_answer(void)
+struct error *options_finish_answer(void)
 {
 	return fflush(stdout) ? error_errno("cannot write standard output") : error_done();
 }
@@ -163,8 +168,9 @@ static struct error *print_help(const struct command_line *line)
 			print_row(row);
 	print_row(&(struct option_def){ .letter = 'h', .name = "help", .help = "print this help" });
 	print_row(&(struct option_def){ .name = "version", .help = "print the version" });
-	printf("\nExamples:\n%s\nSee %s(1) and pfx(7).\n", line->examples, line->tool);
-	return finish_answer();
+	printf("\nExamples:\n%s\nSee %s(1) and pfx(7).\n", line->examples,
+	       line->manual ?: line->tool);
+	return options_finish_answer();
 }
 
 static const struct option_def *find_row(const struct command_line *line, int code)
@@ -185,6 +191,30 @@ static struct error *blame_option(struct error *error, const struct option_def *
 				: error_context(error, "--%s", row->name);
 }
 
+bool options_has_word(const char *words, const char *word)
+{
+	for (size_t length; *words; words += length + !!words[length]) {
+		length = strcspn(words, " ");
+		if (bytes_equal(bytes_of(words, length), bytes_of_string(word)))
+			return true;
+	}
+	return false;
+}
+
+char *options_find_advice(const struct option_advice *table, const char *word)
+{
+	for (; table->words; table++)
+		if (options_has_word(table->words, word))
+			return xstrdup(table->instead);
+	return NULL;
+}
+
+/* Programs that run perf write '-F 99' as one word, and an optional value as in -z=3. */
+static const char *value_after_letter(const struct option_def *row, const char *rest)
+{
+	return rest + (has_optional_value(row) && *rest == '=' ? 1 : strspn(rest, " "));
+}
+
 /* getopt_long refused `word`. It has the option's code in optopt, if it knows it. */
 static struct error *refuse(const struct command_line *line, bool lacks_value, const char *word)
 {
@@ -196,7 +226,7 @@ static struct error *refuse(const struct command_line *line, bool lacks_value, c
 				    row, optopt);
 	AUTO_FREE char *option = optopt > 0 ? xasprintf("-%c", optopt)
 					    : bytes_dup(bytes_of(word, strcspn(word, "=")));
-	const char *advice = line->advise ? line->advise(option) : NULL;
+	AUTO_FREE char *advice = line->advise ? line->advise(option) : NULL;
 
 	return advice ? error_usage("unknown option '%s': use %s", option, advice)
 		      : error_usage("unknown option '%s': see %s --help", option, line->tool);
@@ -239,14 +269,17 @@ struct error *options_parse(const struct command_line *line, int argc, char **ar
 		if (row && optarg && line->list_files)
 			add_list_files(line->list_files, optarg);
 		if (row) {
-			TRY(blame_option(row->parse(row->target, optarg), row, code));
+			bool is_attached = optarg && code < FIRST_ROW && optarg != argv[optind - 1];
+			const char *value = is_attached ? value_after_letter(row, optarg) : optarg;
+
+			TRY(blame_option(row->parse(row->target, value), row, code));
 		} else if (code == OPERAND) {
 			TRY(line->operand(line->operand_target, optarg));
 		} else if (code == 'h') {
 			return print_help(line);
 		} else if (code == VERSION) {
 			printf("%s %s\n", line->tool, PFX_VERSION);
-			return finish_answer();
+			return options_finish_answer();
 		} else {
 			return refuse(line, code == ':', argv[optind - 1]);
 		}

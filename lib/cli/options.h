@@ -30,7 +30,7 @@ option_parser option_set, option_string, option_strings, option_u32;
  */
 option_parser option_list;
 
-/* Adds the numbers between commas to a u32_vec. */
+/* Adds the numbers between commas, blanks or newlines to a u32_vec. */
 option_parser option_ids;
 
 /* Rows for plain variables: a bool, a string, a string_vec and a uint32_t. */
@@ -67,6 +67,7 @@ option_parser option_ids;
 
 struct command_line {
 	const char *tool;
+	const char *manual;  /* the name of its page, if that is not the tool's */
 	const char *usage;   /* what follows the tool's name */
 	const char *summary; /* ends in a newline, as do the examples */
 	const char *examples;
@@ -84,9 +85,24 @@ struct command_line {
 	/* If set, gets a copy of each PATH that an option's list names as file://PATH. */
 	string_vec *list_files;
 
-	/* If set, gives what to use in place of an unknown option such as "--pid", or NULL. */
-	const char *(*advise)(const char *option);
+	/* If set, allocates what to use in place of an unknown option such as "--pid", or is NULL.
+	 */
+	char *(*advise)(const char *option);
 };
 
 /* Returns an ERROR_DONE after answering --help or --version. */
 MUST_CHECK struct error *options_parse(const struct command_line *line, int argc, char **argv);
+
+/* Flushes such an answer, and returns ERROR_DONE if it was written. */
+MUST_CHECK struct error *options_finish_answer(void);
+
+/* Whether the word is one of those that spaces separate. */
+bool options_has_word(const char *words, const char *word);
+
+struct option_advice {
+	const char *words; /* separated by spaces; NULL ends the table */
+	const char *instead;
+};
+
+/* A copy of what to use in place of the word, or NULL. */
+char *options_find_advice(const struct option_advice *table, const char *word);

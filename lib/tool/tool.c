@@ -6,6 +6,7 @@
 #include "base/malloc_tuning.h"
 #include "os/file.h"
 #include "os/guard.h"
+#include "tool/perf_options.h"
 
 void tool_init(struct tool *tool, const char *name)
 {
@@ -17,31 +18,10 @@ void tool_init(struct tool *tool, const char *name)
 	tune_malloc();
 }
 
-/* The options of perf script are spread over the four readers. */
-static const char *find_option_elsewhere(const char *option)
-{
-	static const char *const places[][2] = {
-		{ " -c --comms --pid --tid -C --cpu --time -S --symbols --dsos --dlfilter --dlarg --list-dlfilters ",
-		  "it with pfx-filter" },
-		{ " --inline --no-inline --srcline --symfs --kallsyms -k --vmlinux --no-demangle ",
-		  "it with pfx-symbolize" },
-		{ " -F --fields -s --script -G --ns --reltime --deltatime --header --format --show-task-events --show-mmap-events ",
-		  "it with pfx-fmt" },
-		{ " --header-only ", "pfx-decode --header" },
-		{ " -D --dump-raw-trace ", "pfx-decode --dump" },
-	};
-	AUTO_FREE char *word = xasprintf(" %s ", option);
-
-	for (size_t i = 0; i < COUNT_OF(places); i++)
-		if (strstr(places[i][0], word))
-			return places[i][1];
-	return NULL;
-}
-
 struct error *tool_parse(struct tool *tool, struct command_line line, int argc, char **argv)
 {
 	line.tool = tool->report.tool;
-	line.advise = find_option_elsewhere;
+	line.advise = perf_option_advice;
 	line.list_files = &tool->read_set.paths;
 	if (!line.operand) {
 		line.operand = option_strings;

@@ -28,6 +28,7 @@ struct tool {
 		OPTION_SET(0, "trust-mappings", &(tool)->trusts_mappings,                          \
 			   "assume that perf's lost records replaced no library"),                 \
 		OPTION_SET('q', "quiet", &(tool)->report.quiet, "print errors, but no notices"),   \
+		OPTION_SET(0, "no-itrace", &(tool)->ignored, NULL),                                \
 		OPTION_SET('f', "force", &(tool)->ignored, NULL)
 #define TOOL_COMPRESS_OPTION(tool)                                                                 \
 	OPTION_SET('z', "compress", &(tool)->compresses, "compress the stream with zstd")

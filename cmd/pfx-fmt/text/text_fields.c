@@ -1,5 +1,7 @@
 #include "text_fields.h"
 
+#include <ctype.h>
+
 #define START (F(COMM) | F(TID) | F(CPU) | F(TIME) | F(EVENT))
 #define PLACE (F(IP) | F(SYM) | F(SYMOFF) | F(DSO))
 #define MEMORY                                                                                     \
@@ -35,6 +37,18 @@ static bool apply_words(const field_words *words, int type, field_set *fields, f
 	return is_chosen;
 }
 
+/* The first two sentences are perf's message, which BOLT's perf2bolt looks for word for word. */
+static struct error *refuse_missing(const struct event *event, const struct field_info *field)
+{
+	AUTO_FREE char *attribute = xstrdup(field->name);
+
+	for (char *letter = attribute; *letter; letter++)
+		*letter = (char)toupper(*letter);
+	return error_new("Samples for '%s' event do not have %s attribute set. "
+			 "Cannot print '%s' field. To get it, record with %s",
+			 event->name, attribute, field->name, field->recorded_by);
+}
+
 /* What the first event of a type lacks is left out for all of them. */
 static struct error *prune(const struct event *first, field_set *fields, field_set requested)
 {
@@ -44,9 +58,7 @@ static struct error *prune(const struct event *first, field_set *fields, field_s
 		if (!info->sample_type || event_samples(first, info->sample_type))
 			continue;
 		if (requested & FIELD_BIT(field))
-			return error_new(
-				"cannot print '%s': the samples of %s do not have it; record with %s",
-				info->name, first->name, info->recorded_by);
+			return refuse_missing(first, info);
 		*fields &= ~FIELD_BIT(field);
 	}
 	return NULL;

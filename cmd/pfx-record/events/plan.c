@@ -244,7 +244,7 @@ static bool needs_own_tracker(const struct selectors *selectors, const struct se
 			return true;
 	}
 	return settings_target_cpus(settings) || settings->cpus.count || settings->delay ||
-	       !first->event.attr.inherit || settings->tids.count ||
+	       settings->control || !first->event.attr.inherit || settings->tids.count ||
 	       first->event.attr.write_backward ||
 	       !event_samples(&first->event, PERF_SAMPLE_TIME) ||
 	       event_is_software(&first->event, PERF_COUNT_SW_BPF_OUTPUT) ||

@@ -245,6 +245,10 @@ struct error *parse_delay(void *target, const char *value)
 {
 	uint32_t milliseconds = 0;
 
+	if (!strcmp(value, "-1")) {
+		*(uint64_t *)target = ENDLESS_DELAY;
+		return NULL;
+	}
 	TRY(option_u32(&milliseconds, value));
 	*(uint64_t *)target = milliseconds * NS_PER_MS;
 	return NULL;

@@ -32,6 +32,9 @@ struct switching {
 	uint32_t max_files;
 };
 
+/* The delay of -D -1: until --control says to enable. */
+#define ENDLESS_DELAY UINT64_MAX
+
 #define USUAL_CACHE_SIZE (4096 * MIB)
 
 struct settings {
@@ -55,6 +58,7 @@ struct settings {
 	uint64_t ring_size; /* 0 unless given */
 	bool overwrites;
 	uint64_t delay, duration; /* in nanoseconds; 0 for none */
+	const char *control;	  /* the value of --control, or NULL */
 
 	const char *output_path;
 	int compression_level; /* 0 for none */

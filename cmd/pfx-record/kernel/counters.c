@@ -31,7 +31,7 @@ struct counters {
 	ring_vec rings;
 	struct opener *opener;
 	counter_vec list;      /* Once all is open, only the descriptors of CPU-wide ones change. */
-	VEC(int) context_pins; /* until all counters are enabled */
+	VEC(int) context_pins; /* until all counters are enabled for good */
 	size_t ended;	       /* how many of `list`, from the first on, have no task left */
 
 	struct hotplug *hotplug; /* NULL unless some counters are CPU-wide */
@@ -40,6 +40,7 @@ struct counters {
 	struct error *hotplug_error;  /* the first failure to reopen a CPU */
 	pthread_mutex_t lock;	      /* guards `enabled`, and the descriptors in `list` */
 	enum counter_set enabled;
+	bool was_suspended;  /* If so, no exec will enable a counter any more. */
 	atomic_bool had_gap; /* see counters_had_gap() */
 };
 
@@ -191,7 +192,8 @@ static void enable_some(const struct counters *counters, const counter_vec *list
 		const struct selector *selector = selector_of(counters, counter);
 
 		if (counter->fd >= 0 && selector->event.attr.disabled &&
-		    !selector->event.attr.enable_on_exec && selector->is_internal == are_internal)
+		    (!selector->event.attr.enable_on_exec || counters->was_suspended) &&
+		    selector->is_internal == are_internal)
 			ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
 	}
 }
@@ -356,8 +358,23 @@ void counters_enable(struct counters *counters, enum counter_set set)
 	for (int round = 0; round < 2; round++)
 		enable_list(counters, &counters->list);
 	pthread_mutex_unlock(&counters->lock);
-	if (set == ALL_COUNTERS)
+	if (set == ALL_COUNTERS && !counters->recording.settings->control)
 		unpin_contexts(counters);
+}
+
+void counters_suspend(struct counters *counters)
+{
+	pthread_mutex_lock(&counters->lock);
+	counters->enabled = TRACKING_COUNTERS;
+	counters->was_suspended = true;
+	vec_each(counter, &counters->list) {
+		const struct selector *selector = selector_of(counters, counter);
+
+		/* The members of a group stop and start with their leader. */
+		if (counter->fd >= 0 && selector->event.attr.disabled && !selector->is_internal)
+			ioctl(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
+	}
+	pthread_mutex_unlock(&counters->lock);
 }
 
 /* Whether the kernel refused the tasks' events on a CPU because it was offline at the start. */

@@ -27,6 +27,8 @@ enum counter_set { NO_COUNTERS, TRACKING_COUNTERS, ALL_COUNTERS };
 
 /* Leaves alone those that the command's exec will enable. */
 void counters_enable(struct counters *counters, enum counter_set set);
+/* Goes back to TRACKING_COUNTERS. The command must have started. */
+void counters_suspend(struct counters *counters);
 /* Disables them for good, and gives a notice for each CPU that could not be recorded. */
 void counters_disable(struct counters *counters);
 
