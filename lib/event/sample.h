@@ -70,7 +70,7 @@ enum truncation {
 	NOT_TRUNCATED,
 	TRUNCATED_DEPTH,     /* a limit on the number of frames */
 	TRUNCATED_DUMP_FULL, /* the stack was deeper than its dump */
-	TRUNCATED_NO_TABLES, /* code with neither CFI nor a frame pointer */
+	TRUNCATED_NO_CFI,    /* code with neither CFI nor a frame pointer */
 	TRUNCATED_BAD_FRAME, /* the CFI gave a caller that cannot be right */
 	TRUNCATION_KINDS,
 };

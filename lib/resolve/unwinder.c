@@ -180,13 +180,13 @@ static bool unwind_dump(struct unwinder *unwinder, struct sample *sample,
 		vec_push(&unwinder->frames, sample->location);
 	enum truncation truncation = can_start && abi == PERF_SAMPLE_REGS_ABI_64
 					     ? add_callers(unwinder, sample_event(catalog, sample))
-					     : TRUNCATED_NO_TABLES;
+					     : TRUNCATED_NO_CFI;
 
 	sample_set_ids(sample, PART_FRAMES, unwinder->frames.items,
 		       MIN(unwinder->frames.count, FRAMES_MAX));
 	sample_set_truncation(sample, truncation);
 	sample_drop(sample, PART_UNWIND_STATE);
-	if (truncation == TRUNCATED_NO_TABLES && can_start)
+	if (truncation == TRUNCATED_NO_CFI && can_start)
 		sample_set(sample, PART_UNWIND_STATE, bytes_of(&walk->registers, STATE_SIZE));
 	return true;
 }

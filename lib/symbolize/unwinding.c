@@ -119,7 +119,7 @@ static void report_truncations(const struct chain_stats *stats, struct report *r
 		[TRUNCATED_DEPTH] =
 			"too many frames: raise kernel.perf_event_max_stack, or any --max-stack",
 		[TRUNCATED_DUMP_FULL] = full,
-		[TRUNCATED_NO_TABLES] =
+		[TRUNCATED_NO_CFI] =
 			"the code has neither CFI nor a frame pointer, or its binary or debug file was missing where it was unwound",
 		[TRUNCATED_BAD_FRAME] =
 			"the code changed stacks, its CFI is wrong, or the dump ends at an unused page",

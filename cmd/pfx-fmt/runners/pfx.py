@@ -22,11 +22,12 @@ BLOCK_MAX = 32 << 20
 PAYLOAD_MAX = 1 << 16
 
 HOST, EVENT, STRING, THREAD, MODULE, SYMBOL, SITE, LOCATION = range(1, 9)
-SAMPLES, NOTE, TEXT, WATERMARK, RESET, END, CHECKSUM = range(9, 16)
+SAMPLES, SIDEBAND, TEXT, WATERMARK, RESET, END, CHECKSUM = range(9, 16)
 
 # The parts of a sample that this module or the runner reads.
 FRAMES, ADDRESS_LOCATION, BRANCH_LOCATIONS, TRACE_LOCATIONS = range(4)
-MISC, CUT, ID, STREAM_ID, ADDRESS, WEIGHT, DATA_SOURCE, TRANSACTION, PHYSICAL_ADDRESS = range(4, 13)
+MISC, TRUNCATION, ID, STREAM_ID, ADDRESS, WEIGHT = range(4, 10)
+DATA_SOURCE, TRANSACTION, PHYSICAL_ADDRESS = range(10, 13)
 BRANCHES, USER_REGS, INTR_REGS, READ = range(16, 20)
 PAYLOAD = 22
 
@@ -460,7 +461,7 @@ def _read(file: IO[bytes]) -> Iterator[Sample]:
                 yield from _samples_in(body, reader, frames)
             elif kind == RESET:
                 frames.clear()
-            elif kind == NOTE:
+            elif kind == SIDEBAND:
                 what, size = SIDEBAND_HEAD.unpack_from(body)
                 if what in losses:
                     losses[what] += 1 if what == THROTTLE else size

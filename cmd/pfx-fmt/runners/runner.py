@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any, Callable
 
 STREAM, READER = 3, 5  # descriptors
 FACT = 32768  # the type of the records that script_facts.h describes
-NOTE_MAP, NOTE_SWITCH, NOTE_SWITCH_CPU, NOTE_THROTTLE, NOTE_UNTHROTTLE = 1, 5, 6, 9, 10
+SIDEBAND_MAP, SIDEBAND_SWITCH, SIDEBAND_SWITCH_CPU = 1, 5, 6
+SIDEBAND_THROTTLE, SIDEBAND_UNTHROTTLE = 9, 10
 WEIGHT_STRUCT = 1 << 24
 UNKNOWN = 2**64 - 1
 
@@ -236,7 +237,7 @@ class Dictionaries:
             result[key] = "".join(f"{name:>5}:{value:#x} " for name, value in values)
         self.add_branches(result, parts)
 
-    USUAL_PARTS = {pfx.FRAMES, pfx.ID, pfx.PAYLOAD, pfx.MISC, pfx.CUT, pfx.TRACE_LOCATIONS}
+    USUAL_PARTS = {pfx.FRAMES, pfx.ID, pfx.PAYLOAD, pfx.MISC, pfx.TRUNCATION, pfx.TRACE_LOCATIONS}
 
     def sample(self, head: tuple[int, ...], parts: dict[int, bytes], callchain: list[Dict]) -> Dict:
         _, thread, location, number, cpu, time, period = head
@@ -417,7 +418,7 @@ class Runner:
                 caller(batch, at, head)
             at += head[0]
 
-    def take_note(self, body: pfx.Cursor) -> None:
+    def take_sideband(self, body: pfx.Cursor) -> None:
         (
             kind,
             misc,
@@ -434,18 +435,18 @@ class Runner:
             offset,
         ) = body.numbers("<HHQIIiiiiiQQQ")
         _, pid, tid = self.reader.threads[thread]
-        if kind == NOTE_MAP:
+        if kind == SIDEBAND_MAP:
             name = re.sub(r"^(\[kernel.kallsyms]).*", r"\1", body.text())
             self.dictionaries.add_mapping(name, range(address, address + size), offset)
-        elif kind in (NOTE_SWITCH, NOTE_SWITCH_CPU):
-            other = (other_pid, other_tid) if kind == NOTE_SWITCH_CPU else (-1, -1)
+        elif kind in (SIDEBAND_SWITCH, SIDEBAND_SWITCH_CPU):
+            other = (other_pid, other_tid) if kind == SIDEBAND_SWITCH_CPU else (-1, -1)
             is_out, is_preempted = bool(misc >> 13 & 1), misc >> 13 & 3 == 3
             self.call(
                 "context_switch", time, cpu, pid, tid, *other, -1, is_out, is_preempted, 0, -1
             )
-        elif kind in (NOTE_THROTTLE, NOTE_UNTHROTTLE):
+        elif kind in (SIDEBAND_THROTTLE, SIDEBAND_UNTHROTTLE):
             self.call(
-                "throttle" if kind == NOTE_THROTTLE else "unthrottle",
+                "throttle" if kind == SIDEBAND_THROTTLE else "unthrottle",
                 time,
                 address,
                 offset,
@@ -478,8 +479,8 @@ class Runner:
                 self.take_batch(body)
             elif kind == pfx.EVENT:
                 self.take_event(int.from_bytes(body[:4], "little"))
-            elif kind == pfx.NOTE:
-                self.take_note(pfx.Cursor(body))
+            elif kind == pfx.SIDEBAND:
+                self.take_sideband(pfx.Cursor(body))
             elif kind == FACT:
                 self.take_fact(*pfx.text_of(body).split("\0")[:5])
             elif kind == pfx.RESET:

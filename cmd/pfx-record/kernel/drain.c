@@ -54,7 +54,7 @@ static void add_without_padding(void *context, struct bytes bytes)
 	size_t size = stack_top_needed_size(top, sample_bytes(&raw.sample, PART_STACK),
 					    stack_dump_address(event, &raw));
 
-	drainer->out->size += stack_dump_copy_cut(&record, &raw, size, to);
+	drainer->out->size += stack_dump_copy_truncated(&record, &raw, size, to);
 }
 
 /*

@@ -18,8 +18,8 @@ uint64_t stack_dump_address(const struct event *event, const struct raw_sample *
 }
 
 /* A dump is its size, its bytes and, unless it is empty, how many of them the kernel filled in. */
-size_t stack_dump_copy_cut(const struct raw_record *record, const struct raw_sample *raw,
-			   size_t size, char *to)
+size_t stack_dump_copy_truncated(const struct raw_record *record, const struct raw_sample *raw,
+				 size_t size, char *to)
 {
 	const uint8_t *from = record->whole.data;
 	const uint64_t kept = size / WORD * WORD;

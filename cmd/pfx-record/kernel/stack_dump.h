@@ -18,5 +18,5 @@ uint64_t stack_dump_address(const struct event *event, const struct raw_sample *
  * Copies such a record with only the first `size` bytes of its dump, rounded down to whole words,
  * and returns its new size. `to` may overlap the record if it starts no later.
  */
-size_t stack_dump_copy_cut(const struct raw_record *record, const struct raw_sample *raw,
-			   size_t size, char *to);
+size_t stack_dump_copy_truncated(const struct raw_record *record, const struct raw_sample *raw,
+				 size_t size, char *to);

@@ -53,7 +53,7 @@ static enum truncation add_unwound_frames(struct chain *chain, struct stack_tops
 	buffer_add_u64(chain->out, PERF_CONTEXT_USER);
 	buffer_add_u64(chain->out, walk->address);
 	if (chain->abi != PERF_SAMPLE_REGS_ABI_64)
-		return TRUNCATED_NO_TABLES;
+		return TRUNCATED_NO_CFI;
 	while (stack_walk_step(walk)) {
 		if (chain->out->size + WORD > chain->out_limit)
 			return TRUNCATED_DEPTH;

@@ -89,7 +89,7 @@ static NEVER_INLINE bool follow_frame_pointer(struct stack_walk *walk)
 	if (follow_rule(walk))
 		return true;
 	walk->registers = before;
-	return walk->truncation != TRUNCATED_DUMP_FULL && stop(walk, TRUNCATED_NO_TABLES);
+	return walk->truncation != TRUNCATED_DUMP_FULL && stop(walk, TRUNCATED_NO_CFI);
 }
 
 /*
@@ -135,7 +135,7 @@ bool stack_walk_step(struct stack_walk *walk)
 	case RULE_OTHER_STACK:
 		return stop(walk, TRUNCATED_BAD_FRAME);
 	default:
-		return stop(walk, TRUNCATED_NO_TABLES);
+		return stop(walk, TRUNCATED_NO_CFI);
 	}
 }
 

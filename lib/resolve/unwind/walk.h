@@ -52,7 +52,7 @@ bool stack_walk_load_registers(struct stack_walk *walk, struct bytes values, uin
 void stack_walk_start(struct stack_walk *walk, uint64_t address);
 
 /*
- * Moves to the caller. Returns false at the end of the stack. After TRUNCATED_NO_TABLES the
+ * Moves to the caller. Returns false at the end of the stack. After TRUNCATED_NO_CFI the
  * registers are still those of the current frame, so that a walk with more CFI can resume there.
  */
 bool stack_walk_step(struct stack_walk *walk);
