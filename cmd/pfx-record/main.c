@@ -91,6 +91,8 @@ static struct error *check(const struct arguments *arguments)
 		return error_usage("choose one of -F and -c");
 	if (settings->all_user && settings->all_kernel)
 		return error_usage("choose one of --all-user and --all-kernel");
+	if (settings->children && !settings->pids.count)
+		return error_usage("--children needs -p");
 	if (settings_attach(settings) && settings->cgroups.count)
 		return error_usage("-G records CPUs, so it cannot be combined with -p or -t");
 	if (settings->delay == ENDLESS_DELAY && !settings->control)
@@ -101,6 +103,13 @@ static struct error *check(const struct arguments *arguments)
 		return error_usage(
 			"--overwrite writes only at a snapshot, so --switch-output takes "
 			"signal or a time, and not a size");
+	if (settings->off_cpu && (settings->cpus.count || settings->cgroups.count))
+		return error_usage(
+			"--off-cpu follows threads from CPU to CPU, so it cannot be combined with -C or -G: use -p or -a");
+	if (settings->off_cpu && (settings->overwrites || settings->control ||
+				  settings->all_kernel || settings->kernel_chains))
+		return error_usage(
+			"--off-cpu cannot be combined with --overwrite, --control, --all-kernel or --kernel-callchains");
 	if (!arguments->lists && (arguments->list.names_only || arguments->list.long_descriptions))
 		return error_usage("--name-only and --long-desc need --list");
 	if (!arguments->lists && !arguments->is_dry_run && settings_target_command(settings) &&
@@ -143,10 +152,14 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 			    "samples a second (default 4000), or max"),
 		OPTION_CALL('c', "count", "N", parse_period, &settings->period,
 			    "a sample every N events"),
+		OPTION_SET(0, "off-cpu", &settings->off_cpu,
+			   "waits too, with their stacks: a wall-clock profile"),
 		OPTION_SET(0, "all-user", &settings->all_user, "as if each event had :u"),
 		OPTION_SET(0, "all-kernel", &settings->all_kernel, "as if each event had :k"),
 		OPTION_HEADING("Targets, in place of the command"),
 		OPTION_CALL('p', "pid", "PIDS", option_ids, &settings->pids, "running processes"),
+		OPTION_SET(0, "children", &settings->children,
+			   "  and their descendants that exist already"),
 		OPTION_CALL('t', "tid", "TIDS", option_ids, &settings->tids, "running threads"),
 		OPTION_SET('a', "all-cpus", &settings->all_cpus, "all CPUs"),
 		OPTION_CALL('C', "cpu", "CPUS", cpu_list_parse, &settings->cpus,

@@ -7,6 +7,7 @@
 
 #include "control.h"
 #include "host/host_thread.h"
+#include "kernel/attach.h"
 #include "kernel/drain.h"
 #include "os/guard.h"
 #include "output/destination.h"
@@ -33,6 +34,8 @@ struct session {
 	struct counters *counters;
 	struct backlog *backlog;
 	struct drainer *drainer;
+	struct waits *waits; /* NULL without --off-cpu */
+	bool has_paused_switch_samples;
 	struct host_thread *host;
 	struct unwind_thread *unwinder; /* NULL if no event needs it */
 	struct writer_thread *writer;
@@ -169,6 +172,20 @@ static void obey_control(struct session *session)
 		control_acknowledge(&session->control);
 }
 
+/* Does what --off-cpu asks for. Returns how long the next drain can wait. */
+static uint64_t pace(struct session *session)
+{
+	if (!session->waits)
+		return TICK;
+	struct waits_request request = waits_request(session->waits);
+
+	if (request.pauses_switch_samples != session->has_paused_switch_samples)
+		counters_pause(session->counters, request.switch_selector,
+			       request.pauses_switch_samples);
+	session->has_paused_switch_samples = request.pauses_switch_samples;
+	return MIN(TICK, request.drain_interval);
+}
+
 static void follow(struct session *session)
 {
 	enum { SIGNALS, COMMANDS }; /* their places in `watched` */
@@ -187,7 +204,7 @@ static void follow(struct session *session)
 		if (!ring->is_backward)
 			vec_push(&watched, (struct pollfd){ .fd = ring->fd, .events = POLLIN });
 	while (now < end && !is_over(session)) {
-		uint64_t wait = MIN(TICK, MIN(MIN(start, end), next_switch) - now);
+		uint64_t wait = MIN(pace(session), MIN(MIN(start, end), next_switch) - now);
 
 		ppoll(watched.items, watched.count, &(struct timespec){ .tv_nsec = (long)wait },
 		      NULL);
@@ -232,6 +249,19 @@ static void end_command(struct session *session)
 	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
+/* A service's first process often does nothing but start those that do the work. */
+static void suggest_children(const struct session *session)
+{
+	AUTO_VEC u32_vec descendants = {};
+
+	if (session->settings->pids.count && !session->settings->children)
+		attach_list_descendants(session->settings, &descendants);
+	if (descendants.count)
+		report_notice(
+			session->report,
+			"there are no samples, but -p leaves out the children that were running already: add --children");
+}
+
 static void report_totals(const struct session *session, const struct totals *totals,
 			  uint64_t bytes)
 {
@@ -260,6 +290,7 @@ static struct error *run(struct session *session, char **arguments)
 	TRY(preamble_write(recording, arguments, &preamble));
 	counters_enable(session->counters,
 			session->settings->delay ? TRACKING_COUNTERS : ALL_COUNTERS);
+	session->waits = waits_create(recording);
 	if (session->command->pid)
 		TRY(command_start(session->command));
 	if (destination_is_own_file(session->destination) && !session->settings->keeps_no_binaries)
@@ -278,12 +309,13 @@ static struct error *run(struct session *session, char **arguments)
 	error = error_first(error,
 			    unwind_thread_start(recording, session->backlog, &session->unwinder));
 	error = error_first(error, host_thread_start(recording, session->backlog, session->keeper,
-						     &session->host));
+						     session->waits, &session->host));
 	struct totals totals;
 	uint64_t bytes;
 
 	if (!error)
 		follow(session);
+	waits_stop(session->waits);
 	counters_disable(session->counters);
 	drain_rings(session->drainer, DRAIN_LAST);
 	end_command(session);
@@ -291,7 +323,10 @@ static struct error *run(struct session *session, char **arguments)
 	unwind_thread_finish(TAKE(session->unwinder));
 	error = error_first(error, writer_thread_finish(TAKE(session->writer), &bytes));
 	binary_keeper_finish(TAKE(session->keeper), session->report);
+	waits_report(session->waits, session->report);
 	probes_report_missed(session->selectors, session->report);
+	if (!error && !totals.samples)
+		suggest_children(session);
 	if (!error)
 		report_totals(session, &totals, bytes);
 	return error;
@@ -318,6 +353,7 @@ struct error *record(const struct settings *settings, struct selectors *selector
 	error = error_first(error, destination_close(session.destination));
 	if (is_standard_stream(settings->output_path))
 		close(STDOUT_FILENO);
+	waits_destroy(session.waits);
 	drainer_destroy(session.drainer);
 	backlog_destroy(session.backlog);
 	counters_close(session.counters);

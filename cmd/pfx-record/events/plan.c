@@ -2,6 +2,7 @@
 
 #include "event/registers.h"
 #include "parse.h"
+#include "wall_clock.h"
 
 #define TRACED_FIELDS (PERF_SAMPLE_RAW | PERF_SAMPLE_CPU)
 #define NOT_PFX                                                                                    \
@@ -296,10 +297,12 @@ static void set_tracking(struct selectors *selectors, const struct settings *set
 struct error *plan_events(const struct settings *settings, struct report *report,
 			  struct selectors *selectors)
 {
-	if (!settings->events.count)
+	if (!settings->events.count && !settings->off_cpu)
 		TRY(parse_events("cycles:P", settings, selectors));
 	vec_each(request, &settings->events)
 		TRY(add_request(settings, request, selectors));
+	if (settings->off_cpu)
+		wall_clock_add_events(settings, selectors);
 	if (selectors->list.count >= EVENTS_MAX)
 		return error_usage("more than the limit of %d events", EVENTS_MAX - 1);
 	if (settings->excludes_pfx)
@@ -313,6 +316,7 @@ struct error *plan_events(const struct settings *settings, struct report *report
 		TRY(set_chain(selector, settings));
 		set_reading(selectors, selector, settings);
 	}
+	wall_clock_set_fields(selectors);
 	limit_frequency(selectors, report);
 	set_tracking(selectors, settings);
 	vec_each(selector, &selectors->list) {

@@ -52,7 +52,8 @@ struct selector {
 	/* These two belong to the extension, and are opaque here. */
 	struct probe *probe;
 	struct bpf_program *program;
-	bool is_internal; /* added only to follow tasks and mappings */
+	bool is_of_wall_clock; /* added by --off-cpu */
+	bool is_internal;      /* added only to follow tasks and mappings */
 };
 
 /* Is shown each event that could be selected. */

@@ -39,12 +39,13 @@ struct switching {
 
 struct settings {
 	VEC(struct event_request) events;
-	bool excludes_pfx;
+	bool excludes_pfx, off_cpu;
 
 	string_vec command; /* followed by NULL, unless it is empty */
 	u32_vec pids, tids, cpus;
 	string_vec cgroups; /* owned */
 	bool all_cpus, no_inherit;
+	bool children; /* of `pids`: their descendants are recorded too */
 
 	uint64_t frequency, period; /* 0 unless given */
 	struct chain_choice chain;

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "../kernel/attach.h"
 #include "event/tracepoint.h"
 #include "file_ids.h"
 #include "jit_watch.h"
@@ -233,7 +234,7 @@ void annotator_describe_host(struct annotator *annotator, struct buffer *out)
 		annotate_snapshot(annotator, &records);
 		buffer_add_bytes(out, buffer_bytes(&records));
 	}
-	synthesize_list_processes(annotator->recording, &pids);
+	attach_list_processes(annotator->recording->settings, &pids);
 	vec_each(pid, &pids) {
 		records.size = 0;
 		synthesize_process(annotator->recording, (pid_t)*pid, 0, &records);

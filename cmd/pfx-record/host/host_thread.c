@@ -11,6 +11,7 @@ struct host_thread {
 	bool is_running;
 
 	struct record_filter *filter;
+	struct waits *waits; /* or NULL */
 	struct annotator *annotator;
 };
 
@@ -21,11 +22,17 @@ static void *run(void *context)
 
 	annotator_describe_host(host->annotator, &batch->records);
 	backlog_add(host->backlog, host->next_queue, batch);
+	if (host->waits)
+		waits_find_threads(host->waits);
 	while (!backlog_has_ended(host->backlog, QUEUE_DRAINED)) {
 		batch = backlog_take(host->backlog, QUEUE_DRAINED, annotator_poll(host->annotator));
 		if (!batch)
 			continue;
 		record_filter_apply(host->filter, &batch->records);
+		if (host->waits && !waits_apply(host->waits, batch)) {
+			backlog_give_back(host->backlog, batch);
+			continue;
+		}
 		annotator_annotate(host->annotator, batch);
 		backlog_add(host->backlog, host->next_queue, batch);
 	}
@@ -33,7 +40,8 @@ static void *run(void *context)
 }
 
 struct error *host_thread_start(const struct recording *recording, struct backlog *backlog,
-				struct binary_keeper *keeper, struct host_thread **result)
+				struct binary_keeper *keeper, struct waits *waits,
+				struct host_thread **result)
 {
 	struct host_thread *host = *result = xcalloc(1, sizeof(*host));
 
@@ -42,6 +50,7 @@ struct error *host_thread_start(const struct recording *recording, struct backlo
 							    ? QUEUE_TO_UNWIND
 							    : QUEUE_ANNOTATED,
 				      .filter = record_filter_create(recording),
+				      .waits = waits,
 				      .annotator = annotator_create(recording, keeper) };
 	int failure = pthread_create(&host->thread, NULL, run, host);
 

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "../waits/waits.h"
 #include "annotate.h"
 #include "base/error.h"
 
@@ -13,12 +14,12 @@ struct host_thread;
 
 /*
  * The first batch that it passes on describes what was there before the recording, so start it once
- * the events are enabled. The arguments outlive the thread, which must be finished even if this
- * fails.
+ * the events are enabled. `waits` may be NULL. The arguments outlive the thread, which must be
+ * finished even if this fails.
  */
 MUST_CHECK struct error *host_thread_start(const struct recording *recording,
 					   struct backlog *backlog, struct binary_keeper *keeper,
-					   struct host_thread **result);
+					   struct waits *waits, struct host_thread **result);
 
 /* Waits until all that was drained has been passed on to the writer, and frees the thread. */
 struct totals host_thread_finish(struct host_thread *host);

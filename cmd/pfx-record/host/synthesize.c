@@ -47,18 +47,6 @@ void synthesize_mapping(const struct event *layout, struct raw_origin origin,
 	synthesize_end(layout, origin, start, out);
 }
 
-void synthesize_list_processes(const struct recording *recording, u32_vec *pids)
-{
-	const struct settings *settings = recording->settings;
-
-	if (settings_target_cpus(settings))
-		procfs_add_processes(pids);
-	vec_each(pid, &settings->pids)
-		vec_push(pids, procfs_process_of((pid_t)*pid));
-	vec_each(tid, &settings->tids)
-		vec_push(pids, procfs_process_of((pid_t)*tid));
-}
-
 static void add_namespaces(const struct event *layout, struct raw_origin origin, struct buffer *out)
 {
 	size_t start = raw_begin(out, PERF_RECORD_NAMESPACES, 0);

@@ -29,8 +29,6 @@ void synthesize_jit_name(pid_t pid, const struct code_name *name, struct buffer 
 /* The process's perf map was read at this time. */
 void synthesize_jit_read(pid_t pid, uint64_t time, struct buffer *out);
 
-/* The processes that were running already, and are recorded. */
-void synthesize_list_processes(const struct recording *recording, u32_vec *pids);
 /*
  * Adds the names of a process's threads, its mappings and, if they were asked for, its namespaces.
  * A time of 0 means before the recording.

@@ -1,7 +1,56 @@
 #include "attach.h"
 
+#include <unistd.h>
+
 #include "base/map.h"
+#include "os/file.h"
 #include "os/procfs.h"
+
+void attach_list_descendants(const struct settings *settings, u32_vec *pids)
+{
+	enum { PARENT = 4 };
+	AUTO(map_release) struct map family = {};
+	AUTO_VEC u32_vec all = {}, parents = {};
+	const uint32_t self = getpid();
+
+	vec_each(pid, &settings->pids)
+		map_put(&family, procfs_process_of((pid_t)*pid) ?: (pid_t)*pid, 0, true);
+	procfs_add_processes(&all);
+	vec_each(pid, &all)
+		vec_push(&parents, file_read_process_stat((pid_t)*pid).fields[PARENT]);
+	/* Most children have a higher pid than their parents, so this takes few passes. */
+	for (size_t before = 0; family.count != before;) {
+		before = family.count;
+		for (size_t i = 0; i < all.count; i++) {
+			if (all.items[i] == self || map_get(&family, all.items[i], 0) ||
+			    !map_get(&family, parents.items[i], 0))
+				continue;
+			map_put(&family, all.items[i], 0, true);
+			vec_push(pids, all.items[i]);
+		}
+	}
+}
+
+void attach_list_processes(const struct settings *settings, u32_vec *pids)
+{
+	if (settings_target_cpus(settings))
+		procfs_add_processes(pids);
+	vec_each(pid, &settings->pids)
+		vec_push(pids, procfs_process_of((pid_t)*pid));
+	vec_each(tid, &settings->tids)
+		vec_push(pids, procfs_process_of((pid_t)*tid));
+	if (settings->children)
+		attach_list_descendants(settings, pids);
+}
+
+static void add_threads_of_descendants(const struct settings *settings, u32_vec *tids)
+{
+	AUTO_VEC u32_vec pids = {};
+
+	attach_list_descendants(settings, &pids);
+	vec_each(pid, &pids)
+		procfs_add_threads((pid_t)*pid, tids);
+}
 
 /*
  * A new thread inherits events only if its creator has them by then. So the threads are listed
@@ -21,6 +70,8 @@ struct error *attach_to_threads(const struct settings *settings, thread_opener *
 		vec_each(pid, &settings->pids)
 			if (!procfs_add_threads((pid_t)*pid, &tids) && !pass)
 				return error_new("cannot attach to %u: no such process", *pid);
+		if (settings->children)
+			add_threads_of_descendants(settings, &tids);
 		vec_each(tid, &settings->tids) {
 			if (!pass && !procfs_process_of((pid_t)*tid))
 				return error_new("cannot attach to %u: no such thread", *tid);
@@ -30,7 +81,8 @@ struct error *attach_to_threads(const struct settings *settings, thread_opener *
 			if (map_get(&seen, *tid, 0))
 				continue;
 			map_put(&seen, *tid, 0, true);
-			TRY(open_thread(context, (pid_t)*tid, pass || settings->pids.count > 1));
+			TRY(open_thread(context, (pid_t)*tid,
+					pass || settings->pids.count > 1 || settings->children));
 		}
 	}
 	return NULL;

@@ -6,6 +6,12 @@
 /* `may_have_inherited` says that the thread's creator may have had its events already. */
 typedef struct error *thread_opener(void *context, pid_t tid, bool may_have_inherited);
 
+/* Adds the descendants of the processes of -p, other than the recorder and its own. */
+void attach_list_descendants(const struct settings *settings, u32_vec *pids);
+
+/* Adds the processes that the recording is about, and that are running already. */
+void attach_list_processes(const struct settings *settings, u32_vec *pids);
+
 /* Calls `open_thread` once for each thread. */
 MUST_CHECK struct error *attach_to_threads(const struct settings *settings,
 					   thread_opener *open_thread, void *context);

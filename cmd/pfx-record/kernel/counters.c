@@ -377,6 +377,16 @@ void counters_suspend(struct counters *counters)
 	pthread_mutex_unlock(&counters->lock);
 }
 
+void counters_pause(struct counters *counters, size_t selector, bool pauses)
+{
+	pthread_mutex_lock(&counters->lock);
+	vec_each(counter, &counters->list)
+		if (counter->instance.selector == selector && counter->fd >= 0)
+			ioctl(counter->fd, pauses ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE,
+			      0);
+	pthread_mutex_unlock(&counters->lock);
+}
+
 /* Whether the kernel refused the tasks' events on a CPU because it was offline at the start. */
 static bool was_refused_while_offline(const struct counters *counters, uint32_t cpu)
 {

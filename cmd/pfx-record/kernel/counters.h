@@ -29,6 +29,8 @@ enum counter_set { NO_COUNTERS, TRACKING_COUNTERS, ALL_COUNTERS };
 void counters_enable(struct counters *counters, enum counter_set set);
 /* Goes back to TRACKING_COUNTERS. The command must have started. */
 void counters_suspend(struct counters *counters);
+/* Stops or resumes the counters of one selector. */
+void counters_pause(struct counters *counters, size_t selector, bool pauses);
 /* Disables them for good, and gives a notice for each CPU that could not be recorded. */
 void counters_disable(struct counters *counters);
 

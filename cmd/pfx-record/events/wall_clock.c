@@ -1,0 +1,82 @@
+#include "wall_clock.h"
+
+enum { CLOCK_FREQUENCY = 997 }; /* a prime, so that it keeps in step with no timer */
+
+#define COMMON_FIELDS                                                                              \
+	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |                   \
+	 PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |                      \
+	 PERF_SAMPLE_STACK_USER)
+
+/* They are unwound by CFI, since the frame pointer of a sleeping thread cannot be read. */
+static struct selector *add_event(struct selectors *selectors, enum perf_sw_ids config,
+				  const char *name)
+{
+	struct selector *selector = selectors_add(selectors, PERF_TYPE_SOFTWARE, config);
+
+	selector->event.name = xstrdup(name);
+	selector->is_of_wall_clock = true;
+	selector->terms = (struct event_terms){ .has_method = true, .chain.method = CHAIN_DWARF };
+	return selector;
+}
+
+static struct perf_event_attr *add_wait(struct selectors *selectors, const char *name)
+{
+	struct selector *selector = add_event(selectors, PERF_COUNT_SW_CONTEXT_SWITCHES, name);
+
+	selector->is_renamed = true;
+	selector->terms.period = 1;
+	return &selector->event.attr;
+}
+
+void wall_clock_add_events(const struct settings *settings, struct selectors *selectors)
+{
+	if (!settings->events.count) {
+		bool is_cpu = settings_target_cpus(settings);
+		struct selector *clock = add_event(
+			selectors, is_cpu ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_TASK_CLOCK,
+			is_cpu ? "cpu-clock" : "task-clock");
+
+		clock->event.attr.exclude_idle = is_cpu;
+		if (!settings->frequency && !settings->period)
+			clock->terms.frequency = CLOCK_FREQUENCY;
+	}
+	add_wait(selectors, BLOCKED_EVENT_NAME);
+	struct perf_event_attr *attr = add_wait(selectors, PREEMPTED_EVENT_NAME);
+
+	attr->context_switch = attr->exclude_kernel = attr->exclude_hv = true;
+}
+
+void wall_clock_set_fields(struct selectors *selectors)
+{
+	vec_each(selector, &selectors->list) {
+		struct perf_event_attr *attr = &selector->event.attr;
+
+		if (!selector->is_of_wall_clock)
+			continue;
+		attr->sample_type = (attr->sample_type | PERF_SAMPLE_PERIOD) & COMMON_FIELDS;
+		attr->branch_sample_type = attr->sample_regs_intr = 0;
+	}
+}
+
+static bool has_same_fields(const struct perf_event_attr *a, const struct perf_event_attr *b)
+{
+	return a->sample_type == b->sample_type && a->sample_regs_user == b->sample_regs_user &&
+	       a->sample_stack_user == b->sample_stack_user;
+}
+
+size_t wall_clock_selector(const struct selectors *selectors, enum thread_state state)
+{
+	const struct selector *list = selectors->list.items;
+	size_t wait = 0;
+
+	while (!list[wait].is_of_wall_clock ||
+	       event_thread_state(&list[wait].event) != (state ?: THREAD_BLOCKED))
+		wait++;
+	if (state != THREAD_RUNNING)
+		return wait;
+	for (size_t i = 0; i < wait; i++)
+		if (event_is_clock(&list[i].event) &&
+		    has_same_fields(&list[i].event.attr, &list[wait].event.attr))
+			return i;
+	return SIZE_MAX;
+}

@@ -1,0 +1,329 @@
+#include "waits.h"
+
+#include <stdatomic.h>
+
+#include "../events/wall_clock.h"
+#include "../kernel/attach.h"
+#include "../kernel/author.h"
+#include "base/sort.h"
+#include "ledger.h"
+#include "os/procfs.h"
+
+/* Each thread that is looked at, or is reported while it waits, puts the next time off by this. */
+#define TIME_PER_THREAD NS_PER_MS
+#define ROUND_INTERVAL_MAX (250 * NS_PER_MS)
+/* A long wait is reported in slices of at least this length. */
+#define SLICE (250 * NS_PER_MS)
+/* The result is passed on this often, or when it has this size. */
+#define OUTPUT_INTERVAL (40 * NS_PER_MS)
+#define OUTPUT_SIZE (4 * MIB)
+
+/* The kernel samples switches while there are at most this many in a window. */
+#define SWITCH_WINDOW (100 * NS_PER_MS)
+enum { SAMPLED_SWITCHES_MAX = 400 };
+
+struct waits {
+	const struct recording *recording;
+	size_t selectors[THREAD_STATES]; /* SIZE_MAX for a clock that is absent */
+	bool can_sample_switches, follows_children;
+	struct ledger *ledger;
+	change_vec changes; /* that are not yet applied */
+	pid_t refused_tid;
+
+	/* These are on the recording's clock. */
+	uint64_t last_round, next_round, next_report, next_output;
+	_Atomic uint64_t end;
+
+	uint64_t window_start;
+	size_t window_switches;
+	atomic_bool pauses_switch_samples;
+	_Atomic uint64_t round_interval;
+
+	/* What is gathered for the next batch that is passed on. */
+	struct buffer out;
+	uint64_t overflowed_at, watermark;
+};
+
+static struct sample_form form_of(const struct recording *recording, size_t selector)
+{
+	vec_each(instance, &recording->instances)
+		if (instance->selector == selector)
+			return (struct sample_form){ .event = recording_event(recording, instance),
+						     .id = instance->id };
+	return (struct sample_form){};
+}
+
+void waits_find_threads(struct waits *waits)
+{
+	const struct settings *settings = waits->recording->settings;
+	AUTO(map_release) struct map opened = {};
+	AUTO_VEC u32_vec pids = {}, tids = {};
+
+	attach_list_processes(settings, &pids);
+	vec_each(tid, &waits->recording->tids)
+		map_put(&opened, *tid, 0, true);
+	vec_each(pid, &pids) {
+		tids.count = 0;
+		procfs_add_threads((pid_t)*pid, &tids);
+		vec_each(tid, &tids)
+			if (settings_target_cpus(settings) || map_get(&opened, *tid, 0))
+				ledger_add_thread(waits->ledger,
+						  (struct thread_ids){ .pid = (pid_t)*pid,
+								       .tid = (pid_t)*tid });
+	}
+}
+
+struct waits *waits_create(const struct recording *recording)
+{
+	const struct settings *settings = recording->settings;
+	struct sample_form forms[THREAD_STATES];
+
+	if (!settings->off_cpu)
+		return NULL;
+	struct waits *waits = xcalloc(1, sizeof(*waits));
+	uint64_t start = clock_now(settings->clock) + settings->delay;
+
+	*waits = (struct waits){ .recording = recording,
+				 .last_round = start,
+				 .next_round = start,
+				 .next_report = start + SLICE,
+				 .end = UINT64_MAX,
+				 .round_interval = TIME_PER_THREAD };
+	for (enum thread_state state = 0; state < THREAD_STATES; state++) {
+		waits->selectors[state] = wall_clock_selector(recording->selectors, state);
+		forms[state] = form_of(recording, waits->selectors[state]);
+	}
+	waits->can_sample_switches = !forms[THREAD_BLOCKED].event->attr.exclude_kernel;
+	waits->follows_children =
+		forms[THREAD_BLOCKED].event->attr.inherit || settings_target_cpus(settings);
+	waits->ledger = ledger_create(forms, start, &waits->out);
+	return waits;
+}
+
+void waits_destroy(struct waits *waits)
+{
+	if (!waits)
+		return;
+	ledger_destroy(waits->ledger);
+	vec_each(change, &waits->changes)
+		buffer_release(&change->stack);
+	vec_release(&waits->changes);
+	buffer_release(&waits->out);
+	free(waits);
+}
+
+/* The idle task has the tid 0, and a task that is nearly gone has -1. */
+static void add_change(struct waits *waits, struct change change)
+{
+	if (change.thread.tid > 0)
+		vec_push(&waits->changes, change);
+	else
+		buffer_release(&change.stack);
+}
+
+static void note_sample(struct waits *waits, const struct raw_record *record,
+			const struct instance *writer, enum change_kind kind)
+{
+	struct raw_sample raw;
+
+	if (!raw_parse_sample(recording_event(waits->recording, writer), record, NULL, &raw))
+		return;
+	struct change change = { .time = raw.sample.time,
+				 .kind = kind,
+				 .thread = { .pid = raw.pid, .tid = raw.tid, .cpu = writer->cpu },
+				 .period = raw.sample.period };
+
+	buffer_add_bytes(&change.stack, record->whole);
+	add_change(waits, change);
+}
+
+static void note_task(struct waits *waits, const struct raw_record *record,
+		      const struct instance *writer, enum change_kind kind)
+{
+	struct raw_origin origin =
+		raw_parse_trailer(recording_event(waits->recording, writer), record);
+	struct cursor body = raw_record_body(record);
+
+	if (kind == CHANGE_FORK || kind == CHANGE_EXIT) {
+		origin.pid = (pid_t)cursor_u32(&body);
+		origin.tid = (pid_t)subject_of(record);
+	}
+	add_change(waits, (struct change){ .time = origin.time,
+					   .kind = kind,
+					   .thread = { .pid = origin.pid,
+						       .tid = origin.tid,
+						       .cpu = writer->cpu } });
+}
+
+static enum change_kind kind_of_switch(const struct raw_record *record)
+{
+	return !(record->misc & PERF_RECORD_MISC_SWITCH_OUT)	    ? CHANGE_SWITCH_IN
+	       : record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? CHANGE_PREEMPT
+								    : CHANGE_BLOCK;
+}
+
+/* Returns whether the record belongs in the recording as well. */
+static bool note_record(struct waits *waits, const struct raw_record *record)
+{
+	const struct instance *writer = recording_writer_of(waits->recording, record);
+
+	switch (record->type) {
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		if (writer->selector != waits->selectors[THREAD_PREEMPTED])
+			return true;
+		waits->window_switches += kind_of_switch(record) != CHANGE_SWITCH_IN;
+		note_task(waits, record, writer, kind_of_switch(record));
+		return false;
+	case PERF_RECORD_SAMPLE:
+		if (writer->selector == waits->selectors[THREAD_RUNNING])
+			note_sample(waits, record, writer, CHANGE_CLOCK_SAMPLE);
+		else if (writer->selector == waits->selectors[THREAD_BLOCKED])
+			note_sample(waits, record, writer, CHANGE_SWITCH_SAMPLE);
+		else
+			return true;
+		return false;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_COMM:
+		/* With -t and -i, these also come from threads that are not recorded. */
+		if (is_birth(record) && (waits->follows_children ||
+					 (pid_t)subject_of(record) == waits->recording->command))
+			note_task(waits, record, writer,
+				  record->type == PERF_RECORD_FORK ? CHANGE_FORK : CHANGE_EXEC);
+		return true;
+	case PERF_RECORD_EXIT:
+		note_task(waits, record, writer, CHANGE_EXIT);
+		return true;
+	default:
+		return true;
+	}
+}
+
+static void take_batch(struct waits *waits, const struct batch *batch)
+{
+	struct bytes records = buffer_bytes(&batch->records);
+
+	for (struct raw_record record; raw_take_record(&records, &record);)
+		if (note_record(waits, &record))
+			buffer_add_bytes(&waits->out, record.whole);
+	if (batch->overflowed_at)
+		vec_push(&waits->changes, (struct change){ .time = batch->overflowed_at,
+							   .kind = CHANGE_LOSS,
+							   .other_time = batch->drained_by });
+	waits->overflowed_at = waits->overflowed_at ?: batch->overflowed_at;
+	waits->watermark = MAX(waits->watermark, batch->watermark);
+}
+
+/*
+ * A thread finishes one record before it begins the next, on whatever CPU. So among the records
+ * that were begun before a drain, none has a predecessor in a later batch.
+ */
+static void apply_changes(struct waits *waits, uint64_t until)
+{
+	change_vec *changes = &waits->changes;
+	size_t kept = 0;
+
+	vec_sort_by_key(changes);
+	vec_each(change, changes) {
+		if (change->time > until) {
+			changes->items[kept++] = *change;
+			continue;
+		}
+		ledger_apply(waits->ledger, change);
+		buffer_release(&change->stack);
+	}
+	changes->count = kept;
+}
+
+static void limit_switch_samples(struct waits *waits, uint64_t now)
+{
+	uint64_t windows = (now - waits->window_start) / SWITCH_WINDOW;
+	bool are_too_many = waits->window_switches > SAMPLED_SWITCHES_MAX * MAX(windows, 1);
+
+	if (are_too_many || windows)
+		waits->pauses_switch_samples = are_too_many;
+	if (windows) {
+		waits->window_start = now;
+		waits->window_switches = 0;
+	}
+}
+
+static void inspect_threads(struct waits *waits)
+{
+	clockid_t clock = waits->recording->settings->clock;
+	uint64_t now = clock_now(clock);
+	struct inspection inspection =
+		ledger_inspect(waits->ledger, clock, now - waits->last_round, &waits->changes);
+
+	waits->refused_tid = waits->refused_tid ?: inspection.refused_tid;
+	waits->round_interval =
+		MIN(MAX(inspection.threads, 1) * TIME_PER_THREAD, ROUND_INTERVAL_MAX);
+	waits->last_round = now;
+	/* The next drain may be a little early. */
+	waits->next_round = now + waits->round_interval - TIME_PER_THREAD / 2;
+}
+
+static void fill_batch(struct waits *waits, struct batch *batch)
+{
+	struct buffer spare = batch->records;
+
+	batch->records = waits->out;
+	batch->overflowed_at = waits->overflowed_at;
+	batch->watermark = waits->watermark;
+	waits->out = spare;
+	waits->out.size = 0;
+	waits->overflowed_at = waits->watermark = 0;
+}
+
+bool waits_apply(struct waits *waits, struct batch *batch)
+{
+	uint64_t end = waits->end, now = MIN(batch->drained_from, end);
+	bool is_last = now == end, may_end_file = is_last || batch->is_snapshot;
+
+	take_batch(waits, batch);
+	limit_switch_samples(waits, now);
+	apply_changes(waits, now);
+	if (now >= waits->next_round && !is_last)
+		inspect_threads(waits);
+	if (now >= waits->next_report || may_end_file) {
+		ledger_report(waits->ledger, now, is_last);
+		waits->next_report =
+			now + MAX(SLICE, ledger_thread_count(waits->ledger) * TIME_PER_THREAD);
+	}
+	if (now < waits->next_output && waits->out.size < OUTPUT_SIZE && !may_end_file)
+		return false;
+	waits->next_output = now + OUTPUT_INTERVAL;
+	fill_batch(waits, batch);
+	return true;
+}
+
+struct waits_request waits_request(const struct waits *waits)
+{
+	bool pauses = waits->can_sample_switches && waits->pauses_switch_samples;
+
+	return (struct waits_request){
+		/* While the kernel samples each switch, there is little for rounds to catch. */
+		.drain_interval =
+			waits->can_sample_switches && !pauses ? UINT64_MAX : waits->round_interval,
+		.switch_selector = waits->selectors[THREAD_BLOCKED],
+		.pauses_switch_samples = pauses,
+	};
+}
+
+void waits_stop(struct waits *waits)
+{
+	if (waits)
+		waits->end = clock_now(waits->recording->settings->clock);
+}
+
+void waits_report(const struct waits *waits, struct report *report)
+{
+	if (waits && waits->refused_tid)
+		report_notice(
+			report,
+			"some waits have no stacks, since thread %d may not be read as by a debugger: record as root%s",
+			waits->refused_tid,
+			kernel_setting("yama/ptrace_scope", 0)
+				? ", or set kernel.yama.ptrace_scope=0"
+				: "");
+}

@@ -1,0 +1,46 @@
+/*
+ * --off-cpu: turns the records of context switches into samples that weigh each wait.
+ *
+ * Switch records need no privilege, and cost little. Stacks cost more, so their number is bounded.
+ * While switches are few, and if the user may see the kernel, the kernel samples each one.
+ * Otherwise blocked threads are read through /proc, in rounds that grow apart with the number of
+ * threads. ledger.h says how the time is divided among the stacks.
+ */
+#pragma once
+
+#include "../kernel/backlog.h"
+#include "../kernel/recording.h"
+#include "base/report.h"
+
+struct waits;
+
+/*
+ * NULL without --off-cpu. Call it as soon as the events are enabled. The recording outlives the
+ * result.
+ */
+struct waits *waits_create(const struct recording *recording);
+void waits_destroy(struct waits *waits);
+
+/* These two read /proc, so they are for the host's thread. The first is called once. */
+void waits_find_threads(struct waits *waits);
+/*
+ * Takes the records out of a batch. Batches come more often than is worth passing on: this returns
+ * true if it has filled this one with the result so far.
+ */
+bool waits_apply(struct waits *waits, struct batch *batch);
+
+/* What the thread that drains the rings is asked to do. */
+struct waits_request {
+	uint64_t drain_interval; /* the longest time until the next batch */
+	size_t switch_selector;	 /* the event that samples switches */
+	bool pauses_switch_samples;
+};
+
+struct waits_request waits_request(const struct waits *waits);
+
+/* Says that the recording ends now. One more batch must follow. `waits` may be NULL. */
+void waits_stop(struct waits *waits);
+
+/* Once the last batch has been applied: says so if stacks could not be read. `waits` may be NULL.
+ */
+void waits_report(const struct waits *waits, struct report *report);

@@ -1,0 +1,196 @@
+# Wall-clock profiles. Figures are compared with what the program measured, so they hold under load.
+load helpers
+
+# The program is put where the user nobody can run it, and can open it to unwind.
+setup_file() {
+	shared=$(mktemp -d)
+	export shared
+	chmod 755 "$shared"
+	cd "$shared" && program waits
+}
+
+teardown_file() {
+	rm -rf "$shared"
+}
+
+nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+
+# as USER ARGUMENT...: pfx-record --off-cpu, as root or nobody. Neither needs to reach this directory.
+as() {
+	local become=()
+	[ "$1" = root ] || become=("${nobody[@]}")
+	"${become[@]}" /proc/self/fd/9 --off-cpu "${@:2}" 9<"$BUILD/bin/pfx-record"
+}
+
+fold() {
+	pfx-symbolize -q raw | pfx-fmt -q --format folded "$@" >folded
+}
+
+# The weight of the stacks that match a pattern.
+weight() {
+	PATTERN=$1 awk '$0 ~ ENVIRON["PATTERN"] { sum += $NF } END { printf "%.0f\n", sum }' folded
+}
+
+measured() {
+	awk -v name="$1" '$1 ~ "^(" name ")$" { sum += $2 } END { printf "%.0f\n", sum }' log
+}
+
+within_5_percent() {
+	(($2 > 0 && $1 * 100 >= $2 * 95 && $1 * 100 <= $2 * 105)) ||
+		{ echo "got $1, expected $2" && cat folded log && false; }
+}
+
+# The time from each task's first record to its exit, added up.
+lifetimes() {
+	pfx-fmt -q --show-task-events -F time --ns raw |
+		awk '/COMM exec|FORK/ { sum -= $1 } /EXIT/ { sum += $1 } END { printf "%.0f\n", sum * 1e9 }'
+}
+
+@test "known waits are found within 5%, as root and without privilege" {
+	needs_root
+	for user in root nobody; do
+		as $user "$shared/waits" known >raw 2>log # it aborts if a wait is interrupted
+		fold
+		within_5_percent "$(weight ';main;known;long_wait;wait_for;epoll_wait;')" "$(measured long_wait)"
+		within_5_percent "$(weight .)" "$(lifetimes)"
+		short=$(weight ';main;known;short_waits;')
+		# Without privilege, a recorder that is kept from running misses some of them.
+		[ $user = root ] || {
+			((short * 2 > $(measured short_waits)))
+			short=$((short + $(weight 'stack missed.;')))
+		}
+		within_5_percent "$short" "$(measured short_waits)"
+		lacks "$(grep epoll_wait folded)" truncated
+	done
+}
+
+@test "a preempted thread is told from a blocked one, and has its stack" {
+	needs_root
+	for user in root nobody; do
+		as $user "$shared/waits" compete 500 >raw 2>log
+		fold
+		# Time that a hypervisor takes counts as running here, but not in the program's figure.
+		preempted=$(weight '^waits;.*;\[preempted\] ')
+		((preempted > 200000000 && preempted * 100 > $(measured preempted) * 80))
+		(($(weight '^waits;.*;spin;.*\[preempted\] ') * 2 > preempted))
+		equal "$(weight ';spin;.*\[blocked\] ')" 0
+		within_5_percent "$(weight .)" "$(lifetimes)"
+	done
+}
+
+@test "two processes that ping-pong sum to their wall time, with few samples" {
+	needs_root
+	for user in root nobody; do
+		as $user "$shared/waits" ping-pong 1000 >raw 2>log
+		fold
+		within_5_percent "$(weight .)" "$(lifetimes)"
+		(($(weight .) * 100 >= $(measured both) * 95))
+		(($(columns period raw | wc -l) < 10000))
+	done
+}
+
+@test "the totals stay right when records are lost" {
+	needs_root
+	as root -m 64K "$shared/waits" ping-pong 1000 >raw 2>log
+	lacks "$(cat log)" ' 0 lost'
+	fold
+	total=$(weight .)
+	((total * 100 >= $(measured both) * 90 && total * 100 <= $(measured both) * 115))
+}
+
+@test "threads that sleep from before the start until after the end count, and show at once" {
+	needs_root
+	background "${nobody[@]}" "$shared/waits" idle >ready
+	idle=$!
+	eventually test -s ready
+	for user in root nobody; do
+		rm -f stop live
+		as $user -q -p $idle --children sh -c 'cat >/dev/null' < <(eventually test -e stop) |
+			tee raw | pfx-symbolize -q | columns event,callchain >live &
+		for function in idle_main idle_thread idle_child; do
+			eventually grep -q "^offcpu-time.*$function;wait_for;epoll_wait" live
+		done
+		touch stop
+		wait $!
+		fold
+		for function in idle_main idle_thread idle_child; do
+			length=$(pfx-symbolize -q raw | columns time,period,callchain |
+				awk -v name="$function;wait_for" '$3 ~ name { start = start ? start : $1 * 1e9 - $2; end = $1 * 1e9 }
+					END { printf "%.0f\n", end - start }')
+			within_5_percent "$(weight "$function;wait_for;")" "$length"
+			within_5_percent "$(weight .)" $((3 * length))
+		done
+	done
+	kill -0 $idle # it aborts if it is interrupted
+}
+
+@test "-D, -t, -a and events of the user's own leave the weights right" {
+	needs_root
+	background "$shared/waits" idle >ready
+	idle=$!
+	eventually test -s ready
+	as root -t $idle -D 300 --duration 0.3 >raw
+	fold
+	lacks "$(cat folded)" idle_thread
+	span=$(pfx-symbolize -q raw | columns time,period | awk '
+		NR == 1 { start = $1 * 1e9 - $2 } END { printf "%.0f\n", $1 * 1e9 - start }')
+	within_5_percent "$(weight 'idle_main;wait_for')" "$span"
+	((span >= 250000000))
+
+	as root -e page-faults "$shared/waits" known >raw 2>log
+	fold
+	within_5_percent "$(weight '^wall-time;waits;.*;long_wait;')" "$(measured long_wait)"
+
+	as root -a "$shared/waits" known >raw 2>log
+	fold -F +pid
+	pid=$(pfx-fmt -q --show-task-events -F pid raw | awk '/COMM exec: waits:/ { print $1; exit }')
+	within_5_percent "$(weight "^waits-$pid;.*;long_wait;")" "$(measured long_wait)"
+}
+
+@test "-p suggests --children when the process itself does nothing" {
+	needs_root
+	background "$shared/waits" idle >ready
+	idle=$!
+	eventually test -s ready
+	eventually sh -c "! grep -q ') [^S]' /proc/$idle/task/*/stat"
+	has "$(pfx-record -e cpu-clock -p $idle true 2>&1 >raw)" 'add --children'
+	lacks "$(pfx-record -e cpu-clock -p $idle --children true 2>&1 >raw)" 'add --children'
+	refuses 2 '--children needs -p' pfx-record --children true
+	refuses 2 'cannot be combined' pfx-record --off-cpu -C 0 true
+}
+
+@test "every summary understands a wall-clock profile, and perf reads it" {
+	needs_perf
+	as root "$shared/waits" known >raw 2>log
+	pfx-symbolize -q raw >named
+	fold
+	lacks "$(cat folded)" offcpu-time
+	pfx-fmt --format report named >report
+	has "$(sed -n 1p report)" '% blocked'
+	has "$(sed -n 3p report)" 'blocked    epoll_wait < wait_for < long_wait < '
+	has "$(cat report)" '# offcpu-time: 1.'
+	has "$(pfx-fmt --format flamegraph named)" '[blocked]'
+	has "$(pfx-fmt --format pprof named | gunzip | strings)" wall-time
+	equal "$(perf_script -i raw -F period -G | awk '{ sum += $1 } END { printf "%.0f\n", sum }')" "$(weight .)"
+	has "$(perf_script -i raw -F event,ip,sym)" long_wait
+}
+
+@test "under pgbench, the report's first rows show a lock in PostgreSQL" {
+	needs_root
+	postgres=$(echo /usr/lib/postgresql/*/bin/postgres)
+	[ -x "$postgres" ] || skip "needs postgresql"
+	PATH=${postgres%/*}:$PATH
+	export PGHOST=127.0.0.1 PGUSER=bench PGDATABASE=postgres PGPORT
+	PGPORT=$($PYTHON -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
+	install -d -o 65534 "$shared/db"
+	(cd / && "${nobody[@]}" initdb -N -A trust -U bench -D "$shared/db" >/dev/null)
+	background "${nobody[@]}" env -C / postgres -D "$shared/db" -h $PGHOST -k '' -F 2>server.log
+	server=$!
+	eventually pg_isready -q
+	printf '%s\n' 'BEGIN;' 'SELECT pg_advisory_xact_lock(1);' '\sleep 20 ms' 'END;' >planted.sql
+	background pgbench -n -c 8 -T 100 -f planted.sql >/dev/null 2>&1
+	eventually sh -c '[ "$(psql -Atc "SELECT count(*) FROM pg_locks WHERE NOT granted")" -ge 6 ]'
+	as root -q -p $server --children --duration 1 >raw
+	kill -QUIT $server && wait $server
+	has "$(pfx-symbolize -q raw | pfx-fmt --format report | sed -n 3p)" 'ProcSleep'
+}

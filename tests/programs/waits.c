@@ -1,0 +1,172 @@
+/*
+ * Waits in known ways, and prints what it measured itself: a line of a name and nanoseconds each.
+ *
+ *	waits known		sleeps of several lengths, a read and a spin
+ *	waits ping-pong MS	two processes that pass a byte back and forth
+ *	waits compete MS	two processes that spin on one CPU
+ *	waits idle		two threads and a child that sleep for ever; prints "ready"
+ */
+#include <pthread.h>
+#include <sched.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MS 1000000
+/* The empty statement after the last call keeps the function on the stack. */
+#define NO_TAIL_CALL() __asm__ volatile("")
+
+static int64_t now_on(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static int64_t now(void)
+{
+	return now_on(CLOCK_MONOTONIC);
+}
+
+/* Unlike most calls, this one fails if the thread is so much as stopped and continued. */
+__attribute__((noinline)) void wait_for(int milliseconds)
+{
+	static _Thread_local int epoll;
+	struct epoll_event event;
+
+	epoll = epoll ?: epoll_create1(0);
+	if (epoll_wait(epoll, &event, 1, milliseconds))
+		abort();
+}
+
+__attribute__((noinline)) void short_waits(void)
+{
+	for (int i = 0; i < 50; i++)
+		wait_for(4);
+	NO_TAIL_CALL();
+}
+
+/* Its frame holds the return addresses of earlier calls, which are not its callers. */
+__attribute__((noinline)) void long_wait(void)
+{
+	char untouched[2000];
+
+	__asm__ volatile("" : : "r"(untouched) : "memory");
+	wait_for(900);
+	NO_TAIL_CALL();
+}
+
+__attribute__((noinline)) void spin(int milliseconds)
+{
+	for (int64_t end = now() + (int64_t)milliseconds * MS; now() < end;)
+		for (volatile int i = 0; i < 20000; i++)
+			;
+}
+
+static void known(void)
+{
+	int64_t start = now();
+
+	short_waits();
+	int64_t middle = now();
+
+	printf("short_waits %ld\n", middle - start);
+	middle = now();
+	long_wait();
+	int64_t end = now();
+
+	spin(200);
+	printf("long_wait %ld\nspin %ld\n", end - middle, now() - end);
+}
+
+static void ping_pong(int milliseconds)
+{
+	int there[2], back[2];
+	char byte = 0;
+	long trips = 0;
+
+	if (pipe(there) || pipe(back))
+		abort();
+	int64_t start = now();
+
+	if (!fork()) {
+		close(there[1]);
+		while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
+			;
+		_exit(0);
+	}
+	while (now() - start < (int64_t)milliseconds * MS && write(there[1], &byte, 1) == 1 &&
+	       read(back[0], &byte, 1) == 1)
+		trips++;
+	close(there[1]);
+	wait(NULL);
+	printf("both %ld\ntrips %ld\n", 2 * (now() - start), trips);
+}
+
+static void compete(int milliseconds)
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	sched_setaffinity(0, sizeof(one), &one);
+	if (!fork()) {
+		prctl(PR_SET_NAME, "rival");
+		spin(milliseconds);
+		_exit(0);
+	}
+	int64_t start = now(), ran = now_on(CLOCK_THREAD_CPUTIME_ID);
+
+	spin(milliseconds);
+	printf("preempted %ld\n", now() - start - (now_on(CLOCK_THREAD_CPUTIME_ID) - ran));
+	wait(NULL);
+}
+
+__attribute__((noinline)) void *idle_thread(void *unused)
+{
+	wait_for(-1);
+	return unused;
+}
+
+__attribute__((noinline)) void idle_child(void)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	wait_for(-1);
+	NO_TAIL_CALL();
+}
+
+__attribute__((noinline)) void idle_main(void)
+{
+	pthread_t thread;
+
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	if (!fork())
+		idle_child();
+	pthread_create(&thread, NULL, idle_thread, NULL);
+	puts("ready");
+	fflush(stdout);
+	wait_for(-1);
+	NO_TAIL_CALL();
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 2 && !strcmp(argv[1], "known"))
+		known();
+	else if (argc == 2 && !strcmp(argv[1], "idle"))
+		idle_main();
+	else if (argc == 3 && !strcmp(argv[1], "ping-pong"))
+		ping_pong(atoi(argv[2]));
+	else if (argc == 3 && !strcmp(argv[1], "compete"))
+		compete(atoi(argv[2]));
+	else
+		return 2;
+	return 0;
+}
