@@ -86,7 +86,7 @@ agrees_with_strace() {
 	echo 'def trace_unhandled(name, context, fields, sample):
 		for d in fields, sample: print(d["syscall"], d["errno"], d["duration"])' >all.py
 	equal "$(pfx-fmt -s all.py -i one | uniq -c | xargs)" "2 chdir ENOENT $duration"
-	echo 'sub raw_syscalls::sys_enter { print "@_[11, 12, 10]\n" }' >handler.pl
+	echo 'sub raw_syscalls::sys_enter { print "@_[11, 12, 10]" }' >handler.pl
 	equal "$(pfx-fmt -s handler.pl -i one)" "chdir ENOENT $duration"
 	equal "$(PYTHONPATH=$TESTS/../cmd/pfx-fmt/runners "$PYTHON" -c \
 		'import pfx; (s,) = pfx.samples("one"); print(s.syscall, s.errno, s.duration)')" "chdir ENOENT $duration"
@@ -97,6 +97,12 @@ agrees_with_strace() {
 	pfx-record -q -o raw -e "$RAW" --call-graph dwarf ./calls nap
 	pfx-filter -i raw --durations | pfx-symbolize -q | pfx-fmt --format folded >out
 	(($(awk '/;main;nap;.*;clock_nanosleep [0-9]+$/ { print $NF }' out) >= 60000000))
+}
+
+@test "stack dumps are unwound after pairing, that of an exec in the old program" {
+	needs_tracefs && program calls
+	perf record -qN -m 1024 -o raw -e "$RAW" --call-graph dwarf ./calls exec
+	has "$(pfx-filter -q -i raw --durations | pfx-symbolize -q | columns syscall,callchain | grep ^execve)" ';run_true;'
 }
 
 @test "a duration is the time from the entry to the exit, and calls keep their order" {

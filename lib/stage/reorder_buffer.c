@@ -143,6 +143,11 @@ void reorder_buffer_read(struct reorder_buffer *buffer, struct held_sample *held
 		*sample = copy.sample;
 }
 
+bool held_sample_is_overdue(const struct held_sample *held)
+{
+	return held->is_overdue;
+}
+
 static struct error *pass_queued(struct reorder_buffer *buffer, uint64_t until)
 {
 	for (struct queued_item queued;

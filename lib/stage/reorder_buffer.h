@@ -53,6 +53,9 @@ struct held_sample *reorder_buffer_hold(struct reorder_buffer *buffer, struct sa
 void reorder_buffer_read(struct reorder_buffer *buffer, struct held_sample *held,
 			 struct sample *sample);
 
+/* Whether later items have gone ahead of it. */
+bool held_sample_is_overdue(const struct held_sample *held);
+
 /* Puts `sample`, which has the held one's time, in the held one's place. NULL leaves it empty. */
 MUST_CHECK struct error *reorder_buffer_finish(struct reorder_buffer *buffer,
 					       struct held_sample *held, struct sample *sample);

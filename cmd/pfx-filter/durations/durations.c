@@ -39,7 +39,8 @@ struct host_state {
 
 struct durations {
 	uint64_t minimum;
-	struct catalog *catalog;
+	struct machine *machine;
+	struct catalog *catalog; /* the machine's */
 	struct report *report;
 	struct stage next;
 	struct call_events *events;
@@ -103,6 +104,7 @@ struct durations *durations_create(const struct duration_options *options, struc
 
 	*durations = (struct durations){
 		.minimum = options->minimum,
+		.machine = machine,
 		.catalog = &machine->catalog,
 		.report = report,
 		.next = next,
@@ -145,6 +147,27 @@ static const char *name_or_number(const char *name, const char *prefix, int64_t 
 	return name ?: storage;
 }
 
+/* The serial of the program that the sample's process runs now, or 0. */
+static uint64_t program_of(const struct durations *durations, const struct sample *sample)
+{
+	const struct thread *thread = sample_thread(durations->catalog, sample);
+	const struct process *process =
+		machine_find_process(durations->machine, thread->host, thread->pid);
+
+	return process ? process->serial : 0;
+}
+
+/* After an exec has gone ahead, a later stage would unwind the dump in the wrong program. */
+static void drop_stale_dump(const struct durations *durations, const struct call *call,
+			    struct sample *sample)
+{
+	if (!sample_has(sample, PART_STACK) || !held_sample_is_overdue(call->held) ||
+	    program_of(durations, sample) == call->program)
+		return;
+	sample_drop(sample, PART_STACK);
+	sample_drop(sample, PART_USER_REGS);
+}
+
 static struct error *finish_call(struct durations *durations, const struct pair *pair)
 {
 	const struct call *call = &pair->call;
@@ -176,6 +199,7 @@ static struct error *finish_call(struct durations *durations, const struct pair 
 	call_format_fill(entry->format, &values, &durations->payload);
 	sample_set(&sample, PART_PAYLOAD, buffer_bytes(&durations->payload));
 	sample.period = values.duration;
+	drop_stale_dump(durations, call, &sample);
 	return reorder_buffer_finish(durations->buffer, call->held, &sample);
 }
 
@@ -213,6 +237,17 @@ static struct error *wait_for_losses(struct durations *durations, const struct p
 	return finish_waiting(durations, durations->watermarks);
 }
 
+static void take_entry(struct durations *durations, struct sample *entry)
+{
+	struct call *call = open_calls_enter(durations->calls, entry);
+
+	if (!call)
+		return;
+	call->held = reorder_buffer_hold(durations->buffer, entry);
+	if (sample_has(entry, PART_STACK))
+		call->program = program_of(durations, entry);
+}
+
 static struct error *take_exit(struct durations *durations, uint32_t host,
 			       const struct sample *exit)
 {
@@ -237,15 +272,13 @@ static struct error *take_sample(struct durations *durations, struct item *item)
 	struct sample *sample = item->sample;
 	const struct call_event *event = call_events_get(durations->events, sample->event);
 	struct host_state *host = vec_slot(&durations->hosts, event->host);
-	struct call *call;
 
 	if (sample->cpu >= 0 && sample->cpu <= INT16_MAX && sample->time != NO_TIME)
 		*vec_slot(&host->last_times, sample->cpu) = sample->time;
 	switch (event->role) {
 	case ROLE_ENTRY:
-		if (sample->time > host->lost_at &&
-		    (call = open_calls_enter(durations->calls, sample)))
-			call->held = reorder_buffer_hold(durations->buffer, sample);
+		if (sample->time > host->lost_at)
+			take_entry(durations, sample);
 		return NULL;
 	case ROLE_EXIT:
 		return take_exit(durations, event->host, sample);

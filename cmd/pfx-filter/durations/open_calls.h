@@ -17,7 +17,10 @@
 
 /* What is known about a call from its entry. */
 struct call {
-	struct held_sample *held; /* the entry's sample; the owner sets and uses it */
+	/* The owner sets and uses these two. */
+	struct held_sample *held; /* the entry's sample */
+	uint64_t program;	  /* the serial of its process, if the sample has a stack dump */
+
 	uint32_t event;
 	int32_t cpu;
 	uint64_t time;
