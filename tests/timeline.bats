@@ -82,6 +82,13 @@ point_format() {
 	grep -E "^ *$(grep -n 'state \* state' "$TESTS/programs/shares.c" | cut -d: -f1) +[0-9.]+ms" annotated
 }
 
+@test "a recorded sleep is one marker, though it comes in slices" {
+	needs_recording
+	pfx-record -q --off-cpu sleep 0.7 | pfx-symbolize -q | pfx-fmt -o profile.json
+	load_profile profile.json
+	equal "$(ask '([m["name"]] for m in it["flatMarkers"])' thread markers --list --category Blocked --min-duration 650)" blocked
+}
+
 @test "system calls are markers that have their names, lengths and results" {
 	needs_tracefs
 	pfx-record -q -e 'raw_syscalls:*' sh -c 'cd /absent 2>&-; exec sleep 0.2' |
