@@ -74,10 +74,10 @@ static void observe_stream(void *context, const struct stream_record *record)
 
 static void observe(struct description *description, struct source *source)
 {
-	if (source->format == SOURCE_RAW)
-		decoder_observe(source->decoder, observe_raw, description);
+	if (source_format(source) == SOURCE_RAW)
+		decoder_observe(source_decoder(source), observe_raw, description);
 	else
-		stream_reader_observe(source->reader, observe_stream, description);
+		stream_reader_observe(source_stream_reader(source), observe_stream, description);
 }
 
 static void add_build_id(struct description *description, const struct build_id *id,
@@ -94,8 +94,8 @@ static void add_build_id(struct description *description, const struct build_id 
 
 static void add_listed_build_ids(struct description *description)
 {
-	if (description->source->format == SOURCE_RAW)
-		vec_each(listed, &decoder_header(description->source->decoder)->build_ids)
+	if (source_format(description->source) == SOURCE_RAW)
+		vec_each(listed, &decoder_header(source_decoder(description->source))->build_ids)
 			add_build_id(description, &listed->id, listed->path);
 }
 
@@ -120,8 +120,8 @@ static struct error *take(void *context, struct item *item)
 		return NULL;
 	if (item->kind == ITEM_SAMPLE) {
 		++*vec_slot(&description->samples, item->sample->event);
-		if (options->dump && source->format == SOURCE_SAMPLES)
-			dump_sample(&source->machine.catalog, item->sample,
+		if (options->dump && source_format(source) == SOURCE_SAMPLES)
+			dump_sample(&source_machine(source)->catalog, item->sample,
 				    &description->output->buffer);
 	}
 	if (item->kind == ITEM_SIDEBAND && item->sideband->kind == SIDEBAND_MAP &&
@@ -203,7 +203,7 @@ static void add_events(const struct catalog *catalog, const struct describe_opti
 
 static void add_statistics(const struct description *description, struct buffer *out)
 {
-	const struct catalog *catalog = &description->source->machine.catalog;
+	const struct catalog *catalog = &source_machine(description->source)->catalog;
 	const struct map *records = &description->records;
 	uint64_t total = 0;
 
@@ -213,7 +213,7 @@ static void add_statistics(const struct description *description, struct buffer 
 	for (uint32_t type = 0; type <= UINT16_MAX; type++) {
 		uint64_t count = map_get(records, type, 0);
 		const char *name = type == OUR_RECORDS ? "PFX"
-				   : description->source->format == SOURCE_RAW
+				   : source_format(description->source) == SOURCE_RAW
 					   ? raw_type_name(type)
 					   : stream_type_name(type);
 
@@ -232,7 +232,7 @@ static void add_statistics(const struct description *description, struct buffer 
 
 static void add_results(struct description *description, struct buffer *out)
 {
-	const struct catalog *catalog = &description->source->machine.catalog;
+	const struct catalog *catalog = &source_machine(description->source)->catalog;
 	const struct describe_options *options = description->options;
 
 	for (size_t id = 1; options->header && id < catalog_host_end(catalog); id++)
@@ -253,8 +253,8 @@ struct error *describe_input(struct tool *tool, struct source *source,
 	struct description description = { .options = options, .source = source, .output = output };
 
 	TRY(source_identify(source));
-	while (!source->format) {
-		input_wait(&source->input);
+	while (!source_format(source)) {
+		input_wait(source_input(source));
 		TRY(source_identify(source));
 	}
 	if (options->statistics || options->dump)

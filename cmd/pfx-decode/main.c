@@ -48,7 +48,7 @@ static struct error *parse(struct tool *tool, struct describe_options *wanted, i
 static struct error *describe_one(struct tool *tool, size_t index,
 				  const struct describe_options *wanted, struct output *output)
 {
-	AUTO(source_close) struct source source;
+	AUTO(source_close_at) struct source *source = NULL;
 
 	TRY(tool_open_input(tool, index, &source));
 	if (!index)
@@ -56,8 +56,8 @@ static struct error *describe_one(struct tool *tool, size_t index,
 				     tool->compresses ? OUTPUT_BINARY | OUTPUT_COMPRESS : 0));
 	if (tool->inputs.count > 1)
 		buffer_printf(&output->buffer, "%s==> %s <==\n", index ? "\n" : "",
-			      source.input.name);
-	return describe_input(tool, &source, wanted, output);
+			      source_input(source)->name);
+	return describe_input(tool, source, wanted, output);
 }
 
 static struct error *describe(struct tool *tool, const struct describe_options *wanted)
@@ -72,15 +72,15 @@ static struct error *describe(struct tool *tool, const struct describe_options *
 
 static struct error *decode(struct tool *tool)
 {
-	AUTO(source_close) struct source source;
+	AUTO(source_close_at) struct source *source = NULL;
 	struct stream_output stream;
 
 	TRY(tool_open_only_input(tool, &source));
 	TRY(tool_open_stream(tool, &stream));
-	source.has_no_use_for_mappings = true;
-	struct stage writer = stream_writer_stage(stream.writer, &source.machine.catalog);
+	source_ignore_mappings(source);
+	struct stage writer = stream_writer_stage(stream.writer, &source_machine(source)->catalog);
 
-	return tool_close_stream(tool, &stream, tool_pump(tool, &source, writer));
+	return tool_close_stream(tool, &stream, tool_pump(tool, source, writer));
 }
 
 static struct error *run(struct tool *tool, const struct describe_options *wanted)

@@ -5,7 +5,8 @@
 #include "read_ahead.h"
 
 struct merge_input {
-	struct source source;
+	struct source *source;
+	struct catalog *catalog; /* the source's */
 	struct read_ahead *ahead;
 	struct item item;      /* its next sample or sideband record, while it is in the heap */
 	struct buffer text;    /* that a filter printed, which goes with that item */
@@ -36,7 +37,7 @@ struct merge {
 
 static struct error *put(struct merge *merge, struct merge_input *input, const struct item *item)
 {
-	return stream_writer_put(merge->writer, &input->source.machine.catalog, item);
+	return stream_writer_put(merge->writer, input->catalog, item);
 }
 
 static struct error *put_text(struct merge *merge, struct merge_input *input)
@@ -52,14 +53,14 @@ static struct error *put_text(struct merge *merge, struct merge_input *input)
 /* The output's times are on the wall clock, and its hosts say so. */
 static struct error *put_host(struct merge *merge, struct merge_input *input)
 {
-	struct host *host = catalog_host(&input->source.machine.catalog, input->item.id);
+	struct host *host = catalog_host(input->catalog, input->item.id);
 	const struct host original = *host;
 
 	if (!(host->flags & HOST_WALL_CLOCK))
 		report_notice(&merge->tool->report,
 			      "%s has no wall clock, so it is merged by its own times: "
 			      "record with pfx-record, or with perf record -k mono",
-			      input->source.input.name);
+			      source_input(input->source)->name);
 	input->shift = host->wall_offset;
 	host->time_shift += host->wall_offset;
 	host->wall_offset = 0;
@@ -111,7 +112,7 @@ static struct error *advance(struct merge *merge, struct merge_input *input, boo
 			report_error(&merge->tool->report, error);
 			return put_text(merge, input);
 		}
-		tool_count_item(merge->tool, &input->progress, &input->source);
+		tool_count_item(merge->tool, &input->progress, input->source);
 		uint64_t *time = time_of(item);
 
 		if (LIKELY(time)) {
@@ -184,8 +185,8 @@ static struct error *wait_for_idle(struct merge *merge)
 	}
 	TRY(put(merge, merge->idle.items[0], &(struct item){ .kind = ITEM_IDLE }));
 	vec_each(input, &merge->idle) {
-		vec_push(&watched,
-			 (struct pollfd){ .fd = (*input)->source.input.fd, .events = POLLIN });
+		vec_push(&watched, (struct pollfd){ .fd = source_input((*input)->source)->fd,
+						    .events = POLLIN });
 		if (!(*input)->is_silent)
 			deadline = MIN(deadline, MAX((*input)->silent_since + SILENCE_MAX, now));
 	}
@@ -232,7 +233,8 @@ static void open_inputs(struct merge *merge, struct merge_input *inputs)
 	for (size_t i = 0; i < merge->tool->inputs.count; i++) {
 		struct error *error = tool_open_input(merge->tool, i, &inputs[i].source);
 
-		inputs[i].ahead = read_ahead_create(&inputs[i].source);
+		inputs[i].ahead = read_ahead_create(inputs[i].source);
+		inputs[i].catalog = &source_machine(inputs[i].source)->catalog;
 		inputs[i].is_open = !error;
 		merge->failures += !!error;
 		if (error)
@@ -268,7 +270,7 @@ struct error *merge_inputs(struct tool *tool)
 	struct error *error = write_merged(&merge, inputs);
 
 	for (size_t i = 0; i < tool->inputs.count; i++) {
-		source_close(&inputs[i].source);
+		source_close(inputs[i].source);
 		read_ahead_destroy(inputs[i].ahead);
 		buffer_release(&inputs[i].text);
 	}

@@ -165,8 +165,9 @@ static void pump(void *context)
 		stage->error = tool_pump(stage->tool, stage->source, own);
 		return;
 	}
-	stage->durations = durations_create(&stage->options->durations, &stage->source->machine,
-					    &stage->tool->report, own);
+	stage->durations =
+		durations_create(&stage->options->durations, source_machine(stage->source),
+				 &stage->tool->report, own);
 	stage->error = tool_pump(stage->tool, stage->source, durations_stage(stage->durations));
 }
 
@@ -258,7 +259,7 @@ struct error *filter_stage_run(struct tool *tool, struct filter_stage_options *o
 			       struct source *source, struct stage next,
 			       struct stream_output *stream)
 {
-	struct machine *machine = &source->machine;
+	struct machine *machine = source_machine(source);
 	struct lookup *lookup = lookup_create(machine, &options->search, &tool->report);
 	struct filter_stage stage = {
 		.tool = tool,

@@ -115,14 +115,14 @@ static struct error *run(struct tool *tool, struct arguments *arguments)
 {
 	if (arguments->lists)
 		return list(tool, arguments->is_verbose);
-	AUTO(source_close) struct source source;
+	AUTO(source_close_at) struct source *source = NULL;
 	struct stream_output stream;
 
 	TRY(tool_open_only_input(tool, &source));
 	TRY(tool_open_stream(tool, &stream));
-	return filter_stage_run(tool, &arguments->stage, &source,
-				stream_writer_stage(stream.writer, &source.machine.catalog),
-				&stream);
+	return filter_stage_run(
+		tool, &arguments->stage, source,
+		stream_writer_stage(stream.writer, &source_machine(source)->catalog), &stream);
 }
 
 int main(int argc, char **argv)

@@ -179,17 +179,17 @@ static void add_script_file(struct tool *tool, const char *script)
 
 static struct error *run(struct tool *tool, const struct arguments *arguments)
 {
-	AUTO(source_close) struct source source;
+	AUTO(source_close_at) struct source *source = NULL;
 	struct printer printer;
 
 	TRY(tool_open_only_input(tool, &source));
 	add_script_file(tool, arguments->print.script);
 	tool_add_read_file(tool, arguments->print.summary.baseline);
-	source.has_no_use_for_mappings = true;
-	printer_init(&printer, &arguments->print, tool, &source.machine);
+	source_ignore_mappings(source);
+	printer_init(&printer, &arguments->print, tool, source_machine(source));
 	if (!summary_has_file_per_span(&arguments->print.summary, tool->output_path))
 		TRY(tool_open_output(tool, &printer.output, arguments->output_flags));
-	struct error *error = print_source(&printer, arguments->format, &source);
+	struct error *error = print_source(&printer, arguments->format, source);
 
 	printer_release(&printer);
 	return error_first(error, output_close(&printer.output));

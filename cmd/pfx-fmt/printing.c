@@ -53,7 +53,7 @@ static struct error *pump(struct printing *printing, struct source *source)
 					(struct stage){ .take = take, .state = printing });
 
 	/* Damage costs only what follows it, but an input that is no recording gives no result. */
-	if (!format->finish || (error && !source->format && format != &script_format))
+	if (!format->finish || (error && !source_format(source) && format != &script_format))
 		return error;
 	return error_first(error, format->finish(printing->state, error ? error->message : NULL));
 }

@@ -70,18 +70,18 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 
 static struct error *run(struct tool *tool, const struct arguments *arguments)
 {
-	AUTO(source_close) struct source source;
+	AUTO(source_close_at) struct source *source = NULL;
 	struct stream_output stream;
 
 	TRY(tool_open_only_input(tool, &source));
 	TRY(tool_open_stream(tool, &stream));
-	struct machine *machine = &source.machine;
+	struct machine *machine = source_machine(source);
 	struct resolver *resolver = resolver_create(machine, &arguments->search, &tool->report);
 	struct stage writer = stream_writer_stage(stream.writer, &machine->catalog);
 	struct naming *naming = naming_create(machine, resolver, arguments->naming, writer);
 	struct unwinding *unwinding =
 		unwinding_create(machine, resolver, arguments->unwinding, naming_stage(naming));
-	struct error *error = tool_pump(tool, &source, unwinding_stage(unwinding));
+	struct error *error = tool_pump(tool, source, unwinding_stage(unwinding));
 
 	error = tool_close_stream(tool, &stream, error);
 	if (!error_is_done(error)) {

@@ -6,11 +6,29 @@
 #include "io/output.h"
 #include "raw/reader.h"
 
-struct error *source_open(struct source *source, const char *path, struct report *report)
+struct source {
+	struct input input;
+	struct machine machine;
+	struct report *report;
+	char *directory_file;	  /* DIRECTORY/data, if a directory was named */
+	bool has_announced_reset; /* the last item was ITEM_RESET */
+
+	enum source_format format;
+	struct decoder *decoder;
+	struct stream_reader *reader;
+
+	bool trusts_mappings, ignores_mappings;
+	struct losses {
+		uint64_t records, samples, throttles;
+	} losses;
+};
+
+struct error *source_open(const char *path, struct report *report, struct source **result)
 {
+	struct source *source = *result = xcalloc(1, sizeof(*source));
 	struct stat status;
 
-	*source = (struct source){ .report = report };
+	source->report = report;
 	machine_init(&source->machine);
 	if (!is_standard_stream(path) && !stat(path, &status) && S_ISDIR(status.st_mode))
 		source->directory_file = xasprintf("%s/data", path);
@@ -25,6 +43,8 @@ struct error *source_open(struct source *source, const char *path, struct report
 
 void source_close(struct source *source)
 {
+	if (!source)
+		return;
 	if (source->format == SOURCE_RAW)
 		decoder_destroy(source->decoder);
 	else if (source->format == SOURCE_SAMPLES)
@@ -32,6 +52,42 @@ void source_close(struct source *source)
 	machine_release(&source->machine);
 	input_close(&source->input);
 	free(source->directory_file);
+	free(source);
+}
+
+struct input *source_input(struct source *source)
+{
+	return &source->input;
+}
+
+struct machine *source_machine(struct source *source)
+{
+	return &source->machine;
+}
+
+void source_trust_mappings(struct source *source)
+{
+	source->trusts_mappings = true;
+}
+
+void source_ignore_mappings(struct source *source)
+{
+	source->ignores_mappings = true;
+}
+
+enum source_format source_format(const struct source *source)
+{
+	return source->format;
+}
+
+struct decoder *source_decoder(const struct source *source)
+{
+	return source->decoder;
+}
+
+struct stream_reader *source_stream_reader(const struct source *source)
+{
+	return source->reader;
 }
 
 static bool is_text(struct bytes start)
@@ -101,7 +157,7 @@ static struct error *identify(struct source *source)
 		report_notice(source->report, "--trust-mappings has no effect on a sample stream: "
 					      "give it to the tool that reads perf's recording");
 	source->format = SOURCE_SAMPLES;
-	source->machine.ignores_mappings = source->has_no_use_for_mappings;
+	source->machine.ignores_mappings = source->ignores_mappings;
 	source->reader = stream_reader_create(input, &source->machine);
 	return NULL;
 }

@@ -9,36 +9,37 @@
 
 enum source_format { SOURCE_UNKNOWN, SOURCE_RAW, SOURCE_SAMPLES };
 
-struct source {
-	struct input input;
-	struct machine machine;
-	struct report *report;
-	char *directory_file;	  /* DIRECTORY/data, if a directory was named */
-	bool has_announced_reset; /* the last item was ITEM_RESET */
-
-	enum source_format format;
-	union {
-		struct decoder *decoder;
-		struct stream_reader *reader;
-	};
-
-	bool trusts_mappings;	      /* see decoder_trust_mappings() */
-	bool has_no_use_for_mappings; /* a tool sets this if it never locates an address */
-	struct losses {
-		uint64_t records, samples, throttles;
-	} losses;
-};
+struct source;
 
 /*
- * Reads nothing yet. A `path` of NULL or "-" is standard input. The source must not move, and is
- * to be closed even if this fails.
+ * Reads nothing yet. A `path` of NULL or "-" is standard input. The result is to be closed even
+ * if this fails.
  */
-MUST_CHECK struct error *source_open(struct source *source, const char *path,
-				     struct report *report);
+MUST_CHECK struct error *source_open(const char *path, struct report *report,
+				     struct source **result);
 void source_close(struct source *source);
 
-/* Sets `format`, unless too little has arrived to tell. source_next() does this by itself. */
+/* For AUTO(). */
+static inline void source_close_at(struct source **source)
+{
+	source_close(*source);
+}
+
+struct input *source_input(struct source *source);
+struct machine *source_machine(struct source *source);
+
+/* Call these two before reading. For the first, see decoder_trust_mappings(). */
+void source_trust_mappings(struct source *source);
+/* Saves work for a tool that never locates an address itself. */
+void source_ignore_mappings(struct source *source);
+
+/* Finds the format, unless too little has arrived to tell. source_next() does this by itself. */
 MUST_CHECK struct error *source_identify(struct source *source);
+enum source_format source_format(const struct source *source);
+
+/* One of these two reads the input once its format is known. The other is NULL. */
+struct decoder *source_decoder(const struct source *source);
+struct stream_reader *source_stream_reader(const struct source *source);
 
 /* Never blocks: after ITEM_IDLE, wait for the input. Nothing follows ITEM_END or an error. */
 MUST_CHECK struct error *source_next(struct source *source, struct item *item);

@@ -63,18 +63,21 @@ static const char *input_path(const struct tool *tool, size_t index)
 	return tool->inputs.count ? tool->inputs.items[index] : NULL;
 }
 
-struct error *tool_open_input(struct tool *tool, size_t index, struct source *source)
+struct error *tool_open_input(struct tool *tool, size_t index, struct source **source)
 {
-	TRY(source_open(source, input_path(tool, index), &tool->report));
-	source->trusts_mappings = tool->trusts_mappings;
-	if (!S_ISREG(source->input.status.st_mode)) {
+	TRY(source_open(input_path(tool, index), &tool->report, source));
+	const struct input *input = source_input(*source);
+
+	if (tool->trusts_mappings)
+		source_trust_mappings(*source);
+	if (!S_ISREG(input->status.st_mode)) {
 		outlive_first_interrupt();
-		read_set_add_pipe(&tool->read_set, source->input.fd);
+		read_set_add_pipe(&tool->read_set, input->fd);
 	}
 	return NULL;
 }
 
-struct error *tool_open_only_input(struct tool *tool, struct source *source)
+struct error *tool_open_only_input(struct tool *tool, struct source **source)
 {
 	struct error *error = tool_open_input(tool, 0, source);
 
@@ -136,7 +139,7 @@ struct error *tool_close_stream(struct tool *tool, struct stream_output *stream,
 
 void tool_show_progress(struct tool *tool, struct progress *progress, struct source *source)
 {
-	double share = input_progress(&source->input);
+	double share = input_progress(source_input(source));
 
 	if (share < 0)
 		return;
@@ -148,5 +151,6 @@ void tool_show_progress(struct tool *tool, struct progress *progress, struct sou
 		return;
 	progress->due = now + NS_PER_SECOND / 5;
 	if (!is_standard_stream(tool->output_path) || !isatty(STDOUT_FILENO))
-		report_progress(&tool->report, "%s: %.0f%%", source->input.name, 100 * share);
+		report_progress(&tool->report, "%s: %.0f%%", source_input(source)->name,
+				100 * share);
 }

@@ -42,9 +42,9 @@ MUST_CHECK struct error *tool_parse(struct tool *tool, struct command_line line,
 int tool_finish(struct tool *tool, struct error *error);
 
 /* Opens one of the inputs. Close the source even if this fails. */
-MUST_CHECK struct error *tool_open_input(struct tool *tool, size_t index, struct source *source);
+MUST_CHECK struct error *tool_open_input(struct tool *tool, size_t index, struct source **source);
 /* The same for a tool that reads only one. */
-MUST_CHECK struct error *tool_open_only_input(struct tool *tool, struct source *source);
+MUST_CHECK struct error *tool_open_only_input(struct tool *tool, struct source **source);
 
 /* Names a file other than an input that the tool reads, such as a filter. NULL is ignored. */
 void tool_add_read_file(struct tool *tool, const char *path);
@@ -100,7 +100,7 @@ MUST_CHECK static ALWAYS_INLINE struct error *tool_pump(struct tool *tool, struc
 			return error_first(error, failure);
 		error = failure;
 		if (UNLIKELY(item.kind == ITEM_IDLE) && !error)
-			input_wait(&source->input);
+			input_wait(source_input(source));
 		tool_count_item(tool, &progress, source);
 	}
 }

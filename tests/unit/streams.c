@@ -55,7 +55,7 @@ static struct result read_all(struct bytes input, size_t piece, size_t limit)
 {
 	struct cursor unsent = cursor_of(input, false);
 	AUTO_CLOSE int copy = file_in_memory("copy", bytes_of(NULL, 0));
-	AUTO(source_close) struct source source;
+	AUTO(source_close_at) struct source *source = NULL;
 	struct result result = {};
 	struct output output;
 	struct error *error;
@@ -65,20 +65,20 @@ static struct result read_all(struct bytes input, size_t piece, size_t limit)
 	CHECK(!pipe(ends));
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", ends[0]);
 
-	must(source_open(&source, path, &report));
+	must(source_open(path, &report, &source));
 	output_adopt(&output, dup(copy), "copy");
 	struct stream_writer *writer = stream_writer_create(&output);
 
 	if (limit) {
-		source.machine.catalog.limit = limit;
+		source_machine(source)->catalog.limit = limit;
 		stream_writer_limit_definitions(writer, limit);
 	}
-	while (!(error = source_next(&source, &item)) && item.kind != ITEM_END) {
+	while (!(error = source_next(source, &item)) && item.kind != ITEM_END) {
 		size_t size = 1 + random_below(piece);
 
 		if (item.kind == ITEM_SAMPLE && ++result.samples)
-			add_sample(&result.text, &source.machine.catalog, item.sample);
-		must(stream_writer_put(writer, &source.machine.catalog, &item));
+			add_sample(&result.text, &source_machine(source)->catalog, item.sample);
+		must(stream_writer_put(writer, &source_machine(source)->catalog, &item));
 		if (item.kind == ITEM_IDLE && cursor_left(&unsent))
 			CHECK(file_write_all(
 				ends[1], cursor_bytes(&unsent, MIN(size, cursor_left(&unsent)))));

@@ -33,14 +33,15 @@ static void compare(const struct both *both, const char *event, struct bytes pay
 int main(int argc, char **argv)
 {
 	struct report report = { "trace_steps", .quiet = true };
-	AUTO(source_close) struct source source;
-	const struct catalog *catalog = &source.machine.catalog;
+	AUTO(source_close_at) struct source *source = NULL;
 	AUTO_VEC VEC(struct both) events = {};
 	size_t compared = 0;
 	struct item item;
 
-	must(source_open(&source, argv[1], &report));
-	while (must(source_next(&source, &item)), item.kind != ITEM_END) {
+	must(source_open(argv[1], &report, &source));
+	const struct catalog *catalog = &source_machine(source)->catalog;
+
+	while (must(source_next(source, &item)), item.kind != ITEM_END) {
 		if (item.kind != ITEM_SAMPLE)
 			continue;
 		const struct event *event = sample_event(catalog, item.sample);

@@ -16,9 +16,8 @@ struct summing {
 	struct profile *profile;
 	struct timeline *timeline; /* or NULL */
 
-	bool has_baseline; /* it is open, and is read when the input has ended */
+	struct source *baseline; /* or NULL; it is read when the input has ended */
 	bool has_bad_baseline;
-	struct source baseline;
 	struct printer baseline_printer; /* for the keys of its samples */
 
 	/* The span that is being summed. Without --every, it lasts to the end of the input. */
@@ -110,13 +109,12 @@ static struct error *choose_rows(struct summing *summing)
 /* It is opened before the input is read, so that a wrong path does not cost a live recording. */
 static struct error *open_baseline(struct summing *summing)
 {
-	summing->has_baseline = true;
+	TRY(source_open(summing->options->baseline, &summing->printer->tool->report,
+			&summing->baseline));
 	printer_init(&summing->baseline_printer, summing->printer->options, summing->printer->tool,
-		     &summing->baseline.machine);
-	TRY(source_open(&summing->baseline, summing->options->baseline,
-			&summing->printer->tool->report));
-	summing->baseline.has_no_use_for_mappings = true;
-	return source_identify(&summing->baseline);
+		     source_machine(summing->baseline));
+	source_ignore_mappings(summing->baseline);
+	return source_identify(summing->baseline);
 }
 
 /* Starts an empty profile, in place of the last one. */
@@ -165,8 +163,7 @@ static void destroy(void *state)
 	profile_destroy(summing->profile);
 	sort_keys_destroy(summing->keys);
 	printer_release(&summing->baseline_printer);
-	if (summing->has_baseline)
-		source_close(&summing->baseline);
+	source_close(summing->baseline);
 	free(summing->last_name);
 	free(summing);
 }
@@ -229,7 +226,7 @@ static struct error *write_summary(struct summing *summing, uint64_t end, const 
 		.profile = summing->profile,
 		.keys = summing->keys,
 		.timeline = summing->timeline,
-		.has_baseline = summing->has_baseline,
+		.has_baseline = summing->baseline,
 		.has_bad_baseline = summing->has_bad_baseline,
 		.shows_events =
 			profile_event_count(summing->profile) > 1 || (summing->fields & F(EVENT)),
@@ -357,8 +354,8 @@ static struct error *read_baseline(struct summing *summing)
 	unsigned missing_before = profile_missing(profile);
 	bool has_common_event = !summing->has_samples;
 
-	profile_start_baseline(profile, &summing->baseline.machine.catalog);
-	TRY(tool_pump(tool, &summing->baseline,
+	profile_start_baseline(profile, summing->baseline_printer.catalog);
+	TRY(tool_pump(tool, summing->baseline,
 		      (struct stage){ .take = take_baseline_item, .state = summing }));
 	if (profile_missing(profile) != missing_before)
 		return error_new("the baseline has no %s: make it with pfx-symbolize%s",
@@ -380,10 +377,10 @@ static struct error *finish(void *state, const char *failure)
 	notice_missing_stage(summing);
 	if (summing->keys)
 		sort_keys_end_input(summing->keys,
-				    summing->has_baseline ? &summing->baseline_printer : NULL);
+				    summing->baseline ? &summing->baseline_printer : NULL);
 	if (!summing->has_samples && (summing->spans_written || summing->pattern))
 		return NULL;
-	struct error *error = summing->has_baseline ? read_baseline(summing) : NULL;
+	struct error *error = summing->baseline ? read_baseline(summing) : NULL;
 
 	summing->has_bad_baseline = error && !failure;
 	if (summing->has_bad_baseline)
