@@ -1,11 +1,14 @@
 """measure.py [SECTION...]: times pfx beside its peers, on the inputs in the current directory."""
+import contextlib
 import glob
 import os
 import re
 import shutil
+import socket
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 
 PERFS = ("perf-6.1", "perf-6.12", "perf-7")
@@ -259,6 +262,48 @@ def syscalls():
         row(name, f"{taken * 1000:.0f}", f"{taken / times['pfx']:.1f}")
 
 
+@contextlib.contextmanager
+def postgresql(programs):
+    """Yields the pid of a new server on loopback, and the pgbench command that reaches it."""
+    user = "setpriv --reuid 65534 --regid 65534 --clear-groups" if os.geteuid() == 0 else ""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"-h 127.0.0.1 -p {probe.getsockname()[1]}"
+    with tempfile.TemporaryDirectory() as data:
+        if user:
+            os.chown(data, 65534, 65534)
+        control = f"{user} {programs}/pg_ctl -D {data} -w"
+        once(f"{user} {programs}/initdb -N -A trust -U bench -D {data}")
+        once(f"{control} -o '-F {address} -k {data}' start")
+        try:
+            pgbench = f"{programs}/pgbench {address} -U bench postgres"
+            once(f"{pgbench} -i -s 8")
+            yield int(open(f"{data}/postmaster.pid").readline()), pgbench
+        finally:
+            once(f"{control} -m immediate stop")
+
+
+def transactions_per_second(pgbench, recorder=None):
+    """The recorder runs pgbench as its command, which it does not record."""
+    command = f"{pgbench} -n -c 8 -T 4"
+    if recorder:
+        command = f"({recorder} {command} | pfx-symbolize | pfx-fmt --format report) 2>&1"
+    output = start(command, stdout=subprocess.PIPE).communicate()[0].decode()
+    return float(re.findall(r"tps = ([\d.]+)", output)[0])
+
+
+def off_cpu():
+    """What the whole live pipeline costs a busy server."""
+    for programs in glob.glob("/usr/lib/postgresql/*/bin")[-1:]:
+        with postgresql(programs) as (pid, pgbench):
+            recorders = (None, f"pfx-record --off-cpu -p {pid} --children")
+            turns = [[transactions_per_second(pgbench, recorder) for recorder in recorders]
+                     for _ in range(5)]
+        alone, recorded = map(statistics.median, zip(*turns))
+        table("pgbench, 8 clients", "alone", "with --off-cpu", "slowdown")
+        row("transactions a second", f"{alone:.0f}", f"{recorded:.0f}",
+            f"{1 - recorded / alone:.1%}")
+
+
 def dumps():
     sizes = (8192, 16384, 32768, 65528)
     table("stacks truncated by a dump of", *sizes)
@@ -290,7 +335,7 @@ def soak():
 
 
 SECTIONS = (text, first_run, formats, report, options, scripts, folded, stages, record,
-            slowdown, unwinding, syscalls, dumps, soak)
+            slowdown, off_cpu, unwinding, syscalls, dumps, soak)
 for section in (*SECTIONS, huge):
     if section.__name__ in sys.argv[1:] or (not sys.argv[1:] and section in SECTIONS):
         section()
