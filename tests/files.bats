@@ -35,13 +35,13 @@ quietly() { "$@" 2>warnings && equal "$(<warnings)" ''; }
 }
 
 @test "perf sched timehist reads the file" {
-	needs "${PERFS[@]}" && needs_tracefs && cp /bin/sh napper
+	needs "${PERFS[@]}" && needs_tracefs
 	for z in '' -z; do
-		pfx-record -q $z -a -e sched:sched_switch,sched:sched_waking -o raw ./napper -c 'sleep 0.1; sleep 0.01; true'
+		pfx-record -q $z -a -e sched:sched_switch,sched:sched_waking -o raw sh -c 'echo $$ >pid; sleep 0.1; sleep 0.01; true'
 		for perf in "${PERFS[@]}"; do
 			"$perf" sched timehist --no-call-graph -i raw >timeline 2>warnings
 			equal "$(grep -v 'do not have callchains' warnings)" ''
-			awk '$3 ~ /^napper\[/ && $4 >= 50 { found = 1 } END { exit !found }' timeline
+			awk -v task="[$(<pid)]" 'index($3, task) && $4 >= 50 { found = 1 } END { exit !found }' timeline
 		done
 	done
 }

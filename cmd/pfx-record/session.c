@@ -294,7 +294,7 @@ static struct error *run(struct session *session, char **arguments)
 	if (session->command->pid)
 		TRY(command_start(session->command));
 	if (destination_is_own_file(session->destination) && !session->settings->keeps_no_binaries)
-		session->keeper = binary_keeper_create(session->settings);
+		session->keeper = binary_keeper_create(session->settings, session->report);
 	session->backlog = backlog_create();
 	session->drainer = drainer_create(session->counters, session->backlog);
 	const struct writer_setup setup = {
@@ -322,7 +322,7 @@ static struct error *run(struct session *session, char **arguments)
 	totals = host_thread_finish(TAKE(session->host));
 	unwind_thread_finish(TAKE(session->unwinder));
 	error = error_first(error, writer_thread_finish(TAKE(session->writer), &bytes));
-	binary_keeper_finish(TAKE(session->keeper), session->report);
+	binary_keeper_finish(TAKE(session->keeper));
 	waits_report(session->waits, session->report);
 	probes_report_missed(session->selectors, session->report);
 	if (!error && !totals.samples)

@@ -42,12 +42,12 @@ pid_t procfs_process_of(pid_t tid)
 	return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
 }
 
-/* "START-END rwxp OFFSET MAJOR:MINOR INODE PATH" */
 bool procfs_task_is_gone(pid_t tid)
 {
 	return tid > 0 && kill(tid, 0) && errno == ESRCH;
 }
 
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE PATH" */
 bool procfs_next_mapping(char **text, struct procfs_mapping *mapping)
 {
 	char *at = strsep(text, "\n");

@@ -22,6 +22,7 @@ struct request {
 
 struct binary_keeper {
 	const struct settings *settings;
+	struct report *report;
 	size_t descriptors_max;
 
 	pthread_mutex_t lock; /* for the fields down to the blank line */
@@ -32,8 +33,7 @@ struct binary_keeper {
 	pthread_t thread;
 	bool is_running; /* It starts with the first request. */
 
-	struct error *first_failure;
-	size_t failures;
+	bool has_given_notice; /* belongs to that thread */
 };
 
 static uint64_t key_of(const struct build_id *id)
@@ -41,13 +41,14 @@ static uint64_t key_of(const struct build_id *id)
 	return hash_bytes(bytes_of(id->bytes, BUILD_ID_PERF_MAX));
 }
 
-struct binary_keeper *binary_keeper_create(const struct settings *settings)
+struct binary_keeper *binary_keeper_create(const struct settings *settings, struct report *report)
 {
 	struct binary_keeper *keeper = xcalloc(1, sizeof(*keeper));
 	struct rlimit limit = {};
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	*keeper = (struct binary_keeper){ .settings = settings,
+					  .report = report,
 					  .descriptors_max = limit.rlim_cur / 4,
 					  .lock = PTHREAD_MUTEX_INITIALIZER,
 					  .has_changed = PTHREAD_COND_INITIALIZER };
@@ -150,9 +151,10 @@ static void serve(struct binary_keeper *keeper, struct request *request)
 		error = binary_cache_store(&request->id, fd, keeper->settings->cache_size);
 	else if (!kept)
 		error = error_new("it has been overwritten or removed");
-	keeper->failures += !!error;
-	keeper->first_failure =
-		error_first(keeper->first_failure, error_context(error, "cannot keep %s", path));
+	if (error && !keeper->has_given_notice)
+		report_notice(keeper->report, "cannot keep a copy of %s: %s", path, error->message);
+	keeper->has_given_notice |= !!error;
+	error_destroy(error);
 }
 
 static void *run(void *context)
@@ -197,7 +199,7 @@ void binary_keeper_keep(struct binary_keeper *keeper, pid_t pid, const struct ma
 	pthread_cond_signal(&keeper->has_changed);
 }
 
-void binary_keeper_finish(struct binary_keeper *keeper, struct report *report)
+void binary_keeper_finish(struct binary_keeper *keeper)
 {
 	if (!keeper)
 		return;
@@ -209,13 +211,7 @@ void binary_keeper_finish(struct binary_keeper *keeper, struct report *report)
 		pthread_join(keeper->thread, NULL);
 	else
 		run(keeper);
-	if (keeper->failures == 1)
-		report_notice(report, "%s", keeper->first_failure->message);
-	else if (keeper->failures)
-		report_notice(report, "%zu binaries were not kept; the first: %s", keeper->failures,
-			      keeper->first_failure->message);
 	binary_keeper_expire(keeper, UINT64_MAX);
-	error_destroy(keeper->first_failure);
 	vec_release(&keeper->requests);
 	free(keeper);
 }

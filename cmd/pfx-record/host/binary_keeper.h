@@ -14,10 +14,10 @@
 
 struct binary_keeper;
 
-/* The settings outlive the keeper. */
-struct binary_keeper *binary_keeper_create(const struct settings *settings);
-/* Waits for the copies, gives a notice if some failed, and frees the keeper, which may be NULL. */
-void binary_keeper_finish(struct binary_keeper *keeper, struct report *report);
+/* The arguments outlive the keeper. It gives a notice for the first binary that it cannot keep. */
+struct binary_keeper *binary_keeper_create(const struct settings *settings, struct report *report);
+/* Waits for the copies and frees the keeper, which may be NULL. */
+void binary_keeper_finish(struct binary_keeper *keeper);
 
 /* A process has mapped this binary. Only one thread may call this. */
 void binary_keeper_hold(struct binary_keeper *keeper, const struct build_id *id,
