@@ -53,11 +53,13 @@ keep_running() {
 	start_hosts
 	strip chain
 	keep_running
-	ssh prod "pfx-record -e cpu-clock:u --call-graph dwarf -p $! --duration 1 -z" |
+	ssh prod "pfx-record -e cpu-clock:u --call-graph dwarf -p $! --children --duration 1 -z" |
 		laptop pfx-symbolize --debug-dir builds | columns callchain |
 		all_match 'leaf$' '^_start;.*main;outer;middle;inlined_step;leaf'
 }
 
+# A merge does not wait long for a host that has fallen silent, as one does on a busy machine.
+# bats test_tags=alone
 @test "two hosts merge into one table" {
 	start_hosts
 	keep_running

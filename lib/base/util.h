@@ -116,7 +116,8 @@ static inline uint64_t boot_time(void)
 /* Scope guards: `AUTO_FREE char *path = ...;`, `AUTO(buffer_release) struct buffer text = {};`. */
 #define AUTO(release) __attribute__((cleanup(release)))
 #define AUTO_FREE AUTO(free_pointer)
-#define AUTO_CLOSE AUTO(close_descriptor)
+/* Closing may be all that such a variable is for. */
+#define AUTO_CLOSE AUTO(close_descriptor) __attribute__((unused))
 
 /* Takes a pointer, or a descriptor, away from its guard. */
 #define TAKE(pointer)                                                                              \
