@@ -20,6 +20,21 @@ record() { pfx-record -q -e cpu-clock:u --call-graph dwarf "$@" >raw; }
 	has "$(chains raw)" 'main;spin'
 }
 
+@test "-g records no data that the frame pointer's register points to" {
+	needs_recording && program stray_frame_pointer -fomit-frame-pointer
+	pfx-record -q -e cpu-clock:u -g ./stray_frame_pointer >raw
+	chains raw | all_match 'spin$' ';spin$'
+	equal "$(grep -ac hunter22 raw)" 0
+}
+
+@test "a signal handler's caller is the first byte of the trampoline" {
+	needs_recording && needs_x86 && program chain -static
+	for keep in '' --keep-stacks; do
+		record $keep ./chain signal
+		chains raw | all_match 'leaf$' ';__restore_rt;handler;'
+	done
+}
+
 @test "the registers that were asked for stay, and so do the fields after them" {
 	needs_recording && needs_x86 && program chain
 	for method in fp dwarf; do

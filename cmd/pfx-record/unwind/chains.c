@@ -117,10 +117,11 @@ static void add_skipped_callers(struct chain *chain, uint64_t next)
 	if (!is_frameless(walk))
 		return;
 	uint64_t known_caller = may_have_caller(chain) ? next : 0;
+	const uint64_t *return_address = &walk->registers.values[walk->target->pc];
 
 	while (is_frameless(walk) && chain->out->size + WORD <= chain->out_limit &&
-	       stack_walk_step(walk) && walk->address + 1 != known_caller) {
-		buffer_add_u64(chain->out, walk->address + 1);
+	       stack_walk_step(walk) && *return_address != known_caller) {
+		buffer_add_u64(chain->out, *return_address);
 		known_caller = 0;
 	}
 	/* Where a program has no frame pointers at all, a few callers would only hide that. */
@@ -129,8 +130,23 @@ static void add_skipped_callers(struct chain *chain, uint64_t next)
 		chain->out->size = start;
 }
 
-/* Returns the flags for the record, which are none if the chain is as the kernel made it. */
-static uint16_t add_frame_pointer_frames(struct chain *chain)
+/*
+ * Where code uses the frame pointer as an ordinary register, the kernel takes whatever it points
+ * to for a return address. That is the program's data, so only a 0 is left in its place.
+ */
+static void add_kernels_callers(struct chain *chain, const struct rules *rules,
+				struct bytes callers)
+{
+	size_t start = chain->out->size;
+
+	buffer_add_bytes(chain->out, callers);
+	for (size_t at = 0; at < callers.size; at += WORD)
+		if (!rules_has_code_at(rules, load_u64(callers.data + at) - 1))
+			memset(chain->out->data + start + at, 0, WORD);
+}
+
+/* Returns the flags for the record, which are none if the chain is as long as the kernel's. */
+static uint16_t add_frame_pointer_frames(struct chain *chain, const struct rules *rules)
 {
 	struct cursor user = cursor_of(chain->user_part, false);
 	struct bytes marker_and_leaf = cursor_array(&user, 2, WORD), callers = cursor_rest(&user);
@@ -144,7 +160,7 @@ static uint16_t add_frame_pointer_frames(struct chain *chain)
 		add_skipped_callers(chain, callers.size ? load_u64(callers.data) : 0);
 	bool has_grown = chain->out->size > size_without;
 
-	buffer_add_bytes(chain->out, callers);
+	add_kernels_callers(chain, rules, callers);
 	if (!has_grown)
 		return 0;
 	/* Readers can no longer tell by its length whether the kernel stopped at its limit. */
@@ -205,7 +221,7 @@ static void rewrite_sample(const struct selector *selector, struct rules *rules,
 			(selector->unwinding == UNWIND_WHOLE_STACK
 				 ? RAW_MISC_UNWOUND |
 					   raw_misc_of_truncation(add_unwound_frames(&chain, tops))
-				 : add_frame_pointer_frames(&chain));
+				 : add_frame_pointer_frames(&chain, rules));
 	uint64_t length = (out->size - start - head.size) / WORD;
 
 	memcpy(out->data + start + head.size - WORD, &length, WORD);

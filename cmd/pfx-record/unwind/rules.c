@@ -88,6 +88,15 @@ static const struct unwind_rule *find_rule(void *context, uint64_t address)
 		       ?: learn_rule(rules, binary, offset);
 }
 
+bool rules_has_code_at(const struct rules *rules, uint64_t address)
+{
+	const struct mapping *mapping = rules->mapping;
+
+	/* A mapping that a lost record may have replaced counts too, unlike in find_rule(). */
+	return (mapping && address >= mapping->start && address < mapping->end) ||
+	       (rules->process && space_find(&rules->process->space, address));
+}
+
 struct stack_walk rules_begin_walk(struct rules *rules, pid_t pid, uint64_t time)
 {
 	rules->process = history_process(rules->history, pid, time);

@@ -76,6 +76,9 @@ static inline bool follow_rule(struct stack_walk *walk)
 	walk->was_guessed = walk->rule->kind == RULE_GUESS;
 	walk->address = *pc - is_return;
 	walk->rule = caller;
+	/* A handler returns to the first byte of a trampoline, and not to the end of a call. */
+	if (UNLIKELY(caller->kind == RULE_SIGNAL))
+		walk->find_rule(walk->context, walk->address = *pc);
 	return true;
 }
 
