@@ -112,7 +112,8 @@ struct error *binary_cache_store(const struct build_id *id, int fd, uint64_t siz
 	struct stat status, kept;
 
 	if (!path)
-		return error_new("this user has no cache directory: set XDG_CACHE_HOME");
+		return error_new("there is no cache: set XDG_CACHE_HOME to an existing directory "
+				 "that this user owns");
 	if (fstat(fd, &status))
 		return error_errno("cannot read it");
 	/* Stripping keeps a build id, and the larger file has more names. */
