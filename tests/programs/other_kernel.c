@@ -40,8 +40,9 @@ static int core_refusal(const struct perf_event_attr *attr)
 }
 
 /*
- * x86_pmu_event_init() and armpmu_event_init() refuse a CPU of the other kind. Before Linux 6.6,
- * perf_init_event() refuses an extended type on arm64, whose PMUs lack the capability.
+ * x86_pmu_event_init() and, in drivers/perf/arm_pmu.c, armpmu_event_init() refuse a CPU of the
+ * other kind, but not an event for any CPU. Before Linux 6.6, perf_init_event() refuses an extended
+ * type on arm64, whose PMUs lack PERF_PMU_CAP_EXTENDED_HW_TYPE.
  */
 static int hybrid_refusal(const struct perf_event_attr *attr, int cpu)
 {
@@ -49,7 +50,7 @@ static int hybrid_refusal(const struct perf_event_attr *attr, int cpu)
 
 	if (is("arm64-6.1") && attr->config >> 32)
 		return ENOENT;
-	return pmu && pmu != (cpu ? LITTLE : BIG) ? ENOENT : 0;
+	return pmu && cpu != -1 && pmu != (cpu ? LITTLE : BIG) ? ENOENT : 0;
 }
 
 /*
