@@ -21,7 +21,10 @@ load guest
 	equal "$(values 'uprobe*' trace.arg1,trace.arg2)" "$(printf '3 %d -2\n' {0..9} | xargs)"
 	equal "$(values 'uretprobe*' trace.retval)" "$(printf '3 %d\n' {-2..7} | xargs)"
 	equal "$(values 'sdt*' trace.arg1,trace.arg3)" "$(printf '3 %d 7\n' {-9..0} | xargs)"
-	# On arm64, the compiler describes a global variable by a local label, which cannot be looked up.
-	[ "$GUEST" = arm64 ] || equal "$(values 'sdt*' trace.arg2)" "$(printf '3 %d\n' {-2..7} | xargs)"
+	equal "$(values 'sdt*' trace.arg2)" "$(printf '3 %d\n' {-2..7} | xargs)"
 	equal "$(guest 'wc -l </sys/kernel/tracing/uprobe_events')" 0
+	# Above, arm64's compiler describes the variable by a local label; here, by its own name.
+	guest_program probed -fdata-sections
+	guest 'pfx-record -e sdt:./probed:shop:sale ./probed' >raw
+	equal "$(values 'sdt*' trace.arg2)" "$(printf '3 %d\n' {-2..7} | xargs)"
 }
