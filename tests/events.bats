@@ -59,6 +59,15 @@ pmu() {
 	has "$(LIBPFM_FORCE_PMU=amd64_fam17h_zen2 attr RETIRED_INSTRUCTIONS)" 'c0,'
 }
 
+@test "a vendor's event keeps its config2" {
+	needs_x86 && needs_namespaces
+	# libpfm looks for the PMU in /sys itself.
+	pmu uncore_cbox_0 42
+	LIBPFM_ENCODE_INACTIVE=1 unshare -m sh -ec 'mount --bind sys/bus/event_source /sys/bus/event_source
+		pfx-record --dry-run -e ivbep_unc_cbo0::UNC_C_LLC_VICTIMS:STATE_M:NID:nf=1' >out
+	has "$(<out)" 'config2 }: 0x1,'
+}
+
 # bats test_tags=check
 @test "a mistake gets a caret and help" {
 	run -2 attr cpu-clock,cycels:u
