@@ -30,6 +30,26 @@ hits() { columns comm raw | grep -c counts; }
 	equal "$status $(hits)" '3 7'
 }
 
+@test "a notice that cannot be written does not hold up the recording" {
+	needs_recording
+	# The job outlasts the 2 seconds after which the notice is due, and then takes a new name.
+	timeout 60 "$PYTHON" - <<-'END'
+		import fcntl, os, subprocess
+		notices, full = os.pipe()
+		os.write(full, bytes(fcntl.fcntl(full, 1032)))  # F_GETPIPE_SZ
+		job = "(sleep 2.5; printf late-%s name >/proc/self/comm; sleep 1) >/dev/null 2>&1 &"
+		recorder = subprocess.Popen(
+		    ["pfx-record", "-e", "task-clock:u", "--duration", "600", "sh", "-c", job],
+		    stdout=subprocess.PIPE, stderr=full)
+		stream = b""
+		while b"late-name" not in stream:
+		    stream += recorder.stdout.read1() or exit("the stream ended")
+		os.read(notices, 1 << 20)
+		recorder.communicate()
+		exit(recorder.returncode)
+	END
+}
+
 @test "a sample inside the command's exec has its name, and the module of its user frame" {
 	needs_tracefs && program counts
 	# This tracepoint fires just before the kernel reports the new name.

@@ -78,6 +78,8 @@ enum control_command control_read(struct control *control, struct report *report
 	for (enum control_command command = 0; command < COUNT_OF(words); command++)
 		if (!strcmp(line, words[command]))
 			return command;
+	if (report_would_block()) /* This thread also drains the rings. */
+		return CONTROL_NONE;
 	report_notice(
 		report,
 		"--control: unknown command '%s': the commands are enable, disable, snapshot, "

@@ -126,6 +126,9 @@ static bool follows_children(struct session *session)
 		return false;
 	if (monotonic_now() - session->command_end < GRACE_SECONDS * NS_PER_SECOND)
 		return true;
+	/* The rings must still be drained, so the notice waits until it can be written at once. */
+	if (session->settings->duration && !session->has_mentioned_children && report_would_block())
+		return true;
 	if (!session->settings->duration)
 		report_notice(
 			session->report,

@@ -1,5 +1,6 @@
 #include "base/report.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -37,6 +38,11 @@ void report_notice(struct report *report, const char *format, ...)
 	va_start(args, format);
 	vsay(report, false, format, args);
 	va_end(args);
+}
+
+bool report_would_block(void)
+{
+	return !poll(&(struct pollfd){ .fd = STDERR_FILENO, .events = POLLOUT }, 1, 0);
 }
 
 void report_progress(struct report *report, const char *format, ...)

@@ -16,6 +16,9 @@ struct report {
 /* Something that the user should know, though the work goes on. */
 void report_notice(struct report *report, const char *format, ...) PRINTF(2);
 
+/* Whether a notice would block, as on a full pipe or a terminal that Ctrl-S has stopped. */
+bool report_would_block(void);
+
 /* Rewrites one line in place, if standard error is a terminal. The next message erases it. */
 void report_progress(struct report *report, const char *format, ...) PRINTF(2);
 void report_progress_end(struct report *report);
