@@ -23,12 +23,12 @@ as() {
 }
 
 fold() {
-	pfx-symbolize -q raw | pfx-fmt -q --format folded "$@" >folded
+	pfx-symbolize -q raw | pfx-fmt -q --format folded "$@" >stacks
 }
 
 # The weight of the stacks that match a pattern.
 weight() {
-	PATTERN=$1 awk '$0 ~ ENVIRON["PATTERN"] { sum += $NF } END { printf "%.0f\n", sum }' folded
+	PATTERN=$1 awk '$0 ~ ENVIRON["PATTERN"] { sum += $NF } END { printf "%.0f\n", sum }' stacks
 }
 
 measured() {
@@ -37,7 +37,7 @@ measured() {
 
 within_5_percent() {
 	(($2 > 0 && $1 * 100 >= $2 * 95 && $1 * 100 <= $2 * 105)) ||
-		{ echo "got $1, expected $2" && cat folded log && false; }
+		{ echo "got $1, expected $2" && cat stacks log && false; }
 }
 
 # The time from each task's first record to its exit, added up.
@@ -60,7 +60,7 @@ lifetimes() {
 			short=$((short + $(weight 'stack missed.;')))
 		}
 		within_5_percent "$short" "$(measured short_waits)"
-		lacks "$(grep epoll_wait folded)" truncated
+		lacks "$(grep epoll_wait stacks)" truncated
 	done
 }
 
@@ -78,6 +78,7 @@ lifetimes() {
 	done
 }
 
+# bats test_tags=threads
 @test "two processes that ping-pong sum to their wall time, with few samples" {
 	needs_root
 	for user in root nobody; do
@@ -131,7 +132,7 @@ lifetimes() {
 	eventually test -s ready
 	as root -t $idle -D 300 --duration 0.3 >raw
 	fold
-	lacks "$(cat folded)" idle_thread
+	lacks "$(cat stacks)" idle_thread
 	span=$(pfx-symbolize -q raw | columns time,period | awk '
 		NR == 1 { start = $1 * 1e9 - $2 } END { printf "%.0f\n", $1 * 1e9 - start }')
 	within_5_percent "$(weight 'idle_main;wait_for')" "$span"
@@ -164,11 +165,11 @@ lifetimes() {
 	as root "$shared/waits" known >raw 2>log
 	pfx-symbolize -q raw >named
 	fold
-	lacks "$(cat folded)" offcpu-time
-	pfx-fmt --format report named >report
-	has "$(sed -n 1p report)" '% blocked'
-	has "$(sed -n 3p report)" 'blocked    epoll_wait < wait_for < long_wait < '
-	has "$(cat report)" '# offcpu-time: 1.'
+	lacks "$(cat stacks)" offcpu-time
+	pfx-fmt --format report named >table
+	has "$(sed -n 1p table)" '% blocked'
+	has "$(sed -n 3p table)" 'blocked    epoll_wait < wait_for < long_wait < '
+	has "$(cat table)" '# offcpu-time: 1.'
 	has "$(pfx-fmt --format flamegraph named)" '[blocked]'
 	has "$(pfx-fmt --format pprof named | gunzip | strings)" wall-time
 	equal "$(perf_script -i raw -F period -G | awk '{ sum += $1 } END { printf "%.0f\n", sum }')" "$(weight .)"

@@ -82,7 +82,7 @@ static struct account *open_account(struct ledger *ledger, struct thread_ids thr
 
 void ledger_add_thread(struct ledger *ledger, struct thread_ids thread)
 {
-	if (!find_account(ledger, thread.tid))
+	if (!map_get(&ledger->by_tid, thread.tid, 0))
 		open_account(ledger, thread, THREAD_BLOCKED, 0)->is_in_doubt = true;
 }
 

@@ -20,7 +20,7 @@
 
 /* The kernel samples switches while there are at most this many in a window. */
 #define SWITCH_WINDOW (100 * NS_PER_MS)
-enum { SAMPLED_SWITCHES_MAX = 400 };
+enum { SAMPLED_SWITCHES_MAX = 200 };
 
 struct waits {
 	const struct recording *recording;
@@ -93,9 +93,11 @@ struct waits *waits_create(const struct recording *recording)
 		waits->selectors[state] = wall_clock_selector(recording->selectors, state);
 		forms[state] = form_of(recording, waits->selectors[state]);
 	}
-	waits->can_sample_switches = !forms[THREAD_BLOCKED].event->attr.exclude_kernel;
-	waits->follows_children =
-		forms[THREAD_BLOCKED].event->attr.inherit || settings_target_cpus(settings);
+	const struct selector *blocked =
+		&recording->selectors->list.items[waits->selectors[THREAD_BLOCKED]];
+
+	waits->can_sample_switches = !blocked->event.attr.exclude_kernel;
+	waits->follows_children = blocked->event.attr.inherit || settings_target_cpus(settings);
 	waits->ledger = ledger_create(forms, start, &waits->out);
 	return waits;
 }
