@@ -334,8 +334,13 @@ def soak():
         row(f"{samples:,}", f"{samples // 1000:,}", f"{once(command):.1f}", memory(command))
 
 
+def always_on():
+    script = os.path.join(os.path.dirname(os.path.abspath(__file__)), "always_on.py")
+    subprocess.run([sys.executable, script], check=True)
+
+
 SECTIONS = (text, first_run, formats, report, options, scripts, folded, stages, record,
-            slowdown, off_cpu, unwinding, syscalls, dumps, soak)
+            slowdown, off_cpu, unwinding, syscalls, dumps, soak, always_on)
 for section in (*SECTIONS, huge):
     if section.__name__ in sys.argv[1:] or (not sys.argv[1:] and section in SECTIONS):
         section()
