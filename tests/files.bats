@@ -12,6 +12,9 @@ record() { pfx-record -q -e cpu-clock:u "$@"; }
 
 commonest() { pfx-symbolize -q "$1" | columns "${2:-sym}" | sort | uniq -c | sort -rn | awk 'NR == 1 { print $2 }'; }
 
+# Whether the last program in the background has a file with this name open.
+holds() { [[ $(ls -l /proc/$!/fd) == *"$1"* ]]; }
+
 # quietly COMMAND...: it succeeds, and has nothing to say on standard error.
 quietly() { "$@" 2>warnings && equal "$(<warnings)" ''; }
 
@@ -24,8 +27,8 @@ quietly() { "$@" 2>warnings && equal "$(<warnings)" ''; }
 			echo "$perf $z"
 			quietly "$perf" script -G -F tid,time,event --ns -i raw >text
 			pfx-fmt -G -F tid,time,event --ns raw | diff -w text -
-			quietly "$perf" report --children --stdio -g none --no-inline --time 0%-100% -i raw >report
-			grep -E '^ +(9[0-9]|100)\...% +0\.00% .* middle *$' report
+			quietly "$perf" report --children --stdio -g none --no-inline --time 0%-100% -i raw >table
+			grep -E '^ +(9[0-9]|100)\...% +0\.00% .* middle *$' table
 			quietly "$perf" diff before raw >difference
 			grep -E '^ +(9[0-9]|100)\...% .* leaf' difference
 			quietly "$perf" buildid-list -i raw >ids
@@ -185,8 +188,7 @@ quietly() { "$@" 2>warnings && equal "$(<warnings)" ''; }
 	# The program is seen when it starts. Its only samples are the last thing that it does.
 	background pfx-record -q -g -e syscalls:sys_enter_getppid --filter 'comm == "counts"' -o raw \
 		unshare -m sh -c 'mount -t tmpfs none private; mv counts private; exec private/counts threads 4'
-	is_held() { [[ $(ls -l /proc/$!/fd) == *counts* ]]; }
-	eventually is_held && held=yes
+	eventually holds counts && held=yes
 	touch go
 	equal "${held-}" yes
 	wait $!
@@ -208,9 +210,8 @@ quietly() { "$@" 2>warnings && equal "$(<warnings)" ''; }
 @test "a binary is let go once no process maps it" {
 	needs_recording && cp /bin/sleep napper
 	background pfx-record -q -e dummy -o raw sh -c './napper 30; exec tail -f --pid $PPID /dev/null'
-	is_held() { [[ $(ls -l /proc/$!/fd) == *napper* ]]; }
-	is_free() { ! is_held; }
-	eventually is_held
+	is_free() { ! holds napper; }
+	eventually holds napper
 	kill "$(pgrep -P "$(pgrep -P $!)")"
 	eventually is_free
 	kill $! && wait $!
@@ -236,10 +237,9 @@ quietly() { "$@" 2>warnings && equal "$(<warnings)" ''; }
 
 	rm -r $CACHE
 	for name in a b c d; do
-		for copy in 1 2; do cp $name $name$copy && { keep $name$copy & } && started+=($!); done
+		for copy in 1 2; do cp $name $name$copy && { keep $name$copy & } && recorders+=($!); done
 	done
-	wait "${started[@]}"
-	started=()
+	wait "${recorders[@]}"
 	(($(cat $CACHE/* | wc -c) <= 350 * 1024))
 	for entry in "$CACHE"/*; do equal "$(build_id "$entry")" "${entry##*/}"; done
 

@@ -54,9 +54,9 @@ static void change_sample(struct counter_bases *bases, const struct raw_record *
 			 .items[recording_writer_of(recording, record)->selector]);
 	struct raw_sample raw;
 
-	if (!raw_parse_sample(&event, record, NULL, &raw))
+	if (!raw_parse_sample(&event, record, NULL, &raw) || !sample_has(&raw.sample, PART_READ))
 		return;
-	struct bytes read = sample_bytes(&raw.sample, PART_READ);
+	struct bytes read = raw.sample.parts[PART_READ];
 
 	bases->latest = MAX(bases->latest, raw.sample.time);
 	for (size_t i = 0; i < raw_counter_count(&event, read); i++) {
