@@ -102,7 +102,6 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIB)
 	@mkdir -p $(@D)
 	$(call link,$(LIBS_resolve))
 $(BUILD)/tests/trace_steps: $(call objects,cmd/pfx-fmt/trace/trace_[sl]*.c)
-$(BUILD)/tests/instructions: $(call objects,cmd/pfx-record/probes/instruction_*.c)
 test-programs: all $(UNITS)
 
 check:

@@ -14,6 +14,12 @@ folded() { pfx-symbolize -q "$@" | pfx-fmt -q --format folded; }
 	done
 }
 
+@test "a constant that looks like a load of the stack pointer does not end the stack" {
+	needs_recording && needs_x86 && program switch_stack
+	record ./switch_stack operand
+	chains raw | all_match 'spin$' '^_start;.*;main;call_after_operand;spin$'
+}
+
 # bats test_tags=promise:names
 @test "Go gets no invented callers on its system stack, and keeps its goroutines' roots" {
 	needs go && needs_recording

@@ -1,8 +1,8 @@
 /* instructions x86-64|i386|arm64: checks the probes' decoders against `objdump -dw` on standard
  * input. */
-#include "../../cmd/pfx-record/probes/instruction.h"
 #include "base/buffer.h"
 #include "check.h"
+#include "symtab/instruction.h"
 
 /* Whether the mnemonic is one of the words, each of which has a space on both sides. */
 static bool is(const char *mnemonic, const char *words)

@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-#include "instruction.h"
 #include "symtab/elf_symbols.h"
+#include "symtab/instruction.h"
 
 /* tracefs has one name for all the widths of an x86 register: "ax" for %rax, %eax and %al. */
 static bool add_x86_register(const char *name, struct buffer *out)

@@ -3,8 +3,8 @@
 
 #include <elfutils/libdw.h>
 
-#include "instruction.h"
 #include "symtab/elf.h"
+#include "symtab/instruction.h"
 #include "symtab/table.h"
 
 struct program;

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "base/cursor.h"
+#include "symtab/instruction.h"
 
 /* Reads from some distance after the position. Outside the file it yields zeros. */
 static struct cursor read_at(struct code code, int64_t distance)
@@ -111,6 +112,23 @@ size_t code_distance_to_sp_load(struct code code)
 			return back - size;
 	}
 	return SIZE_MAX;
+}
+
+bool code_ends_in_sp_load(struct code code, size_t size)
+{
+	if (code.machine != EM_X86_64)
+		return true;
+	for (size_t at = 0; at < size;) {
+		struct cursor in = read_at(code, (int64_t)at), start = in;
+		struct instruction instruction = decode_x86(cursor_rest(&in), 0, true);
+
+		if (instruction.kind == INSTRUCTION_UNKNOWN)
+			return true;
+		at += instruction.size;
+		if (at == size)
+			return x86_sp_load_size(cursor_u32(&start)) == instruction.size;
+	}
+	return false;
 }
 
 bool code_is_outside_frame(struct code code, unsigned *pushed)

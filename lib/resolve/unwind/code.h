@@ -1,6 +1,6 @@
 /*
  * What the unwinder reads from machine code, where CFI is absent or cannot be trusted. It matches a
- * few byte patterns of x86-64 and arm64, and does not disassemble.
+ * few byte patterns of x86-64 and arm64.
  */
 #pragma once
 
@@ -24,6 +24,13 @@ bool code_ends_call(struct code code);
  * value that is not a fixed distance from its old one. SIZE_MAX if there is none nearby.
  */
 size_t code_distance_to_sp_load(struct code code);
+
+/*
+ * On x86-64, the bytes of such a load can also be a part of another instruction's operand. This
+ * tells which it is, by decoding the `size` bytes from an instruction's start to the load's end. In
+ * doubt, it is a load.
+ */
+bool code_ends_in_sp_load(struct code code, size_t size);
 
 /*
  * Whether a function that keeps a frame pointer has not yet set it up here, or has already taken

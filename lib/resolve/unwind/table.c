@@ -114,12 +114,14 @@ struct place {
 	uint64_t address; /* as it was linked */
 };
 
-/*
- * If the row of the CFI at an address counts the CFA from the stack pointer, gives the distance
- * and the end of the row.
- */
+/* A row of the CFI that counts the CFA from the stack pointer. */
+struct sp_row {
+	Dwarf_Addr start, end;
+	uint64_t distance; /* of the CFA */
+};
+
 static bool find_sp_row(const struct unwind_target *target, Dwarf_CFI *cfi, uint64_t address,
-			uint64_t *distance, Dwarf_Addr *end)
+			struct sp_row *out)
 {
 	AUTO_FREE Dwarf_Frame *row = NULL;
 	Dwarf_Op *ops;
@@ -128,8 +130,8 @@ static bool find_sp_row(const struct unwind_target *target, Dwarf_CFI *cfi, uint
 	if (dwarf_cfi_addrframe(cfi, address, &row) || dwarf_frame_cfa(row, &ops, &count) ||
 	    count != 1 || ops[0].atom != DW_OP_bregx || ops[0].number != target->sp)
 		return false;
-	*distance = ops[0].number2;
-	return dwarf_frame_info(row, NULL, end, NULL) >= 0 && *end > address;
+	out->distance = ops[0].number2;
+	return dwarf_frame_info(row, &out->start, &out->end, NULL) >= 0 && out->end > address;
 }
 
 /*
@@ -140,16 +142,21 @@ static bool find_sp_row(const struct unwind_target *target, Dwarf_CFI *cfi, uint
 static bool has_changed_stacks(const struct place *place, Dwarf_CFI *cfi)
 {
 	size_t back = code_distance_to_sp_load(place->code);
-	uint64_t after_load = place->address - back, distance;
-	Dwarf_Addr end;
+	uint64_t after_load = place->address - back;
+	struct sp_row row;
 
-	if (back == SIZE_MAX || !find_sp_row(place->target, cfi, after_load - 1, &distance, &end) ||
-	    end == after_load) /* a new row begins, so the CFI accounts for the load */
+	if (back == SIZE_MAX || !find_sp_row(place->target, cfi, after_load - 1, &row) ||
+	    row.end == after_load) /* a new row begins, so the CFI accounts for the load */
+		return false;
+	struct code row_code = place->code;
+
+	row_code.offset -= place->address - row.start;
+	if (!code_ends_in_sp_load(row_code, after_load - row.start))
 		return false;
 	/* A row without a frame is the start of another function. */
-	while (end <= place->address)
-		if (!find_sp_row(place->target, cfi, end, &distance, &end) ||
-		    distance == place->target->entry_cfa)
+	while (row.end <= place->address)
+		if (!find_sp_row(place->target, cfi, row.end, &row) ||
+		    row.distance == place->target->entry_cfa)
 			return false;
 	return true;
 }

@@ -1,5 +1,5 @@
 #include "base/cursor.h"
-#include "instruction.h"
+#include "symtab/instruction.h"
 
 /*
  * What follows each opcode:

@@ -1,4 +1,4 @@
-#include "instruction.h"
+#include "symtab/instruction.h"
 
 enum { FRAME_POINTER = 29, STACK_POINTER = 31 };
 
