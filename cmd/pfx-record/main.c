@@ -6,6 +6,7 @@
 #include "events/list.h"
 #include "events/plan.h"
 #include "io/output.h"
+#include "kernel/attach.h"
 #include "os/file.h"
 #include "probes/forms.h"
 #include "raw/format.h"
@@ -268,7 +269,10 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 	TRY(options_parse(&line, argc, argv));
 	if (settings->command.count)
 		vec_push(&settings->command, NULL);
-	return check(arguments) ?: choose_output(arguments);
+	TRY(check(arguments));
+	if (!arguments->is_dry_run)
+		TRY(attach_drop_missing(settings, report));
+	return choose_output(arguments);
 }
 
 static struct error *print(struct report *report, const struct arguments *arguments,

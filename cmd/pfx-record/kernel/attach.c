@@ -2,9 +2,39 @@
 
 #include <unistd.h>
 
+#include "base/buffer.h"
 #include "base/map.h"
 #include "os/file.h"
 #include "os/procfs.h"
+
+static void drop_missing(u32_vec *ids, struct buffer *missing)
+{
+	size_t kept = 0;
+
+	vec_each(id, ids) {
+		if (procfs_process_of((pid_t)*id))
+			ids->items[kept++] = *id;
+		else
+			buffer_printf(missing, "%s%u", missing->size ? ", " : "", *id);
+	}
+	ids->count = kept;
+}
+
+struct error *attach_drop_missing(struct settings *settings, struct report *report)
+{
+	const char *kind = settings->pids.count ? "process" : "thread";
+	AUTO(buffer_release) struct buffer missing = {};
+
+	drop_missing(&settings->pids, &missing);
+	drop_missing(&settings->tids, &missing);
+	if (!missing.size)
+		return NULL;
+	if (!settings_attach(settings))
+		return error_new("cannot attach to %s: no such %s", buffer_string(&missing), kind);
+	report_notice(report, "cannot attach to %s: no such %s; the others are recorded",
+		      buffer_string(&missing), kind);
+	return NULL;
+}
 
 void attach_list_descendants(const struct settings *settings, u32_vec *pids)
 {
@@ -68,15 +98,11 @@ struct error *attach_to_threads(const struct settings *settings, thread_opener *
 		before = seen.count;
 		tids.count = 0;
 		vec_each(pid, &settings->pids)
-			if (!procfs_add_threads((pid_t)*pid, &tids) && !pass)
-				return error_new("cannot attach to %u: no such process", *pid);
+			procfs_add_threads((pid_t)*pid, &tids);
 		if (settings->children)
 			add_threads_of_descendants(settings, &tids);
-		vec_each(tid, &settings->tids) {
-			if (!pass && !procfs_process_of((pid_t)*tid))
-				return error_new("cannot attach to %u: no such thread", *tid);
+		vec_each(tid, &settings->tids)
 			vec_push(&tids, *tid);
-		}
 		vec_each(tid, &tids) {
 			if (map_get(&seen, *tid, 0))
 				continue;
