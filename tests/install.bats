@@ -8,6 +8,7 @@ runs_from() { # PREFIX
 	PATH=$1/bin:/usr/bin:/bin bash -o pipefail -c \
 		'pfx-record -g ./chain | pfx-filter chain-contains.so --dlarg outer | pfx-symbolize | pfx-fmt' |
 		grep -c ' leaf+0x'
+	PATH=/nonexistent "$1/lib/pfx/bin/perf" report -i "$TESTS/demo/demo.pfx" | grep -c find_slot
 }
 
 @test "make install gives tools that run, and make uninstall takes all of it back" {
