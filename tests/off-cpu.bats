@@ -148,6 +148,23 @@ lifetimes() {
 	within_5_percent "$(weight "^waits-$pid;.*;long_wait;")" "$(measured long_wait)"
 }
 
+@test "a command that falls asleep during -D is blocked, and has its stacks" {
+	needs_root
+	as root -D 500 --duration 0.4 "$shared/waits" idle >raw 2>log
+	fold
+	within_5_percent "$(weight ';wait_for;.*blocked')" "$(weight .)"
+}
+
+@test "a thread that executes a program leaves nothing behind under its former tid" {
+	needs_root
+	# At this rate, a sample has the new tid before the record of the exec comes.
+	as root -F 20000 "$shared/waits" exec >raw 2>log
+	fold -F +tid
+	leader=$(pfx-fmt -q -F pid -G raw | awk 'NR == 1 { print $1 }')
+	former=$(($(weight .) - $(weight "^[^;]*-$leader;")))
+	((former > 0 && former < $(measured long_wait) / 2))
+}
+
 @test "-p suggests --children when the process itself does nothing" {
 	needs_root
 	background "$shared/waits" idle >ready

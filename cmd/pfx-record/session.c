@@ -225,6 +225,7 @@ static void follow(struct session *session)
 		}
 		if (now >= start) {
 			counters_enable(session->counters, ALL_COUNTERS);
+			waits_start(session->waits);
 			start = UINT64_MAX;
 		}
 	}
@@ -294,6 +295,8 @@ static struct error *run(struct session *session, char **arguments)
 	counters_enable(session->counters,
 			session->settings->delay ? TRACKING_COUNTERS : ALL_COUNTERS);
 	session->waits = waits_create(recording);
+	if (!session->settings->delay)
+		waits_start(session->waits);
 	if (session->command->pid)
 		TRY(command_start(session->command));
 	if (destination_is_own_file(session->destination) && !session->settings->keeps_no_binaries)

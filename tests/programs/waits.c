@@ -4,6 +4,7 @@
  *	waits known		sleeps of several lengths, a read and a spin
  *	waits ping-pong MS	two processes that pass a byte back and forth
  *	waits compete MS	two processes that spin on one CPU
+ *	waits exec		a second thread executes "waits known"
  *	waits idle		two threads and a child that sleep for ever; prints "ready"
  */
 #include <pthread.h>
@@ -156,10 +157,26 @@ __attribute__((noinline)) void idle_main(void)
 	NO_TAIL_CALL();
 }
 
+static void *exec_known(void *program)
+{
+	execl(program, program, "known", NULL);
+	abort();
+}
+
+static void exec_in_thread(char *program)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, exec_known, program);
+	wait_for(-1);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc == 2 && !strcmp(argv[1], "known"))
 		known();
+	else if (argc == 2 && !strcmp(argv[1], "exec"))
+		exec_in_thread(argv[0]);
 	else if (argc == 2 && !strcmp(argv[1], "idle"))
 		idle_main();
 	else if (argc == 3 && !strcmp(argv[1], "ping-pong"))

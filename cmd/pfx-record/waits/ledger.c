@@ -29,18 +29,18 @@ struct account {
 
 struct ledger {
 	struct sample_form forms[THREAD_STATES];
-	uint64_t start;
+	uint64_t start; /* UINT64_MAX before CHANGE_START */
 	uint64_t clock_period;
 	struct buffer *out;
 	VEC(struct account) accounts;
 	struct map by_tid; /* an index in `accounts`, plus one */
 };
 
-struct ledger *ledger_create(const struct sample_form *forms, uint64_t start, struct buffer *out)
+struct ledger *ledger_create(const struct sample_form *forms, struct buffer *out)
 {
 	struct ledger *ledger = xcalloc(1, sizeof(*ledger));
 
-	*ledger = (struct ledger){ .start = start, .out = out };
+	*ledger = (struct ledger){ .start = UINT64_MAX, .out = out };
 	memcpy(ledger->forms, forms, sizeof(ledger->forms));
 	return ledger;
 }
@@ -83,7 +83,7 @@ static struct account *open_account(struct ledger *ledger, struct thread_ids thr
 void ledger_add_thread(struct ledger *ledger, struct thread_ids thread)
 {
 	if (!map_get(&ledger->by_tid, thread.tid, 0))
-		open_account(ledger, thread, THREAD_BLOCKED, 0)->is_in_doubt = true;
+		open_account(ledger, thread, THREAD_BLOCKED, 0);
 }
 
 size_t ledger_thread_count(const struct ledger *ledger)
@@ -216,17 +216,29 @@ static void close_account(struct ledger *ledger, struct account *account, uint64
 		map_put(&ledger->by_tid, account->thread.tid, 0, index + 1);
 }
 
-/* A thread that calls exec takes the tid of its leader, which has exited. No record ends its own.
- */
-static void close_process(struct ledger *ledger, pid_t pid, uint64_t time)
+/* A thread that calls exec takes the tid of its leader, and no record ends its former one. */
+static void close_former_tid(struct ledger *ledger, const struct change *exec)
 {
 	for (size_t i = ledger->accounts.count; i--;) {
 		struct account *account = &ledger->accounts.items[i];
 
-		if (account->thread.pid == pid) {
-			advance(ledger, account, time);
-			close_account(ledger, account, time);
+		if (account->thread.pid == exec->thread.pid &&
+		    account->thread.tid != exec->thread.tid) {
+			advance(ledger, account, exec->time - 1);
+			close_account(ledger, account, exec->time - 1);
 		}
+	}
+}
+
+/* Switches were not recorded until now, so no thread's state is known. */
+static void apply_start(struct ledger *ledger, uint64_t time)
+{
+	ledger->start = time;
+	vec_each(account, &ledger->accounts) {
+		forget_wait(account, time);
+		account->state = THREAD_BLOCKED;
+		account->since = time;
+		account->is_in_doubt = true;
 	}
 }
 
@@ -326,13 +338,16 @@ static void apply_to_account(struct ledger *ledger, struct account *account, str
 
 void ledger_apply(struct ledger *ledger, struct change *change)
 {
-	struct account *account = find_account(ledger, change->thread.tid);
 	enum change_kind kind = change->kind;
 
-	if (kind == CHANGE_LOSS)
+	if (kind == CHANGE_START)
+		apply_start(ledger, change->time);
+	else if (kind == CHANGE_LOSS)
 		apply_loss(ledger, change);
-	if (!account && kind == CHANGE_EXEC)
-		close_process(ledger, change->thread.pid, change->time);
+	else if (kind == CHANGE_EXEC)
+		close_former_tid(ledger, change);
+	struct account *account = find_account(ledger, change->thread.tid);
+
 	if (!account &&
 	    (kind == CHANGE_SWITCH_IN || kind == CHANGE_BLOCK || kind == CHANGE_PREEMPT ||
 	     kind == CHANGE_EXEC || kind == CHANGE_CLOCK_SAMPLE || kind == CHANGE_SWITCH_SAMPLE))

@@ -32,6 +32,7 @@ struct change {
 		CHANGE_SNAPSHOT,      /* its time is when it was complete */
 		CHANGE_WOKEN,	      /* in place of a snapshot: it was waiting for a CPU by then */
 		CHANGE_LOSS,	      /* of records, of any thread */
+		CHANGE_START,	      /* of the recording: earlier time does not count */
 		/* What /proc says of a thread whose state was in doubt. */
 		CHANGE_FOUND_RUNNABLE,
 		CHANGE_FOUND_BLOCKED,
@@ -47,12 +48,12 @@ typedef VEC(struct change) change_vec;
 
 /*
  * `forms` has an entry for each state; that of THREAD_RUNNING has no event if there is no clock.
- * Time before `start` does not count. Samples are added to `out`, which outlives the ledger.
+ * Samples are added to `out`, which outlives the ledger.
  */
-struct ledger *ledger_create(const struct sample_form *forms, uint64_t start, struct buffer *out);
+struct ledger *ledger_create(const struct sample_form *forms, struct buffer *out);
 void ledger_destroy(struct ledger *ledger);
 
-/* Adds a thread that was there at the start. Its state is in doubt. */
+/* Adds a thread that was there before CHANGE_START. */
 void ledger_add_thread(struct ledger *ledger, struct thread_ids thread);
 size_t ledger_thread_count(const struct ledger *ledger);
 

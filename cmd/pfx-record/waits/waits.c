@@ -32,6 +32,7 @@ struct waits {
 
 	/* These are on the recording's clock. */
 	uint64_t last_round, next_round, next_report, next_output;
+	_Atomic uint64_t start; /* 0 unless it is yet to be told to the ledger */
 	_Atomic uint64_t end;
 
 	uint64_t window_start;
@@ -81,12 +82,10 @@ struct waits *waits_create(const struct recording *recording)
 	if (!settings->off_cpu)
 		return NULL;
 	struct waits *waits = xcalloc(1, sizeof(*waits));
-	uint64_t start = clock_now(settings->clock) + settings->delay;
 
 	*waits = (struct waits){ .recording = recording,
-				 .last_round = start,
-				 .next_round = start,
-				 .next_report = start + SLICE,
+				 .next_round = UINT64_MAX,
+				 .next_report = UINT64_MAX,
 				 .end = UINT64_MAX,
 				 .round_interval = TIME_PER_THREAD };
 	for (enum thread_state state = 0; state < THREAD_STATES; state++) {
@@ -98,7 +97,7 @@ struct waits *waits_create(const struct recording *recording)
 
 	waits->can_sample_switches = !blocked->event.attr.exclude_kernel;
 	waits->follows_children = blocked->event.attr.inherit || settings_target_cpus(settings);
-	waits->ledger = ledger_create(forms, start, &waits->out);
+	waits->ledger = ledger_create(forms, &waits->out);
 	return waits;
 }
 
@@ -216,6 +215,17 @@ static void take_batch(struct waits *waits, const struct batch *batch)
 	waits->watermark = MAX(waits->watermark, batch->watermark);
 }
 
+static void note_start(struct waits *waits)
+{
+	uint64_t start = atomic_exchange(&waits->start, 0);
+
+	if (!start)
+		return;
+	vec_push(&waits->changes, (struct change){ .time = start, .kind = CHANGE_START });
+	waits->last_round = waits->next_round = start;
+	waits->next_report = start + SLICE;
+}
+
 /*
  * A thread finishes one record before it begins the next, on whatever CPU. So among the records
  * that were begun before a drain, none has a predecessor in a later batch.
@@ -282,6 +292,7 @@ bool waits_apply(struct waits *waits, struct batch *batch)
 	uint64_t end = waits->end, now = MIN(batch->drained_from, end);
 	bool is_last = now == end, may_end_file = is_last || batch->is_snapshot;
 
+	note_start(waits);
 	take_batch(waits, batch);
 	limit_switch_samples(waits, now);
 	apply_changes(waits, now);
@@ -310,6 +321,12 @@ struct waits_request waits_request(const struct waits *waits)
 		.switch_selector = waits->selectors[THREAD_BLOCKED],
 		.pauses_switch_samples = pauses,
 	};
+}
+
+void waits_start(struct waits *waits)
+{
+	if (waits)
+		waits->start = clock_now(waits->recording->settings->clock);
 }
 
 void waits_stop(struct waits *waits)

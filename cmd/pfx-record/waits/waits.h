@@ -38,6 +38,9 @@ struct waits_request {
 
 struct waits_request waits_request(const struct waits *waits);
 
+/* Says that the events have just been enabled. `waits` may be NULL. */
+void waits_start(struct waits *waits);
+
 /* Says that the recording ends now. One more batch must follow. `waits` may be NULL. */
 void waits_stop(struct waits *waits);
 
