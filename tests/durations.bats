@@ -196,3 +196,15 @@ agrees_with_strace() {
 	pfx-decode raw raw | pfx-filter --durations | columns trace.arg1,trace.retval >out
 	equal "$(count_equal <out)" 68
 }
+
+@test "no call reaches across a time that was disabled, or that a flight recorder overwrote" {
+	needs_tracefs && program gap && mkfifo commands acks && exec 5<>commands 6<>acks
+	reads=syscalls:sys_enter_readv,syscalls:sys_exit_readv
+	pfx-record -q -o raw --control fd:5,6 -e $reads ./gap disable enable
+	equal "$(calls trace.vlen,trace.ret | count_equal)" 1
+	for size in 1 2 4; do # in some of which the oldest record that is left is an exit
+		pfx-record -q -o raw --control fd:5,6 --overwrite -m $size -e $reads ./gap snapshot ping
+		paired=$(calls trace.vlen,trace.ret | count_equal)
+		[[ $paired =~ ^[0-9]{2,}$ ]] || { echo "$paired" && false; }
+	done
+}

@@ -42,6 +42,7 @@ struct counters {
 	enum counter_set enabled;
 	bool was_suspended;  /* If so, no exec will enable a counter any more. */
 	atomic_bool had_gap; /* see counters_had_gap() */
+	uint64_t resumed_at; /* see counters_take_resumption() */
 };
 
 static const struct selector *selector_of(const struct counters *counters,
@@ -354,6 +355,8 @@ ring_vec *counters_rings(struct counters *counters)
 void counters_enable(struct counters *counters, enum counter_set set)
 {
 	pthread_mutex_lock(&counters->lock);
+	if (counters->was_suspended && set > counters->enabled)
+		counters->resumed_at = clock_now(counters->recording.settings->clock);
 	counters->enabled = set;
 	for (int round = 0; round < 2; round++)
 		enable_list(counters, &counters->list);
@@ -463,6 +466,14 @@ bool counters_had_gap(struct counters *counters)
 {
 	return atomic_exchange(&counters->had_gap, false) &&
 	       settings_target_cpus(counters->recording.settings);
+}
+
+uint64_t counters_take_resumption(struct counters *counters)
+{
+	uint64_t time = counters->resumed_at;
+
+	counters->resumed_at = 0;
+	return time;
 }
 
 void counters_restore_ids(struct counters *counters, struct buffer *records)

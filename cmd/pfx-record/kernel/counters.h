@@ -43,6 +43,9 @@ bool counters_have_ended(struct counters *counters);
  */
 bool counters_had_gap(struct counters *counters);
 
+/* The time at which suspended counters were enabled again since the last call, or 0. */
+uint64_t counters_take_resumption(struct counters *counters);
+
 /* Gives records that were just drained the ids that the recording declares; see aliases.h. */
 void counters_restore_ids(struct counters *counters, struct buffer *records);
 

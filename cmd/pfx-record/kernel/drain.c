@@ -1,6 +1,7 @@
 #include "drain.h"
 
 #include "author.h"
+#include "raw/writer.h"
 #include "stack_dump.h"
 
 /* How long the kernel may take between giving a record its time and making it visible. */
@@ -76,6 +77,46 @@ static void note_overflow(const struct drainer *drainer, struct batch *batch, si
 	batch->overflowed_at = MIN(batch->overflowed_at ?: time, time);
 }
 
+/*
+ * Says that hits of tracepoints are missing before this time, as the kernel does after it has
+ * throttled an event. Otherwise an entry before the gap would be paired with an exit after it.
+ */
+static void add_resumption(const struct recording *recording, uint64_t time, struct buffer *out)
+{
+	size_t last_selector = SIZE_MAX;
+
+	vec_each(instance, &recording->instances) {
+		const struct event *event = recording_event(recording, instance);
+
+		if (event->attr.type != PERF_TYPE_TRACEPOINT || instance->selector == last_selector)
+			continue;
+		size_t start = raw_begin(out, PERF_RECORD_UNTHROTTLE, 0);
+
+		buffer_add_u64(out, time);
+		buffer_add_u64(out, instance->id);
+		buffer_add_u64(out, instance->id); /* the stream id */
+		raw_add_trailer(event,
+				&(struct raw_origin){ .cpu = (int32_t)instance->cpu,
+						      .time = time,
+						      .id = instance->id },
+				out);
+		raw_end(out, start);
+		last_selector = instance->selector;
+	}
+}
+
+/* A flight recorder's ring, whose records are in the batch from `start` on, has lost older ones. */
+static void note_overwriting(const struct recording *recording, struct batch *batch, size_t start)
+{
+	struct bytes records = bytes_of(batch->records.data + start, batch->records.size - start);
+	struct raw_record oldest;
+	uint64_t time =
+		raw_take_record(&records, &oldest) ? author_of(recording, &oldest).time : NO_TIME;
+
+	if (time && time != NO_TIME)
+		add_resumption(recording, time - 1, &batch->records);
+}
+
 void drain_rings(struct drainer *drainer, enum drain_kind kind)
 {
 	const struct recording *recording = drainer->recording;
@@ -85,6 +126,7 @@ void drain_rings(struct drainer *drainer, enum drain_kind kind)
 	struct batch *batch = backlog_spare(drainer->backlog);
 	ring_vec *rings = counters_rings(drainer->counters);
 	uint64_t now = clock_now(recording->settings->clock);
+	uint64_t resumed_at = counters_take_resumption(drainer->counters);
 	bool has_waited = kind == DRAIN_LAST; /* for the records that were being written */
 
 	drainer->out = &batch->records;
@@ -94,11 +136,17 @@ void drain_rings(struct drainer *drainer, enum drain_kind kind)
 		size_t start = batch->records.size;
 
 		has_waited |= ring->is_backward;
-		if (ring->is_backward && kind == DRAIN_USUAL)
+		if (ring->is_backward && kind == DRAIN_USUAL) {
 			batch->ends_round = false;
-		else if (ring_drain(ring, &batch->records, take, drainer))
-			note_overflow(drainer, batch, start);
+		} else if (ring_drain(ring, &batch->records, take, drainer)) {
+			if (ring->is_backward)
+				note_overwriting(recording, batch, start);
+			else
+				note_overflow(drainer, batch, start);
+		}
 	}
+	if (resumed_at)
+		add_resumption(recording, resumed_at, &batch->records);
 	if (counters_had_gap(drainer->counters))
 		batch->overflowed_at = MAX(drainer->last_drain, 1);
 	batch->drained_from = drainer->last_drain = now;

@@ -75,15 +75,18 @@ static void take_at(const struct ring *ring, uint64_t position, struct buffer *o
 		take(context, buffer_bytes(&joined));
 }
 
-/* The head moves down, so records are met newest first. The oldest may be torn, and is left out. */
-static void dump_backward(struct ring *ring, struct buffer *out, record_taker *take, void *context)
+/*
+ * The head moves down, so records are met newest first. The oldest may be torn, and is left out.
+ * Returns whether any were overwritten.
+ */
+static bool dump_backward(struct ring *ring, struct buffer *out, record_taker *take, void *context)
 {
 	AUTO_VEC u64_vec positions = {};
 
 	ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 1);
 	usleep(1000); /* a record that was begun before the pause still overwrites the oldest */
 	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-	uint64_t length = MIN(ring->dumped - head, ring->size);
+	uint64_t written = ring->dumped - head, length = MIN(written, ring->size);
 
 	for (uint64_t at = 0, size;
 	     at < length && (size = size_at(ring, head + at)) && at + size <= length; at += size)
@@ -92,14 +95,13 @@ static void dump_backward(struct ring *ring, struct buffer *out, record_taker *t
 		take_at(ring, positions.items[--positions.count], out, take, context);
 	ring->dumped = head;
 	ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 0);
+	return written > length;
 }
 
 bool ring_drain(struct ring *ring, struct buffer *out, record_taker *take, void *context)
 {
-	if (ring->is_backward) {
-		dump_backward(ring, out, take, context);
-		return false;
-	}
+	if (ring->is_backward)
+		return dump_backward(ring, out, take, context);
 	/* The longest such record has a path in it. */
 	size_t room_needed = MIN(PATH_MAX + 256, ring->size / 4);
 	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE),

@@ -28,6 +28,7 @@ typedef void record_taker(void *context, struct bytes record);
 
 /*
  * Moves the new records to `out`, oldest first. If `take` is given, it is called for each in place
- * of copying it. Returns whether the ring has been too full for the record of a mapping or a task.
+ * of copying it. Returns whether the ring has been too full for the record of a mapping or a task
+ * or, if it is a flight recorder's, whether records have been overwritten.
  */
 bool ring_drain(struct ring *ring, struct buffer *out, record_taker *take, void *context);
