@@ -89,6 +89,13 @@ loop() {
 	lacks "$(<slow)" munmap
 }
 
+@test "trace knows a call by the name that it prints, and --max-stack asks for stacks" {
+	needs_tracefs
+	stand_in trace -e uname --max-stack 2 -o calls uname
+	has "$(<calls)" ' uname('
+	equal "$(grep -c $'^\t' calls)" 2
+}
+
 @test "top reports until it is interrupted, and then ends with its tools" {
 	needs_recording && program chain -DSPIN_MS=100000
 	background ./chain

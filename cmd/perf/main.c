@@ -153,6 +153,10 @@ static struct error *plan_trace(struct pipeline *pipeline, const string_vec *com
 	    pipeline_has(pipeline, TO_RECORD, "--cpu=") ||
 	    pipeline_has(pipeline, TO_RECORD, "--cgroup="))
 		pipeline_add(pipeline, TO_RECORD, "--exclude-perf");
+	/* As in perf, a limit on stacks is also a request for them. */
+	if (pipeline_has(pipeline, TO_FMT, "--max-stack=") &&
+	    !pipeline_has(pipeline, TO_RECORD, "--call-graph="))
+		pipeline_add(pipeline, TO_RECORD, "--call-graph=dwarf");
 	add_operands(pipeline, TO_RECORD, command);
 	pipeline_add(pipeline, TO_FILTER, "--durations");
 	pipeline->writes_to_stderr = true;

@@ -51,6 +51,22 @@ static struct error *set_graph_style(struct request *request, const char *style)
 	return style ? check_graph_style(style) : NULL;
 }
 
+/* The tracepoints of a few calls are named after the kernel's function for them. */
+static const char *traced_name(const char *call)
+{
+	static const struct {
+		const char *call, *traced;
+	} names[] = {
+		{ "stat", "newstat" },	 { "fstat", "newfstat" },      { "lstat", "newlstat" },
+		{ "uname", "newuname" }, { "sendfile", "sendfile64" }, { "umount2", "umount" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (!strcmp(call, names[i].call))
+			return names[i].traced;
+	return call;
+}
+
 /* A word with a colon is an event, and any other names system calls. */
 static struct error *add_calls(struct request *request, const char *list)
 {
@@ -66,8 +82,8 @@ static struct error *add_calls(struct request *request, const char *list)
 			pipeline_add(request->pipeline, TO_RECORD, "--event=%s", *name);
 		else
 			pipeline_add(request->pipeline, TO_RECORD,
-				     "--event=syscalls:sys_enter_%s,syscalls:sys_exit_%s", *name,
-				     *name);
+				     "--event=syscalls:sys_enter_%s,syscalls:sys_exit_%s",
+				     traced_name(*name), traced_name(*name));
 	}
 	return NULL;
 }

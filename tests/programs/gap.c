@@ -3,7 +3,6 @@
  * During the first call, the command BEFORE goes to the recorder on descriptor 5, and during the
  * last but one, the command AFTER. The recorder answers on descriptor 6.
  */
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
