@@ -3,6 +3,7 @@ import contextlib
 import glob
 import os
 import re
+import shlex
 import shutil
 import socket
 import statistics
@@ -339,8 +340,41 @@ def always_on():
     subprocess.run([sys.executable, script], check=True)
 
 
+def fleet():
+    """pfx(7)'s recipe, with a program in place of -a, scaled to a host of 16 busy CPUs."""
+    server = shutil.which("clickhouse-server", path=f"{os.environ['PATH']}:/usr/sbin")
+    if not server:
+        return
+    daily_rows = 99 * 86400 * 16
+    table("a day of", "samples measured", "million rows", "GB as TSV", "GB in ClickHouse")
+    here, setup = os.getcwd(), os.path.join(os.path.dirname(__file__), "../tools/fleet.py")
+    for name, command in (("the C++ workload", "./workload 10"), ("g++", "./compile g++")):
+        with tempfile.TemporaryDirectory() as shard:
+            def ask(query):
+                return subprocess.run(["clickhouse-client", "--query", query], cwd=shard,
+                                      capture_output=True).stdout
+
+            subprocess.run([sys.executable, setup, "."], cwd=shard, check=True)
+            running = subprocess.Popen([server, f"--config-file={shard}/server.xml"], **QUIET)
+            try:
+                while not ask("SELECT 1") and running.poll() is None:
+                    time.sleep(0.1)
+                feed = open(f"{shard}/feed.sh").read().replace(" -a ", " ")
+                feed = feed.replace("-F 99", f"-F 99 env -C {shlex.quote(here)} {command}")
+                once(f"cd {shard} && . ./create.sh && " + feed.replace("split", "tee sent | split"))
+                ask("OPTIMIZE TABLE samples FINAL")
+                rows, stored = map(int, ask("SELECT sum(rows), sum(bytes_on_disk) "
+                                            "FROM system.parts WHERE active").split())
+            finally:
+                running.terminate()
+                running.wait()
+            row(name, f"{rows:,}", f"{daily_rows / 1e6:.0f}",
+                *(f"{size / rows * daily_rows / 1e9:.1f}"
+                  for size in (os.path.getsize(f"{shard}/sent"), stored)))
+
+
 SECTIONS = (text, first_run, formats, report, options, scripts, folded, stages, record,
-            slowdown, off_cpu, unwinding, syscalls, dumps, soak, always_on)
+            slowdown, off_cpu, unwinding, syscalls, dumps, soak, always_on, fleet)
 for section in (*SECTIONS, huge):
     if section.__name__ in sys.argv[1:] or (not sys.argv[1:] and section in SECTIONS):
         section()

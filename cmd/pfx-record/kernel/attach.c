@@ -51,7 +51,7 @@ void attach_list_descendants(const struct settings *settings, u32_vec *pids)
 	/* Most children have a higher pid than their parents, so this takes few passes. */
 	for (size_t before = 0; family.count != before;) {
 		before = family.count;
-		for (size_t i = 0; i < all.count; i++) {
+		for (size_t i = 0; i < parents.count; i++) {
 			if (all.items[i] == self || map_get(&family, all.items[i], 0) ||
 			    !map_get(&family, parents.items[i], 0))
 				continue;
