@@ -19,6 +19,7 @@ struct process {
 
 struct job {
 	const struct pipeline *pipeline;
+	const char *prefix;	       /* The tools are in its bin directory. */
 	VEC(struct process) processes; /* A recorder is the first. */
 	int recorder_pipe;	       /* its end of its pipe, until it has ended; or -1 */
 };
@@ -48,26 +49,16 @@ bool pipeline_has(const struct pipeline *pipeline, enum recipient tool, const ch
 	return false;
 }
 
-/*
- * The tool's path, `first` unless it is NULL, and the arguments. The tools are those that were
- * installed with this program, whatever PATH says: sudo, for one, replaces it.
- */
-static struct error *spell_command(const struct pipeline *pipeline, enum recipient tool,
-				   const char *first, string_vec *words)
+/* The tool's path, `first` unless it is NULL, and the arguments. */
+static void spell_command(const struct job *job, enum recipient tool, const char *first,
+			  string_vec *words)
 {
-	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-
-	if (!self)
-		return error_errno("cannot find the tools through /proc/self/exe");
-	char *prefix = dirname(dirname(dirname(dirname(self)))); /* PREFIX/lib/pfx/bin/perf */
-
-	vec_push(words, xasprintf("%s/bin/%s", prefix, recipient_tool(tool)));
+	vec_push(words, xasprintf("%s/bin/%s", job->prefix, recipient_tool(tool)));
 	if (first)
 		vec_push(words, xstrdup(first));
-	vec_each(word, &pipeline->arguments[tool])
+	vec_each(word, &job->pipeline->arguments[tool])
 		vec_push(words, xstrdup(*word));
 	vec_push(words, NULL);
-	return NULL;
 }
 
 static char *input_option(const char *path)
@@ -75,12 +66,12 @@ static char *input_option(const char *path)
 	return path ? xasprintf("--input=%s", path) : NULL;
 }
 
-static struct error *become(const struct pipeline *pipeline, enum recipient tool)
+static struct error *become(const struct job *job, enum recipient tool)
 {
 	AUTO(string_vec_release) string_vec words = {};
-	AUTO_FREE char *input = input_option(pipeline->input);
+	AUTO_FREE char *input = input_option(job->pipeline->input);
 
-	TRY(spell_command(pipeline, tool, input, &words));
+	spell_command(job, tool, input, &words);
 	execv(words.items[0], (char *const *)words.items);
 	return error_errno("cannot run %s", words.items[0]);
 }
@@ -91,7 +82,7 @@ static struct error *start(struct job *job, enum recipient tool, const char *fir
 	AUTO(string_vec_release) string_vec words = {};
 	pid_t pid;
 
-	TRY(spell_command(job->pipeline, tool, first, &words));
+	spell_command(job, tool, first, &words);
 	TRY(spawn(words.items, passed, count, &pid));
 	vec_push(&job->processes, (struct process){ .pid = pid });
 	return NULL;
@@ -188,10 +179,9 @@ static void pass_on_signal(const struct job *job, int number)
 	}
 }
 
-static struct error *run_job(const struct pipeline *pipeline, int *status)
+static struct error *run_job(struct job *job, int *status)
 {
 	static const int watched[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP };
-	struct job job = { .pipeline = pipeline, .recorder_pipe = -1 };
 	siginfo_t info;
 	sigset_t set;
 
@@ -200,32 +190,40 @@ static struct error *run_job(const struct pipeline *pipeline, int *status)
 		sigaddset(&set, watched[i]);
 	sigprocmask(SIG_BLOCK, &set, NULL);
 	signal(SIGCHLD, SIG_DFL);
-	struct error *error = start_all(&job);
+	struct error *error = start_all(job);
 
-	while (reap(&job))
+	while (reap(job))
 		/* What comes from the terminal, such as Ctrl-C, has reached the tools too. */
 		if (sigwaitinfo(&set, &info) > 0 && info.si_signo != SIGCHLD &&
 		    info.si_code != SI_KERNEL)
-			pass_on_signal(&job, info.si_signo);
-	vec_each(process, &job.processes)
+			pass_on_signal(job, info.si_signo);
+	vec_each(process, &job->processes)
 		if (process->status)
 			*status = WIFEXITED(process->status) ? WEXITSTATUS(process->status)
 							     : 128 + WTERMSIG(process->status);
-	close_descriptor(&job.recorder_pipe);
-	vec_release(&job.processes);
+	close_descriptor(&job->recorder_pipe);
+	vec_release(&job->processes);
 	return error;
 }
 
 struct error *pipeline_run(const struct pipeline *pipeline, int *status)
 {
 	const char *const files[] = { pipeline->baseline, pipeline->input };
+	/* The tools are found from here, whatever PATH says: sudo, for one, replaces it. */
+	AUTO_FREE char *self = realpath("/proc/self/exe", NULL); /* PREFIX/lib/pfx/bin/perf */
+
+	if (!self)
+		return error_errno("cannot find the tools through /proc/self/exe");
+	struct job job = { .pipeline = pipeline,
+			   .prefix = dirname(dirname(dirname(dirname(self)))),
+			   .recorder_pipe = -1 };
 
 	for (enum recipient tool = 0; !pipeline->runs[TO_FMT] && tool < TO_FMT; tool++)
 		if (pipeline->runs[tool])
-			return become(pipeline, tool);
+			return become(&job, tool);
 	/* Otherwise each later tool would add that its own input is empty. */
 	for (size_t i = 0; i < COUNT_OF(files); i++)
 		if (files[i] && strcmp(files[i], "-") != 0 && access(files[i], R_OK))
 			return error_errno("cannot open %s", files[i]);
-	return run_job(pipeline, status);
+	return run_job(&job, status);
 }

@@ -135,6 +135,7 @@ char *perf_option_alternative(const char *option)
 		{ "--per-event-dump", "pfx-filter -e, once for each event" },
 		{ "--show-round-events --show-bpf-events --show-text-poke-events",
 		  "pfx-decode --dump" },
+		{ "--header", "--header-only, in a run of its own" },
 		{ "--show-info", "pfx-decode --header" },
 		{ "--uid", "-p \"$(pgrep -u USER)\"" },
 		{ "--with-summary", "--summary, in a run of its own" },
