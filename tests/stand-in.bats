@@ -31,6 +31,7 @@ loop() {
 	refuses 2 "unknown option '--hierarchy'" stand_in report --hierarchy -i "$DEMO"
 	refuses 2 "-g takes only 'none'" stand_in report -i "$DEMO" -g folded
 	refuses 2 "-g takes only 'none'" stand_in report -i "$DEMO" -g
+	refuses 2 'use --header-only' stand_in report --header -i "$DEMO"
 	refuses 2 "unexpected argument 'flamegraph'" stand_in script flamegraph
 	refuses 2 'cannot be combined with --comms=a' stand_in script -D -c a -i "$DEMO"
 	refuses 2 "unknown field 'nothing'" stand_in script -F nothing -i "$DEMO"
@@ -84,6 +85,8 @@ loop() {
 	grep -E ' 5 +0 .* counts +getppid$' summary
 	run -1 stand_in trace --failure -o failed cat /nonexistent
 	all_match . ' = -1 E' <failed
+	run -1 stand_in trace ./absent
+	equal "$output" 'pfx-record: cannot run ./absent: No such file or directory'
 	stand_in trace --duration 300 -o slow sleep 0.4
 	has "$(<slow)" nanosleep
 	lacks "$(<slow)" munmap

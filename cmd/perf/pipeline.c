@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <libgen.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -99,6 +100,19 @@ static struct error *make_pipe(int *reader, int *writer)
 	return NULL;
 }
 
+/* Waits until the recorder has written something, or has ended without doing so. */
+static bool starts_recording(pid_t recorder, int stream)
+{
+	enum { POLL_MS = 20 };
+	struct pollfd watch = { .fd = stream, .events = POLLIN };
+	siginfo_t ended = {};
+
+	while (poll(&watch, 1, POLL_MS) <= 0)
+		if (ended.si_pid || waitid(P_PID, recorder, &ended, WEXITED | WNOHANG | WNOWAIT))
+			return false;
+	return true;
+}
+
 /*
  * The recorder opens its pipe by a path. So the command that it runs keeps standard output, and
  * inherits no descriptor of ours.
@@ -108,7 +122,9 @@ static struct error *start_recorder(struct job *job, int *stream)
 	TRY(make_pipe(stream, &job->recorder_pipe));
 	AUTO_FREE char *output = xasprintf("--output=/proc/%d/fd/%d", getpid(), job->recorder_pipe);
 
-	return start(job, TO_RECORD, output, NULL, 0);
+	TRY(start(job, TO_RECORD, output, NULL, 0));
+	/* If it fails it says why, and the other tools would only bury that. */
+	return starts_recording(vec_last(&job->processes).pid, *stream) ? NULL : error_done();
 }
 
 /* Starts the tools before pfx-fmt. `stream` becomes the pipe that the last of them writes. */

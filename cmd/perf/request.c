@@ -67,6 +67,11 @@ static const char *traced_name(const char *call)
 	return call;
 }
 
+static struct error *refuse_header(struct request *request, const char *value)
+{
+	return error_usage("a report has none: use --header-only, in a run of its own");
+}
+
 /* A word with a colon is an event, and any other names system calls. */
 static struct error *add_calls(struct request *request, const char *list)
 {
@@ -119,6 +124,7 @@ static struct error *translate(struct request *request, const char *name, const 
 		{ "duration", keep_slow_calls },
 		{ "failure", keep_failed_calls },
 		{ "summary", sum_up_calls },
+		{ "header", refuse_header },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(translations); i++)

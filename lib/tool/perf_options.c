@@ -91,6 +91,8 @@ const struct perf_option perf_options[] = {
 	{ SUMMARIES, 0, "callees", "GLOB", TO_FMT },
 	{ SUMMARIES, 's', "sort", "KEYS", TO_STAND_IN },
 	{ PERF_REPORT, 'g', "call-graph", "[=none]", TO_STAND_IN },
+	/* Without this row, it would pass for an abbreviation of --header-only. */
+	{ PERF_REPORT, 0, "header", NULL, TO_STAND_IN },
 	{ PERF_TOP, 'd', "delay", "SECONDS", TO_FMT, "every" },
 	{ PERF_TRACE, 's', "summary", NULL, TO_STAND_IN },
 	{ PERF_TRACE, 'o', "output", "FILE", TO_FMT },
@@ -135,7 +137,6 @@ char *perf_option_alternative(const char *option)
 		{ "--per-event-dump", "pfx-filter -e, once for each event" },
 		{ "--show-round-events --show-bpf-events --show-text-poke-events",
 		  "pfx-decode --dump" },
-		{ "--header", "--header-only, in a run of its own" },
 		{ "--show-info", "pfx-decode --header" },
 		{ "--uid", "-p \"$(pgrep -u USER)\"" },
 		{ "--with-summary", "--summary, in a run of its own" },
