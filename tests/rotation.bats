@@ -150,6 +150,38 @@ each_alone() {
 	has_files 1
 	each_alone comm | all_match . counts
 	run -1 pfx-fmt raw
+	lacks "$output" damaged
+	for blocks in 3 4 8; do # The limit falls in the first records of a file.
+		run -1 bash -c "ulimit -f $blocks; pfx-record -e cpu-clock -o short ./counts seconds 600"
+		run -1 pfx-fmt short
+		lacks "$output" damaged
+	done
+}
+
+@test "names that no mapping holds, as of V8's bytecode, do not pile up from file to file" {
+	needs_recording
+	cat >runtime.py <<-'END'
+		import ctypes, mmap, os, time
+		code = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
+		with open(f"/tmp/perf-{os.getpid()}.map", "w", buffering=1) as names:
+		    print(f"{ctypes.addressof(ctypes.c_char.from_buffer(code)):x} 10 real_code", file=names)
+		    try:
+		        for turn in range(1, 2000):
+		            names.write("".join(f"{turn << 20 | i << 4:x} 10 bytecode{turn}.\n" for i in range(200)))
+		            time.sleep(0.05)
+		            if os.path.exists("stop"):
+		                break
+		    finally:
+		        os.remove(names.name)
+	END
+	background pfx-record -q -e cpu-clock --switch-output=1s -o raw "$PYTHON" runtime.py
+	has_forgotten() { has_files 2 && ! grep -qF bytecode1. "$(finished | tail -1)"; }
+	eventually has_forgotten && forgot=yes
+	touch stop
+	wait $!
+	equal "${forgot-}" yes
+	grep -qF bytecode1. "$(finished | head -1)"
+	grep -q real_code "$(finished | tail -1)"
 }
 
 # bats test_tags=check

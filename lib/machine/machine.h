@@ -28,6 +28,7 @@ struct generated_names {
 	bool has_memory;		/* it has executable memory without a file */
 	struct code_names names;	/* those that the recording brought */
 	uint64_t read_at;		/* when the recorder last read its perf map */
+	size_t added, kept;		/* names since, and in, the last sweep for unmapped ones */
 	char *jitdump;			/* the path of the one that it mapped, or NULL */
 	VEC(struct ancestor) ancestors; /* the parent comes first */
 };

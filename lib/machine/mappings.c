@@ -4,6 +4,8 @@
 
 #include "symtab/jit.h"
 
+enum { NAMES_BETWEEN_SWEEPS = 1024 };
+
 static struct mapping mapping_of(struct machine *machine, const struct sideband *sideband,
 				 const struct module *module, uint64_t offset)
 {
@@ -142,6 +144,28 @@ static void apply_mapping(struct machine *machine, uint32_t host, const struct s
 		map_user_memory(machine, module, sideband);
 }
 
+/*
+ * V8 lists its bytecode in a perf map too. That is in its heap, where no sample can be, and at ever
+ * new addresses. A recent name stays, since its mapping may still be to come.
+ */
+static void forget_unmapped_names(struct process *process, uint64_t time)
+{
+	struct generated_names *code = &process->code;
+
+	code->added = code->kept = 0;
+	for (struct code_piece piece = {}; code_names_next_piece(&code->names, &piece);) {
+		const struct mapping *next =
+			range_map_find_from(&process->space.mappings, piece.start);
+		uint64_t known_by = piece.name->known_by;
+
+		if ((!next || next->start >= piece.end) && known_by && known_by < time &&
+		    time - known_by > NS_PER_SECOND)
+			code_names_remove(&code->names, piece.start, piece.end);
+		else
+			code->kept++;
+	}
+}
+
 static void apply_jit_name(struct machine *machine, uint32_t host, const struct sideband *sideband)
 {
 	struct process *process =
@@ -154,6 +178,8 @@ static void apply_jit_name(struct machine *machine, uint32_t host, const struct 
 					    .known_by = sideband->offset
 								? sideband->time + sideband->offset
 								: 0 });
+	if (++process->code.added > NAMES_BETWEEN_SWEEPS + process->code.kept / 4)
+		forget_unmapped_names(process, sideband->time);
 	machine_touch(machine, process);
 }
 

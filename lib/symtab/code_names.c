@@ -106,6 +106,12 @@ void code_names_add(struct code_names *names, const struct code_name *entry)
 	}
 }
 
+void code_names_remove(struct code_names *names, uint64_t start, uint64_t end)
+{
+	range_map_set(&names->pieces, &piece_type, (struct range){ .start = start, .end = end },
+		      NULL);
+}
+
 const struct code_name *code_names_find(const struct code_names *names, uint64_t address,
 					uint64_t time, bool *is_ambiguous)
 {

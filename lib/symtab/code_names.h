@@ -37,6 +37,8 @@ struct code_names code_names_inherit(const struct code_names *names, uint64_t ti
 /* Copies the entry and its name. Add entries in the order in which they appeared. */
 void code_names_add(struct code_names *names, const struct code_name *entry);
 
+void code_names_remove(struct code_names *names, uint64_t start, uint64_t end);
+
 /*
  * The newest name of an address, if the address certainly had it at `time`, or else NULL. Sets
  * `is_ambiguous`, if given, to whether two names compete. The result lasts until the table changes.

@@ -12,6 +12,7 @@ struct raw_output {
 	struct buffer packed;	       /* records, compressed */
 	uint32_t checksum;	       /* of the blocks so far */
 	uint64_t size;		       /* up to the end of the last whole block */
+	uint64_t preamble_end;	       /* 0 until that is written */
 	uint64_t committed;	       /* the size that the file's header states */
 };
 
@@ -57,7 +58,7 @@ struct error *raw_output_create(const struct recording *recording, struct bytes 
 	else
 		raw_add_pipe_header(&output->buffer);
 	TRY(write_bytes(raw, buffer_bytes(&blocks)));
-	raw->committed = raw->size;
+	raw->preamble_end = raw->size;
 	return NULL;
 }
 
@@ -81,7 +82,9 @@ struct error *raw_output_write(struct raw_output *raw, struct bytes records)
 
 struct error *raw_output_commit(struct raw_output *raw)
 {
-	if (!raw->file || !raw->size || (raw->committed == raw->size && !raw->output->failed))
+	/* A header that states no data means that all the rest is data, so no table may follow. */
+	if (!raw->file || raw->size == raw->preamble_end ||
+	    (raw->committed == raw->size && !raw->output->failed))
 		return NULL;
 	raw->committed = raw->size;
 	return check(raw, perf_file_write_table(raw->file, raw->size, NULL));
