@@ -131,7 +131,7 @@ static void read_until(struct jit_source *source, const struct host *host, const
 {
 	if (!source->is_here || !apply_names(source, time))
 		return;
-	uint64_t now = monotonic_now();
+	uint64_t now = clock_now(CLOCK_MONOTONIC_COARSE); /* This runs for each frame. */
 
 	if (now < source->next_read)
 		return;

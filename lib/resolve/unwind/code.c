@@ -80,14 +80,38 @@ bool code_ends_call(struct code code)
 	return code.machine == EM_X86_64 ? x86_ends_call(code) : arm64_ends_call(code);
 }
 
+/* Whether an instruction that starts with these bytes loads rsp. It has no branches, for speed. */
+static inline uint8_t x86_loads_sp(uint8_t rex, uint8_t opcode, uint8_t modrm)
+{
+	uint8_t from_operand = ((rex & 0xfc) == 0x48) & (opcode == 0x8b) & ((modrm & 0x38) == 0x20);
+	uint8_t from_register =
+		((rex & 0xfb) == 0x48) & (opcode == 0x89) & ((modrm & 0xc7) == 0xc4);
+	uint8_t masks = (rex == 0x48) & (opcode == 0x83) & (modrm == 0xe4); /* and $MASK, %rsp */
+
+	return from_operand | from_register | masks;
+}
+
 /* The size of the instruction that starts with these bytes if it loads rsp, or else 0. */
 static size_t x86_sp_load_size(uint32_t start)
 {
-	if ((start & 0x38fffc) == 0x208b48) /* mov OPERAND, %rsp */
-		return 2 + x86_operand_size(start >> 16, start >> 24);
-	if ((start & 0xc7fffb) == 0xc48948) /* mov REGISTER, %rsp */
-		return 3;
-	return (start & 0xffffff) == 0xe48348 ? 4 : 0; /* and $MASK, %rsp */
+	uint8_t opcode = start >> 8;
+
+	if (!x86_loads_sp(start, opcode, start >> 16))
+		return 0;
+	return 2 + x86_operand_size(start >> 16, start >> 24) + (opcode == 0x83);
+}
+
+/* Code that changes stacks is written by hand, and makes its call soon afterwards. */
+enum { NEARBY = 256 };
+
+/* Nearly always there is none, which this loop finds out with vector instructions. */
+static bool x86_has_sp_load(const uint8_t *bytes)
+{
+	uint8_t found = 0;
+
+	for (size_t i = 0; i < NEARBY; i++)
+		found |= x86_loads_sp(bytes[i], bytes[i + 1], bytes[i + 2]);
+	return found;
 }
 
 static size_t arm64_sp_load_size(uint32_t instruction)
@@ -97,12 +121,13 @@ static size_t arm64_sp_load_size(uint32_t instruction)
 
 size_t code_distance_to_sp_load(struct code code)
 {
-	/* Code that changes stacks is written by hand, and makes its call soon afterwards. */
-	enum { NEARBY = 256 };
 	bool is_x86 = code.machine == EM_X86_64;
 	size_t step = is_x86 ? 1 : 4;
 
 	if (code.offset >= code.file.size || code.file.size - code.offset < sizeof(uint32_t))
+		return SIZE_MAX;
+	if (is_x86 && code.offset >= NEARBY &&
+	    !x86_has_sp_load(code.file.data + code.offset - NEARBY))
 		return SIZE_MAX;
 	for (size_t back = code.offset % step; back <= MIN(code.offset, NEARBY); back += step) {
 		uint32_t start = load_u32(code.file.data + code.offset - back);
