@@ -35,21 +35,24 @@ static void add_piece(const char *piece, size_t size, void *context)
 	buffer_add(job->out, piece, size);
 }
 
+static NEVER_INLINE bool try_languages(struct job *job)
+{
+	/* Rust's older names are valid C++ too, so Rust goes first. It has its own depth limit. */
+	if (rust_demangle_callback(job->name, job->options, add_piece, job))
+		return true;
+	job->out->size = job->start;
+	return cplus_demangle_v3_callback(job->name, job->options | DMGL_NO_RECURSE_LIMIT,
+					  add_piece, job);
+}
+
 /* Returns the job if it succeeds. */
 static void *run(void *context)
 {
-	struct job *job = context;
+	struct job *volatile job = context;
 
 	if (setjmp(job->too_long))
 		return NULL;
-	/* Rust's older names are valid C++ too, so Rust goes first. It has its own depth limit. */
-	if (rust_demangle_callback(job->name, job->options, add_piece, job))
-		return job;
-	job->out->size = job->start;
-	return cplus_demangle_v3_callback(job->name, job->options | DMGL_NO_RECURSE_LIMIT,
-					  add_piece, job)
-		       ? job
-		       : NULL;
+	return try_languages(job) ? job : NULL;
 }
 
 static void *run_on_large_stack(struct job *job, size_t length)

@@ -83,8 +83,8 @@ static bool may_be_read(const char *path, bool has_earlier_stage)
 	char text[256] = {};
 	ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof(text) - 1);
 
-	return starts_with(text, ELFMAG) ||
-	       (has_earlier_stage && size > 0 && !is_result(text, size));
+	return size > 0 &&
+	       (starts_with(text, ELFMAG) || (has_earlier_stage && !is_result(text, size)));
 }
 
 static struct error *keep_as_old(const char *output, struct report *report)
