@@ -28,7 +28,7 @@ static inline char *buffer_room(struct buffer *buffer, size_t more)
 void buffer_reserve_large(struct buffer *buffer, size_t more);
 
 /* Adds `size` bytes for the caller to fill. */
-static inline void *buffer_extend(struct buffer *buffer, size_t size)
+static ALWAYS_INLINE void *buffer_extend(struct buffer *buffer, size_t size)
 {
 	char *at = buffer_room(buffer, size);
 
@@ -36,7 +36,7 @@ static inline void *buffer_extend(struct buffer *buffer, size_t size)
 	return at;
 }
 
-static inline void buffer_add(struct buffer *buffer, const void *data, size_t size)
+static ALWAYS_INLINE void buffer_add(struct buffer *buffer, const void *data, size_t size)
 {
 	/* The analyzer loses sight of the rule that only empty bytes have no data. */
 	if (size) /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker) */

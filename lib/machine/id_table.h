@@ -44,6 +44,10 @@ typedef ID_TABLE(uint32_t) u32_table;
 /* The value of an entry that is a number or a pointer, or 0 if there is none. */
 #define id_table_get(table, catalog, id) (id_table_has(table, catalog, id) ? (table)->items[id] : 0)
 
+/* The first id without an entry. A loop over many ids can keep this in a register. */
+#define id_table_end(table, catalog)                                                               \
+	(MAX((table)->head.end, (catalog)->generation) - (catalog)->generation)
+
 /* The address of an entry, which is added if there is none. */
 #define id_table_slot(table, catalog, id)                                                          \
 	({                                                                                         \

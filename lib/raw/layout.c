@@ -234,8 +234,8 @@ static NEVER_INLINE bool parse_any_sample(const struct event *event,
 }
 
 /* For the fields that most profiles have, the compiler makes a shorter copy of the parser. */
-inline bool raw_parse_sample(const struct event *event, const struct raw_record *record,
-			     struct buffer *scratch, struct raw_sample *out)
+ALWAYS_INLINE bool raw_parse_sample(const struct event *event, const struct raw_record *record,
+				    struct buffer *scratch, struct raw_sample *out)
 {
 	const uint64_t always = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	const uint64_t often = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |

@@ -6,6 +6,7 @@
 
 #include "base/cursor.h"
 #include "io/checksum.h"
+#include "machine/id_table.h"
 #include "machine/item.h"
 
 #define STREAM_MAGIC "PFXSTRM\n"
@@ -72,6 +73,23 @@ enum { STREAM_PART_SHIFT = 8 };
 
 /* An id in a part, at any alignment. */
 typedef uint32_t stream_word __attribute__((aligned(1)));
+
+/*
+ * Translates the ids from index `at` on, for as long as the table knows them. Returns the index of
+ * the first that it does not know, or `count`.
+ */
+static ALWAYS_INLINE size_t stream_translate_known(const u32_table *table,
+						   const struct catalog *catalog,
+						   const stream_word *from, stream_word *to,
+						   size_t at, size_t count)
+{
+	const uint32_t *known = table->items;
+	size_t end = id_table_end(table, catalog);
+
+	for (; at < count && LIKELY(from[at] < end && known[from[at]]); at++)
+		to[at] = known[from[at]];
+	return at;
+}
 
 /* The table that the ids in one of PARTS_OF_IDS belong to. */
 static inline enum stream_type stream_table_of(enum sample_part part)

@@ -300,9 +300,13 @@ static ALWAYS_INLINE void take_ids(struct stream_reader *reader, enum sample_par
 	}
 	vec_reserve(&reader->part_ids[part], count);
 	uint32_t *out = reader->part_ids[part].items;
+	const u32_table *known = &reader->tables[table].ids;
 
-	for (size_t i = 0; i < count; i++)
-		out[i] = catalog_id(reader, catalog, table, ids[i]);
+	for (size_t i = 0; i < count; i++) {
+		i = stream_translate_known(known, catalog, ids, out, i, count);
+		if (i < count)
+			out[i] = import(reader, table, ids[i]);
+	}
 	sample_set_ids(&reader->sample, part, out, count);
 }
 

@@ -247,8 +247,12 @@ static ALWAYS_INLINE void add_ids(struct stream_writer *writer, enum stream_type
 	const struct origin *origin = writer->origin;
 	stream_word *out = buffer_extend(&writer->item_block, ids.count * sizeof(*out));
 
-	for (size_t i = 0; i < ids.count; i++)
-		out[i] = stream_id(writer, origin, table, ids.items[i]);
+	for (size_t i = 0; i < ids.count; i++) {
+		i = stream_translate_known(&origin->ids[table], origin->catalog, ids.items, out, i,
+					   ids.count);
+		if (i < ids.count)
+			out[i] = stream_id(writer, origin, table, ids.items[i]);
+	}
 }
 
 static NEVER_INLINE void add_parts(struct stream_writer *writer, const struct sample *sample)

@@ -230,7 +230,7 @@ static bool step_reset(struct source *source)
 	return false;
 }
 
-struct error *source_next(struct source *source, struct item *item)
+ALWAYS_INLINE struct error *source_next(struct source *source, struct item *item)
 {
 	if (UNLIKELY(!source->format)) {
 		TRY(source_identify(source));

@@ -49,7 +49,7 @@ static inline struct bytes cache_bytes(const struct cache *cache, const struct p
 }
 
 /* This many bytes can be read from the start of any piece, whatever its size. */
-enum { CACHE_SHORT_PIECE = 64 };
+enum { CACHE_SHORT_PIECE = 128 };
 
 static inline void cache_copy(const struct cache *cache, const struct piece *piece,
 			      struct buffer *out)
