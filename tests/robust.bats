@@ -159,7 +159,7 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	done
 	pfx-decode -q raw -o stream
 	equal "$(stat -c %a stream)" 600
-	for command in 'pfx-decode raw' 'pfx-fmt --format pprof raw' 'pfx-record true'; do
+	for command in 'pfx-decode raw' 'pfx-fmt --format pprof raw' 'pfx-record -o - true'; do
 		run -2 script -qec "$command" /dev/null
 		has "$output" terminal
 	done
