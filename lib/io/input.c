@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "io/output.h"
+#include "io/pager.h"
 #include "os/file.h"
 
 enum { READ_SIZE = 256 * KIB };
@@ -44,6 +45,7 @@ struct error *input_open(struct input *input, const char *path)
 
 void input_close(struct input *input)
 {
+	pager_destroy(input->pager);
 	if (input->mapping.data)
 		munmap((void *)input->mapping.data, input->mapping.size);
 	close_descriptor(&input->fd);
@@ -158,16 +160,14 @@ struct error *input_spool(struct input *input)
 
 double input_progress(struct input *input)
 {
-	/* Records that wait to be put in order lie a little behind. They would fault back in. */
-	enum { KEPT = 48 * MIB, STEP = 16 * MIB };
-
 	if (!input->mapping.data)
 		return -1;
 	size_t done = input->mapping.size -
 		      (input->decompressor ? input->compressed.size : input->window.size);
 
-	for (; input->released + STEP + KEPT <= done; input->released += STEP)
-		madvise((void *)(input->mapping.data + input->released), STEP, MADV_DONTNEED);
+	input->pager = input->pager ?: pager_create(input->mapping);
+	if (input->pager)
+		pager_advance(input->pager, done);
 	return (double)done / (double)input->mapping.size;
 }
 

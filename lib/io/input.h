@@ -23,7 +23,7 @@ struct input {
 	struct stat status;
 
 	struct bytes mapping; /* all of a regular file */
-	size_t released;      /* how much of it was handed back to the kernel */
+	struct pager *pager;  /* for the mapping, or NULL */
 	struct buffer buffer; /* holds the window, unless the mapping does */
 	bool at_end;	      /* the descriptor has nothing more to give */
 	struct error *damage; /* that ended the input early, for input_check() */
@@ -75,8 +75,8 @@ static inline bool input_is_mapped(const struct input *input)
 MUST_CHECK struct error *input_spool(struct input *input);
 
 /*
- * Lets the kernel take back the pages of a mapping that lie well behind the window, and returns
- * the share of the file that has been read: from 0 to 1, or -1 for a pipe.
+ * Has the pages of a mapping follow the window (see pager.h), and returns the share of the file
+ * that has been read: from 0 to 1, or -1 for a pipe.
  */
 double input_progress(struct input *input);
 

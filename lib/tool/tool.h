@@ -77,7 +77,7 @@ void tool_show_progress(struct tool *tool, struct progress *progress, struct sou
 static inline void tool_count_item(struct tool *tool, struct progress *progress,
 				   struct source *source)
 {
-	if (UNLIKELY(progress->items++ % 1024 == 0))
+	if (UNLIKELY(progress->items++ % 256 == 0))
 		tool_show_progress(tool, progress, source);
 }
 

@@ -1,0 +1,112 @@
+#include "io/pager.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22 /* Before Linux 5.14 it fails, and the reader takes the faults. */
+#endif
+
+enum {
+	STEP = 4 * MIB,
+	AHEAD = 12 * MIB,
+	/* Records that wait to be put in order lie a little behind. They would fault back in. */
+	BEHIND = 48 * MIB,
+};
+
+struct pager {
+	struct bytes mapping;
+	size_t start, end; /* of the pages that are in place */
+	pthread_t thread;
+	bool has_thread;
+
+	pthread_mutex_t lock; /* for the rest, which only the reader changes */
+	pthread_cond_t changed;
+	size_t position; /* a multiple of STEP */
+	bool is_stopping;
+};
+
+static void advise(const struct pager *pager, size_t offset, int advice)
+{
+	madvise((void *)(pager->mapping.data + offset), MIN(STEP, pager->mapping.size - offset),
+		advice);
+}
+
+static void release_behind(struct pager *pager, size_t position)
+{
+	for (; pager->start + BEHIND < position; pager->start += STEP)
+		advise(pager, pager->start, MADV_DONTNEED);
+}
+
+static void map_ahead(struct pager *pager, size_t position)
+{
+	size_t wanted = MIN(position + AHEAD, pager->mapping.size);
+
+	for (pager->end = MAX(pager->end, position); pager->end < wanted; pager->end += STEP)
+		advise(pager, pager->end, MADV_POPULATE_READ);
+}
+
+static void *follow_reader(void *context)
+{
+	struct pager *pager = context;
+
+	pthread_mutex_lock(&pager->lock);
+	while (!pager->is_stopping) {
+		size_t position = pager->position;
+
+		pthread_mutex_unlock(&pager->lock);
+		map_ahead(pager, position);
+		release_behind(pager, position);
+		pthread_mutex_lock(&pager->lock);
+		while (pager->position == position && !pager->is_stopping)
+			pthread_cond_wait(&pager->changed, &pager->lock);
+	}
+	pthread_mutex_unlock(&pager->lock);
+	return NULL;
+}
+
+struct pager *pager_create(struct bytes mapping)
+{
+	if (mapping.size <= AHEAD + BEHIND)
+		return NULL;
+	struct pager *pager = xcalloc(1, sizeof(*pager));
+	sigset_t all, before;
+
+	*pager = (struct pager){ .mapping = mapping,
+				 .lock = PTHREAD_MUTEX_INITIALIZER,
+				 .changed = PTHREAD_COND_INITIALIZER };
+	/* Signals are for the reader. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	pager->has_thread = !pthread_create(&pager->thread, NULL, follow_reader, pager);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return pager;
+}
+
+static void tell_thread(struct pager *pager, size_t position, bool is_stopping)
+{
+	pthread_mutex_lock(&pager->lock);
+	pager->position = position;
+	pager->is_stopping = is_stopping;
+	pthread_mutex_unlock(&pager->lock);
+	pthread_cond_signal(&pager->changed);
+}
+
+void pager_destroy(struct pager *pager)
+{
+	if (pager && pager->has_thread) {
+		tell_thread(pager, pager->position, true);
+		pthread_join(pager->thread, NULL);
+	}
+	free(pager);
+}
+
+void pager_advance(struct pager *pager, size_t position)
+{
+	position -= position % STEP;
+	if (!pager->has_thread)
+		release_behind(pager, position);
+	else if (position != pager->position)
+		tell_thread(pager, position, false);
+}
