@@ -27,8 +27,11 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(long) == 8,
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 /* For the rare side of a hot function, whose usual side then needs no large frame. */
 #define NEVER_INLINE __attribute__((noinline))
+/* A hint, so the place need not exist. */
+#define PREFETCH(address, offset)                                                                  \
+	__builtin_prefetch((const void *)((uintptr_t)(address) + (offset)))
 /* The CPU's own prefetching stops at the end of each page, which stalls a reader of files. */
-#define PREFETCH_AFTER(address) __builtin_prefetch((const void *)((uintptr_t)(address) + 1024))
+#define PREFETCH_AFTER(address) PREFETCH(address, 1024)
 
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))

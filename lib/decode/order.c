@@ -3,6 +3,7 @@
 enum {
 	BLOCK_SIZE = 512 * KIB,
 	STRETCH_MAX = 64 * KIB, /* the most bytes of samples that are added at once */
+	LARGE_RECORD = KIB,	/* a sample of more than this probably has a stack dump */
 };
 
 /* Holds copies of records. */
@@ -129,6 +130,8 @@ static size_t measure_stretch(size_t time_at, struct bytes records, uint64_t *ti
 		last = next;
 		left = bytes_of(left.data + size, left.size - size);
 		PREFETCH_AFTER(left.data);
+		if (UNLIKELY(size > LARGE_RECORD)) /* Those that follow tend to have its size. */
+			PREFETCH(left.data, 8 * size);
 	}
 	*time = last;
 	return left.data - records.data;
@@ -236,6 +239,20 @@ static NEVER_INLINE void end_first_run(struct order *order)
 	vec_heap_replace_first(&order->heap, order->heap.items[order->heap.count], is_before);
 }
 
+/*
+ * Fetches what will be read first of a sample with a stack dump: its fields and the top of its
+ * stack, the dump's size at its end, and the next record's header.
+ */
+static ALWAYS_INLINE void prefetch_large_sample(const uint8_t *start, size_t likely_size)
+{
+	enum { CACHE_LINE = 64, FIRST_BYTES = 20 * CACHE_LINE };
+
+	PREFETCH(start, likely_size - CACHE_LINE / 4);
+	PREFETCH(start, likely_size + CACHE_LINE / 2);
+	for (size_t at = 0; at < FIRST_BYTES; at += CACHE_LINE)
+		PREFETCH(start, at);
+}
+
 inline bool order_take(struct order *order, const struct order_due *due, struct raw_record *record)
 {
 	if (UNLIKELY(!order_has_due(order, due)))
@@ -252,6 +269,8 @@ inline bool order_take(struct order *order, const struct order_due *due, struct 
 	left = bytes_of(left.data + record->whole.size, left.size - record->whole.size);
 	run->at = left.data;
 	PREFETCH_AFTER(left.data);
+	if (UNLIKELY(record->whole.size > LARGE_RECORD))
+		prefetch_large_sample(left.data, record->whole.size);
 	if (LIKELY(left.size))
 		vec_heap_replace_first(&order->heap,
 				       ((struct order_entry){ time_of(order->header, left), run }),
