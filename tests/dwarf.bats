@@ -5,6 +5,7 @@ CHAIN='^_start;.*main;outer;middle;inlined_step;leaf$'
 
 record() { pfx-record -q -e cpu-clock:u --call-graph dwarf "$@" >raw; }
 
+# bats test_tags=threads
 @test "compressed debug sections give the same frames and lines as plain ones" {
 	needs_recording
 	program chain -fno-asynchronous-unwind-tables -fomit-frame-pointer -ffunction-sections \
@@ -21,6 +22,7 @@ record() { pfx-record -q -e cpu-clock:u --call-graph dwarf "$@" >raw; }
 	done
 }
 
+# bats test_tags=threads
 @test "a damaged compressed section gets a notice, and the symbols are still used" {
 	needs_recording && program chain -gz
 	record ./chain

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "machine/space.h"
 #include "resolve/find/finder.h"
 #include "symtab/table.h"
@@ -36,6 +38,8 @@ const struct elf_file *binary_code(struct binary *binary);
 const struct symbol_table *binary_symbols(struct binary *binary);
 /* NULL if there is no DWARF that can be read. */
 struct debug_info *binary_debug_info(struct binary *binary);
+/* Starts to read that, as debug_info_create() does. Returns whether it would be waited for now. */
+bool binary_prefetch_debug_info(struct binary *binary, atomic_uint *loaders);
 /* NULL if the file that ran was not found. */
 struct unwind_table *binary_unwind_table(struct binary *binary);
 /* The start of the function that holds a linked address, from the CFI. 0 if it is unknown. */

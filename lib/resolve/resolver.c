@@ -24,6 +24,7 @@ struct resolver {
 	struct modules *modules;
 	struct kernel_symbols *kernels;
 	struct generated_code *generated;
+	atomic_uint loaders; /* how many threads are reading DWARF */
 
 	ID_TABLE(struct module_names) names; /* by module */
 	struct map strings;  /* ids in the catalog, by the address of a name in a binary's tables */
@@ -109,9 +110,14 @@ void resolver_prefetch(struct resolver *resolver, const struct sideband *sideban
 		kernel_symbols_prefetch(resolver->kernels, catalog_host(catalog, id), image);
 }
 
-bool resolver_is_prefetching(const struct resolver *resolver)
+bool resolver_is_loading_kernel(const struct resolver *resolver)
 {
 	return kernel_symbols_are_loading(resolver->kernels);
+}
+
+bool resolver_is_loading(const struct resolver *resolver)
+{
+	return resolver->loaders || resolver_is_loading_kernel(resolver);
 }
 
 struct binary *resolver_binary(struct resolver *resolver, const struct module *module,
@@ -274,33 +280,42 @@ static void add_source(struct resolver *resolver, struct debug_info *info, struc
 					   .line = add_line(resolver, &frames->items[i]) });
 }
 
-/* False if the binary is missing, or has no such address. */
-static bool describe_from_binary(struct resolver *resolver, struct site *site,
-				 unsigned wanted_source, const struct process *process)
+enum outcome {
+	DESCRIBED,
+	NOT_IN_BINARY,	/* the binary is missing, or has no such address */
+	SOURCE_LOADING, /* only if the caller cannot wait */
+};
+
+static enum outcome describe_from_binary(struct resolver *resolver, struct site *site,
+					 unsigned wanted_source, const struct process *process,
+					 bool can_wait)
 {
 	const struct module *module = site_module(&resolver->machine->catalog, site);
 	struct binary *binary = resolver_binary(resolver, module, process);
 	struct site described = *site;
 
 	if (!binary || !link_address(resolver, binary, module, &described))
-		return false;
+		return NOT_IN_BINARY;
 	if (!described.symbol)
 		name_from_table(resolver, &described, binary_symbols(binary));
 	if (!described.symbol && !described.function_start)
 		described.function_start = binary_function_start(
 			binary, described.linked_address - site_step_back(site));
-	if (wanted_source && binary_debug_info(binary))
+	bool is_loading = wanted_source && !can_wait &&
+			  binary_prefetch_debug_info(binary, &resolver->loaders);
+
+	if (wanted_source && !is_loading && binary_debug_info(binary))
 		add_source(resolver, binary_debug_info(binary), &described, wanted_source);
 	/* Its files are mapped, so what was read while one was being overwritten is not to be used.
 	 */
 	if (binary_has_changed(binary))
-		return false;
+		return NOT_IN_BINARY;
 	*site = described;
-	return true;
+	return is_loading ? SOURCE_LOADING : DESCRIBED;
 }
 
-void resolver_describe(struct resolver *resolver, struct site *site, unsigned wanted,
-		       const struct process *process)
+static bool describe(struct resolver *resolver, struct site *site, unsigned wanted,
+		     const struct process *process, bool can_wait)
 {
 	const struct catalog *catalog = &resolver->machine->catalog;
 	const struct module *module = site_module(catalog, site);
@@ -311,14 +326,29 @@ void resolver_describe(struct resolver *resolver, struct site *site, unsigned wa
 
 	site->flags |= wanted;
 	if (!module || module->kind == MODULE_JIT || module->kind == MODULE_DATA)
-		return;
+		return true;
 	if (!site->symbol && module_is_kernel(module) && !resolver->options->vmlinux)
 		name_from_kallsyms(resolver, site, module);
 	if (site->symbol && !needs_source)
-		return;
-	if (!describe_from_binary(resolver, site, needs_source ? wanted : 0, process) &&
-	    !site->symbol && module_is_kernel(module))
+		return true;
+	enum outcome outcome =
+		describe_from_binary(resolver, site, needs_source ? wanted : 0, process, can_wait);
+
+	if (outcome == NOT_IN_BINARY && !site->symbol && module_is_kernel(module))
 		name_from_kallsyms(resolver, site, module);
+	return outcome != SOURCE_LOADING;
+}
+
+void resolver_describe(struct resolver *resolver, struct site *site, unsigned wanted,
+		       const struct process *process)
+{
+	describe(resolver, site, wanted, process, true);
+}
+
+bool resolver_try_describe(struct resolver *resolver, struct site *site, unsigned wanted,
+			   const struct process *process)
+{
+	return describe(resolver, site, wanted, process, false);
 }
 
 void resolver_name_generated(struct resolver *resolver, struct site *site, uint64_t time)

@@ -28,7 +28,9 @@ void resolver_destroy(struct resolver *resolver);
 /* If the sideband record maps a kernel whose symbols will be needed, starts to read them. */
 void resolver_prefetch(struct resolver *resolver, const struct sideband *sideband);
 /* Whether describing a site in the kernel might have to wait for that. */
-bool resolver_is_prefetching(const struct resolver *resolver);
+bool resolver_is_loading_kernel(const struct resolver *resolver);
+/* Whether any thread is still reading the kernel's symbols, or DWARF. */
+bool resolver_is_loading(const struct resolver *resolver);
 
 /*
  * The binary that a module is, or NULL. `process` is one that has the module mapped. While it
@@ -43,6 +45,12 @@ struct binary *resolver_binary(struct resolver *resolver, const struct module *m
  */
 void resolver_describe(struct resolver *resolver, struct site *site, unsigned wanted,
 		       const struct process *process);
+/*
+ * The same, unless that means waiting for DWARF to be inflated. It then leaves that to a thread,
+ * gives the site only its symbol, and returns false: resolver_describe() is to follow.
+ */
+bool resolver_try_describe(struct resolver *resolver, struct site *site, unsigned wanted,
+			   const struct process *process);
 
 /* Gives a site in generated code the symbol that it had at that time, if it has none. */
 void resolver_name_generated(struct resolver *resolver, struct site *site, uint64_t time);

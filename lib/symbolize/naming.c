@@ -12,8 +12,14 @@ enum {
 	STATE_UNNAMED,	 /* and all above it: this plus the unnamed_stats_counter() of its module */
 };
 
-/* How many bytes of items may wait for the kernel's symbols. */
+/* How many bytes of items may wait for the kernel's symbols, or for DWARF. */
 enum { WAITING_MAX = 48 * MIB };
+
+/* A location that waits for a thread of the resolver. */
+struct postponed {
+	uint32_t location;
+	bool needs_symbol; /* otherwise only its inlined functions and its line */
+};
 
 struct naming {
 	struct machine *machine;
@@ -26,7 +32,7 @@ struct naming {
 	ID_TABLE(bool) is_described;  /* by site, which many locations may share */
 	u32_vec replaced[PART_COUNT]; /* the current sample's parts, where their ids have changed */
 
-	u32_vec postponed;	   /* locations that wait for the kernel's symbols */
+	VEC(struct postponed) postponed;
 	struct item_queue waiting; /* the items since the first of those */
 };
 
@@ -69,30 +75,28 @@ static uint32_t counter_for(struct naming *naming, const struct module *module)
 				     resolver_unnamed_reason(naming->resolver, module->id));
 }
 
-static void describe_site(struct naming *naming, uint32_t id, const struct process *process)
+/*
+ * The kernel takes longer to list its symbols than pfx takes for a million samples, and inflating
+ * libc's DWARF is not much quicker. So the other work goes on, and the items wait.
+ */
+static void postpone(struct naming *naming, struct postponed postponed)
+{
+	if (!naming->postponed.count)
+		buffer_reserve_large(&naming->waiting.packed, WAITING_MAX + MIB);
+	vec_push(&naming->postponed, postponed);
+}
+
+static void describe_site(struct naming *naming, uint32_t location, const struct process *process)
 {
 	const struct catalog *catalog = &naming->machine->catalog;
+	uint32_t id = catalog_location(catalog, location)->site;
 	struct site *site = catalog_site(catalog, id);
 	bool *is_described = id_table_slot(&naming->is_described, catalog, id);
 
-	if (!*is_described)
-		resolver_describe(naming->resolver, site, wanted_for(&naming->options, site),
-				  process);
+	if (!*is_described && !resolver_try_describe(naming->resolver, site,
+						     wanted_for(&naming->options, site), process))
+		postpone(naming, (struct postponed){ .location = location });
 	*is_described = true;
-}
-
-/*
- * The kernel takes longer to list its symbols than pfx takes for a million samples, and the first
- * sample is usually in the kernel. So the other work goes on, and the items wait for the symbols.
- */
-static bool postpone(struct naming *naming, uint32_t location, const struct module *module)
-{
-	if (module->kind != MODULE_KERNEL || !resolver_is_prefetching(naming->resolver))
-		return false;
-	if (!naming->postponed.count)
-		buffer_reserve_large(&naming->waiting.packed, WAITING_MAX + MIB);
-	vec_push(&naming->postponed, location);
-	return true;
 }
 
 static uint32_t describe(struct naming *naming, const struct sample *sample, uint32_t location)
@@ -101,10 +105,12 @@ static uint32_t describe(struct naming *naming, const struct sample *sample, uin
 	const struct site *site = catalog_site_of(catalog, location);
 	const struct module *module = site_module(catalog, site);
 
-	if (module && !site->symbol && postpone(naming, location, module))
+	if (module && module->kind == MODULE_KERNEL && !site->symbol &&
+	    resolver_is_loading_kernel(naming->resolver)) {
+		postpone(naming, (struct postponed){ .location = location, .needs_symbol = true });
 		return STATE_DONE;
-	describe_site(naming, catalog_location(catalog, location)->site,
-		      machine_process_of(naming->machine, sample->thread));
+	}
+	describe_site(naming, location, machine_process_of(naming->machine, sample->thread));
 	if (site->symbol || !module || module->kind == MODULE_DATA)
 		return STATE_DONE;
 	return module->kind == MODULE_JIT ? STATE_GENERATED
@@ -116,13 +122,18 @@ static struct error *catch_up(struct naming *naming)
 {
 	const struct catalog *catalog = &naming->machine->catalog;
 
-	vec_each(location, &naming->postponed) {
-		const struct site *site = catalog_site_of(catalog, *location);
+	vec_each(postponed, &naming->postponed) {
+		uint32_t id = catalog_location(catalog, postponed->location)->site;
+		struct site *site = catalog_site(catalog, id);
 		const struct module *module = site_module(catalog, site);
 
-		describe_site(naming, catalog_location(catalog, *location)->site,
-			      machine_kernel(naming->machine, module->host));
-		*id_table_slot(&naming->states, catalog, *location) = STATE_NEW;
+		/* The process may be gone, but any binary that it had is open by now. */
+		resolver_describe(naming->resolver, site, wanted_for(&naming->options, site),
+				  machine_kernel(naming->machine, module->host));
+		if (!postponed->needs_symbol)
+			continue;
+		*id_table_slot(&naming->is_described, catalog, id) = true;
+		*id_table_slot(&naming->states, catalog, postponed->location) = STATE_NEW;
 		if (!site->symbol) /* At least one sample had it. The number is not known. */
 			unnamed_stats_count_earlier(&naming->stats, counter_for(naming, module));
 	}
@@ -168,15 +179,24 @@ static NEVER_INLINE uint32_t visit(struct naming *naming, const struct sample *s
 						   : location;
 }
 
+/* The index of the first location from `index` on that is not done, or the count. */
+static inline size_t skip_done(const struct naming *naming, struct ids ids, size_t index)
+{
+	const uint32_t *states = naming->states.items;
+	size_t end = id_table_end(&naming->states, &naming->machine->catalog);
+
+	while (index < ids.count && ids.items[index] < end &&
+	       states[ids.items[index]] == STATE_DONE)
+		index++;
+	return index;
+}
+
 static void visit_part(struct naming *naming, struct sample *sample, enum sample_part part)
 {
-	const struct catalog *catalog = &naming->machine->catalog;
 	struct ids ids = sample_ids(sample, part);
 	u32_vec *copy = &naming->replaced[part];
 
-	for (size_t i = 0; i < ids.count; i++) {
-		if (LIKELY(is_done(naming, catalog, ids.items[i])))
-			continue;
+	for (size_t i = 0; (i = skip_done(naming, ids, i)) < ids.count; i++) {
 		uint32_t id = visit(naming, sample, ids.items[i], part != PART_ADDRESS_LOCATION);
 
 		if (id == ids.items[i])
@@ -204,7 +224,7 @@ static struct error *pass_or_queue(struct naming *naming, struct item *item)
 		return stage_pass(naming->next, item);
 	item_queue_push(&naming->waiting, item);
 	return item_queue_bytes(&naming->waiting) > WAITING_MAX ||
-			       !resolver_is_prefetching(naming->resolver)
+			       !resolver_is_loading(naming->resolver)
 		       ? catch_up(naming)
 		       : NULL;
 }

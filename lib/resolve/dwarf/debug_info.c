@@ -1,6 +1,7 @@
 #include "resolve/dwarf/debug_info.h"
 
 #include <dwarf.h>
+#include <pthread.h>
 
 #include "base/cursor.h"
 #include "base/sort.h"
@@ -42,19 +43,27 @@ struct unit {
 };
 
 struct debug_info {
-	struct report *report;
+	struct finder *finder;
 	struct dwarf_file *main;
 	struct dwarf_shared *shared;
 	struct line_sections line_sections;
 	VEC(struct unit) units;
 	ranges unit_ranges;
 	bool has_complained;
+
+	enum { LOADING, READABLE, UNREADABLE } state;
+	struct error *error;	   /* of loading, until debug_info_finish() */
+	struct error *index_error; /* the same, but the units before it are of use */
+	pthread_t loader;	   /* has `main`, the units and the errors until it is joined */
+	bool has_loader;	   /* which has yet to be joined */
+	atomic_uint *loaders;
 };
 
 static void complain(struct debug_info *info, struct error *error)
 {
 	if (!info->has_complained)
-		report_notice(info->report, "cannot read the debug information of %s: %s",
+		report_notice(finder_report(info->finder),
+			      "cannot read the debug information of %s: %s",
 			      dwarf_file_elf(info->main)->path, error->message);
 	info->has_complained = true;
 	error_destroy(error);
@@ -84,37 +93,92 @@ static void index_units(struct debug_info *info)
 		if (add_ranges(info, &die, info->units.count, &info->unit_ranges))
 			vec_add(&info->units)->die = die;
 	if (result < 0)
-		complain(info, error_new("%s", dwarf_errmsg(-1)));
+		info->index_error = error_new("%s", dwarf_errmsg(-1));
 	vec_sort_by_key(&info->unit_ranges);
 }
 
-struct debug_info *debug_info_create(struct elf_file *file, struct finder *finder)
+static void load(struct debug_info *info)
+{
+	info->error = dwarf_file_load(info->main);
+	if (!info->error)
+		index_units(info);
+}
+
+static void *run_loader(void *context)
+{
+	struct debug_info *info = context;
+
+	load(info);
+	--*info->loaders;
+	return NULL;
+}
+
+static bool start_loader(struct debug_info *info)
+{
+	++*info->loaders;
+	info->has_loader = !pthread_create(&info->loader, NULL, run_loader, info);
+	if (!info->has_loader)
+		--*info->loaders;
+	return info->has_loader;
+}
+
+static void join_loader(struct debug_info *info)
+{
+	if (info->has_loader)
+		pthread_join(info->loader, NULL);
+	info->has_loader = false;
+}
+
+struct debug_info *debug_info_create(struct elf_file *file, struct finder *finder,
+				     atomic_uint *loaders)
 {
 	struct debug_info *info = xcalloc(1, sizeof(*info));
-	struct error *error = dwarf_file_open(file, &info->main)
-				      ?: dwarf_shared_open(info->main, finder, &info->shared);
 
-	info->report = finder_report(finder);
+	*info = (struct debug_info){ .finder = finder, .loaders = loaders };
+	info->error = dwarf_file_prepare(file, &info->main);
+	if (!info->error &&
+	    !(loaders && dwarf_file_is_to_be_inflated(info->main) && start_loader(info)))
+		load(info);
+	return info;
+}
+
+bool debug_info_is_loading(const struct debug_info *info)
+{
+	return info->has_loader && *info->loaders;
+}
+
+bool debug_info_finish(struct debug_info *info)
+{
+	if (info->state != LOADING)
+		return info->state == READABLE;
+	join_loader(info);
+	struct error *error =
+		TAKE(info->error) ?: dwarf_shared_open(info->main, info->finder, &info->shared);
+
+	info->state = error ? UNREADABLE : READABLE;
 	if (error) {
 		complain(info, error);
-		debug_info_destroy(info);
-		return NULL;
+		return false;
 	}
+	if (info->index_error)
+		complain(info, TAKE(info->index_error));
 	info->line_sections = (struct line_sections){
 		.line = dwarf_file_section(info->main, "line"),
 		.line_str = dwarf_file_section(info->main, "line_str"),
 		.str = dwarf_file_section(info->main, "str"),
-		.swap = elf_file_is_big_endian(file),
+		.swap = elf_file_is_big_endian(dwarf_file_elf(info->main)),
 		.first_code = dwarf_file_first_code(info->main),
 	};
-	index_units(info);
-	return info;
+	return true;
 }
 
 void debug_info_destroy(struct debug_info *info)
 {
 	if (!info)
 		return;
+	join_loader(info);
+	error_destroy(info->error);
+	error_destroy(info->index_error);
 	vec_each(unit, &info->units) {
 		vec_release(&unit->functions);
 		vec_release(&unit->function_ranges);

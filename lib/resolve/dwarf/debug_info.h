@@ -6,13 +6,22 @@
 #pragma once
 
 #include <elfutils/libdw.h>
+#include <stdatomic.h>
 
 #include "resolve/find/finder.h"
 
 struct debug_info;
 
-/* NULL, after a notice, if the DWARF cannot be read. The arguments outlive the result. */
-struct debug_info *debug_info_create(struct elf_file *file, struct finder *finder);
+/*
+ * Given `loaders`, compressed DWARF is left to a thread, which is counted there while it works. The
+ * arguments outlive the result.
+ */
+struct debug_info *debug_info_create(struct elf_file *file, struct finder *finder,
+				     atomic_uint *loaders);
+/* Whether debug_info_finish() might have to wait for that thread. */
+bool debug_info_is_loading(const struct debug_info *info);
+/* Must come before any look-up. False, after one notice, if the DWARF cannot be read. */
+bool debug_info_finish(struct debug_info *info);
 void debug_info_destroy(struct debug_info *info);
 
 /* Finds the DW_TAG_subprogram whose code holds an address. */

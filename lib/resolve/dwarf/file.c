@@ -14,16 +14,6 @@ enum {
 	ZSTD_RATIO = 32768,
 };
 
-struct dwarf_file {
-	struct elf_file *file;
-	Dwarf *dwarf;
-	uint64_t first_code;
-	bool has_package;
-
-	void *image; /* the copy, if one was needed */
-	Elf *image_elf;
-};
-
 /* A debug section as the file stores it. */
 struct section {
 	const char *name; /* the part after ".debug_" */
@@ -33,6 +23,17 @@ struct section {
 };
 
 typedef VEC(struct section) section_vec;
+
+struct dwarf_file {
+	struct elf_file *file;
+	Dwarf *dwarf;
+	uint64_t first_code;
+	bool has_package;
+
+	section_vec sections; /* those to copy, if any is compressed */
+	void *image;	      /* the copy, if one was needed */
+	Elf *image_elf;
+};
 
 /* The part of a section's name after ".debug_" or ".zdebug_", or NULL for any other section. */
 static const char *debug_name(const char *name)
@@ -278,10 +279,9 @@ static struct dwarf_file *create(struct elf_file *file)
 	return dwarf;
 }
 
-struct error *dwarf_file_open(struct elf_file *file, struct dwarf_file **result)
+struct error *dwarf_file_prepare(struct elf_file *file, struct dwarf_file **result)
 {
 	struct dwarf_file *dwarf = *result = create(file);
-	AUTO_VEC section_vec sections = {};
 	bool is_compressed = false;
 
 	if (file->header.e_type == ET_REL && elf_file_section(file, ".rela.debug_info", NULL))
@@ -293,11 +293,28 @@ struct error *dwarf_file_open(struct elf_file *file, struct dwarf_file **result)
 
 		is_compressed |= section.method != NOT_COMPRESSED;
 		if (section.name && is_needed(section.name))
-			vec_push(&sections, section);
+			vec_push(&dwarf->sections, section);
 	}
-	if (is_compressed)
-		TRY(make_image(dwarf, &sections));
-	return begin(dwarf);
+	if (!is_compressed)
+		dwarf->sections.count = 0;
+	return NULL;
+}
+
+bool dwarf_file_is_to_be_inflated(const struct dwarf_file *dwarf)
+{
+	return dwarf->sections.count;
+}
+
+struct error *dwarf_file_load(struct dwarf_file *dwarf)
+{
+	if (dwarf_file_is_to_be_inflated(dwarf))
+		TRY(make_image(dwarf, &dwarf->sections));
+	return dwarf->has_package ? NULL : begin(dwarf);
+}
+
+struct error *dwarf_file_open(struct elf_file *file, struct dwarf_file **result)
+{
+	return dwarf_file_prepare(file, result) ?: dwarf_file_load(*result);
 }
 
 struct error *dwarf_file_open_frames(struct elf_file *file, struct dwarf_file **result)
@@ -317,6 +334,7 @@ void dwarf_file_close(struct dwarf_file *dwarf)
 	dwarf_end(dwarf->dwarf);
 	elf_end(dwarf->image_elf);
 	free(dwarf->image);
+	vec_release(&dwarf->sections);
 	free(dwarf);
 }
 

@@ -21,6 +21,13 @@ bool has_debug_section(const struct elf_file *file, const char *name);
  * sections can be read either way.
  */
 MUST_CHECK struct error *dwarf_file_open(struct elf_file *file, struct dwarf_file **result);
+/*
+ * The same in two steps. If the file is to be inflated, the second takes the time. It then uses
+ * nothing that other threads change, and nor does libdw's handle.
+ */
+MUST_CHECK struct error *dwarf_file_prepare(struct elf_file *file, struct dwarf_file **result);
+MUST_CHECK struct error *dwarf_file_load(struct dwarf_file *dwarf);
+bool dwarf_file_is_to_be_inflated(const struct dwarf_file *dwarf);
 /* Opens .debug_frame alone, without its entries for discarded code. */
 MUST_CHECK struct error *dwarf_file_open_frames(struct elf_file *file, struct dwarf_file **result);
 void dwarf_file_close(struct dwarf_file *dwarf);
