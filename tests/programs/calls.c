@@ -10,11 +10,13 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#define FUNCTION __attribute__((noipa)) /* NOLINT: only gcc builds this, and clang lacks it */
+
 static int ends[2];
 static jmp_buf escape;
 
 /* A recursion that returns its argument, but in which level 2 jumps back to level 5. */
-__attribute__((noipa)) long descend(long level, int jumps)
+FUNCTION long descend(long level, int jumps)
 {
 	if (jumps && level == 5 && setjmp(escape))
 		return level;
@@ -25,7 +27,7 @@ __attribute__((noipa)) long descend(long level, int jumps)
 	return level;
 }
 
-__attribute__((noipa)) int nap(int microseconds)
+FUNCTION int nap(int microseconds)
 {
 	return usleep(microseconds) + microseconds;
 }
@@ -93,7 +95,7 @@ int main(int argc, char **argv)
 	if (pipe(ends))
 		return 1;
 	if (!strcmp(mode, "recurse")) {
-		in_threads(recurse, atoi(argv[2]));
+		in_threads(recurse, (int)strtol(argv[2], NULL, 10));
 	} else if (!strcmp(mode, "jump")) {
 		descend(7, 1);
 		descend(7, 0);
@@ -114,7 +116,7 @@ int main(int argc, char **argv)
 	} else if (!strcmp(mode, "block")) {
 		pthread_create(&thread, NULL, block, NULL);
 		usleep(50000);
-		access("/after/the/block", F_OK);
+		(void)access("/after/the/block", F_OK);
 		pause();
 	}
 }

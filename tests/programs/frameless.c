@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define FRAME __attribute__((noipa))
+#define FRAME __attribute__((noipa)) /* NOLINT: only gcc builds this, and clang lacks it */
 
 static volatile unsigned long sink;
 static volatile size_t size = 4096;

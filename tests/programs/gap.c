@@ -40,6 +40,7 @@ static void wait_for_call(unsigned count)
 		snprintf(path, sizeof(path), "/proc/self/task/%d/syscall", reader);
 		FILE *file = fopen(path, "r");
 
+		/* NOLINTNEXTLINE(cert-err34-c): the kernel writes these numbers. */
 		if (!file || fscanf(file, "%d %*x %*x %x", &number, &third) != 2)
 			number = -1;
 		if (file)

@@ -32,16 +32,17 @@ static void *swap(void *unused)
 
 int main(int argc, char **argv)
 {
+	int is_old = argv[1][0] == 'o';
 	pthread_t thread;
 
 	sem_init(&may_swap, 0, 0);
 	library = dlopen("./lib0.so", RTLD_NOW);
-	if (argv[1][0] == 'o')
+	if (is_old)
 		pthread_create(&thread, NULL, swap, NULL);
 	fclose(fopen("ready", "w"));
 	while (access("go", F_OK))
 		usleep(1000);
-	if (argv[1][0] == 'n')
+	if (!is_old)
 		pthread_create(&thread, NULL, swap, NULL);
 	run("in_lib0");
 	sem_post(&may_swap);

@@ -180,9 +180,9 @@ int main(int argc, char **argv)
 	else if (argc == 2 && !strcmp(argv[1], "idle"))
 		idle_main();
 	else if (argc == 3 && !strcmp(argv[1], "ping-pong"))
-		ping_pong(atoi(argv[2]));
+		ping_pong((int)strtol(argv[2], NULL, 10));
 	else if (argc == 3 && !strcmp(argv[1], "compete"))
-		compete(atoi(argv[2]));
+		compete((int)strtol(argv[2], NULL, 10));
 	else
 		return 2;
 	return 0;
