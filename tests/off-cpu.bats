@@ -48,6 +48,7 @@ lifetimes() {
 
 @test "known waits are found within 5%, as root and without privilege" {
 	needs_root
+	renice -n -20 -p $BASHPID # so that other tests add no waits of their own to the program's
 	for user in root nobody; do
 		as $user "$shared/waits" known >raw 2>log # it aborts if a wait is interrupted
 		fold
