@@ -1,6 +1,7 @@
 #include "sort_keys.h"
 
 #include "../tables/cells.h"
+#include "base/cursor.h"
 #include "machine/id_table.h"
 
 struct thread_key {
@@ -148,11 +149,11 @@ void sort_keys_add_cell(const struct sort_keys *keys, size_t column,
 	enum field field = keys->columns.items[column].field;
 
 	if (!detail_of(field)) {
-		const char *cell = strings_get(&keys->keys, row->key);
+		struct cursor cells = cursor_of(strings_bytes(&keys->keys, row->key), false);
 
 		while (column--)
-			cell += strlen(cell) + 1;
-		buffer_add_string(out, cell);
+			cursor_string(&cells);
+		buffer_add_string(out, cursor_string(&cells));
 	} else if (field == FIELD_IP || field == FIELD_DSOFF || field == FIELD_SYMOFF) {
 		add_address_cell(out, keys->syntax,
 				 field == FIELD_IP	? frame->address
