@@ -79,9 +79,11 @@ lifetimes() {
 	done
 }
 
-# bats test_tags=threads
+# A starved recorder can lose the exit records that this compares with.
+# bats test_tags=alone
 @test "two processes that ping-pong sum to their wall time, with few samples" {
 	needs_root
+	renice -n -20 -p $BASHPID
 	for user in root nobody; do
 		as $user "$shared/waits" ping-pong 1000 >raw 2>log
 		fold
@@ -100,6 +102,7 @@ lifetimes() {
 	((total * 100 >= $(measured both) * 90 && total * 100 <= $(measured both) * 115))
 }
 
+# bats test_tags=threads
 @test "threads that sleep from before the start until after the end count, and show at once" {
 	needs_root
 	background "${nobody[@]}" "$shared/waits" idle >ready
