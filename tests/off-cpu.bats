@@ -189,7 +189,8 @@ lifetimes() {
 	lacks "$(cat stacks)" offcpu-time
 	pfx-fmt --format report named >table
 	has "$(sed -n 1p table)" '% blocked'
-	has "$(sed -n 3p table)" 'blocked    epoll_wait < wait_for < long_wait < '
+	# Newer C libraries make the call from a function beneath epoll_wait().
+	sed -n 3p table | grep -E 'blocked    (\w*syscall_cancel\w* < )*epoll_wait < wait_for < long_wait < '
 	has "$(cat table)" '# offcpu-time: 1.'
 	has "$(pfx-fmt --format flamegraph named)" '[blocked]'
 	has "$(pfx-fmt --format pprof named | gunzip | strings)" wall-time

@@ -125,9 +125,12 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 # bats test_tags=threads,promise:live
 @test "a sample is printed though nothing follows it" {
 	needs_tracefs && program counts
+	mkfifo printed
+	# The command must wait without forking, or the records of its children would push the sample out.
 	for z in '' -z; do
-		pfx-record $z -e $CALLS sh -c './counts calls 1; until [ -s out ]; do sleep 0.05; done' |
-			pfx-decode $z | pfx-filter --comms counts | pfx-symbolize $z | pfx-fmt >out
+		pfx-record $z -e $CALLS bash -c 'exec 5<>printed; ./counts calls 1; read -rt 20 -u 5' |
+			pfx-decode $z | pfx-filter --comms counts | pfx-symbolize $z | pfx-fmt |
+			{ head -n 1 >out && echo 1<>printed && cat >/dev/null; }
 		has "$(cat out)" $CALLS
 		rm out
 	done

@@ -71,10 +71,12 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 # bats test_tags=check,promise:paths
 @test "a path in a recording that is a FIFO, a device or a directory is never read" {
 	mkfifo fifo
+	background sh -c 'echo unopened >fifo' # which waits for the first reader
 	for path in "$PWD/fifo" /dev/zero "$PWD"; do
 		tool forge --path "$path" >raw
 		equal "$(capped pfx-symbolize -q --inline raw | columns sym | sort -u)" '[unknown]'
 	done
+	equal "$(timeout 20 cat fifo)" unopened
 }
 
 # bats test_tags=check
