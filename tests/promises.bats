@@ -62,13 +62,13 @@ catches_interrupt() {
 	needs_plain_build && needs /usr/bin/time
 	measured() { /usr/bin/time -f %M -o "$1.$count" "$1" -q "${@:2}"; }
 	# The first count is enough to fill every table that has a limit.
-	for count in 70000 200000; do
+	for count in 150000 350000; do
 		equal "$(tool churn $count | measured pfx-decode | measured pfx-filter |
 			measured pfx-symbolize | measured pfx-fmt -F tid | wc -l)" $count
 	done
 	for tool in "${READERS[@]}"; do
 		echo "$tool: $(cat "$tool".*0 | xargs) KiB"
-		(($(<"$tool.200000") - $(<"$tool.70000") < 4000))
+		(($(<"$tool.350000") - $(<"$tool.150000") < 4000))
 	done
 }
 
