@@ -5,7 +5,8 @@ load helpers
 record_with_loss() {
 	needs_perf && program overflow -ldl
 	gcc -O1 -shared -fPIC -DLIBRARY -o loaded.so "$TESTS/programs/overflow.c"
-	perf-6.12 record -qN --no-bpf-event -e "$1" -m 2 -o raw ./overflow ./loaded.so
+	# The kernel reports a loss with the next record in the same ring, so the program stays on one CPU.
+	perf-6.12 record -qN --no-bpf-event -e "$1" -m 2 -o raw taskset -c 0 ./overflow ./loaded.so
 	has "$(pfx-fmt -q --show-lost-events raw)" PERF_RECORD_LOST
 }
 
