@@ -34,8 +34,8 @@ struct session {
 	struct counters *counters;
 	struct backlog *backlog;
 	struct drainer *drainer;
-	struct waits *waits; /* NULL without --off-cpu */
-	bool has_paused_switch_samples;
+	struct waits *waits;	      /* NULL without --off-cpu */
+	struct waits_request granted; /* what --off-cpu last asked for */
 	struct host_thread *host;
 	struct unwind_thread *unwinder; /* NULL if no event needs it */
 	struct writer_thread *writer;
@@ -182,10 +182,12 @@ static uint64_t pace(struct session *session)
 		return TICK;
 	struct waits_request request = waits_request(session->waits);
 
-	if (request.pauses_switch_samples != session->has_paused_switch_samples)
-		counters_pause(session->counters, request.switch_selector,
-			       request.pauses_switch_samples);
-	session->has_paused_switch_samples = request.pauses_switch_samples;
+	if (request.switch_samples.is_paused != session->granted.switch_samples.is_paused)
+		counters_pause(session->counters, request.switch_samples.selector,
+			       request.switch_samples.is_paused);
+	if (request.clock.is_paused != session->granted.clock.is_paused)
+		counters_pause(session->counters, request.clock.selector, request.clock.is_paused);
+	session->granted = request;
 	return MIN(TICK, request.drain_interval);
 }
 

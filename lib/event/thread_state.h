@@ -21,10 +21,12 @@ static inline enum thread_state event_thread_state(const struct event *event)
 							    : THREAD_RUNNING;
 }
 
+/* Whether its samples stand for running time. An event of waits may be opened as a clock too. */
 static inline bool event_is_clock(const struct event *event)
 {
-	return event_is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
-	       event_is_software(event, PERF_COUNT_SW_TASK_CLOCK);
+	return (event_is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
+		event_is_software(event, PERF_COUNT_SW_TASK_CLOCK)) &&
+	       event_thread_state(event) == THREAD_RUNNING;
 }
 
 /* On a CPU with two kinds of cores, the upper half of the config names the PMU. */

@@ -1,6 +1,7 @@
 #include "wall_clock.h"
 
-enum { CLOCK_FREQUENCY = 997 }; /* a prime, so that it keeps in step with no timer */
+/* These are primes, so that they keep in step with no timer. */
+enum { CLOCK_FREQUENCY = 997, SLOW_CLOCK_FREQUENCY = 47 };
 
 #define COMMON_FIELDS                                                                              \
 	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |                   \
@@ -19,31 +20,41 @@ static struct selector *add_event(struct selectors *selectors, enum perf_sw_ids 
 	return selector;
 }
 
-static struct perf_event_attr *add_wait(struct selectors *selectors, const char *name)
+static struct selector *add_wait(struct selectors *selectors, const char *name)
 {
 	struct selector *selector = add_event(selectors, PERF_COUNT_SW_CONTEXT_SWITCHES, name);
 
 	selector->is_renamed = true;
 	selector->terms.period = 1;
-	return &selector->event.attr;
+	return selector;
 }
 
 void wall_clock_add_events(const struct settings *settings, struct selectors *selectors)
 {
+	bool is_cpu = settings_target_cpus(settings);
+	bool is_default = !settings->events.count && !settings->frequency && !settings->period;
+
 	if (!settings->events.count) {
-		bool is_cpu = settings_target_cpus(settings);
 		struct selector *clock = add_event(
 			selectors, is_cpu ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_TASK_CLOCK,
 			is_cpu ? "cpu-clock" : "task-clock");
 
 		clock->event.attr.exclude_idle = is_cpu;
-		if (!settings->frequency && !settings->period)
+		if (is_default)
 			clock->terms.frequency = CLOCK_FREQUENCY;
 	}
 	add_wait(selectors, BLOCKED_EVENT_NAME);
-	struct perf_event_attr *attr = add_wait(selectors, PREEMPTED_EVENT_NAME);
+	struct selector *carrier = add_wait(selectors, PREEMPTED_EVENT_NAME);
+	struct perf_event_attr *attr = &carrier->event.attr;
 
-	attr->context_switch = attr->exclude_kernel = attr->exclude_hv = true;
+	attr->context_switch = true;
+	if (is_default && !is_cpu) {
+		attr->config = PERF_COUNT_SW_TASK_CLOCK;
+		carrier->terms.period = 0;
+		carrier->terms.frequency = SLOW_CLOCK_FREQUENCY;
+	} else {
+		attr->exclude_kernel = attr->exclude_hv = true;
+	}
 }
 
 void wall_clock_set_fields(struct selectors *selectors)

@@ -5,7 +5,9 @@
  * What the kernel does for them differs from what their samples mean in the recording:
  *
  *	offcpu-time	samples each context switch, if the user may see the kernel
- *	runqueue-time	takes no samples, and carries the records of context switches
+ *	runqueue-time	carries the records of context switches. Beside the default task clock it is
+ *			a slow one, which goes on while that is paused. Otherwise it takes no
+ *samples.
  */
 #pragma once
 

@@ -5,6 +5,10 @@
  * While switches are few, and if the user may see the kernel, the kernel samples each one.
  * Otherwise blocked threads are read through /proc, in rounds that grow apart with the number of
  * threads. ledger.h says how the time is divided among the stacks.
+ *
+ * A task clock starts and stops a timer at each switch. If that timer is due before the next tick,
+ * the kernel reprograms the hardware, which takes microseconds in a virtual machine. So while
+ * threads run only briefly, the clock is paused and a slow one remains.
  */
 #pragma once
 
@@ -32,8 +36,10 @@ bool waits_apply(struct waits *waits, struct batch *batch);
 /* What the thread that drains the rings is asked to do. */
 struct waits_request {
 	uint64_t drain_interval; /* the longest time until the next batch */
-	size_t switch_selector;	 /* the event that samples switches */
-	bool pauses_switch_samples;
+	struct pause {
+		size_t selector;
+		bool is_paused;
+	} switch_samples, clock;
 };
 
 struct waits_request waits_request(const struct waits *waits);
