@@ -2,6 +2,7 @@
 
 #include "decode/deferred.h"
 #include "decode/host.h"
+#include "decode/late_names.h"
 #include "decode/lost_counts.h"
 #include "decode/order.h"
 #include "decode/samples.h"
@@ -26,6 +27,7 @@ struct decoder {
 	struct order *order;
 	struct sample_decoder *samples;
 	struct deferred_chains *deferred; /* NULL unless an event defers its call chains */
+	struct late_names *late; /* NULL until pfx-record has seen memory for generated code */
 
 	struct order_due due; /* the records that may be decoded before more are read */
 	uint64_t next_round;  /* the time that the next round marker will make due */
@@ -84,6 +86,7 @@ void decoder_destroy(struct decoder *decoder)
 	deferred_chains_destroy(decoder->deferred);
 	sample_decoder_destroy(decoder->samples);
 	order_destroy(decoder->order);
+	late_names_destroy(decoder->late);
 	map_times_destroy(decoder->map_times);
 	raw_reader_destroy(decoder->reader);
 	buffer_release(&decoder->scratch);
@@ -232,6 +235,26 @@ static void finish_round(struct decoder *decoder)
 	decoder->has_rounds = true;
 }
 
+/* Sees each record other than a sample. Returns false for one that add_late_names() replaces. */
+static NEVER_INLINE bool keep_unless_late(struct decoder *decoder, const struct raw_record *record)
+{
+	if (decoder->late)
+		return !late_names_replace(decoder->late, record);
+	if (decoder->awaits_end_mark && !decoder->observe &&
+	    late_names_may_follow(decoder->header, record))
+		decoder->late = late_names_create(decoder->input);
+	return true;
+}
+
+/* Adds those that belong among the records that have been read. */
+static void add_late_names(struct decoder *decoder)
+{
+	uint64_t until = MAX(decoder->due.time, order_latest(decoder->order));
+
+	for (struct raw_record record; late_names_next(decoder->late, until, &record);)
+		order_add(decoder->order, &record, false);
+}
+
 /* Reads records until some are due, or there are no more for now. */
 static struct error *read_round(struct decoder *decoder)
 {
@@ -246,6 +269,9 @@ static struct error *read_round(struct decoder *decoder)
 			return take_status(decoder, status);
 		if (UNLIKELY(decoder->observe) &&
 		    !decoder->observe(decoder->observer, decoder->header, &record))
+			continue;
+		if (UNLIKELY(record.type != PERF_RECORD_SAMPLE) &&
+		    !keep_unless_late(decoder, &record))
 			continue;
 		if (is_sorted_by_time(&record)) {
 			if (!decoder->header->events.count)
@@ -293,6 +319,8 @@ static NEVER_INLINE void refill(struct decoder *decoder)
 
 	if (error)
 		stop(decoder, error);
+	if (decoder->late)
+		add_late_names(decoder);
 	order_close_run(decoder->order);
 	/* A pipe describes itself piece by piece, so this waits until something needs it. */
 	if ((decoder->is_host_changed ||

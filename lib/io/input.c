@@ -21,7 +21,8 @@ static bool map_file(struct input *input, size_t size, off_t position)
 	if (start == MAP_FAILED)
 		return false;
 	input->mapping = input->window = bytes_of(start, size);
-	input_skip(input, MIN((size_t)position, size));
+	input->start = MIN((size_t)position, size);
+	input_skip(input, input->start);
 	input->offset = 0;
 	input->at_end = true;
 	return true;
@@ -41,6 +42,19 @@ struct error *input_open(struct input *input, const char *path)
 	if (S_ISREG(input->status.st_mode))
 		map_file(input, input->status.st_size, lseek(input->fd, 0, SEEK_CUR));
 	return NULL;
+}
+
+bool input_open_again(const struct input *input, struct input *again)
+{
+	*again = (struct input){ .name = input->name, .fd = -1, .status = input->status };
+	if (!input->mapping.data)
+		return false;
+	again->fd = fcntl(input->fd, F_DUPFD_CLOEXEC, 3);
+	if (!map_file(again, input->mapping.size, (off_t)input->start))
+		return false;
+	if (input->decompressor)
+		input_decompress(again);
+	return true;
 }
 
 void input_close(struct input *input)

@@ -23,6 +23,7 @@ struct input {
 	struct stat status;
 
 	struct bytes mapping; /* all of a regular file */
+	size_t start;	      /* where the input begins in it */
 	struct pager *pager;  /* for the mapping, or NULL */
 	struct buffer buffer; /* holds the window, unless the mapping does */
 	bool at_end;	      /* the descriptor has nothing more to give */
@@ -35,6 +36,8 @@ struct input {
 
 /* A `path` of NULL or "-" is standard input. Close the input even if this fails. */
 MUST_CHECK struct error *input_open(struct input *input, const char *path);
+/* Opens a second input at the start of a regular file. False for any other, but close it too. */
+bool input_open_again(const struct input *input, struct input *again);
 void input_close(struct input *input);
 
 MUST_CHECK struct error *input_fill(struct input *input, size_t size, enum read_status *status);

@@ -55,6 +55,8 @@ static void map_user_memory(struct machine *machine, struct module module,
 	uint64_t offset = sideband->offset;
 
 	if (is_anonymous_path(sideband->name) ||
+	    ((sideband->mapping.protection & PROT_EXEC) &&
+	     may_hold_generated_code(sideband->name, sideband->mapping.flags)) ||
 	    ((sideband->mapping.flags & MAP_HUGETLB) && !module.identity.build_id.size)) {
 		offset = sideband->address;
 		module.kind = MODULE_DATA;

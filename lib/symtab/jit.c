@@ -1,6 +1,7 @@
 #include "symtab/jit.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,6 +26,7 @@ struct jit_file {
 	uint64_t position;	 /* of the next byte to read */
 	struct buffer last_read; /* the bytes just before that position */
 	struct buffer unread;	 /* the start of a line or record whose end has not been read */
+	unsigned rewrites;
 
 	/* The rest is for a jitdump. */
 	bool has_header, has_times, swap;
@@ -150,8 +152,10 @@ bool jit_file_read_block(struct jit_file *file, int fd, jit_name_taker *take, vo
 
 	/* Java writes its map anew each time that it is asked for one. */
 	if (!file->is_dump &&
-	    !bytes_equal(bytes_of(bytes, MAX(got, 0)), buffer_bytes(&file->last_read)))
+	    !bytes_equal(bytes_of(bytes, MAX(got, 0)), buffer_bytes(&file->last_read))) {
 		file->position = file->unread.size = file->last_read.size = 0;
+		file->rewrites++;
+	}
 	got = file->is_damaged ? 0 : pread(fd, bytes, sizeof(bytes), (off_t)file->position);
 	if (got <= 0)
 		return false;
@@ -165,6 +169,11 @@ bool jit_file_read_block(struct jit_file *file, int fd, jit_name_taker *take, vo
 bool jit_file_is_truncated(const struct jit_file *file)
 {
 	return file->unread.size;
+}
+
+unsigned jit_file_rewrites(const struct jit_file *file)
+{
+	return file->rewrites;
 }
 
 char *perf_map_path(pid_t pid)
@@ -194,6 +203,12 @@ bool is_anonymous_path(const char *path)
 	return !strcmp(path, "//anon") || !strcmp(path, "[heap]") || starts_with(path, "[stack") ||
 	       starts_with(path, "[anon:") || starts_with(path, "/dev/zero") ||
 	       starts_with(path, "/anon_hugepage") || starts_with(path, "/SYSV");
+}
+
+bool may_hold_generated_code(const char *path, uint32_t flags)
+{
+	/* An ELF file in a memfd is loaded like any other, which is by private mappings. */
+	return is_anonymous_path(path) || (starts_with(path, "/memfd:") && (flags & MAP_SHARED));
 }
 
 /* The last number on a line of /proc/PID/status. */

@@ -27,6 +27,8 @@ bool jit_file_read_block(struct jit_file *file, int fd, jit_name_taker *take, vo
 
 /* Whether what has been read so far ends in the middle of a line or a record. */
 bool jit_file_is_truncated(const struct jit_file *file);
+/* How often a perf map has been found written anew, and has been read again from its start. */
+unsigned jit_file_rewrites(const struct jit_file *file);
 
 /* The path of a process's perf map, for the caller to free, and the reverse, which may give 0. */
 char *perf_map_path(pid_t pid);
@@ -36,8 +38,13 @@ pid_t perf_map_pid(const char *path);
 bool is_jitdump_path(const char *path);
 /* Likewise whether `perf inject --jit` made it from a jitdump, after the recording had ended. */
 bool is_injected_path(const char *path);
-/* Whether a mapping with this name is memory without a file, which may hold generated code. */
+/* Whether a mapping with this name is memory without a file. */
 bool is_anonymous_path(const char *path);
+/*
+ * Whether it is that, or a memfd with these flags of mmap(2) that a runtime can map twice: once to
+ * write its code, and once to run it.
+ */
+bool may_hold_generated_code(const char *path, uint32_t flags);
 
 /*
  * Opens a process's perf map or, given the path under which it mapped one, its jitdump. A living

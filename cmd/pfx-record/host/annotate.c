@@ -130,13 +130,13 @@ static void annotate_mapping(struct annotator *annotator, const struct raw_recor
 		return;
 	memcpy(&mapping, fixed.data, sizeof(mapping));
 	if (!(record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) && mapping.inode &&
-	    !is_anonymous_path(path))
+	    !may_hold_generated_code(path, mapping.flags))
 		identify_file(annotator, record, mapping, path, time);
 	if (!(mapping.protection & PROT_EXEC))
 		return;
 	struct build_id id = raw_get_build_id(record->whole.data);
 
-	jit_watch_note_mapping(annotator->jit, mapping.pid, path, time);
+	jit_watch_note_mapping(annotator->jit, mapping.pid, path, mapping.flags, time);
 	if (annotator->keeper && id.size)
 		binary_keeper_hold(annotator->keeper, &id, &mapping, path);
 }

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "symtab/jit.h"
-#include "synthesize.h"
+#include "symtab/jit_record.h"
 
 /* How long after its last change a map is still polled between batches. */
 #define ACTIVE_TIME (5 * NS_PER_SECOND)
@@ -26,10 +26,13 @@ struct watched_file {
 	char *dump_path; /* NULL for a perf map */
 	int fd;		 /* -1 until the file exists */
 	struct jit_file *reader;
-	uint64_t since;	       /* no name that is still to be read is older */
-	uint64_t not_before;   /* on the wall clock: an older file is another process's */
-	uint64_t active_until; /* it is polled until then */
-	uint64_t ended_by;     /* when its process was known to have ended, or UINT64_MAX */
+	uint64_t since;		 /* no name that is still to be read is older */
+	uint64_t changed_at;	 /* when it last gave a name without a time, or 0 */
+	uint64_t snapshot_since; /* for a map that was written anew: `changed_at` of the old one */
+	unsigned rewrites;	 /* how often that has been noticed */
+	uint64_t not_before;	 /* on the wall clock: an older file is another process's */
+	uint64_t active_until;	 /* it is polled until then */
+	uint64_t ended_by;	 /* when its process was known to have ended, or UINT64_MAX */
 };
 
 struct jit_watch {
@@ -68,11 +71,12 @@ void jit_watch_destroy(struct jit_watch *watch)
 	free(watch);
 }
 
-void jit_watch_note_mapping(struct jit_watch *watch, pid_t pid, const char *path, uint64_t time)
+void jit_watch_note_mapping(struct jit_watch *watch, pid_t pid, const char *path, uint32_t flags,
+			    uint64_t time)
 {
 	bool is_dump = is_jitdump_path(path);
 
-	if (is_dump || is_anonymous_path(path))
+	if (is_dump || may_hold_generated_code(path, flags))
 		vec_push(&watch->events,
 			 (struct task_event){ .time = time,
 					      .kind = EVENT_MAPPING,
@@ -165,22 +169,34 @@ static void apply_events(struct jit_watch *watch, uint64_t until)
 /* One read of one file. */
 struct reading {
 	struct jit_watch *watch;
-	const struct watched_file *file;
+	struct watched_file *file;
 	int64_t from_monotonic; /* a jitdump's time plus this is on the recording's clock */
 	uint64_t block_read_at; /* 0 until the current block gives a name without a time */
 };
 
+/*
+ * The earliest time for a name that has none. A map that is written anew, as Java's is, says
+ * nothing of when its code changed since the version before.
+ */
+static uint64_t earliest_time(struct watched_file *file)
+{
+	if (file->rewrites != jit_file_rewrites(file->reader))
+		file->snapshot_since = file->changed_at;
+	file->rewrites = jit_file_rewrites(file->reader);
+	return file->snapshot_since ?: file->since;
+}
+
 static void add_name(void *context, const struct code_name *name)
 {
 	struct reading *reading = context;
-	uint64_t since = reading->file->since;
+	uint64_t since = earliest_time(reading->file);
 	struct code_name dated = *name;
 
 	if (!name->time && !reading->block_read_at)
 		reading->block_read_at = MAX(clock_now(reading->watch->clock), since + 1);
 	dated.time = name->time ? name->time + reading->from_monotonic : since;
 	dated.known_by = name->time ? 0 : reading->block_read_at;
-	synthesize_jit_name(reading->file->pid, &dated, &reading->watch->records);
+	jit_record_add_name(&reading->watch->records, reading->file->pid, &dated);
 }
 
 static bool open_file(struct watched_file *file)
@@ -208,6 +224,7 @@ static bool open_successor(struct watched_file *file)
 	file->fd = take_descriptor(&fd);
 	jit_file_destroy(file->reader);
 	file->reader = jit_file_create(false);
+	file->rewrites = file->snapshot_since = 0;
 	return true;
 }
 
@@ -223,7 +240,8 @@ static void read_file(struct jit_watch *watch, struct watched_file *file)
 			   open_successor(file);
 		if (!reading.block_read_at)
 			continue;
-		synthesize_jit_read(file->pid, reading.block_read_at, &watch->records);
+		jit_record_add_read(&watch->records, file->pid, reading.block_read_at);
+		file->changed_at = reading.block_read_at;
 		file->active_until = now + ACTIVE_TIME;
 	}
 	/* A line that is half written was begun after the previous read, and keeps that time. */

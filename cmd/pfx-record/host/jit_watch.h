@@ -22,7 +22,8 @@ void jit_watch_destroy(struct jit_watch *watch);
 /* These three may be called in any order of time, as the records of several CPUs come. */
 
 /* A process has mapped executable memory with this name, at `time` or, if that is 0, earlier. */
-void jit_watch_note_mapping(struct jit_watch *watch, pid_t pid, const char *path, uint64_t time);
+void jit_watch_note_mapping(struct jit_watch *watch, pid_t pid, const char *path, uint32_t flags,
+			    uint64_t time);
 void jit_watch_note_fork(struct jit_watch *watch, pid_t pid, pid_t parent, uint64_t time);
 /* A process has ended, or has become another program. */
 void jit_watch_note_end(struct jit_watch *watch, pid_t pid, uint64_t time);

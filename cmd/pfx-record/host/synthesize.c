@@ -197,25 +197,3 @@ void synthesize_kernel_code(const struct event *layout, uint64_t address, uint32
 	raw_add_name(out, start, name);
 	synthesize_end(layout, (struct raw_origin){}, start, out);
 }
-
-void synthesize_jit_name(pid_t pid, const struct code_name *name, struct buffer *out)
-{
-	size_t start = raw_begin_extra(out, EXTRA_JIT_NAME);
-
-	buffer_add_u64(out, name->time);
-	buffer_add_u64(out, name->start);
-	buffer_add_u64(out, name->end - name->start);
-	buffer_add_u32(out, pid);
-	raw_add_name(out, start, name->name);
-	buffer_add_u64(out, name->known_by ? name->known_by - name->time : 0);
-	raw_end(out, start);
-}
-
-void synthesize_jit_read(pid_t pid, uint64_t time, struct buffer *out)
-{
-	size_t start = raw_begin_extra(out, EXTRA_JIT_READ);
-
-	buffer_add_u64(out, time);
-	buffer_add_u32(out, pid);
-	raw_end(out, start);
-}

@@ -4,7 +4,6 @@
 #include "../kernel/recording.h"
 #include "base/build_id.h"
 #include "os/procfs.h"
-#include "symtab/code_names.h"
 
 /* The event whose layout such records have. Their id is 0. */
 static inline const struct event *synthesized_layout(const struct recording *recording)
@@ -24,10 +23,6 @@ void synthesize_cgroup(const struct event *layout, uint64_t id, const char *name
 /* Code that the kernel has generated, such as a BPF program. */
 void synthesize_kernel_code(const struct event *layout, uint64_t address, uint32_t size,
 			    const char *name, struct buffer *out);
-
-void synthesize_jit_name(pid_t pid, const struct code_name *name, struct buffer *out);
-/* The process's perf map was read at this time. */
-void synthesize_jit_read(pid_t pid, uint64_t time, struct buffer *out);
 
 /*
  * Adds the names of a process's threads, its mappings and, if they were asked for, its namespaces.

@@ -4,6 +4,7 @@
 
 #include "../host/synthesize.h"
 #include "machine/locate.h"
+#include "symtab/jit_record.h"
 
 static void add_cgroups(const struct event *layout, const struct map *paths, struct buffer *out)
 {
@@ -59,14 +60,14 @@ static void add_jit_names(const struct process *process, struct buffer *out)
 
 		/* An address stays ambiguous if another name had it before. */
 		if (piece->ambiguous_until > process->code.read_at) {
-			synthesize_jit_name(process->pid, &name, out);
+			jit_record_add_name(out, process->pid, &name);
 			name.known_by = piece->ambiguous_until;
 		}
 		name.name = piece->name->name;
-		synthesize_jit_name(process->pid, &name, out);
+		jit_record_add_name(out, process->pid, &name);
 	}
 	if (process->code.read_at)
-		synthesize_jit_read(process->pid, process->code.read_at, out);
+		jit_record_add_read(out, process->pid, process->code.read_at);
 }
 
 static void add_process(const struct event *layout, const struct process *process,

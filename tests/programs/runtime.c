@@ -1,0 +1,136 @@
+/*
+ * runtime STEP...: a small JIT runtime for x86-64, with one place for code. The steps are:
+ *
+ *	memfd		moves that place into a memfd, which it maps twice
+ *	run=NAME	runs the code, with NAME as the thread's name
+ *	map=NAME	adds a name for the code to the perf map
+ *	snapshot=NAME	writes the perf map anew, with that name
+ *	load=NAME	adds a name to the jitdump, which is buffered
+ *	flush		writes the jitdump's buffer
+ *	idle		lets the recorder catch up
+ *
+ * The perf map's path is left in the file "maps".
+ */
+#include <elf.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+/* sub $40, %rsp; 1: dec %rdi; jnz 1b; add $40, %rsp; ret */
+static const char code[] = "\x48\x83\xec\x28\x48\xff\xcf\x75\xfb\x48\x83\xc4\x28\xc3";
+enum { CODE_SIZE = sizeof(code) - 1, PAGE = 4096 };
+
+static char *place;
+static FILE *dump;
+
+static uint64_t now(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return time.tv_sec * 1000000000ULL + time.tv_nsec;
+}
+
+static void move_to_memfd(void)
+{
+	int fd = memfd_create("doublemapper", 0);
+
+	(void)!ftruncate(fd, PAGE);
+	memcpy(mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0), code, CODE_SIZE);
+	place = mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_SHARED, fd, 0);
+}
+
+__attribute__((noinline)) void run(const char *name)
+{
+	uint64_t end = now(CLOCK_THREAD_CPUTIME_ID) + 100000000;
+
+	prctl(PR_SET_NAME, name);
+	while (now(CLOCK_THREAD_CPUTIME_ID) < end)
+		((void (*)(long))place)(3000000);
+	prctl(PR_SET_NAME, "between");
+}
+
+static void name_in_map(const char *name, const char *mode)
+{
+	char path[32];
+
+	sprintf(path, "/tmp/perf-%d.map", getpid());
+	FILE *map = fopen(path, mode), *to_remove = fopen("maps", "w");
+
+	fprintf(map, "%p %x %s\n", place, CODE_SIZE, name);
+	fprintf(to_remove, "%s\n", path);
+	fclose(map);
+	fclose(to_remove);
+}
+
+#define PUT(type, ...) fwrite((type[]){ __VA_ARGS__ }, sizeof((type[]){ __VA_ARGS__ }), 1, dump)
+
+static void open_dump(void)
+{
+	static char buffer[1 << 16];
+	char path[32];
+
+	sprintf(path, "jit-%d.dump", getpid());
+	dump = fopen(path, "w+");
+	setvbuf(dump, buffer, _IOFBF, sizeof(buffer));
+	PUT(uint32_t, 0x4a695444, 1, 40, EM_X86_64, 0, getpid());
+	PUT(uint64_t, now(CLOCK_MONOTONIC), 0);
+	(void)mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
+}
+
+static void begin_record(uint32_t type, size_t size)
+{
+	if (!dump)
+		open_dump();
+	PUT(uint32_t, type, 16 + size);
+	PUT(uint64_t, now(CLOCK_MONOTONIC));
+}
+
+static void name_in_dump(const char *name, size_t stated_size)
+{
+	static uint64_t index;
+
+	begin_record(0, 40 + strlen(name) + 1 + stated_size);
+	PUT(uint32_t, getpid(), getpid());
+	PUT(uint64_t, (uintptr_t)place, (uintptr_t)place, stated_size, index++);
+	fwrite(name, strlen(name) + 1, 1, dump);
+	fwrite(code, CODE_SIZE, 1, dump);
+}
+
+static void take_step(const char *step, const char *value)
+{
+	if (!strcmp(step, "memfd"))
+		move_to_memfd();
+	else if (!strcmp(step, "run"))
+		run(value);
+	else if (!strcmp(step, "map"))
+		name_in_map(value, "a");
+	else if (!strcmp(step, "snapshot"))
+		name_in_map(value, "w");
+	else if (!strcmp(step, "load"))
+		name_in_dump(value, CODE_SIZE);
+	else if (!strcmp(step, "flush"))
+		fflush(dump);
+	else if (!strcmp(step, "idle"))
+		usleep(150000);
+	else
+		abort();
+}
+
+int main(int argc, char **argv)
+{
+	place = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
+		     -1, 0);
+	memcpy(place, code, CODE_SIZE);
+	for (int i = 1; i < argc; i++) {
+		const char *step = strsep(&argv[i], "=");
+
+		take_step(step, argv[i]);
+	}
+	return 0;
+}
