@@ -9,7 +9,7 @@ import socket
 import sys
 
 page = (pathlib.Path(__file__).parent / "../../man/pfx.7").read_text()
-section = re.search(r"^\.Ss A fleet\n(.*?)^\.S[hs] ", page, re.M | re.S)[1]
+section = re.search(r"^\.Ss How do I profile a fleet.*?\n(.*?)^\.S[hs] ", page, re.M | re.S)[1]
 displays = re.findall(r"^\.Bd -literal.*?\n(.*?)^\.Ed", section, re.M | re.S)
 for step, display in zip(("create", "feed", "hottest", "folded"), displays, strict=True):
     pathlib.Path(f"{step}.sh").write_text(display.replace("\\(aq", "'").replace("\\e", "\\"))
