@@ -68,10 +68,12 @@ static inline bool part_is_in(enum sample_part part, uint64_t set)
 /* Why a call chain ends before its outermost frame. */
 enum truncation {
 	NOT_TRUNCATED,
-	TRUNCATED_DEPTH,     /* a limit on the number of frames */
-	TRUNCATED_DUMP_FULL, /* the stack was deeper than its dump */
-	TRUNCATED_NO_CFI,    /* code with neither CFI nor a frame pointer */
-	TRUNCATED_BAD_FRAME, /* the CFI gave a caller that cannot be right */
+	TRUNCATED_DEPTH,	/* a limit on the number of frames */
+	TRUNCATED_DUMP_FULL,	/* the stack was deeper than its dump */
+	TRUNCATED_NO_CFI,	/* code with neither CFI nor a frame pointer */
+	TRUNCATED_BAD_FRAME,	/* the CFI gave a caller that cannot be right */
+	TRUNCATED_SIGNAL_STACK, /* the interrupted code is not on the stack of its signal handler */
+	TRUNCATED_OTHER_STACK,	/* the stack is a coroutine's, or the code has switched to it */
 	TRUNCATION_KINDS,
 };
 
@@ -148,7 +150,7 @@ static inline uint64_t sample_number(const struct sample *sample, enum sample_pa
 
 static inline void sample_set_truncation(struct sample *sample, enum truncation reason)
 {
-	static const uint64_t values[TRUNCATION_KINDS] = { 0, 1, 2, 3, 4 };
+	static const uint64_t values[TRUNCATION_KINDS] = { 0, 1, 2, 3, 4, 5, 6 };
 
 	sample_drop(sample, PART_TRUNCATION);
 	if (reason)

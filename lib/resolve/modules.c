@@ -3,6 +3,7 @@
 #include "machine/id_table.h"
 #include "resolve/find/identity.h"
 #include "symtab/running_kernel.h"
+#include "symtab/vdso32.h"
 
 /* What has been found for one module. */
 struct module_state {
@@ -190,11 +191,14 @@ static bool search_path(struct search *search, const char *path)
 static bool search_vdso(struct search *search)
 {
 	const struct build_id *recorded = &search->identity.build_id;
-	struct bytes carried = buffer_bytes(&search->host->vdso);
+	bool is_32_bit = search->module->base;
+	struct bytes carried = is_32_bit ? bytes_of(NULL, 0) : buffer_bytes(&search->host->vdso);
 	AUTO_ELF struct elf_file *file =
-		elf_file_from_bytes("[vdso]", carried.size ? carried : running_kernel_vdso());
+		is_32_bit ? vdso32_open()
+			  : elf_file_from_bytes("[vdso]",
+						carried.size ? carried : running_kernel_vdso());
 
-	if (!file || search->module->base)
+	if (!file)
 		return false;
 	if (recorded->size ? !build_id_matches(recorded, &file->build_id)
 			   : !carried.size && !host_is_this_boot(search->host))

@@ -178,7 +178,7 @@ static bool unwind_dump(struct unwinder *unwinder, struct sample *sample,
 					walk->registers.values[target->pc], SITE_UNWOUND));
 	else if (!frames.count)
 		vec_push(&unwinder->frames, sample->location);
-	enum truncation truncation = can_start && abi == PERF_SAMPLE_REGS_ABI_64
+	enum truncation truncation = can_start && abi == target->abi
 					     ? add_callers(unwinder, sample_event(catalog, sample))
 					     : TRUNCATED_NO_CFI;
 
@@ -248,7 +248,8 @@ bool unwind_sample(struct unwinder *unwinder, struct sample *sample)
 
 	if (!sample_has(sample, PART_FRAMES) || abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return false;
-	const struct unwind_target *target = target_of(sample_host(catalog, sample), event);
+	const struct unwind_target *target =
+		unwind_target_for_abi(target_of(sample_host(catalog, sample), event), abi);
 
 	if (event_samples(event, PERF_SAMPLE_STACK_USER))
 		return unwind_dump(unwinder, sample, target, abi, cursor_rest(&sampled));

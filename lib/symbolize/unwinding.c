@@ -122,7 +122,11 @@ static void report_truncations(const struct chain_stats *stats, struct report *r
 		[TRUNCATED_NO_CFI] =
 			"the code has neither CFI nor a frame pointer, or its binary or debug file was missing where it was unwound",
 		[TRUNCATED_BAD_FRAME] =
-			"the code changed stacks, its CFI is wrong, or the dump ends at an unused page",
+			"the CFI gave a caller that cannot be right, or the dump ends at an unused page",
+		[TRUNCATED_SIGNAL_STACK] =
+			"a handler ran on a signal stack, and a dump of that lacks the interrupted code's callers: use frame pointers and -g",
+		[TRUNCATED_OTHER_STACK] =
+			"the stack is a coroutine's, or one that the code switched to, and has no more callers",
 	};
 	AUTO(buffer_release) struct buffer list = {};
 	uint64_t total = stats->chains - stats->truncated[NOT_TRUNCATED];

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/cursor.h"
+#include "base/sort.h"
 
 /* What a symbol needs to know of its section. */
 struct section_info {
@@ -28,7 +29,8 @@ static void survey_sections(const struct elf_file *file, section_infos *out)
 		if (file->header.e_type != ET_REL || !strcmp(name, ".text"))
 			*vec_slot(out, elf_ndxscn(section)) = (struct section_info){
 				.end = header.sh_addr + header.sh_size,
-				.takes_labels = strstr(name, "text") || strstr(name, "data"),
+				.takes_labels = (header.sh_flags & SHF_EXECINSTR) ||
+						strstr(name, "text") || strstr(name, "data"),
 				.is_code = header.sh_flags & SHF_EXECINSTR,
 			};
 	}
@@ -47,6 +49,16 @@ static bool is_wanted(const GElf_Sym *symbol, const char *name, const struct sec
 	       name[0] != '$';
 }
 
+static Elf_Data *inflated_data(Elf_Scn *section)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(section, &header) ||
+	    ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))
+		return NULL;
+	return elf_getdata(section, NULL);
+}
+
 bool elf_add_symbols(const struct elf_file *file, uint32_t section_type, struct symbol_table *table)
 {
 	Elf_Scn *section = NULL;
@@ -55,8 +67,8 @@ bool elf_add_symbols(const struct elf_file *file, uint32_t section_type, struct 
 	while ((section = elf_nextscn(file->elf, section)))
 		if (gelf_getshdr(section, &header) && header.sh_type == section_type)
 			break;
-	Elf_Data *symbols = section ? elf_getdata(section, NULL) : NULL;
-	Elf_Data *names = elf_getdata(elf_getscn(file->elf, header.sh_link), NULL);
+	Elf_Data *symbols = inflated_data(section);
+	Elf_Data *names = inflated_data(elf_getscn(file->elf, header.sh_link));
 
 	if (!symbols || !names || !names->d_buf || !names->d_size ||
 	    ((char *)names->d_buf)[names->d_size - 1])
@@ -106,6 +118,7 @@ void elf_bound_unsized_symbols(const struct elf_file *file, struct symbol_table 
 		return;
 	for (cursor_skip(&index, 8); cursor_left(&index) >= 8; cursor_skip(&index, 4))
 		vec_add(&functions)->start = header.sh_addr + (int32_t)cursor_u32(&index);
+	vec_sort_by_key(&functions); /* lld does not always */
 	vec_each(symbol, &table->symbols) {
 		size_t next = symbol->is_unsized ? vec_upper_bound(&functions, start, symbol->start)
 						 : functions.count;

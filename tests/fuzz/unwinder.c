@@ -24,7 +24,8 @@ static void unwind(struct machine *machine, struct resolver *resolver, const uin
 {
 	struct unwinder *unwinder = unwinder_create(machine, resolver);
 	struct task *task = machine_task(machine, 1, 1 << 30, 1 << 30);
-	uint64_t registers[1 + REGISTERS] = { PERF_SAMPLE_REGS_ABI_64 };
+	uint64_t registers[1 + REGISTERS] = { words[REGISTERS] & 1 ? PERF_SAMPLE_REGS_ABI_32
+								   : PERF_SAMPLE_REGS_ABI_64 };
 	struct sample sample = { .event = 1, .thread = machine_thread(machine, task) };
 
 	memcpy(registers + 1, words, REGISTERS * sizeof(*words));

@@ -33,9 +33,9 @@ static void prepare_walk(struct chain *chain, struct rules *rules)
 	const struct sample *sample = &chain->raw.sample;
 	struct cursor registers = cursor_of(sample_bytes(sample, PART_USER_REGS), false);
 
-	chain->walk = rules_begin_walk(rules, chain->raw.pid, sample->time);
-	chain->walk.stack.bytes = sample_bytes(sample, PART_STACK);
 	chain->abi = cursor_u64(&registers);
+	chain->walk = rules_begin_walk(rules, chain->raw.pid, sample->time, chain->abi);
+	chain->walk.stack.bytes = sample_bytes(sample, PART_STACK);
 	if (!stack_walk_load_registers(&chain->walk, cursor_rest(&registers),
 				       chain->event->attr.sample_regs_user))
 		chain->abi = PERF_SAMPLE_REGS_ABI_NONE;
@@ -52,7 +52,7 @@ static enum truncation add_unwound_frames(struct chain *chain, struct stack_tops
 	stack_walk_start(walk, walk->registers.values[walk->target->pc]);
 	buffer_add_u64(chain->out, PERF_CONTEXT_USER);
 	buffer_add_u64(chain->out, walk->address);
-	if (chain->abi != PERF_SAMPLE_REGS_ABI_64)
+	if (chain->abi != walk->target->abi)
 		return TRUNCATED_NO_CFI;
 	while (stack_walk_step(walk)) {
 		if (chain->out->size + WORD > chain->out_limit)
@@ -155,7 +155,7 @@ static uint16_t add_frame_pointer_frames(struct chain *chain, const struct rules
 	size_t size_without = chain->out->size;
 
 	chain->out_limit -= callers.size;
-	if (marker_and_leaf.size && chain->abi == PERF_SAMPLE_REGS_ABI_64 &&
+	if (marker_and_leaf.size && chain->abi == chain->walk.target->abi &&
 	    start_at_leaf(&chain->walk, load_u64(marker_and_leaf.data + WORD)))
 		add_skipped_callers(chain, callers.size ? load_u64(callers.data) : 0);
 	bool has_grown = chain->out->size > size_without;

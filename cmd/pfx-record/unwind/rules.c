@@ -14,9 +14,10 @@ enum { KNOWN_MAX = 1 << 18 };
 struct rules {
 	const struct history *history;
 	pthread_mutex_t *lock;
-	struct map known; /* by binary and offset */
+	struct map known; /* by key_of() and offset */
 
-	const struct process *process; /* of the current walk, or NULL */
+	const struct unwind_target *target; /* of the current walk */
+	const struct process *process;	    /* of that walk, or NULL */
 	const struct mapping *mapping; /* of its last frame, which the next often shares; or NULL */
 };
 
@@ -40,6 +41,12 @@ void rules_forget(struct rules *rules)
 	map_release(&rules->known);
 }
 
+/* A process can run one file's code in both modes, and a rule is for the registers of one. */
+static uint64_t key_of(const struct rules *rules, const struct binary *binary)
+{
+	return (uintptr_t)binary + rules->target->abi;
+}
+
 static NEVER_INLINE const struct unwind_rule *learn_rule(struct rules *rules, struct binary *binary,
 							 uint64_t offset)
 {
@@ -47,24 +54,24 @@ static NEVER_INLINE const struct unwind_rule *learn_rule(struct rules *rules, st
 	struct unwind_table *table =
 		binary_has_changed(binary) ? NULL : binary_unwind_table(binary);
 	const struct unwind_rule *rule =
-		table ? unwind_table_rule(table, NATIVE_TARGET, offset) : &missing_rule;
+		table ? unwind_table_rule(table, rules->target, offset) : &missing_rule;
 
 	pthread_mutex_unlock(rules->lock);
 	if (rules->known.count >= KNOWN_MAX)
 		map_clear(&rules->known);
-	map_put_pointer(&rules->known, (uintptr_t)binary, offset, rule);
+	map_put_pointer(&rules->known, key_of(rules, binary), offset, rule);
 	return rule;
 }
 
-static const struct unwind_rule *generated_rule(const struct process *process, uint64_t address)
+static const struct unwind_rule *generated_rule(const struct rules *rules, uint64_t address)
 {
 	/* The history has no other names than those of Python's stubs. */
 	const struct code_name *stub =
-		code_names_find(&process->code.names, address, NEVER_KNOWN - 1, NULL);
+		code_names_find(&rules->process->code.names, address, NEVER_KNOWN - 1, NULL);
 
-	return stub ? python_stub_rule(NATIVE_TARGET, stub->end - stub->start,
+	return stub ? python_stub_rule(rules->target, stub->end - stub->start,
 				       address - stub->start)
-		    : frame_pointer_rule(NATIVE_TARGET);
+		    : frame_pointer_rule(rules->target);
 }
 
 static const struct unwind_rule *find_rule(void *context, uint64_t address)
@@ -78,13 +85,13 @@ static const struct unwind_rule *find_rule(void *context, uint64_t address)
 	if (!mapping)
 		return NULL;
 	if (mapping->module->kind == MODULE_JIT)
-		return generated_rule(rules->process, address);
+		return generated_rule(rules, address);
 	struct binary *binary = history_binary(rules->history, mapping->module);
 	uint64_t offset = address - mapping->start + mapping->offset;
 
 	if (!binary)
 		return &missing_rule;
-	return map_get_pointer(&rules->known, (uintptr_t)binary, offset)
+	return map_get_pointer(&rules->known, key_of(rules, binary), offset)
 		       ?: learn_rule(rules, binary, offset);
 }
 
@@ -97,11 +104,12 @@ bool rules_has_code_at(const struct rules *rules, uint64_t address)
 	       (rules->process && space_find(&rules->process->space, address));
 }
 
-struct stack_walk rules_begin_walk(struct rules *rules, pid_t pid, uint64_t time)
+struct stack_walk rules_begin_walk(struct rules *rules, pid_t pid, uint64_t time, uint64_t abi)
 {
+	rules->target = unwind_target_for_abi(NATIVE_TARGET, abi);
 	rules->process = history_process(rules->history, pid, time);
 	rules->mapping = NULL;
-	return (struct stack_walk){ .target = NATIVE_TARGET,
+	return (struct stack_walk){ .target = rules->target,
 				    .find_rule = find_rule,
 				    .context = rules };
 }

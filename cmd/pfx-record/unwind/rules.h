@@ -19,7 +19,7 @@ void rules_destroy(struct rules *rules);
 void rules_forget(struct rules *rules);
 
 /* A walk that lacks only its registers and stack, through a process as it was at a time. */
-struct stack_walk rules_begin_walk(struct rules *rules, pid_t pid, uint64_t time);
+struct stack_walk rules_begin_walk(struct rules *rules, pid_t pid, uint64_t time, uint64_t abi);
 
 /* Whether the process of the last walk that was begun has code mapped at an address. */
 bool rules_has_code_at(const struct rules *rules, uint64_t address);

@@ -31,7 +31,28 @@ static bool has_bytes(struct code code, int64_t distance, struct bytes expected)
 #define HAS(code, distance, text) has_bytes(code, distance, bytes_of(text, sizeof(text) - 1))
 
 #define X86_ENDBR "\xf3\x0f\x1e\xfa"
-#define X86_PROLOGUE "\x55\x48\x89\xe5" /* push %rbp; mov %rsp, %rbp */
+
+static bool is_x86(struct code code)
+{
+	return code.machine != EM_AARCH64;
+}
+
+bool code_precedes_i386_sigreturn(struct code code)
+{
+	return code.machine == EM_386 &&
+	       (HAS(code, 1, "\x58\xb8\x77\x00\x00\x00\xcd\x80") || /* sigreturn */
+		HAS(code, 1, "\xb8\xad\x00\x00\x00\xcd\x80"));	    /* rt_sigreturn */
+}
+
+bool code_starts_coroutine_exit(struct code code)
+{
+	if (code.machine == EM_386)
+		return HAS(code, 0, "\x8d\x24\x9c"); /* lea (%esp,%ebx,4), %esp */
+	return code.machine == EM_X86_64 &&
+	       (HAS(code, 0,
+		    "\x48\x89\xdc\x48\x8b\x3c\x24") || /* mov %rbx, %rsp; mov (%rsp), %rdi */
+		HAS(code, 0, "\x48\x31\xff\xe8"));     /* xor %rdi, %rdi; call _exit */
+}
 
 /* The size of an x86 operand: its ModRM byte, and any SIB byte and displacement after that. */
 static int x86_operand_size(uint8_t modrm, uint8_t sib)
@@ -77,7 +98,7 @@ static bool arm64_ends_call(struct code code)
 
 bool code_ends_call(struct code code)
 {
-	return code.machine == EM_X86_64 ? x86_ends_call(code) : arm64_ends_call(code);
+	return is_x86(code) ? x86_ends_call(code) : arm64_ends_call(code);
 }
 
 /* Whether an instruction that starts with these bytes loads rsp. It has no branches, for speed. */
@@ -92,7 +113,7 @@ static inline uint8_t x86_loads_sp(uint8_t rex, uint8_t opcode, uint8_t modrm)
 }
 
 /* The size of the instruction that starts with these bytes if it loads rsp, or else 0. */
-static size_t x86_sp_load_size(uint32_t start)
+static size_t x86_64_sp_load_size(uint32_t start)
 {
 	uint8_t opcode = start >> 8;
 
@@ -119,19 +140,28 @@ static size_t arm64_sp_load_size(uint32_t instruction)
 	return (instruction & 0xfffffc1f) == 0x9100001f ? 4 : 0; /* mov sp, REGISTER */
 }
 
+static size_t sp_load_size(struct code code, uint32_t start)
+{
+	enum { REX_W = 0x48 };
+
+	/* The 32-bit instructions are the same, without that prefix. */
+	if (code.machine == EM_386)
+		return (x86_64_sp_load_size(start << 8 | REX_W) ?: 1) - 1;
+	return is_x86(code) ? x86_64_sp_load_size(start) : arm64_sp_load_size(start);
+}
+
 size_t code_distance_to_sp_load(struct code code)
 {
-	bool is_x86 = code.machine == EM_X86_64;
-	size_t step = is_x86 ? 1 : 4;
+	size_t step = is_x86(code) ? 1 : 4;
 
 	if (code.offset >= code.file.size || code.file.size - code.offset < sizeof(uint32_t))
 		return SIZE_MAX;
-	if (is_x86 && code.offset >= NEARBY &&
+	if (code.machine == EM_X86_64 && code.offset >= NEARBY &&
 	    !x86_has_sp_load(code.file.data + code.offset - NEARBY))
 		return SIZE_MAX;
 	for (size_t back = code.offset % step; back <= MIN(code.offset, NEARBY); back += step) {
 		uint32_t start = load_u32(code.file.data + code.offset - back);
-		size_t size = is_x86 ? x86_sp_load_size(start) : arm64_sp_load_size(start);
+		size_t size = sp_load_size(code, start);
 
 		if (size && size <= back)
 			return back - size;
@@ -141,34 +171,41 @@ size_t code_distance_to_sp_load(struct code code)
 
 bool code_ends_in_sp_load(struct code code, size_t size)
 {
-	if (code.machine != EM_X86_64)
+	if (!is_x86(code))
 		return true;
 	for (size_t at = 0; at < size;) {
 		struct cursor in = read_at(code, (int64_t)at), start = in;
-		struct instruction instruction = decode_x86(cursor_rest(&in), 0, true);
+		struct instruction instruction =
+			decode_x86(cursor_rest(&in), 0, code.machine == EM_X86_64);
 
 		if (instruction.kind == INSTRUCTION_UNKNOWN)
 			return true;
 		at += instruction.size;
 		if (at == size)
-			return x86_sp_load_size(cursor_u32(&start)) == instruction.size;
+			return sp_load_size(code, cursor_u32(&start)) == instruction.size;
 	}
 	return false;
 }
 
+/* push %rbp; mov %rsp, %rbp */
+static bool x86_has_prologue(struct code code, int64_t distance)
+{
+	return code.machine == EM_386 ? HAS(code, distance, "\x55\x89\xe5")
+				      : HAS(code, distance, "\x55\x48\x89\xe5");
+}
+
 bool code_is_outside_frame(struct code code, unsigned *pushed)
 {
-	*pushed = HAS(code, -1, X86_PROLOGUE);
-	return code.machine == EM_X86_64 &&
-	       (*pushed || HAS(code, 0, X86_PROLOGUE) || HAS(code, 0, X86_ENDBR) ||
-		HAS(code, -1, "\x5d\xc3") || /* pop %rbp; ret */
-		HAS(code, -1, "\xc9\xc3"));  /* leave; ret */
+	*pushed = x86_has_prologue(code, -1);
+	return is_x86(code) && (*pushed || x86_has_prologue(code, 0) || HAS(code, 0, X86_ENDBR) ||
+				HAS(code, -1, "\x5d\xc3") || /* pop %rbp; ret */
+				HAS(code, -1, "\xc9\xc3"));  /* leave; ret */
 }
 
 bool code_starts_function(struct code code)
 {
-	return code.machine == EM_X86_64 && (HAS(code, 0, "\x55") || /* push %rbp */
-					     HAS(code, 0, X86_ENDBR));
+	return is_x86(code) && (HAS(code, 0, "\x55") || /* push %rbp */
+				HAS(code, 0, X86_ENDBR));
 }
 
 /* What the instruction that starts here subtracts from rsp, if that is a constant. */
@@ -210,7 +247,8 @@ unsigned code_pushed_in_plt(struct code code, uint64_t within, bool has_header)
 
 	if (has_header && within < 32 && HAS(code, start, X86_ENDBR "\x41\x53")) /* mold's */
 		return (within >= 6) + (within >= 12);
-	if (has_header && within < 16 && HAS(code, start, "\xff\x35"))
+	if (has_header && within < 16 &&
+	    (HAS(code, start, "\xff\x35") || HAS(code, start, "\xff\xb3")))
 		return 1 + (within >= 6);
 	/* A stub pushes its number, and jumps to the header. */
 	return within % 16 >= 5 && HAS(code, -5, "\x68") &&

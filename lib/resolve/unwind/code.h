@@ -1,6 +1,6 @@
 /*
  * What the unwinder reads from machine code, where CFI is absent or cannot be trusted. It matches a
- * few byte patterns of x86-64 and arm64.
+ * few byte patterns of x86 and arm64.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 /* A position in a binary. */
 struct code {
-	uint16_t machine; /* EM_X86_64 or EM_AARCH64 */
+	uint16_t machine; /* EM_X86_64, EM_386 or EM_AARCH64 */
 	struct bytes file;
 	uint64_t offset;
 };
@@ -19,6 +19,12 @@ struct code {
  */
 bool code_ends_call(struct code code);
 
+/* Whether the next byte starts one of the trampolines that 32-bit x86 signal handlers return to. */
+bool code_precedes_i386_sigreturn(struct code code);
+
+/* Whether this starts the code that glibc's or Boost's coroutines return to when they end. */
+bool code_starts_coroutine_exit(struct code code);
+
 /*
  * The number of bytes back to the end of the nearest instruction that gives the stack pointer a
  * value that is not a fixed distance from its old one. SIZE_MAX if there is none nearby.
@@ -26,7 +32,7 @@ bool code_ends_call(struct code code);
 size_t code_distance_to_sp_load(struct code code);
 
 /*
- * On x86-64, the bytes of such a load can also be a part of another instruction's operand. This
+ * On x86, the bytes of such a load can also be a part of another instruction's operand. This
  * tells which it is, by decoding the `size` bytes from an instruction's start to the load's end. In
  * doubt, it is a load.
  */
@@ -38,7 +44,7 @@ bool code_ends_in_sp_load(struct code code, size_t size);
  */
 bool code_is_outside_frame(struct code code, unsigned *pushed);
 
-/* Whether this is one of the x86-64 instructions by which the kernel recognizes a function's entry.
+/* Whether this is one of the x86 instructions by which the kernel recognizes a function's entry.
  */
 bool code_starts_function(struct code code);
 

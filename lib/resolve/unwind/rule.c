@@ -3,9 +3,12 @@
 #include <dwarf.h>
 
 enum { X86_FP = 6, X86_SP = 7, X86_PC = 16, ARM_FP = 29, ARM_LR = 30, ARM_SP = 31, ARM_PC = 32 };
+enum { I386_SP = 4, I386_FP = 5, I386_PC = 8 };
 
 const struct unwind_target unwind_x86_64 = {
 	.machine = EM_X86_64,
+	.abi = PERF_SAMPLE_REGS_ABI_64,
+	.word_size = 8,
 	.pc = X86_PC,
 	.sp = X86_SP,
 	.fp = X86_FP,
@@ -17,8 +20,24 @@ const struct unwind_target unwind_x86_64 = {
 	.from_sampled = { 1, 4, 3, 2, 5, 6, 7, 8, 17, [16] = 9, 10, 11, 12, 13, 14, 15, 16 },
 };
 
+const struct unwind_target unwind_i386 = {
+	.machine = EM_386,
+	.abi = PERF_SAMPLE_REGS_ABI_32,
+	.word_size = 4,
+	.pc = I386_PC,
+	.sp = I386_SP,
+	.fp = I386_FP,
+	.return_address = I386_PC,
+	.register_count = 9,
+	.entry_cfa = 4,
+	.address_mask = UINT32_MAX,
+	.from_sampled = { 1, 4, 2, 3, 7, 8, 6, 5, 9 },
+};
+
 const struct unwind_target unwind_arm64 = {
 	.machine = EM_AARCH64,
+	.abi = PERF_SAMPLE_REGS_ABI_64,
+	.word_size = 8,
 	.pc = ARM_PC,
 	.sp = ARM_SP,
 	.fp = ARM_FP,
@@ -60,12 +79,15 @@ const struct unwind_rule *frame_pointer_rule(const struct unwind_target *target)
 {
 	static const struct unwind_value x86_saved[] = { SAVED_AT(-16, X86_FP),
 							 SAVED_AT(-8, X86_PC) };
+	static const struct unwind_value i386_saved[] = { SAVED_AT(-8, I386_FP),
+							  SAVED_AT(-4, I386_PC) };
 	static const struct unwind_value arm_saved[] = { SAVED_AT(-16, ARM_FP),
 							 SAVED_AT(-8, ARM_LR) };
 	static const struct unwind_rule x86 = RULE(RULE_GUESS, X86_FP, 16, x86_saved);
+	static const struct unwind_rule x86_32 = RULE(RULE_GUESS, I386_FP, 8, i386_saved);
 	static const struct unwind_rule arm = RULE(RULE_GUESS, ARM_FP, 16, arm_saved);
 
-	return target == &unwind_x86_64 ? &x86 : &arm;
+	return target == &unwind_x86_64 ? &x86 : target == &unwind_i386 ? &x86_32 : &arm;
 }
 
 const struct unwind_rule *frameless_rule(const struct unwind_target *target, unsigned pushed)
@@ -76,9 +98,18 @@ const struct unwind_rule *frameless_rule(const struct unwind_target *target, uns
 		RULE(RULE_STEP, X86_SP, 16, return_address),
 		RULE(RULE_STEP, X86_SP, 24, return_address),
 	};
+	static const struct unwind_value i386_return_address[] = { SAVED_AT(-4, I386_PC) };
+	static const struct unwind_rule x86_32[COUNT_OF(x86)] = {
+		RULE(RULE_STEP, I386_SP, 4, i386_return_address),
+		RULE(RULE_STEP, I386_SP, 8, i386_return_address),
+		RULE(RULE_STEP, I386_SP, 12, i386_return_address),
+	};
 	static const struct unwind_rule arm = { .kind = RULE_STEP, .cfa.target = ARM_SP };
 
-	return target == &unwind_x86_64 ? &x86[MIN(pushed, COUNT_OF(x86) - 1)] : &arm;
+	pushed = MIN(pushed, COUNT_OF(x86) - 1);
+	return target == &unwind_x86_64 ? &x86[pushed]
+	       : target == &unwind_i386 ? &x86_32[pushed]
+					: &arm;
 }
 
 /* On x86-64 a stub is "sub $8, %rsp; call *%rcx; add $8, %rsp; ret", after any endbr64. */
@@ -108,7 +139,7 @@ bool unwind_has_frame_record(const struct unwind_target *target, const struct un
 		if (saved->target == target->fp && saved->is_loaded && saved->operations)
 			return true;
 		if (saved->target == target->return_address && saved->is_loaded && is_plain &&
-		    cfa + saved->offset == registers->values[target->fp] + sizeof(uint64_t))
+		    cfa + saved->offset == registers->values[target->fp] + target->word_size)
 			return true;
 	}
 	return false;
@@ -118,6 +149,7 @@ bool unwind_has_frame_record(const struct unwind_target *target, const struct un
 struct frame {
 	const struct unwind_registers *registers;
 	const struct stack_dump *stack;
+	size_t word_size;
 	uint64_t cfa;
 	enum truncation failure; /* of the first read that failed */
 };
@@ -134,10 +166,12 @@ static inline uint64_t read_register(struct frame *frame, uint64_t number)
 
 static inline uint64_t read_memory(struct frame *frame, uint64_t address)
 {
+	struct bytes dump = frame->stack->bytes;
 	uint64_t offset = address - frame->stack->address;
 
-	if (LIKELY(offset < frame->stack->bytes.size && offset + 8 <= frame->stack->bytes.size))
-		return load_u64(frame->stack->bytes.data + offset);
+	if (LIKELY(offset < dump.size && offset + frame->word_size <= dump.size))
+		return LIKELY(frame->word_size == sizeof(uint64_t)) ? load_u64(dump.data + offset)
+								    : load_u32(dump.data + offset);
 	frame->failure = frame->failure
 				 ?: offset < 64 * MIB ? TRUNCATED_DUMP_FULL
 						      : TRUNCATED_BAD_FRAME;
@@ -218,7 +252,9 @@ static uint64_t evaluate(struct frame *frame, const struct unwind_value *value)
 enum truncation unwind_step(const struct unwind_target *target, const struct unwind_rule *rule,
 			    const struct stack_dump *stack, struct unwind_registers *registers)
 {
-	struct frame frame = { .registers = registers, .stack = stack };
+	struct frame frame = { .registers = registers,
+			       .stack = stack,
+			       .word_size = target->word_size };
 	uint64_t restored[UNWIND_REGISTERS], known = registers->known | 1ULL << target->sp;
 	uint64_t sp = registers->values[target->sp], caller_sp;
 	uint64_t pc = registers->values[target->return_address];

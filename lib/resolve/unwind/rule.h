@@ -17,6 +17,8 @@ enum {
 /* An architecture. Its registers are in DWARF's numbering. */
 struct unwind_target {
 	uint16_t machine; /* as in an ELF header */
+	uint8_t abi;	  /* a PERF_SAMPLE_REGS_ABI_ constant */
+	uint8_t word_size;
 	uint8_t pc, sp, fp;
 	uint8_t return_address;	 /* the column of the CFI that holds it */
 	uint8_t register_count;	 /* of those that the CFI can restore */
@@ -25,7 +27,17 @@ struct unwind_target {
 	int8_t from_sampled[64]; /* for each of the kernel's numbers: DWARF's plus one, or 0 */
 };
 
-extern const struct unwind_target unwind_x86_64, unwind_arm64;
+extern const struct unwind_target unwind_x86_64, unwind_i386, unwind_arm64;
+
+/*
+ * The target for a sample's registers, on a host whose own is given. If that host's 32-bit programs
+ * cannot be unwound, the result has another `abi`, and serves only to load the registers.
+ */
+static inline const struct unwind_target *unwind_target_for_abi(const struct unwind_target *host,
+								uint64_t abi)
+{
+	return host == &unwind_x86_64 && abi == PERF_SAMPLE_REGS_ABI_32 ? &unwind_i386 : host;
+}
 
 struct unwind_registers {
 	uint64_t known; /* a bit for each of `values` */
@@ -59,6 +71,8 @@ struct unwind_rule {
 	} kind;
 	bool is_not_a_call;   /* no call ends with this byte, so the next is no return address */
 	bool starts_function; /* see code_starts_function() */
+	/* A coroutine's first function can be made to return here, though nothing has called it. */
+	bool can_end_coroutine;
 	uint8_t saved_count;
 	/* If the CFA is based on the frame pointer: its distance from the stack pointer, or 0. */
 	uint32_t frame_size;

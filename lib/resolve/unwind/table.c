@@ -173,6 +173,13 @@ static bool rule_from_cfi(struct unwind_table *table, const struct place *place,
 	    rule->cfa.target == place->target->sp && has_changed_stacks(place, cfi))
 		rule->kind = RULE_OTHER_STACK;
 	uint32_t locals;
+	Dwarf_Addr start;
+
+	/* Those who make their own coroutines have them return to the start of a function. */
+	rule->can_end_coroutine = dwarf_frame_info(row, &start, NULL, NULL) >= 0 &&
+				  start == place->address &&
+				  rule->cfa.target == place->target->sp &&
+				  rule->cfa.offset == place->target->entry_cfa;
 
 	if (rule->kind == RULE_STEP && !rule->cfa.operations &&
 	    rule->cfa.target == place->target->fp && code_find_size_of_locals(place->code, &locals))
@@ -239,11 +246,18 @@ static const struct unwind_rule *make_rule(struct unwind_table *table,
 	if (table->file->header.e_machine != target->machine ||
 	    !elf_file_address(table->file, offset, &place.address))
 		return &missing_rule;
+	/* Callers are looked up one byte early, which the CFI of newer kernels does not allow for.
+	 */
+	if (code_precedes_i386_sigreturn(place.code)) {
+		place.code.offset++;
+		place.address++;
+	}
 	struct unwind_rule rule = find_rule(table, &place);
 
 	/* A root and a signal frame are returned to without having called anything. */
 	rule.is_not_a_call =
 		rule.kind != RULE_ROOT && rule.kind != RULE_SIGNAL && !code_ends_call(place.code);
+	rule.can_end_coroutine |= code_starts_coroutine_exit(place.code);
 	rule.starts_function = code_starts_function(place.code);
 	return arena_copy(&table->storage, bytes_of(&rule, sizeof(rule)));
 }

@@ -3,6 +3,8 @@
 #include "base/cursor.h"
 #include "event/registers.h"
 
+enum { SIGNAL_FRAME_MAX = 32 * KIB };
+
 bool stack_walk_load_registers(struct stack_walk *walk, struct bytes values, uint64_t mask)
 {
 	const struct unwind_target *target = walk->target;
@@ -19,7 +21,8 @@ bool stack_walk_load_registers(struct stack_walk *walk, struct bytes values, uin
 		if (number == UNWIND_VG) {
 			registers->vector_granules = value;
 		} else if (number >= 0 && !in.overrun) {
-			registers->values[number] = value;
+			registers->values[number] =
+				target->word_size == sizeof(value) ? value : (uint32_t)value;
 			registers->known |= 1ULL << number;
 		}
 	}
@@ -31,7 +34,7 @@ void stack_walk_start(struct stack_walk *walk, uint64_t address)
 {
 	walk->address = address;
 	walk->rule = walk->find_rule(walk->context, address) ?: &missing_rule;
-	walk->was_guessed = false;
+	walk->was_guessed = walk->is_on_other_stack = false;
 }
 
 /*
@@ -57,11 +60,21 @@ static inline bool stop(struct stack_walk *walk, enum truncation truncation)
 	return false;
 }
 
+/* Why a frame returns to an address that is in code, but after no call. */
+static NEVER_INLINE enum truncation judge_return_without_call(const struct stack_walk *walk,
+							      uint64_t pc)
+{
+	const struct unwind_rule *rule = walk->find_rule(walk->context, pc);
+
+	return rule && rule->can_end_coroutine ? TRUNCATED_OTHER_STACK : TRUNCATED_BAD_FRAME;
+}
+
 static inline bool follow_rule(struct stack_walk *walk)
 {
 	/* A signal frame holds the interrupted instruction's address, not a return address. */
 	bool is_return = walk->rule->kind != RULE_SIGNAL;
 	uint64_t *pc = &walk->registers.values[walk->target->pc];
+	uint64_t *sp = &walk->registers.values[walk->target->sp], callee_sp = *sp;
 	enum truncation truncation =
 		unwind_step(walk->target, walk->rule, &walk->stack, &walk->registers);
 
@@ -71,8 +84,13 @@ static inline bool follow_rule(struct stack_walk *walk)
 
 	if (UNLIKELY(!caller) && walk->target == &unwind_arm64)
 		caller = remove_signature(walk, pc, is_return);
-	if (UNLIKELY(!caller || (is_return && caller->is_not_a_call)))
+	if (UNLIKELY(!caller))
 		return stop(walk, TRUNCATED_BAD_FRAME);
+	if (UNLIKELY(is_return && caller->is_not_a_call))
+		return stop(walk, judge_return_without_call(walk, *pc));
+	/* Without sigaltstack(2), only the signal frame lies between the two stack pointers. */
+	if (UNLIKELY(!is_return) && *sp - callee_sp > SIGNAL_FRAME_MAX)
+		walk->is_on_other_stack = true;
 	walk->was_guessed = walk->rule->kind == RULE_GUESS;
 	walk->address = *pc - is_return;
 	walk->rule = caller;
@@ -92,7 +110,9 @@ static NEVER_INLINE bool follow_frame_pointer(struct stack_walk *walk)
 	if (follow_rule(walk))
 		return true;
 	walk->registers = before;
-	return walk->truncation != TRUNCATED_DUMP_FULL && stop(walk, TRUNCATED_NO_CFI);
+	return walk->truncation == TRUNCATED_BAD_FRAME || !walk->truncation
+		       ? stop(walk, TRUNCATED_NO_CFI)
+		       : false;
 }
 
 /*
@@ -136,7 +156,7 @@ bool stack_walk_step(struct stack_walk *walk)
 	case RULE_ROOT:
 		return stop(walk, NOT_TRUNCATED);
 	case RULE_OTHER_STACK:
-		return stop(walk, TRUNCATED_BAD_FRAME);
+		return stop(walk, TRUNCATED_OTHER_STACK);
 	default:
 		return stop(walk, TRUNCATED_NO_CFI);
 	}
@@ -148,6 +168,8 @@ enum truncation stack_walk_verdict(const struct stack_walk *walk, size_t request
 	 * full. */
 	bool is_full = walk->stack.bytes.size >= MIN(requested_size, 60 * KIB);
 
+	if (walk->truncation && walk->is_on_other_stack)
+		return TRUNCATED_SIGNAL_STACK;
 	return walk->truncation == TRUNCATED_DUMP_FULL && !is_full ? TRUNCATED_BAD_FRAME
 								   : walk->truncation;
 }

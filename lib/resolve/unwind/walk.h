@@ -36,7 +36,8 @@ struct stack_walk {
 	struct unwind_registers registers;
 	uint64_t address; /* of its instruction; for a caller, that is the last byte of the call */
 	const struct unwind_rule *rule;
-	bool was_guessed; /* it was reached by the frame pointer, without CFI */
+	bool was_guessed;	/* it was reached by the frame pointer, without CFI */
+	bool is_on_other_stack; /* a signal frame has led away from the stack that was dumped */
 
 	enum truncation truncation; /* why the last step failed; NOT_TRUNCATED at the root */
 };

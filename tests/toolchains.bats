@@ -1,0 +1,70 @@
+# Native code that is valid, but unusual in how it was built or where it runs.
+load helpers
+
+record() { pfx-record -q -e cpu-clock:u --call-graph dwarf "$@" >raw; }
+notices() { { pfx-symbolize "$@" >/dev/null; } 2>&1; }
+
+build_i386() {
+	needs_recording && needs_x86
+	gcc -m32 -O2 -nostdlib -static -fno-pie -o i386 "$TESTS/programs/i386.c" "$@"
+	./i386 || skip "needs a kernel that runs 32-bit programs"
+}
+
+@test "32-bit stacks are unwound by both tools, also through the vDSO and a signal" {
+	build_i386 -fomit-frame-pointer
+	for keep in '' --keep-stacks; do
+		record $keep ./i386
+		chains raw >out
+		all_match 'leaf$' '^_start;run;outer;middle;leaf$' <out
+		all_match 'vsyscall$' '^_start;run;call_kernel;__kernel_vsyscall$' <out
+		all_match 'handler$' '^_start;run;call_kernel;__kernel_vsyscall;__kernel_sigreturn;handler$' <out
+	done
+}
+
+@test "32-bit code without CFI is unwound by its frame pointer" {
+	build_i386 -O0 -fno-asynchronous-unwind-tables
+	record ./i386
+	chains raw | all_match 'leaf$' '^_start;run;outer;middle;leaf$'
+}
+
+@test "-g finds the caller of a 32-bit function that has no frame" {
+	build_i386 -fno-omit-frame-pointer -momit-leaf-frame-pointer
+	pfx-record -q -e cpu-clock:u -g ./i386 >raw
+	chains raw | all_match 'leaf$' 'run;outer;middle;leaf$'
+}
+
+@test "a stack that ends at a signal stack or a coroutine says so" {
+	needs_recording && needs_x86 && program stacks -fcf-protection=none
+	for keep in '' --keep-stacks; do
+		for kind in 'signal:a signal stack' "context:a coroutine's" "own:a coroutine's"; do
+			record $keep ./stacks "${kind%:*}"
+			# The reason of most stacks: a few samples are of the program's start.
+			has "$(notices raw | sort -rn | head -1)" "${kind#*:}"
+		done
+	done
+	record ./stacks plain
+	chains raw | all_match 'spin$' '^_start;.*;main;.*;spin$'
+}
+
+@test "a symbol of size 0 names the code up to the next symbol" {
+	needs_recording && needs_x86
+	gcc -nostdlib -static -xassembler -o bare - <<-'END'
+		.globl _start, unsized; .type unsized, @function; .hidden unsized
+		_start: call unsized; call label; call elsewhere; mov $60, %eax; xor %edi, %edi; syscall
+		.macro spin; mov $60000000, %ecx; 1: dec %ecx; jnz 1b; ret; .endm
+		unsized: spin
+		label: spin
+		.section stubs, "ax"
+		elsewhere: spin
+	END
+	pfx-record -q -e cpu-clock:u ./bare | pfx-symbolize -q | columns sym | sort -u >names
+	equal "$(grep -v _start names | xargs)" 'elsewhere label unsized'
+}
+
+@test "a compressed symbol table is read" {
+	needs eu-elfcompress && needs_recording && program chain -g0
+	eu-elfcompress -q -f -p -t zlib -n .symtab -n .strtab chain
+	equal "$(readelf -SW chain | grep -cE '\.(sym|str)tab .* C ')" 2
+	record ./chain
+	chains raw | all_match 'leaf$' 'main;outer;middle;leaf$'
+}
