@@ -1,7 +1,8 @@
 /*
- * Samples, summed up: the one model under every summary. A profile turns each sample into an event,
- * a weight and a run of frames (frames.h). It adds those either to its distinct stacks (stacks.h),
- * for folded text, flame graphs and pprof, or to its rows (rows.h), for reports.
+ * Samples, summed up: the one model under every summary. A profile turns each sample into an event
+ * and a weight (events.h), and a run of frames (stack_builder.h). It adds those either to its
+ * distinct stacks (stacks.h), for folded text, flame graphs and pprof, or to its rows (rows.h), for
+ * reports.
  *
  * In a wall-clock profile (event/thread_state.h), the stacks of the clock and of the waits are
  * those of one event, and a wait has a mark as its leaf. Rows keep the three events apart.
@@ -10,15 +11,8 @@
  */
 #pragma once
 
-#include "event/thread_state.h"
 #include "profile/rows.h"
-#include "profile/stacks.h"
-#include "profile/weight.h"
-
-#define WALL_TIME_NAME "wall-time"
-
-/* What a stack has at its root, beyond its outermost frame. */
-enum stack_labels { LABEL_HOST = 1, LABEL_COMM = 2, LABEL_PID = 4, LABEL_TID = 8 };
+#include "profile/stack_builder.h"
 
 struct profile_options {
 	const struct chain_options *chains;
@@ -34,19 +28,6 @@ struct profile_options {
 	bool has_separate_labels; /* a frame for each, where "comm-pid/tid" is usually one */
 	bool is_reversed;	  /* stacks start at the leaf and end with their labels */
 	unsigned sum_count;	  /* of enum stack_sum */
-};
-
-/* Events of one name count as one, even on different hosts. */
-struct profile_event {
-	const char *name; /* not escaped */
-	const char *unit; /* of its weights: "ns", "samples", "events" or a field's name */
-	bool is_time;	  /* the unit is "ns" */
-	bool is_cpu_time; /* it counts a clock or cycles, whatever the weight is */
-	enum thread_state state;
-	bool has_durations; /* its samples are calls, and their weights are their durations */
-	uint32_t attr_type; /* these two match a baseline's event that has another name */
-	uint64_t attr_config;
-	uint64_t sums[STACK_SUMS]; /* of all its samples */
 };
 
 struct profile;

@@ -1,16 +1,21 @@
 #include "profile/stacks.h"
 
-#include "base/buffer.h"
-#include "base/malloc_tuning.h"
 #include "base/map.h"
+#include "base/region.h"
 
 /*
- * A record holds a stack's sums, and then its event, its frames and a 0, each in LEB128. No other
- * byte of those is 0. Records are aligned to this, and are named by their offset divided by it.
+ * A stack's record is its sums, and then a struct packed_ids with its event and its frames. Records
+ * are aligned to this unit, and are named by their offset divided by it.
  */
-enum { RECORD_UNIT = 4, LEB128_MAX = 5 };
+enum { RECORD_UNIT = 4 };
 
 typedef uint64_t stored_sum __attribute__((aligned(RECORD_UNIT), may_alias));
+
+/* Each id takes as many bits as the largest of them needs. Eight bytes can be read at any id. */
+struct packed_ids {
+	uint32_t count : 26, width : 6;
+	uint8_t bits[];
+};
 
 struct slot {
 	uint32_t hash;
@@ -20,27 +25,39 @@ struct slot {
 struct sort_entry {
 	uint64_t key; /* the ranks of the next few frames, the first of them highest */
 	uint32_t record;
-	uint32_t position; /* in the record's ids: of the first byte that is not yet in a key */
-};
+} __attribute__((packed, aligned(4)));
 
 struct stacks {
 	unsigned sum_count;
 	bool keeps_order;
-	struct buffer records;
+	struct region records;
+	size_t end; /* the name of the next record */
 	size_t count;
 
-	struct slot *slots; /* a hash table with linear probing, until the stacks are sorted */
-	size_t capacity;
-	struct sort_entry *sorted;
+	/* The record at `end`, while its slot is being fetched. It may turn out to be a repeat. */
+	struct slot pending;
+
+	struct region slots; /* a hash table with linear probing, until the stacks are sorted */
+	struct region sorted;
 	u32_vec frames; /* of the stack that was last unpacked */
 };
+
+static size_t slot_count(const struct stacks *stacks)
+{
+	return stacks->slots.size / sizeof(struct slot);
+}
+
+static struct slot *slot_at(const struct stacks *stacks, size_t index)
+{
+	return (struct slot *)stacks->slots.start + (index & (slot_count(stacks) - 1));
+}
 
 struct stacks *stacks_create(unsigned sum_count, bool keeps_order)
 {
 	struct stacks *stacks = xcalloc(1, sizeof(*stacks));
 
-	*stacks = (struct stacks){ .sum_count = sum_count, .keeps_order = keeps_order };
-	buffer_fill(&stacks->records, 0, RECORD_UNIT); /* so that no record is named 0 */
+	*stacks = (struct stacks){ .sum_count = sum_count, .keeps_order = keeps_order, .end = 1 };
+	region_grow(&stacks->slots, sizeof(struct slot));
 	return stacks;
 }
 
@@ -48,142 +65,167 @@ void stacks_destroy(struct stacks *stacks)
 {
 	if (!stacks)
 		return;
-	buffer_release(&stacks->records);
-	free(stacks->slots);
-	free(stacks->sorted);
+	region_release(&stacks->records);
+	region_release(&stacks->slots);
+	region_release(&stacks->sorted);
 	vec_release(&stacks->frames);
 	free(stacks);
 }
 
 static stored_sum *sums_of(const struct stacks *stacks, uint32_t record)
 {
-	return (stored_sum *)(stacks->records.data + (size_t)record * RECORD_UNIT);
+	return (stored_sum *)((char *)stacks->records.start + (size_t)record * RECORD_UNIT);
 }
 
-static uint8_t *ids_of(const struct stacks *stacks, uint32_t record)
+static struct packed_ids *ids_of(const struct stacks *stacks, uint32_t record)
 {
-	return (uint8_t *)(sums_of(stacks, record) + stacks->sum_count);
+	return (struct packed_ids *)(sums_of(stacks, record) + stacks->sum_count);
 }
 
-static inline uint8_t *pack_id(uint8_t *at, uint32_t id)
+static size_t packed_size(const struct packed_ids *ids)
 {
-	for (; UNLIKELY(id >= 1 << 14); id >>= 7)
-		*at++ = id | 0x80;
-	/* Ids of one byte and of two are equally usual, so a branch would be mispredicted. */
-	bool is_long = id >= 1 << 7;
-
-	at[0] = (id & 0x7f) | is_long << 7;
-	at[1] = id >> 7;
-	return at + 1 + is_long;
+	return sizeof(*ids) + ((size_t)ids->count * ids->width + 7) / 8;
 }
 
-/* A 0 follows the last id, so two bytes can always be read. */
-static inline uint32_t unpack_id(const uint8_t **at)
+static size_t record_after(const struct stacks *stacks, uint32_t record)
 {
-	const uint8_t *bytes = *at;
-	uint32_t is_long = bytes[0] >> 7, second = bytes[1] & -is_long;
-	uint32_t id = (bytes[0] & 0x7f) | (second & 0x7f) << 7;
+	size_t size = stacks->sum_count * sizeof(stored_sum) + packed_size(ids_of(stacks, record));
 
-	*at += 1 + is_long;
-	for (unsigned shift = 14, last = second; UNLIKELY(last >= 0x80); shift += 7) {
-		last = *(*at)++;
-		id |= (last & 0x7f) << shift;
+	return record + ALIGN_UP(size, RECORD_UNIT) / RECORD_UNIT;
+}
+
+static inline uint32_t unpack_id(const uint8_t *bits, unsigned width, size_t index)
+{
+	size_t bit = index * width;
+
+	return load_u64(bits + bit / 8) >> bit % 8 & ((UINT64_C(1) << width) - 1);
+}
+
+static void pack_ids(struct packed_ids *ids, uint32_t event, struct ids frames, bool keeps_order)
+{
+	uint32_t all = event;
+
+	for (size_t i = 0; i < frames.count; i++)
+		all |= frames.items[i];
+	const unsigned width = 32 - __builtin_clz(all);
+	uint64_t word = event; /* the bits from `at` on */
+	uint8_t *at = ids->bits;
+	unsigned used = width;
+
+	*ids = (struct packed_ids){ .count = 1 + frames.count, .width = width };
+	for (size_t i = 0; i < frames.count; i++) {
+		memcpy(at, &word, sizeof(word));
+		at += used / 8;
+		word >>= used & ~7U;
+		used %= 8;
+		word |= (uint64_t)frames.items[keeps_order ? i : frames.count - 1 - i] << used;
+		used += width;
 	}
-	return id;
+	memcpy(at, &word, sizeof(word));
 }
 
 static void grow_table(struct stacks *stacks)
 {
-	size_t capacity = MAX(2 * stacks->capacity, 1024);
-	struct slot *slots = xcalloc(capacity, sizeof(*slots));
+	AUTO(region_release) struct region old = stacks->slots;
+	const struct slot *moved = old.start, *end = moved + slot_count(stacks);
 
-	prefer_huge_pages(slots, capacity * sizeof(*slots));
-	for (size_t old = 0; old < stacks->capacity; old++) {
-		size_t i = stacks->slots[old].hash;
+	stacks->slots = (struct region){};
+	region_grow(&stacks->slots, 2 * old.size);
+	for (; moved < end; moved++) {
+		size_t i = moved->hash;
 
-		if (!stacks->slots[old].record)
+		if (!moved->record)
 			continue;
-		while (slots[i & (capacity - 1)].record)
+		while (slot_at(stacks, i)->record)
 			i++;
-		slots[i & (capacity - 1)] = stacks->slots[old];
+		*slot_at(stacks, i) = *moved;
 	}
-	free(stacks->slots);
-	stacks->slots = slots;
-	stacks->capacity = capacity;
 }
 
-/* Packs the stack as the next record, and keeps that only if no equal one exists. */
-static uint32_t find_or_add(struct stacks *stacks, uint32_t event, struct ids frames)
+/* Keeps the pending record, or adds its sums to those of an equal one. */
+static void settle_pending(struct stacks *stacks)
 {
-	size_t sums_size = stacks->sum_count * sizeof(stored_sum);
+	const struct slot pending = stacks->pending;
 
-	if (UNLIKELY(stacks->records.size / RECORD_UNIT > UINT32_MAX))
-		out_of_memory();
-	if (UNLIKELY(stacks->count >= stacks->capacity / 8 * 7))
-		grow_table(stacks);
-	buffer_room(&stacks->records, sums_size + (frames.count + 2) * LEB128_MAX);
-	uint32_t next = stacks->records.size / RECORD_UNIT;
-	uint8_t *start = ids_of(stacks, next), *end = pack_id(start, event);
+	if (!pending.record)
+		return;
+	const struct packed_ids *ids = ids_of(stacks, pending.record);
+	struct slot *slot;
 
-	if (stacks->keeps_order)
-		for (size_t i = 0; i < frames.count; i++)
-			end = pack_id(end, frames.items[i]);
-	else
-		for (size_t i = frames.count; i--;)
-			end = pack_id(end, frames.items[i]);
-	*end++ = 0;
-	size_t size = end - start;
-	uint32_t hash = hash_bytes(bytes_of(start, size));
-
-	for (size_t i = hash;; i++) {
-		struct slot *slot = &stacks->slots[i & (stacks->capacity - 1)];
-
-		if (!slot->record) {
-			*slot = (struct slot){ .hash = hash, .record = next };
-			memset(sums_of(stacks, next), 0, sums_size);
-			stacks->records.size += ALIGN_UP(sums_size + size, RECORD_UNIT);
-			stacks->count++;
-			return next;
-		}
-		if (slot->hash == hash && !memcmp(ids_of(stacks, slot->record), start, size))
-			return slot->record;
+	stacks->pending.record = 0;
+	for (size_t i = pending.hash; (slot = slot_at(stacks, i))->record; i++) {
+		if (slot->hash != pending.hash ||
+		    memcmp(ids_of(stacks, slot->record), ids, packed_size(ids)) != 0)
+			continue;
+		for (unsigned sum = 0; sum < stacks->sum_count; sum++)
+			sums_of(stacks, slot->record)[sum] += sums_of(stacks, pending.record)[sum];
+		return;
 	}
+	*slot = pending;
+	stacks->end = record_after(stacks, pending.record);
+	if (UNLIKELY(stacks->end > UINT32_MAX))
+		out_of_memory();
+	if (UNLIKELY(++stacks->count >= slot_count(stacks) / 4 * 3))
+		grow_table(stacks);
 }
 
 void stacks_add(struct stacks *stacks, uint32_t event, struct ids frames,
 		const uint64_t sums[STACK_SUMS])
 {
-	stored_sum *stored = sums_of(stacks, find_or_add(stacks, event, frames));
+	enum { FIXED_SIZE_MAX = 64 }; /* the sums, the count, the event, and a word to spare */
 
+	settle_pending(stacks);
+	size_t needed =
+		stacks->end * RECORD_UNIT + FIXED_SIZE_MAX + frames.count * sizeof(uint32_t);
+	uint32_t record = stacks->end;
+
+	if (UNLIKELY(needed > stacks->records.size))
+		region_grow(&stacks->records, needed);
+	uint32_t hash = hash_pair(
+		hash_bytes(bytes_of(frames.items, frames.count * sizeof(uint32_t))), event);
+
+	__builtin_prefetch(slot_at(stacks, hash));
+	stacks->pending = (struct slot){ .hash = hash, .record = record };
 	for (unsigned i = 0; i < stacks->sum_count; i++)
-		stored[i] += sums[i];
+		sums_of(stacks, record)[i] = sums[i];
+	pack_ids(ids_of(stacks, record), event, frames, stacks->keeps_order);
 }
 
-/* A part of the sorted entries whose stacks agree up to their keys. */
+/* A part of the sorted entries, whose stacks agree in the ids before those of their keys. */
 struct range {
 	struct sort_entry *start, *end;
+	size_t next_id; /* the index of the first id that is not yet in the keys */
 };
 
-/* Records are read in no order, so each is fetched this many entries ahead of its use. */
-enum { LOOKAHEAD = 8 };
+/*
+ * Records are read in no order, so each is fetched this many entries ahead of its use. As many
+ * zeroed entries follow the last.
+ */
+enum { LOOKAHEAD = 12 };
+
+static void prefetch_record(const struct stacks *stacks, uint32_t record)
+{
+	__builtin_prefetch(sums_of(stacks, record));
+	__builtin_prefetch((char *)sums_of(stacks, record) + 63);
+}
 
 /* Gives each entry the key for its next frames. The end of a stack counts as 0. */
-static void advance_keys(const struct stacks *stacks, struct range range, const u32_vec *ranks)
+static void advance_keys(const struct stacks *stacks, struct range *range, const u32_vec *ranks)
 {
-	unsigned bits = 64 - __builtin_clzll(ranks->count);
+	const unsigned rank_bits = 64 - __builtin_clzll(ranks->count);
+	const size_t first = range->next_id, end = range->next_id += 64 / rank_bits;
 
-	for (struct sort_entry *entry = range.start; entry < range.end; entry++) {
-		const uint8_t *start = ids_of(stacks, entry->record), *at = start + entry->position;
+	for (struct sort_entry *entry = range->start; entry < range->end; entry++) {
+		const struct packed_ids *ids = ids_of(stacks, entry->record);
+		uint64_t key = 0;
 
-		if (range.end - entry > LOOKAHEAD)
-			__builtin_prefetch(ids_of(stacks, entry[LOOKAHEAD].record) +
-					   entry[LOOKAHEAD].position);
-		entry->key = 0;
-		for (unsigned left = 64; left >= bits && *at;) {
-			left -= bits;
-			entry->key |= (uint64_t)(ranks->items[unpack_id(&at)] + 1) << left;
-		}
-		entry->position = at - start;
+		prefetch_record(stacks, entry[LOOKAHEAD].record);
+		for (size_t i = first; i < end; i++)
+			key = key << rank_bits |
+			      (i < ids->count
+				       ? ranks->items[unpack_id(ids->bits, ids->width, i)] + 1
+				       : 0);
+		entry->key = key;
 	}
 }
 
@@ -193,34 +235,31 @@ static struct sort_entry *partition(struct range range, uint64_t limit)
 	struct sort_entry *rest = range.start;
 
 	for (struct sort_entry *entry = range.start; entry < range.end; entry++) {
-		bool is_below = entry->key < limit;
-		char moved[sizeof(*entry)]; /* always swapping is cheaper than a branch */
+		const struct sort_entry moved =
+			*entry; /* always swapping is cheaper than a branch */
 
-		memcpy(moved, entry, sizeof(moved));
 		*entry = *rest;
-		memcpy(rest, moved, sizeof(moved));
-		rest += is_below;
+		*rest = moved;
+		rest += moved.key < limit;
 	}
 	return rest;
 }
 
-static void list_records(struct stacks *stacks)
+/* Makes an entry for each record, with its event as the key. */
+static struct range list_records(struct stacks *stacks)
 {
-	size_t offset = RECORD_UNIT;
+	region_grow(&stacks->sorted, (stacks->count + LOOKAHEAD) * sizeof(struct sort_entry));
+	struct range all = { .start = stacks->sorted.start,
+			     .end = stacks->sorted.start,
+			     .next_id = 1 };
 
-	stacks->sorted = xcalloc(stacks->count + 1, sizeof(*stacks->sorted));
-	for (size_t i = 0; i < stacks->count; i++) {
-		uint32_t record = offset / RECORD_UNIT;
-		const uint8_t *start = ids_of(stacks, record), *at = start;
-		uint32_t event = unpack_id(&at);
+	for (size_t record = 1; record < stacks->end; record = record_after(stacks, record)) {
+		const struct packed_ids *ids = ids_of(stacks, record);
 
-		stacks->sorted[i] = (struct sort_entry){ .key = event,
-							 .record = record,
-							 .position = at - start };
-		offset += ALIGN_UP(stacks->sum_count * sizeof(stored_sum) +
-					   strlen((const char *)start) + 1,
-				   RECORD_UNIT);
+		*all.end++ = (struct sort_entry){ .key = unpack_id(ids->bits, ids->width, 0),
+						  .record = record };
 	}
+	return all;
 }
 
 /*
@@ -229,27 +268,28 @@ static void list_records(struct stacks *stacks)
  */
 void stacks_sort(struct stacks *stacks, const u32_vec *ranks)
 {
-	AUTO_VEC VEC(struct range) pending = {};
+	AUTO_VEC VEC(struct range) unsorted = {};
 
-	free(TAKE(stacks->slots));
-	list_records(stacks);
-	vec_push(&pending, (struct range){ stacks->sorted, stacks->sorted + stacks->count });
-	for (uint64_t turn = 0; pending.count; turn++) {
-		struct range range = pending.items[--pending.count];
+	settle_pending(stacks);
+	region_release(&stacks->slots);
+	vec_push(&unsorted, list_records(stacks));
+	for (uint64_t turn = 0; unsorted.count; turn++) {
+		struct range range = unsorted.items[--unsorted.count];
 		size_t count = range.end - range.start;
 
 		if (count < 2)
 			continue;
 		uint64_t pivot = range.start[hash_pair(turn, count) % count].key;
-		struct range equal = { partition(range, pivot), range.end };
+		struct range below = range, equal = range, above = range;
 
-		if (pivot < UINT64_MAX)
-			equal.end = partition(equal, pivot + 1);
-		vec_push(&pending, (struct range){ equal.end, range.end });
-		vec_push(&pending, (struct range){ range.start, equal.start });
+		below.end = equal.start = partition(range, pivot);
+		above.start = equal.end =
+			pivot < UINT64_MAX ? partition(equal, pivot + 1) : range.end;
+		vec_push(&unsorted, above);
+		vec_push(&unsorted, below);
 		if (equal.end - equal.start > 1) {
-			advance_keys(stacks, equal, ranks);
-			vec_push(&pending, equal);
+			advance_keys(stacks, &equal, ranks);
+			vec_push(&unsorted, equal);
 		}
 	}
 }
@@ -261,25 +301,20 @@ size_t stacks_count(const struct stacks *stacks)
 
 struct stack stacks_get(struct stacks *stacks, size_t index)
 {
-	uint32_t record = stacks->sorted[index].record;
-	const uint8_t *at = ids_of(stacks, record);
-	struct stack stack = { .event = unpack_id(&at) };
+	const struct sort_entry *entry = (struct sort_entry *)stacks->sorted.start + index;
+	const struct packed_ids *ids = ids_of(stacks, entry->record);
+	const size_t count = ids->count - 1;
+	const unsigned width = ids->width;
+	struct stack stack = { .event = unpack_id(ids->bits, width, 0) };
 
-	if (index + LOOKAHEAD < stacks->count) {
-		const char *ahead =
-			(char *)sums_of(stacks, stacks->sorted[index + LOOKAHEAD].record);
-
-		__builtin_prefetch(ahead);
-		__builtin_prefetch(ahead + 48);
-	}
+	prefetch_record(stacks, entry[LOOKAHEAD].record);
 	for (unsigned i = 0; i < stacks->sum_count; i++)
-		stack.sums[i] = sums_of(stacks, record)[i];
-	vec_reserve(&stacks->frames, strlen((const char *)at));
+		stack.sums[i] = sums_of(stacks, entry->record)[i];
+	vec_reserve(&stacks->frames, count);
 	uint32_t *frames = stacks->frames.items;
-	size_t count = 0;
 
-	while (*at)
-		frames[count++] = unpack_id(&at);
+	for (size_t i = 0; i < count; i++)
+		frames[i] = unpack_id(ids->bits, width, 1 + i);
 	stack.frames = (struct ids){ frames, count };
 	return stack;
 }

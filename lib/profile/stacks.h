@@ -1,6 +1,6 @@
 /*
  * A set of distinct stacks, each with its sums. A stack is an event and a run of frame ids. There
- * can be millions of them, so each is stored packed: about 20 bytes, and one or two for each frame.
+ * can be millions of them, so each is stored packed: about 25 bytes, and one or two for each frame.
  */
 #pragma once
 
@@ -25,7 +25,7 @@ struct stacks;
 struct stacks *stacks_create(unsigned sum_count, bool keeps_order);
 void stacks_destroy(struct stacks *stacks);
 
-/* Adds to the sums of a stack. Neither the event nor a frame may be 0. */
+/* Adds to the sums of a stack. The event is not 0. */
 void stacks_add(struct stacks *stacks, uint32_t event, struct ids frames,
 		const uint64_t sums[STACK_SUMS]);
 

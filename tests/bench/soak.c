@@ -1,6 +1,8 @@
 /*
  * soak SAMPLES PROCESSES: writes an endless-looking raw stream without marks of rounds. Each short
  * process maps this program at an address of its own, and its samples have call chains.
+ *
+ * soak SAMPLES: writes a stream in which nearly every sample has a stack of its own.
  */
 #include <linux/perf_event.h>
 #include <stdint.h>
@@ -47,9 +49,46 @@ static void write_process(uint64_t pid, long samples, const char *path)
 	write_note(PERF_RECORD_EXIT, task, family, 3, NULL);
 }
 
+enum { FUNCTIONS = 4096, FUNCTION_SIZE = 256, CALLEES = 4, DEPTH_MIN = 16, DEPTH_MAX = 32 };
+
+static uint64_t function_address(uint64_t function)
+{
+	return 0xffffffffc0000000 + function * FUNCTION_SIZE;
+}
+
+/* Code that the kernel generated is named by the stream itself, so this needs no binary. */
+static void write_functions(void)
+{
+	for (int function = 0; function < FUNCTIONS; function++) {
+		char name[32];
+
+		snprintf(name, sizeof(name), "function_%d", function);
+		write_note(PERF_RECORD_KSYMBOL, 0,
+			   (uint64_t[]){ function_address(function), FUNCTION_SIZE }, 2, name);
+	}
+}
+
+/* A random walk from the first function, in which each function has a few callees. */
+static void write_random_stack(void)
+{
+	uint64_t depth = DEPTH_MIN + random() % (DEPTH_MAX - DEPTH_MIN + 1), function = 0;
+	uint64_t words[5 + DEPTH_MAX] = { 0, 0, ++now, depth + 1, PERF_CONTEXT_KERNEL };
+	struct perf_event_header header = { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL,
+					    sizeof(header) + 8 * (5 + depth) };
+
+	for (uint64_t frame = depth; frame--;) {
+		words[0] = words[5 + frame] = function_address(function) + 16;
+		function = ((function * CALLEES + random() % CALLEES + 1) * 2654435761 >> 12) %
+			   FUNCTIONS;
+	}
+	WRITE(header);
+	fwrite_unlocked(words, 8, 5 + depth, stdout);
+}
+
 int main(int argc, char **argv)
 {
-	long samples = strtol(argv[1], NULL, 10), processes = strtol(argv[2], NULL, 10);
+	long samples = strtol(argv[1], NULL, 10),
+	     processes = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
 	struct {
 		char magic[8];
 		uint64_t size;
@@ -68,5 +107,9 @@ int main(int argc, char **argv)
 	WRITE(start);
 	for (long i = 0; i < processes; i++)
 		write_process(2 + i, samples / processes, argv[0]);
+	if (!processes)
+		write_functions();
+	for (long i = 0; !processes && i < samples; i++)
+		write_random_stack();
 	return fclose(stdout);
 }
