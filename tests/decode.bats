@@ -130,6 +130,14 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 }
 
 # bats test_tags=check
+@test "a merge takes more inputs than the soft limit on open files" {
+	tool forge --samples 3 >one
+	for i in {1..200}; do ln one "input$i"; done
+	(ulimit -Sn 64 && pfx-decode -q -o merged input*)
+	equal "$(columns tid merged | wc -l)" "$((200 * $(columns tid one | wc -l)))"
+}
+
+# bats test_tags=check
 @test "a merge keeps what a filter printed with its sample" {
 	filter unruly
 	for pid in 100 200; do tool forge --pid $pid | pfx-filter -q unruly.so --dlarg $pid -o $pid; done

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "os/file.h"
 #include "read_ahead.h"
 
 struct merge_input {
@@ -96,6 +97,22 @@ static uint64_t *time_of(struct item *item)
 	return time && *time && *time != NO_TIME ? time : NULL;
 }
 
+static void close_input(struct merge_input *input)
+{
+	read_ahead_destroy(input->ahead);
+	source_close(input->source);
+	buffer_release(&input->text);
+	*input = (struct merge_input){};
+}
+
+/* Its memory can then serve the inputs that start later, as the files of a long recording do. */
+static struct error *end_input(struct merge *merge, struct merge_input *input)
+{
+	TRY(put_text(merge, input));
+	close_input(input);
+	return NULL;
+}
+
 /*
  * Passes on an input's items up to the next that has a time, and sets `is_ready` if there is one.
  */
@@ -110,7 +127,7 @@ static struct error *advance(struct merge *merge, struct merge_input *input, boo
 		if (UNLIKELY(error)) {
 			merge->failures++;
 			report_error(&merge->tool->report, error);
-			return put_text(merge, input);
+			return end_input(merge, input);
 		}
 		tool_count_item(merge->tool, &input->progress, input->source);
 		uint64_t *time = time_of(item);
@@ -120,10 +137,12 @@ static struct error *advance(struct merge *merge, struct merge_input *input, boo
 			*is_ready = true;
 			return NULL;
 		}
-		if (item->kind == ITEM_IDLE)
+		if (item->kind == ITEM_END)
+			return end_input(merge, input);
+		if (item->kind == ITEM_IDLE) {
 			become_idle(merge, input, has_delivered);
-		if (item->kind == ITEM_IDLE || item->kind == ITEM_END)
 			return put_text(merge, input);
+		}
 		if (item->kind == ITEM_TEXT && input->text.size < MIB)
 			buffer_add_bytes(&input->text, item->text);
 		else if (item->kind == ITEM_WATERMARK)
@@ -230,6 +249,7 @@ static struct error *run(struct merge *merge, struct merge_input *inputs)
 
 static void open_inputs(struct merge *merge, struct merge_input *inputs)
 {
+	raise_descriptor_limit();
 	for (size_t i = 0; i < merge->tool->inputs.count; i++) {
 		struct error *error = tool_open_input(merge->tool, i, &inputs[i].source);
 
@@ -269,11 +289,8 @@ struct error *merge_inputs(struct tool *tool)
 	open_inputs(&merge, inputs);
 	struct error *error = write_merged(&merge, inputs);
 
-	for (size_t i = 0; i < tool->inputs.count; i++) {
-		source_close(inputs[i].source);
-		read_ahead_destroy(inputs[i].ahead);
-		buffer_release(&inputs[i].text);
-	}
+	for (size_t i = 0; i < tool->inputs.count; i++)
+		close_input(&inputs[i]);
 	vec_release(&merge.heap);
 	vec_release(&merge.idle);
 	return error;

@@ -73,6 +73,18 @@ static void note_distrusted(struct machine *machine, const struct process *proce
 		strings_add(libraries, bytes_of_string(basename(mapping->module->name)));
 }
 
+static void cache_location(struct location_cache *cache, uint64_t address, uint64_t tag,
+			   uint32_t location)
+{
+	enum { SLOTS_MAX = 1 << 15, SLOTS_PER_LOCATION = 4, GROWTH = 2 };
+
+	if (cache->size < MIN((size_t)location * SLOTS_PER_LOCATION, SLOTS_MAX))
+		location_cache_reset(cache, cache->size * GROWTH);
+	*location_slot(cache, address, tag) =
+		(struct cached_location){ .address = address,
+					  .entry = tag << LOCATION_ID_BITS | location };
+}
+
 uint32_t machine_locate_anew(struct machine *machine, const struct process *context, unsigned mode,
 			     uint64_t address, unsigned kind)
 {
@@ -86,11 +98,15 @@ uint32_t machine_locate_anew(struct machine *machine, const struct process *cont
 	} else if (context && machine->last_loss.lifetime == MAPPING_LOADED) {
 		note_distrusted(machine, context, address);
 	}
-	return catalog_add_location(
+	uint32_t location = catalog_add_location(
 		&machine->catalog,
 		&(struct location){ .address = address,
 				    .site = catalog_add_site(&machine->catalog, &site),
 				    .mode = mode });
+
+	if (context)
+		cache_location(&machine->cache, address, location_tag(context, kind), location);
+	return location;
 }
 
 uint32_t machine_locate_anywhere(struct machine *machine, struct process *process, unsigned mode,

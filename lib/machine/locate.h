@@ -22,24 +22,31 @@ static inline struct process *machine_context(struct machine *machine, struct pr
 uint32_t machine_locate_anew(struct machine *machine, const struct process *context, unsigned mode,
 			     uint64_t address, unsigned kind);
 
+/* What a cached location must have in common with a look-up, besides the address. */
+static inline uint64_t location_tag(const struct process *context, unsigned kind)
+{
+	return context->version << 2 | kind;
+}
+
+static inline struct cached_location *location_slot(const struct location_cache *cache,
+						    uint64_t address, uint64_t tag)
+{
+	return &cache->slots[((address + (tag << 40)) * 0x9e3779b97f4a7c15 >> 32) * cache->size >>
+			     32];
+}
+
 /* `context` comes from machine_context() for the same mode, and `kind` is from SITE_KINDS. */
 static inline uint32_t machine_locate(struct machine *machine, const struct process *context,
 				      unsigned mode, uint64_t address, unsigned kind)
 {
-	if (UNLIKELY(!context))
-		return machine_locate_anew(machine, context, mode, address, kind);
-	uint64_t tag = context->version << 2 | kind;
-	struct cached_location *cached =
-		&machine->cache[((address + (tag << 40)) * 0x9e3779b97f4a7c15 >> 32) /
-				((1ULL << 32) / LOCATION_CACHE_SIZE)];
+	if (LIKELY(context)) {
+		uint64_t tag = location_tag(context, kind);
+		const struct cached_location *cached = location_slot(&machine->cache, address, tag);
 
-	if (UNLIKELY(cached->address != address || cached->entry >> LOCATION_ID_BITS != tag))
-		*cached = (struct cached_location){
-			.address = address,
-			.entry = tag << LOCATION_ID_BITS |
-				 machine_locate_anew(machine, context, mode, address, kind)
-		};
-	return cached->entry & ((1U << LOCATION_ID_BITS) - 1);
+		if (LIKELY(cached->address == address && cached->entry >> LOCATION_ID_BITS == tag))
+			return cached->entry & ((1U << LOCATION_ID_BITS) - 1);
+	}
+	return machine_locate_anew(machine, context, mode, address, kind);
 }
 
 /* For an address that may be on either side: tries `mode` first, and then the other one. */

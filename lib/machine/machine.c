@@ -8,10 +8,17 @@ enum {
 	ANCESTORS_MAX = 8,
 };
 
+void location_cache_reset(struct location_cache *cache, size_t size)
+{
+	free(cache->slots);
+	cache->slots = xcalloc(size, sizeof(*cache->slots));
+	cache->size = size;
+}
+
 void machine_init(struct machine *machine)
 {
-	*machine =
-		(struct machine){ .cache = xcalloc(LOCATION_CACHE_SIZE, sizeof(*machine->cache)) };
+	*machine = (struct machine){};
+	location_cache_reset(&machine->cache, 1);
 	catalog_init(&machine->catalog);
 }
 
@@ -121,7 +128,7 @@ void machine_release(struct machine *machine)
 	map_release(&machine->processes);
 	cgroups_release(&machine->cgroups);
 	strings_release(&machine->distrusted_libraries);
-	free(machine->cache);
+	free(machine->cache.slots);
 	catalog_release(&machine->catalog);
 }
 
@@ -144,7 +151,7 @@ void machine_reset(struct machine *machine)
 	if (machine->tasks.count > TASKS_MAX)
 		forget_idle_tasks(machine);
 	catalog_reset(&machine->catalog);
-	memset(machine->cache, 0, LOCATION_CACHE_SIZE * sizeof(*machine->cache));
+	location_cache_reset(&machine->cache, machine->cache.size);
 	for (struct map_entry *entry = NULL; (entry = map_next(&machine->tasks, entry));)
 		((struct task *)entry->pointer)->thread = 0;
 }

@@ -75,13 +75,27 @@ struct task {
 };
 
 enum {
-	LOCATION_CACHE_SIZE = 1 << 15,
 	LOCATION_ID_BITS = 24,
 	EXITED_TASKS_KEPT = 1024, /* samples trail an exit record only briefly */
 	/* With more tasks than this, exit records must be missing, and idle tasks are forgotten. */
 	TASKS_MAX = 1 << 18,
 	DISTRUSTED_LIBRARIES_KEPT = 4,
 };
+
+/*
+ * The locations of recent addresses, for locate.h. It is direct-mapped. It starts small and grows
+ * with the catalog, because a merge has a machine for each of thousands of inputs.
+ */
+struct location_cache {
+	struct cached_location {
+		uint64_t address;
+		uint64_t entry; /* a process's version, the site's kind and the location's id */
+	} * slots;
+	size_t size; /* a power of two */
+};
+
+/* Empties the cache, and gives it this many slots. */
+void location_cache_reset(struct location_cache *cache, size_t size);
 
 /* The fields are public for the inline look-ups here and in locate.h, which run for every frame. */
 struct machine {
@@ -107,10 +121,7 @@ struct machine {
 
 	struct cgroups cgroups;
 
-	struct cached_location {
-		uint64_t address;
-		uint64_t entry; /* a process's version, the site's kind and the location's id */
-	} * cache;
+	struct location_cache cache;
 };
 
 void machine_init(struct machine *machine);

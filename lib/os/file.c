@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -129,4 +130,13 @@ void reserve_standard_descriptors(void)
 		if (fcntl(fd, F_GETFD) < 0)
 			open("/",
 			     O_PATH | O_CLOEXEC); /* which gets the lowest number that is free */
+}
+
+void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ .rlim_cur = limit.rlim_max,
+							   .rlim_max = limit.rlim_max });
 }

@@ -46,3 +46,6 @@ bool file_write_all(int fd, struct bytes bytes);
  * is opened later is not mistaken for a standard stream.
  */
 void reserve_standard_descriptors(void);
+
+/* Raises the soft limit on open files to the hard limit. Child processes inherit that. */
+void raise_descriptor_limit(void);

@@ -172,6 +172,24 @@ def stages():
     print(f"Symbolized and compressed, dwarf is 1/{os.path.getsize('dwarf.data') // size}.")
 
 
+def many_inputs():
+    """Every input is the same, so all are open at once and their samples alternate."""
+    table("3,000 inputs, with a soft limit of 1,024 open files", "seconds", "MB")
+    once("pfx-symbolize -qz -o small.pfx small.data")
+    for name in ("small.data", "small.pfx"):
+        command = "ulimit -Sn 1024; pfx-decode" + f" {name}" * 3000
+        row(name, f"{seconds(command)[0]:.1f}", memory(command))
+
+
+def many_stacks():
+    table("three million distinct stacks", "seconds", "MB")
+    once("./soak 3000000 | pfx-symbolize -o distinct.pfx")
+    for name in ("folded", "flamegraph"):
+        command = f"pfx-fmt --format {name} distinct.pfx"
+        row(name, f"{seconds(command)[0]:.1f}", memory(command))
+    os.remove("distinct.pfx")
+
+
 def remove_recordings():
     for file in glob.glob("recorded*"):
         os.remove(file)
@@ -373,8 +391,9 @@ def fleet():
                   for size in (os.path.getsize(f"{shard}/sent"), stored)))
 
 
-SECTIONS = (text, first_run, formats, report, options, scripts, folded, stages, record,
-            slowdown, off_cpu, unwinding, syscalls, dumps, soak, always_on, fleet)
+SECTIONS = (text, first_run, formats, report, options, scripts, folded, stages, many_inputs,
+            many_stacks, record, slowdown, off_cpu, unwinding, syscalls, dumps, soak, always_on,
+            fleet)
 for section in (*SECTIONS, huge):
     if section.__name__ in sys.argv[1:] or (not sys.argv[1:] and section in SECTIONS):
         section()

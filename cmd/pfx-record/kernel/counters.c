@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 
 #include "aliases.h"
 #include "attach.h"
@@ -12,6 +11,7 @@
 #include "cpus.h"
 #include "hotplug.h"
 #include "opener.h"
+#include "os/file.h"
 #include "os/procfs.h"
 #include "raw/writer.h"
 #include "system_call.h"
@@ -264,15 +264,6 @@ static bool has_cpu_wide_events(const struct recording *recording)
 		if (selector_takes_all_tasks(selector))
 			return true;
 	return settings_target_cpus(recording->settings);
-}
-
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ .rlim_cur = limit.rlim_max,
-							   .rlim_max = limit.rlim_max });
 }
 
 static struct error *open_targets(struct counters *counters)
