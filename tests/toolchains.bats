@@ -68,3 +68,34 @@ build_i386() {
 	record ./chain
 	chains raw | all_match 'leaf$' 'main;outer;middle;leaf$'
 }
+
+# Records ./copy_code until 200 samples have been named, and leaves their symbols in ./out.
+record_copy() {
+	has_enough() { (($(wc -l <out) >= 200)); }
+	: >out
+	{ eventually has_enough; } | pfx-record -q -e cpu-clock:u --call-graph dwarf ./copy_code "$@" |
+		pfx-symbolize -q | columns sym,dso,callchain >out
+}
+
+# bats test_tags=promise:names
+@test "code that was copied to its own address keeps its names, and other code there gets none" {
+	needs_recording
+	for linking in -pie -no-pie -Wl,-z,noseparate-code; do
+		program copy_code $linking
+		record_copy
+		all_match original 'copy_code\t_start;.*;main;original$' <out
+		equal "$(grep -c '\.map' out)" 0
+	done
+	record_copy other
+	all_match '\\.map' '^.unknown' <out
+	lacks "$(cat out)" original
+}
+
+@test "code that was copied before the recording keeps its names" {
+	needs_recording && program copy_code
+	mkfifo input && exec 5<>input
+	background sh -c 'exec ./copy_code <input >ready'
+	eventually test -s ready
+	pfx-record -q -e cpu-clock:u -p $! sleep 0.3 | pfx-symbolize -q | columns sym,dso |
+		all_match 'original|\\.map' '^original\t.*copy_code$'
+}

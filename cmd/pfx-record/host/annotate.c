@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "../kernel/attach.h"
+#include "copied_code.h"
 #include "event/tracepoint.h"
 #include "file_ids.h"
 #include "jit_watch.h"
@@ -18,6 +19,7 @@ struct annotator {
 	struct file_ids *files;
 	struct binary_keeper *keeper; /* or NULL */
 	struct jit_watch *jit;
+	struct copied_code *copies;
 	struct repair *repair;
 	bool is_repairing;   /* a ring has overflowed at some time */
 	uint64_t made_up_by; /* no record that the annotator has made up is later */
@@ -39,6 +41,7 @@ struct annotator *annotator_create(const struct recording *recording, struct bin
 	annotator->kernel = kernel_names_create(synthesized_layout(recording));
 	annotator->files = file_ids_create();
 	annotator->jit = jit_watch_create(recording->settings->clock);
+	annotator->copies = copied_code_create(synthesized_layout(recording));
 	annotator->repair = repair_create(recording, annotate_snapshot, annotator);
 	vec_each(selector, &recording->selectors->list)
 		vec_push(&annotator->code_formats,
@@ -55,6 +58,7 @@ void annotator_destroy(struct annotator *annotator)
 	kernel_names_destroy(annotator->kernel);
 	file_ids_destroy(annotator->files);
 	jit_watch_destroy(annotator->jit);
+	copied_code_destroy(annotator->copies);
 	repair_destroy(annotator->repair);
 	vec_each(format, &annotator->code_formats)
 		tracepoint_destroy(*format);
@@ -137,6 +141,7 @@ static void annotate_mapping(struct annotator *annotator, const struct raw_recor
 	struct build_id id = raw_get_build_id(record->whole.data);
 
 	jit_watch_note_mapping(annotator->jit, mapping.pid, path, mapping.flags, time);
+	copied_code_note_mapping(annotator->copies, &mapping, path, time);
 	if (annotator->keeper && id.size)
 		binary_keeper_hold(annotator->keeper, &id, &mapping, path);
 }
@@ -217,9 +222,20 @@ static void annotate_records(struct annotator *annotator, struct bytes records,
 	}
 }
 
+static void add_copied_code(struct annotator *annotator, struct buffer *records)
+{
+	size_t start = records->size;
+
+	copied_code_collect(annotator->copies, records);
+	if (records->size > start)
+		annotate_records(annotator, bytes_of(records->data + start, records->size - start),
+				 NULL);
+}
+
 static void annotate_snapshot(void *annotator, struct buffer *records)
 {
 	annotate_records(annotator, buffer_bytes(records), NULL);
+	add_copied_code(annotator, records);
 }
 
 void annotator_describe_host(struct annotator *annotator, struct buffer *out)
@@ -249,6 +265,7 @@ void annotator_annotate(struct annotator *annotator, struct batch *batch)
 
 	annotator->is_repairing = repair_begin_batch(annotator->repair, batch);
 	annotate_records(annotator, buffer_bytes(&batch->records), &batch->before);
+	add_copied_code(annotator, &batch->records);
 	uint64_t held_from = repair_end_batch(annotator->repair, batch);
 
 	/* Code is named before it runs, so the files now have the names for all these samples. */
