@@ -277,19 +277,12 @@ const struct symbol_table *binary_symbols(struct binary *binary)
 	return &binary->symbols;
 }
 
-bool binary_prefetch_debug_info(struct binary *binary, atomic_uint *loaders)
+struct debug_info *binary_debug_info(struct binary *binary, struct job_pool *pool)
 {
 	if (!binary->has_read_debug_info && file_in_role(binary, &binary->with_dwarf))
-		binary->debug_info = debug_info_create(binary->with_dwarf, binary->finder, loaders);
+		binary->debug_info = debug_info_create(binary->with_dwarf, binary->finder, pool);
 	binary->has_read_debug_info = true;
-	return binary->debug_info && debug_info_is_loading(binary->debug_info);
-}
-
-struct debug_info *binary_debug_info(struct binary *binary)
-{
-	binary_prefetch_debug_info(binary, NULL);
-	return binary->debug_info && debug_info_finish(binary->debug_info) ? binary->debug_info
-									   : NULL;
+	return binary->debug_info;
 }
 
 /* A debug_frame_opener. The section is in the file that ran, or else in its debug file. */

@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "machine/space.h"
+#include "os/jobs.h"
 #include "resolve/find/finder.h"
 #include "symtab/table.h"
 
@@ -36,10 +35,8 @@ bool binary_has_changed(struct binary *binary);
 /* The file that ran. NULL if only debug files were found. */
 const struct elf_file *binary_code(struct binary *binary);
 const struct symbol_table *binary_symbols(struct binary *binary);
-/* NULL if there is no DWARF that can be read. */
-struct debug_info *binary_debug_info(struct binary *binary);
-/* Starts to read that, as debug_info_create() does. Returns whether it would be waited for now. */
-bool binary_prefetch_debug_info(struct binary *binary, atomic_uint *loaders);
+/* NULL if there is no DWARF. The pool of the first call is for debug_info_create(). */
+struct debug_info *binary_debug_info(struct binary *binary, struct job_pool *pool);
 /* NULL if the file that ran was not found. */
 struct unwind_table *binary_unwind_table(struct binary *binary);
 /* The start of the function that holds a linked address, from the CFI. 0 if it is unknown. */

@@ -24,7 +24,7 @@ struct resolver {
 	struct modules *modules;
 	struct kernel_symbols *kernels;
 	struct generated_code *generated;
-	atomic_uint loaders; /* how many threads are reading DWARF */
+	struct job_pool *pool;
 
 	ID_TABLE(struct module_names) names; /* by module */
 	struct map strings;  /* ids in the catalog, by the address of a name in a binary's tables */
@@ -48,6 +48,7 @@ struct resolver *resolver_create(struct machine *machine, const struct search_op
 					       : NAMES_PLAIN,
 		.kernels = kernel_symbols_create(options->kallsyms),
 		.generated = generated_code_create(machine),
+		.pool = job_pool_create(),
 		.generation = machine->catalog.generation,
 	};
 	resolver->finder = finder_create(options, report);
@@ -60,6 +61,7 @@ void resolver_destroy(struct resolver *resolver)
 	if (!resolver)
 		return;
 	modules_destroy(resolver->modules);
+	job_pool_destroy(resolver->pool);
 	kernel_symbols_destroy(resolver->kernels);
 	generated_code_destroy(resolver->generated);
 	finder_destroy(resolver->finder);
@@ -117,7 +119,7 @@ bool resolver_is_loading_kernel(const struct resolver *resolver)
 
 bool resolver_is_loading(const struct resolver *resolver)
 {
-	return resolver->loaders || resolver_is_loading_kernel(resolver);
+	return job_pool_is_busy(resolver->pool) || resolver_is_loading_kernel(resolver);
 }
 
 struct binary *resolver_binary(struct resolver *resolver, const struct module *module,
@@ -260,14 +262,20 @@ static struct source_line add_line(struct resolver *resolver, const struct sourc
 	};
 }
 
+static struct source_query query_for(const struct site *site, unsigned wanted)
+{
+	return (struct source_query){ .address = site->linked_address - site_step_back(site),
+				      .inlines = wanted & SITE_INLINED,
+				      .lines = wanted & SITE_LINED };
+}
+
 static void add_source(struct resolver *resolver, struct debug_info *info, struct site *site,
 		       unsigned wanted)
 {
 	struct catalog *catalog = &resolver->machine->catalog;
 	source_frames *frames = &resolver->frames;
 
-	debug_info_find(info, site->linked_address - site_step_back(site), wanted & SITE_INLINED,
-			wanted & SITE_LINED, frames);
+	debug_info_find(info, query_for(site, wanted), frames);
 	/* If this host's files say nothing, what an earlier pass found is kept. */
 	if (frames->count == 1 && (site->inline_count || !frames->items[0].path))
 		return;
@@ -301,11 +309,12 @@ static enum outcome describe_from_binary(struct resolver *resolver, struct site 
 	if (!described.symbol && !described.function_start)
 		described.function_start = binary_function_start(
 			binary, described.linked_address - site_step_back(site));
-	bool is_loading = wanted_source && !can_wait &&
-			  binary_prefetch_debug_info(binary, &resolver->loaders);
+	struct debug_info *info = wanted_source ? binary_debug_info(binary, resolver->pool) : NULL;
+	bool is_loading = info && !can_wait &&
+			  !debug_info_prepare(info, query_for(&described, wanted_source));
 
-	if (wanted_source && !is_loading && binary_debug_info(binary))
-		add_source(resolver, binary_debug_info(binary), &described, wanted_source);
+	if (info && !is_loading)
+		add_source(resolver, info, &described, wanted_source);
 	/* Its files are mapped, so what was read while one was being overwritten is not to be used.
 	 */
 	if (binary_has_changed(binary))

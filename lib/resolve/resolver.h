@@ -46,8 +46,9 @@ struct binary *resolver_binary(struct resolver *resolver, const struct module *m
 void resolver_describe(struct resolver *resolver, struct site *site, unsigned wanted,
 		       const struct process *process);
 /*
- * The same, unless that means waiting for DWARF to be inflated. It then leaves that to a thread,
- * gives the site only its symbol, and returns false: resolver_describe() is to follow.
+ * The same, unless that means waiting for DWARF to be inflated or indexed. It then leaves that to
+ * other threads, gives the site only its symbol, and returns false: resolver_describe() is to
+ * follow.
  */
 bool resolver_try_describe(struct resolver *resolver, struct site *site, unsigned wanted,
 			   const struct process *process);

@@ -182,7 +182,7 @@ bool program_has_frame(struct program *program, uint64_t address)
 
 bool program_describe(struct program *program, uint64_t address, Dwarf_Die *function)
 {
-	struct debug_info *info = binary_debug_info(program->binary);
+	struct debug_info *info = binary_debug_info(program->binary, NULL);
 
 	return info && debug_info_function(info, address, function);
 }

@@ -1,7 +1,5 @@
 #include "unwind_thread.h"
 
-#include <sched.h>
-
 #include "chains.h"
 
 enum {
@@ -163,7 +161,6 @@ static void *run(void *context)
 struct error *unwind_thread_start(const struct recording *recording, struct backlog *backlog,
 				  struct unwind_thread **result)
 {
-	cpu_set_t allowed;
 
 	*result = NULL;
 	if (!selectors_unwind(recording->selectors))
@@ -174,8 +171,7 @@ struct error *unwind_thread_start(const struct recording *recording, struct back
 		.recording = recording,
 		.backlog = backlog,
 		.binaries_lock = PTHREAD_MUTEX_INITIALIZER,
-		.cpu_count = sched_getaffinity(0, sizeof(allowed), &allowed) ? CPU_SETSIZE
-									     : CPU_COUNT(&allowed),
+		.cpu_count = usable_cpu_count(),
 	};
 	int failure = pthread_create(&thread->thread, NULL, run, thread);
 

@@ -1,12 +1,12 @@
 #include "resolve/dwarf/debug_info.h"
 
 #include <dwarf.h>
-#include <pthread.h>
 
 #include "base/cursor.h"
 #include "base/sort.h"
 #include "resolve/dwarf/line_table.h"
 #include "resolve/dwarf/shared.h"
+#include "resolve/dwarf/unit_scan.h"
 
 /* The depth of DIEs that is followed, which bounds the recursion on a damaged file. */
 enum { NESTING_MAX = 512 };
@@ -26,37 +26,45 @@ struct call {
 };
 
 struct function {
-	Dwarf_Die die;
+	uint64_t offset; /* of its DIE */
 	uint32_t first_call, end_call;
 	bool is_indexed;
 };
 
 struct unit {
 	Dwarf_Die die;
-	enum { NOT_INDEXED, TOP_LEVEL_INDEXED, ALL_INDEXED } depth;
+	Dwarf *dwarf; /* that has its DIEs; NULL before they are needed, or if they are missing */
+	struct raw_unit raw;
+
+	enum scan_depth depth; /* of the last scan that was started */
+	struct job scanning;   /* has `scanned` until it is done */
+	scanned_functions scanned;
 	VEC(struct function) functions;
-	ranges function_ranges;
+	ranges outer_ranges, all_ranges; /* of the functions of each scan */
 	VEC(struct call) calls;
 	ranges call_ranges;
+
 	struct line_table *lines;
+	bool is_indexing_lines; /* the next job has been started */
+	struct job line_indexing;
 	bool is_go; /* known once `lines` is */
 };
 
 struct debug_info {
 	struct finder *finder;
+	struct job_pool *pool;
 	struct dwarf_file *main;
 	struct dwarf_shared *shared;
 	struct line_sections line_sections;
 	VEC(struct unit) units;
 	ranges unit_ranges;
+	VEC(struct source_query) announced; /* those that had to wait */
 	bool has_complained;
 
 	enum { LOADING, READABLE, UNREADABLE } state;
-	struct error *error;	   /* of loading, until debug_info_finish() */
+	struct error *error;	   /* of loading, until finish_loading() */
 	struct error *index_error; /* the same, but the units before it are of use */
-	pthread_t loader;	   /* has `main`, the units and the errors until it is joined */
-	bool has_loader;	   /* which has yet to be joined */
-	atomic_uint *loaders;
+	struct job loading;	   /* has `main`, the units and the errors until it is done */
 };
 
 static void complain(struct debug_info *info, struct error *error)
@@ -69,16 +77,26 @@ static void complain(struct debug_info *info, struct error *error)
 	error_destroy(error);
 }
 
-/* Adds the ranges of a DIE, except those of discarded code. */
+/* Leaves out discarded code. */
+static bool add_range(const struct debug_info *info, struct range range, ranges *out)
+{
+	bool is_live = range.start >= dwarf_file_first_code(info->main) && range.start < range.end;
+
+	if (is_live)
+		vec_push(out, range);
+	return is_live;
+}
+
+/* False if the DIE has no live code. */
 static bool add_ranges(const struct debug_info *info, Dwarf_Die *die, uint32_t owner, ranges *out)
 {
-	size_t before = out->count;
-	Dwarf_Addr base, start, end;
+	struct range range = { .owner = owner };
+	bool has_code = false;
+	Dwarf_Addr base;
 
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		if (start >= dwarf_file_first_code(info->main) && start < end)
-			vec_push(out, (struct range){ .start = start, .end = end, .owner = owner });
-	return out->count > before;
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;)
+		has_code |= add_range(info, range, out);
+	return has_code;
 }
 
 static void index_units(struct debug_info *info)
@@ -97,61 +115,33 @@ static void index_units(struct debug_info *info)
 	vec_sort_by_key(&info->unit_ranges);
 }
 
-static void load(struct debug_info *info)
+static void load(void *context)
 {
-	info->error = dwarf_file_load(info->main);
+	struct debug_info *info = context;
+
+	info->error = dwarf_file_load(info->main, info->pool);
 	if (!info->error)
 		index_units(info);
 }
 
-static void *run_loader(void *context)
-{
-	struct debug_info *info = context;
-
-	load(info);
-	--*info->loaders;
-	return NULL;
-}
-
-static bool start_loader(struct debug_info *info)
-{
-	++*info->loaders;
-	info->has_loader = !pthread_create(&info->loader, NULL, run_loader, info);
-	if (!info->has_loader)
-		--*info->loaders;
-	return info->has_loader;
-}
-
-static void join_loader(struct debug_info *info)
-{
-	if (info->has_loader)
-		pthread_join(info->loader, NULL);
-	info->has_loader = false;
-}
-
 struct debug_info *debug_info_create(struct elf_file *file, struct finder *finder,
-				     atomic_uint *loaders)
+				     struct job_pool *pool)
 {
 	struct debug_info *info = xcalloc(1, sizeof(*info));
 
-	*info = (struct debug_info){ .finder = finder, .loaders = loaders };
+	*info = (struct debug_info){ .finder = finder, .pool = pool };
 	info->error = dwarf_file_prepare(file, &info->main);
-	if (!info->error &&
-	    !(loaders && dwarf_file_is_to_be_inflated(info->main) && start_loader(info)))
-		load(info);
+	if (!info->error)
+		job_start(&info->loading, dwarf_file_is_to_be_inflated(info->main) ? pool : NULL,
+			  load, info);
 	return info;
 }
 
-bool debug_info_is_loading(const struct debug_info *info)
-{
-	return info->has_loader && *info->loaders;
-}
-
-bool debug_info_finish(struct debug_info *info)
+static bool finish_loading(struct debug_info *info)
 {
 	if (info->state != LOADING)
 		return info->state == READABLE;
-	join_loader(info);
+	job_finish(&info->loading);
 	struct error *error =
 		TAKE(info->error) ?: dwarf_shared_open(info->main, info->finder, &info->shared);
 
@@ -176,16 +166,21 @@ void debug_info_destroy(struct debug_info *info)
 {
 	if (!info)
 		return;
-	join_loader(info);
+	job_finish(&info->loading);
 	error_destroy(info->error);
 	error_destroy(info->index_error);
 	vec_each(unit, &info->units) {
+		job_finish(&unit->scanning);
+		job_finish(&unit->line_indexing);
+		vec_release(&unit->scanned);
 		vec_release(&unit->functions);
-		vec_release(&unit->function_ranges);
+		vec_release(&unit->outer_ranges);
+		vec_release(&unit->all_ranges);
 		vec_release(&unit->calls);
 		vec_release(&unit->call_ranges);
 		line_table_destroy(unit->lines);
 	}
+	vec_release(&info->announced);
 	vec_release(&info->units);
 	vec_release(&info->unit_ranges);
 	dwarf_file_close(info->main);
@@ -225,30 +220,6 @@ static uint64_t number_of(Dwarf_Die *die, unsigned attribute, uint64_t otherwise
 	return dwarf_formudata(dwarf_attr(die, attribute, &value), &number) ? otherwise : number;
 }
 
-/* Functions are nearly always in the unit or a namespace. Lambdas and methods may lie deeper. */
-static void add_functions(const struct debug_info *info, struct unit *unit, Dwarf_Die *parent,
-			  int nesting)
-{
-	Dwarf_Die die;
-
-	if (nesting > NESTING_MAX || dwarf_child(parent, &die))
-		return;
-	do {
-		int tag = dwarf_tag(&die);
-
-		if (tag == DW_TAG_subprogram &&
-		    (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges)) &&
-		    add_ranges(info, &die, unit->functions.count, &unit->function_ranges))
-			vec_add(&unit->functions)->die = die;
-		if (tag == DW_TAG_namespace || tag == DW_TAG_module ||
-		    (unit->depth == ALL_INDEXED &&
-		     (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
-		      tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
-		      tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type)))
-			add_functions(info, unit, &die, nesting + 1);
-	} while (!dwarf_siblingof(&die, &die));
-}
-
 /* With split DWARF the unit is a skeleton, and its DIEs are in a .dwo or .dwp file. */
 static bool open_unit(struct debug_info *info, struct unit *unit, Dwarf_Die *root)
 {
@@ -281,31 +252,87 @@ static bool open_unit(struct debug_info *info, struct unit *unit, Dwarf_Die *roo
 	return false;
 }
 
-static struct function *find_function(struct debug_info *info, struct unit *unit, uint64_t address)
+static struct unit *find_unit(struct debug_info *info, uint64_t address)
 {
-	const struct range *range;
+	const struct range *range =
+		finish_loading(info) ? find_range(&info->unit_ranges, address) : NULL;
+
+	return range ? &info->units.items[range->owner] : NULL;
+}
+
+static void scan(void *context)
+{
+	struct unit *unit = context;
+
+	scan_unit(&unit->raw, unit->depth, &unit->scanned);
+}
+
+/* Takes the functions from a scan that is done. */
+static void adopt_scan(const struct debug_info *info, struct unit *unit)
+{
+	ranges *out = unit->depth == SCAN_EVERYTHING ? &unit->all_ranges : &unit->outer_ranges;
+
+	vec_each(found, &unit->scanned) {
+		struct range range = { .start = found->start,
+				       .end = found->end,
+				       .owner = unit->functions.count };
+		Dwarf_Die die;
+
+		if (found->end ? add_range(info, range, out)
+			       : dwarf_offdie(unit->dwarf, found->offset, &die) &&
+					 add_ranges(info, &die, range.owner, out))
+			vec_add(&unit->functions)->offset = found->offset;
+	}
+	vec_sort_by_key(out);
+	vec_release(&unit->scanned);
+}
+
+/* The answer does not depend on whether another address has needed the deeper scan. */
+static const struct range *find_function_range(const struct unit *unit, uint64_t address)
+{
+	return find_range(&unit->outer_ranges, address) ?: find_range(&unit->all_ranges, address);
+}
+
+/* Scans as deep as the address needs. False if a scan is still under way, and this is to repeat. */
+static bool advance_scan(struct debug_info *info, struct unit *unit, uint64_t address)
+{
 	Dwarf_Die root;
 
-	while (!(range = find_range(&unit->function_ranges, address)) &&
-	       unit->depth != ALL_INDEXED) {
-		unit->depth++;
-		unit->function_ranges.count = unit->functions.count = 0;
-		if (open_unit(info, unit, &root))
-			add_functions(info, unit, &root, 0);
-		vec_sort_by_key(&unit->function_ranges);
+	if (!unit->depth && open_unit(info, unit, &root)) {
+		unit->dwarf = dwarf_cu_getdwarf(root.cu);
+		unit->raw = raw_unit_of(&root);
 	}
-	return range ? &unit->functions.items[range->owner] : NULL;
+	while (!find_function_range(unit, address)) {
+		if (!job_is_done(&unit->scanning))
+			return false;
+		if (unit->scanned.count) {
+			adopt_scan(info, unit);
+		} else if (unit->depth != SCAN_EVERYTHING) {
+			unit->depth++;
+			job_start(&unit->scanning, info->pool, scan, unit);
+		} else {
+			break;
+		}
+	}
+	return true;
+}
+
+static struct function *find_function(struct debug_info *info, struct unit *unit, uint64_t address,
+				      Dwarf_Die *die)
+{
+	while (!advance_scan(info, unit, address))
+		job_finish(&unit->scanning);
+	const struct range *range = find_function_range(unit, address);
+	struct function *function = range ? &unit->functions.items[range->owner] : NULL;
+
+	return function && dwarf_offdie(unit->dwarf, function->offset, die) ? function : NULL;
 }
 
 bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *die)
 {
-	const struct range *range = find_range(&info->unit_ranges, address);
-	const struct function *function =
-		range ? find_function(info, &info->units.items[range->owner], address) : NULL;
+	struct unit *unit = find_unit(info, address);
 
-	if (function)
-		*die = function->die;
-	return function;
+	return unit && find_function(info, unit, address, die);
 }
 
 static void add_calls(const struct debug_info *info, struct unit *unit, Dwarf_Die *parent,
@@ -354,6 +381,67 @@ static struct line_table *lines_of(struct debug_info *info, struct unit *unit)
 	return unit->lines;
 }
 
+static void index_lines(void *context)
+{
+	line_table_index(context);
+}
+
+static void start_indexing_lines(struct debug_info *info, struct unit *unit)
+{
+	if (!unit->is_indexing_lines)
+		job_start(&unit->line_indexing, info->pool, index_lines, lines_of(info, unit));
+	unit->is_indexing_lines = true;
+}
+
+/* Returns whether they are all done. */
+static bool start_jobs(struct debug_info *info, struct source_query query)
+{
+	struct unit *unit = find_unit(info, query.address);
+
+	if (!unit)
+		return true;
+	bool has_functions = !query.inlines || advance_scan(info, unit, query.address);
+
+	if (query.lines)
+		start_indexing_lines(info, unit);
+	return has_functions && job_is_done(&unit->line_indexing);
+}
+
+bool debug_info_prepare(struct debug_info *info, struct source_query query)
+{
+	bool is_ready = job_is_done(&info->loading) && start_jobs(info, query);
+
+	if (!is_ready)
+		vec_push(&info->announced, query);
+	return is_ready;
+}
+
+/*
+ * Some jobs can start only when another is done: a scan after the inflating, and a deeper scan
+ * after that. This starts them for all queries at once, so that they run side by side.
+ */
+static void start_later_jobs(struct debug_info *info)
+{
+	vec_each(query, &info->announced)
+		start_jobs(info, *query);
+	vec_each(query, &info->announced) {
+		struct unit *unit = find_unit(info, query->address);
+
+		if (unit && unit->depth == SCAN_NAMESPACES)
+			job_finish(&unit->scanning);
+		start_jobs(info, *query);
+	}
+	info->announced.count = 0;
+}
+
+static bool find_line(struct debug_info *info, struct unit *unit, uint64_t address,
+		      struct line_row *row)
+{
+	start_indexing_lines(info, unit);
+	job_finish(&unit->line_indexing);
+	return line_table_find(unit->lines, address, row);
+}
+
 static uint32_t function_line(const struct unit *unit, Dwarf_Die *function)
 {
 	int line;
@@ -365,13 +453,14 @@ static uint32_t function_line(const struct unit *unit, Dwarf_Die *function)
 static void add_inlined_frames(struct debug_info *info, struct unit *unit, uint64_t address,
 			       bool lines, source_frames *out)
 {
-	struct function *function = find_function(info, unit, address);
+	Dwarf_Die holder;
+	struct function *function = find_function(info, unit, address, &holder);
 
 	if (!function)
 		return;
 	if (!function->is_indexed) {
 		function->first_call = unit->calls.count;
-		add_calls(info, unit, &function->die, 0);
+		add_calls(info, unit, &holder, 0);
 		function->end_call = unit->calls.count;
 		function->is_indexed = true;
 	}
@@ -397,25 +486,24 @@ static void add_inlined_frames(struct debug_info *info, struct unit *unit, uint6
 	}
 }
 
-void debug_info_find(struct debug_info *info, uint64_t address, bool inlines, bool lines,
-		     source_frames *out)
+void debug_info_find(struct debug_info *info, struct source_query query, source_frames *out)
 {
-	const struct range *range = find_range(&info->unit_ranges, address);
-	struct unit *unit = range ? &info->units.items[range->owner] : NULL;
+	uint64_t address = query.address;
+	struct unit *unit = find_unit(info, address);
 	struct line_row row;
+	Dwarf_Die holder;
 
+	start_later_jobs(info);
 	out->count = 0;
 	vec_add(out);
-	if (unit && inlines)
-		add_inlined_frames(info, unit, address, lines, out);
-	if (unit && lines && line_table_find(lines_of(info, unit), address, &row)) {
+	if (unit && query.inlines)
+		add_inlined_frames(info, unit, address, query.lines, out);
+	if (unit && query.lines && find_line(info, unit, address, &row)) {
 		vec_last(out).path = line_table_path(unit->lines, row.file);
 		vec_last(out).line = row.line;
 	}
-	struct function *holder = unit && unit->is_go ? find_function(info, unit, address) : NULL;
-
-	if (holder)
-		out->items[0].function_line = function_line(unit, &holder->die);
+	if (unit && unit->is_go && find_function(info, unit, address, &holder))
+		out->items[0].function_line = function_line(unit, &holder);
 	for (size_t i = 0, j = out->count - 1; i < j; i++, j--) {
 		struct source_frame outer = out->items[i];
 

@@ -6,22 +6,18 @@
 #pragma once
 
 #include <elfutils/libdw.h>
-#include <stdatomic.h>
 
+#include "os/jobs.h"
 #include "resolve/find/finder.h"
 
 struct debug_info;
 
 /*
- * Given `loaders`, compressed DWARF is left to a thread, which is counted there while it works. The
- * arguments outlive the result.
+ * Inflating and indexing are jobs of the pool. The arguments outlive the result. If the DWARF
+ * cannot be read, the first look-up gives a notice, and none finds anything.
  */
 struct debug_info *debug_info_create(struct elf_file *file, struct finder *finder,
-				     atomic_uint *loaders);
-/* Whether debug_info_finish() might have to wait for that thread. */
-bool debug_info_is_loading(const struct debug_info *info);
-/* Must come before any look-up. False, after one notice, if the DWARF cannot be read. */
-bool debug_info_finish(struct debug_info *info);
+				     struct job_pool *pool);
 void debug_info_destroy(struct debug_info *info);
 
 /* Finds the DW_TAG_subprogram whose code holds an address. */
@@ -37,9 +33,16 @@ struct source_frame {
 
 typedef VEC(struct source_frame) source_frames;
 
+struct source_query {
+	uint64_t address;
+	bool inlines, lines;
+};
+
+/* Announces a debug_info_find(), to start its jobs. Returns whether it has nothing to wait for. */
+bool debug_info_prepare(struct debug_info *info, struct source_query query);
+
 /*
  * Replaces `out` with the inlined functions at an address, innermost first, and last the function
  * that holds them. Without `inlines` that is the only one, and has the innermost line.
  */
-void debug_info_find(struct debug_info *info, uint64_t address, bool inlines, bool lines,
-		     source_frames *out);
+void debug_info_find(struct debug_info *info, struct source_query query, source_frames *out);

@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "base/cursor.h"
+#include "base/malloc_tuning.h"
 #include "os/file.h"
 
 enum {
@@ -20,6 +21,10 @@ struct section {
 	unsigned method;  /* of compression */
 	struct bytes stored;
 	uint64_t size; /* when inflated */
+
+	char *contents; /* where it is inflated to */
+	bool is_inflated;
+	struct job inflating;
 };
 
 typedef VEC(struct section) section_vec;
@@ -120,6 +125,23 @@ static bool inflate_into(const struct section *section, void *out)
 	return is_done;
 }
 
+static void inflate_section(void *context)
+{
+	struct section *section = context;
+
+	section->is_inflated = inflate_into(section, section->contents);
+}
+
+/* The first section is usually .debug_info, which takes longer than all the others together. */
+static void inflate_sections(const section_vec *sections, struct job_pool *pool)
+{
+	for (size_t i = sections->count; i--;)
+		job_start(&sections->items[i].inflating, i ? pool : NULL, inflate_section,
+			  &sections->items[i]);
+	vec_each(section, sections)
+		job_finish(&section->inflating);
+}
+
 /*
  * libdw would take the frame description of discarded code for that of the live code that it seems
  * to cover. It skips those of no length.
@@ -179,7 +201,8 @@ static struct error *damaged(const struct section *section)
 }
 
 /* The image has a file header, the section headers, the sections, and last their names. */
-static struct error *make_image(struct dwarf_file *dwarf, const section_vec *sections)
+static struct error *make_image(struct dwarf_file *dwarf, const section_vec *sections,
+				struct job_pool *pool)
 {
 	size_t count = sections->count + 2; /* with the null section and that of the names */
 	size_t size = sizeof(Elf64_Ehdr) + count * sizeof(Elf64_Shdr);
@@ -203,14 +226,15 @@ static struct error *make_image(struct dwarf_file *dwarf, const section_vec *sec
 		(Elf64_Shdr){ .sh_type = SHT_STRTAB, .sh_offset = size, .sh_size = names.size };
 	char *image = dwarf->image = xreallocarray(NULL, size + names.size, 1);
 
-	for (size_t i = 0; i < sections->count; i++) {
-		const struct section *section = &sections->items[i];
-		char *contents = image + headers[i + 1].sh_offset;
-
-		if (!inflate_into(section, contents))
+	prefer_huge_pages(image, size);
+	for (size_t i = 0; i < sections->count; i++)
+		sections->items[i].contents = image + headers[i + 1].sh_offset;
+	inflate_sections(sections, pool);
+	vec_each(section, sections) {
+		if (!section->is_inflated)
 			return damaged(section);
 		if (!strcmp(section->name, "frame"))
-			empty_discarded_frames(dwarf, contents, section->size);
+			empty_discarded_frames(dwarf, section->contents, section->size);
 	}
 	write_file_header(dwarf->file, count, dwarf->image);
 	convert(dwarf->file, ELF_T_SHDR, headers, count * sizeof(*headers));
@@ -305,16 +329,16 @@ bool dwarf_file_is_to_be_inflated(const struct dwarf_file *dwarf)
 	return dwarf->sections.count;
 }
 
-struct error *dwarf_file_load(struct dwarf_file *dwarf)
+struct error *dwarf_file_load(struct dwarf_file *dwarf, struct job_pool *pool)
 {
 	if (dwarf_file_is_to_be_inflated(dwarf))
-		TRY(make_image(dwarf, &dwarf->sections));
+		TRY(make_image(dwarf, &dwarf->sections, pool));
 	return dwarf->has_package ? NULL : begin(dwarf);
 }
 
 struct error *dwarf_file_open(struct elf_file *file, struct dwarf_file **result)
 {
-	return dwarf_file_prepare(file, result) ?: dwarf_file_load(*result);
+	return dwarf_file_prepare(file, result) ?: dwarf_file_load(*result, NULL);
 }
 
 struct error *dwarf_file_open_frames(struct elf_file *file, struct dwarf_file **result)
@@ -324,7 +348,8 @@ struct error *dwarf_file_open_frames(struct elf_file *file, struct dwarf_file **
 
 	if (!frames.name)
 		return error_new("it has no .debug_frame");
-	return make_image(dwarf, &(section_vec){ .items = &frames, .count = 1 }) ?: begin(dwarf);
+	return make_image(dwarf, &(section_vec){ .items = &frames, .count = 1 }, NULL)
+		       ?: begin(dwarf);
 }
 
 void dwarf_file_close(struct dwarf_file *dwarf)

@@ -9,6 +9,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/error.h"
+#include "os/jobs.h"
 #include "symtab/elf.h"
 
 struct dwarf_file;
@@ -26,7 +27,7 @@ MUST_CHECK struct error *dwarf_file_open(struct elf_file *file, struct dwarf_fil
  * nothing that other threads change, and nor does libdw's handle.
  */
 MUST_CHECK struct error *dwarf_file_prepare(struct elf_file *file, struct dwarf_file **result);
-MUST_CHECK struct error *dwarf_file_load(struct dwarf_file *dwarf);
+MUST_CHECK struct error *dwarf_file_load(struct dwarf_file *dwarf, struct job_pool *pool);
 bool dwarf_file_is_to_be_inflated(const struct dwarf_file *dwarf);
 /* Opens .debug_frame alone, without its entries for discarded code. */
 MUST_CHECK struct error *dwarf_file_open_frames(struct elf_file *file, struct dwarf_file **result);

@@ -37,7 +37,6 @@ struct line_table {
 
 	struct cursor program;
 	uint64_t first_code;
-	bool is_indexed;
 	struct line_encoding encoding;
 	VEC(struct line_sequence) sequences;
 	VEC(struct line_mark) marks;
@@ -49,7 +48,7 @@ struct header {
 	size_t offset_size;
 };
 
-static uint64_t take_unsigned(struct cursor *in)
+static ALWAYS_INLINE uint64_t take_unsigned(struct cursor *in)
 {
 	return cursor_leb128(in, false);
 }
@@ -225,7 +224,7 @@ const char *line_table_path(struct line_table *table, uint64_t number)
 enum { ROWS_PER_MARK = 32 };
 
 /* Returns whether it ends the sequence. */
-static bool run_extended(struct cursor *in, struct line_row *row)
+static ALWAYS_INLINE bool run_extended(struct cursor *in, struct line_row *row)
 {
 	struct cursor operation = cursor_of(cursor_bytes(in, take_unsigned(in)), in->swap);
 	uint8_t opcode = cursor_u8(&operation);
@@ -237,8 +236,8 @@ static bool run_extended(struct cursor *in, struct line_row *row)
 }
 
 /* Runs the program up to its next row. False at the end of the sequence, which `row` then has. */
-static inline bool next_row(const struct line_encoding *encoding, struct cursor *in,
-			    struct line_row *row)
+static ALWAYS_INLINE bool next_row(const struct line_encoding *encoding, struct cursor *in,
+				   struct line_row *row)
 {
 	uint64_t step = encoding->instruction_size;
 
@@ -282,7 +281,7 @@ static inline bool next_row(const struct line_encoding *encoding, struct cursor 
 	return false;
 }
 
-static void index_sequence(struct line_table *table, struct cursor *in)
+static ALWAYS_INLINE void index_sequence(struct line_table *table, struct cursor *in)
 {
 	const struct line_encoding encoding = table->encoding;
 	struct line_row row = { .file = 1, .line = 1 };
@@ -303,18 +302,15 @@ static void index_sequence(struct line_table *table, struct cursor *in)
 		table->marks.count = first;
 }
 
-static void index_program(struct line_table *table)
+void line_table_index(struct line_table *table)
 {
 	for (struct cursor in = table->program; cursor_left(&in);)
 		index_sequence(table, &in);
 	vec_sort_by_key(&table->sequences);
-	table->is_indexed = true;
 }
 
-bool line_table_find(struct line_table *table, uint64_t address, struct line_row *row)
+bool line_table_find(const struct line_table *table, uint64_t address, struct line_row *row)
 {
-	if (!table->is_indexed)
-		index_program(table);
 	size_t after = vec_upper_bound(&table->sequences, start, address);
 
 	if (!after || address >= table->sequences.items[after - 1].end)

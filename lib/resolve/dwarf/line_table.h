@@ -29,5 +29,7 @@ void line_table_destroy(struct line_table *table);
 /* NULL for a number that names no file. The path lasts as long as the table. */
 const char *line_table_path(struct line_table *table, uint64_t file);
 
-/* False if no row covers the address. */
-bool line_table_find(struct line_table *table, uint64_t address, struct line_row *row);
+/* Runs the whole program once. Another thread may call line_table_path() meanwhile. */
+void line_table_index(struct line_table *table);
+/* For a table that is indexed. False if no row covers the address. */
+bool line_table_find(const struct line_table *table, uint64_t address, struct line_row *row);

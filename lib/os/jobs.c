@@ -1,0 +1,132 @@
+#include "os/jobs.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+
+#include "base/vec.h"
+
+struct job_pool {
+	atomic_size_t pending; /* the number of jobs that are queued or running */
+	size_t threads_max;
+
+	pthread_mutex_t lock; /* for the rest */
+	pthread_cond_t has_job, has_result;
+	struct job *first, **end; /* of the queue */
+	VEC(pthread_t) threads;
+	bool is_stopping;
+};
+
+size_t usable_cpu_count(void)
+{
+	cpu_set_t allowed;
+
+	return sched_getaffinity(0, sizeof(allowed), &allowed) ? CPU_SETSIZE : CPU_COUNT(&allowed);
+}
+
+struct job_pool *job_pool_create(void)
+{
+	size_t cpu_count = usable_cpu_count();
+
+	if (cpu_count == 1)
+		return NULL;
+	struct job_pool *pool = xcalloc(1, sizeof(*pool));
+
+	*pool = (struct job_pool){ .threads_max = cpu_count - 1,
+				   .lock = PTHREAD_MUTEX_INITIALIZER,
+				   .has_job = PTHREAD_COND_INITIALIZER,
+				   .has_result = PTHREAD_COND_INITIALIZER,
+				   .end = &pool->first };
+	return pool;
+}
+
+void job_pool_destroy(struct job_pool *pool)
+{
+	if (!pool)
+		return;
+	pthread_mutex_lock(&pool->lock);
+	pool->is_stopping = true;
+	pthread_mutex_unlock(&pool->lock);
+	pthread_cond_broadcast(&pool->has_job);
+	vec_each(thread, &pool->threads)
+		pthread_join(*thread, NULL);
+	vec_release(&pool->threads);
+	free(pool);
+}
+
+bool job_pool_is_busy(const struct job_pool *pool)
+{
+	return pool && pool->pending;
+}
+
+/* Runs the first job of the queue, or else waits for news. The caller holds the lock. */
+static void run_or_wait(struct job_pool *pool, pthread_cond_t *news)
+{
+	struct job *job = pool->first;
+
+	if (!job) {
+		pthread_cond_wait(news, &pool->lock);
+		return;
+	}
+	pool->first = job->next;
+	if (!pool->first)
+		pool->end = &pool->first;
+	pthread_mutex_unlock(&pool->lock);
+	job->run(job->context);
+	pthread_mutex_lock(&pool->lock);
+	job->is_pending = false;
+	pool->pending--;
+	pthread_cond_broadcast(&pool->has_result);
+}
+
+static void *work(void *context)
+{
+	struct job_pool *pool = context;
+
+	pthread_mutex_lock(&pool->lock);
+	while (!pool->is_stopping)
+		run_or_wait(pool, &pool->has_job);
+	pthread_mutex_unlock(&pool->lock);
+	return NULL;
+}
+
+/* If this fails, the jobs are left to those who wait for them. */
+static void add_thread(struct job_pool *pool)
+{
+	sigset_t blocked, before;
+	pthread_t thread;
+
+	/* Signals are for the owner, except for that of a mapped file which has shrunk. */
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGBUS);
+	pthread_sigmask(SIG_SETMASK, &blocked, &before);
+	if (!pthread_create(&thread, NULL, work, pool))
+		vec_push(&pool->threads, thread);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void job_start(struct job *job, struct job_pool *pool, void (*run)(void *context), void *context)
+{
+	*job = (struct job){ .run = run, .context = context, .pool = pool, .is_pending = pool };
+	if (!pool) {
+		run(context);
+		return;
+	}
+	pthread_mutex_lock(&pool->lock);
+	*pool->end = job;
+	pool->end = &job->next;
+	if (++pool->pending > pool->threads.count && pool->threads.count < pool->threads_max)
+		add_thread(pool);
+	pthread_mutex_unlock(&pool->lock);
+	pthread_cond_signal(&pool->has_job);
+}
+
+void job_finish(struct job *job)
+{
+	if (job_is_done(job))
+		return;
+	pthread_mutex_lock(&job->pool->lock);
+	while (!job_is_done(job))
+		run_or_wait(job->pool, &job->pool->has_result);
+	pthread_mutex_unlock(&job->pool->lock);
+}
