@@ -77,3 +77,59 @@ names() {
 	record ./runtime snapshot=first idle run=first run=second idle snapshot=second
 	lacks "$(names raw)" second=first
 }
+
+@test "a damaged jitdump costs only the damaged part, and is reported" {
+	prepare
+	for damage in overlong=stub garbage; do
+		steps=(load=first flush run=first "$damage" load=second flush run=second)
+		record ./runtime "${steps[@]}"
+		equal "$(names raw)" 'first=first second=second'
+		record_with_perf ./runtime "${steps[@]}"
+		equal "$(names raw)" 'first=first second=second'
+		refuses 0 '.dump is damaged' pfx-symbolize raw
+		remove_files
+	done
+}
+
+@test "a jitdump that lacks a name, or is gone, does not hide the map" {
+	prepare
+	record_with_perf ./runtime load=elsewhere flush memfd map=mapped run=mapped
+	equal "$(names raw)" mapped=mapped
+	rm jit-*.dump
+	equal "$(names raw)" mapped=mapped
+	remove_files
+}
+
+@test "a jitdump's lines are used, whatever its writer has added to their addresses" {
+	prepare
+	hottest_line() { pfx-symbolize -q --srcline "$@" | columns sym,srcline | sort | uniq -c | sort -rn | awk 'NR == 1 { print $2, $3 }'; }
+	for shift in 0 64 128; do
+		record ./runtime lines=$shift load=lined flush run=lined
+		equal "$(hottest_line raw)" 'lined loop.js:12'
+	done
+	equal "$(pfx-decode raw | hottest_line)" 'lined loop.js:12'
+	record_with_perf ./runtime lines=0 load=lined flush run=lined
+	equal "$(hottest_line raw)" 'lined loop.js:12'
+	record ./runtime lines=30 load=misplaced flush run=misplaced
+	lacks "$(hottest_line raw)" .js
+}
+
+@test "node's lines come from its jitdump" {
+	needs node && needs_recording
+	record node --perf-prof "$TESTS/programs/hot.js"
+	pfx-symbolize -q --srcline raw | columns sym,srcline >out
+	all_match '\\*.?hotFunction.*\t.*js' '\thot.js:[1-5]$' <out
+	(($(grep -c $'\thot.js:3$' out) * 10 > $(grep -c '\*.\?hotFunction' out) * 9))
+}
+
+@test "Java's signatures read as Java" {
+	prepare
+	while read -r given expected; do
+		record ./runtime "map=$given" run=java
+		equal "$(names raw)" "java=$expected"
+	done <<-'END'
+		Ljava/util/Map$Entry;<init>([[ILjava/lang/String;Z)V java.util.Map$Entry.<init>(int[][], java.lang.String, boolean)
+		Lcom/example/Main;::run com.example.Main.run
+		Lcom/example/Main;run(Q)V Lcom/example/Main;run(Q)V
+	END
+}

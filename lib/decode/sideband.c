@@ -110,6 +110,7 @@ static uint64_t take_extra_body(const struct raw_record *record, struct cursor *
 		/* The interval follows the name's padding. Older recordings do not have it. */
 		cursor_skip(body, cursor_left(body) % sizeof(uint64_t));
 		sideband->offset = cursor_left(body) ? cursor_u64(body) : 0;
+		sideband->data = cursor_bytes(body, cursor_left(body) ? cursor_u64(body) : 0);
 	}
 	return time;
 }

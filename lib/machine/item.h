@@ -24,7 +24,7 @@ enum sideband_kind {
 	SIDEBAND_NAMESPACES,   /* pid, tid; data holds a device and an inode for each */
 	SIDEBAND_CGROUP,       /* address is its id; name */
 	SIDEBAND_KERNEL_CODE,  /* address, size, name; offset is 1 if the code is going away */
-	SIDEBAND_JIT_NAME,     /* pid, address, size, name; it appeared at most `offset` later */
+	SIDEBAND_JIT_NAME,     /* pid, address, size, name, data; it appeared within `offset` */
 	SIDEBAND_JIT_READ,     /* pid: its names that were to appear by this time have appeared */
 	SIDEBAND_OVERFLOW,     /* none: mappings may have been lost from this time on */
 	SIDEBAND_KINDS,

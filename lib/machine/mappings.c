@@ -177,6 +177,7 @@ static void apply_jit_name(struct machine *machine, uint32_t host, const struct 
 		       &(struct code_name){ .start = sideband->address,
 					    .end = sideband->address + sideband->size,
 					    .name = sideband->name,
+					    .details = sideband->data,
 					    .known_by = sideband->offset
 								? sideband->time + sideband->offset
 								: 0 });

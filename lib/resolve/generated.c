@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "machine/locate.h"
 #include "resolve/find/identity.h"
+#include "symtab/code_details.h"
 #include "symtab/jit.h"
 
 /* The files of a process that still runs grow, and are looked at again this often. */
@@ -18,6 +20,7 @@ enum { SPARE_SOURCES = 32 };
 
 struct generated_code {
 	struct machine *machine;
+	struct report *report;
 	struct map sources;  /* by a program's serial, and whether the file is a jitdump */
 	size_t sources_kept; /* by the last sweep for programs that have ended */
 };
@@ -34,7 +37,7 @@ struct jit_source {
 
 	struct code_names names; /* as of the latest sample */
 	/* Names that have been read but are newer than that. Those before `applied` are spent. */
-	VEC(struct code_name) ahead;
+	VEC(struct code_name *) ahead;
 	size_t applied;
 };
 
@@ -43,16 +46,16 @@ static void destroy_source(struct jit_source *source)
 	jit_file_destroy(source->file);
 	code_names_release(&source->names);
 	for (size_t i = source->applied; i < source->ahead.count; i++)
-		free((char *)source->ahead.items[i].name);
+		free(source->ahead.items[i]);
 	vec_release(&source->ahead);
 	free(source);
 }
 
-struct generated_code *generated_code_create(struct machine *machine)
+struct generated_code *generated_code_create(struct machine *machine, struct report *report)
 {
 	struct generated_code *code = xcalloc(1, sizeof(*code));
 
-	code->machine = machine;
+	*code = (struct generated_code){ .machine = machine, .report = report };
 	return code;
 }
 
@@ -92,11 +95,10 @@ static void drop_ended_sources(struct generated_code *code)
 static void queue_name(void *context, const struct code_name *name)
 {
 	struct jit_source *source = context;
-	struct code_name entry = *name;
+	struct code_name *entry = code_name_copy(name);
 
-	entry.name = xstrdup(name->name);
-	entry.time = source->has_true_times ? name->time : 0;
-	entry.known_by = entry.time ? 0 : NEVER_KNOWN;
+	entry->time = source->has_true_times ? name->time : 0;
+	entry->known_by = entry->time ? 0 : NEVER_KNOWN;
 	vec_push(&source->ahead, entry);
 }
 
@@ -104,12 +106,12 @@ static void queue_name(void *context, const struct code_name *name)
 static bool apply_names(struct jit_source *source, uint64_t time)
 {
 	for (; source->applied < source->ahead.count; source->applied++) {
-		const struct code_name *entry = &source->ahead.items[source->applied];
+		struct code_name *entry = source->ahead.items[source->applied];
 
 		if (entry->time > time)
 			return false;
 		code_names_add(&source->names, entry);
-		free((char *)entry->name);
+		free(entry);
 	}
 	source->ahead.count = source->applied = 0;
 	return true;
@@ -164,10 +166,11 @@ static struct jit_source *source_of(struct generated_code *code, uint32_t host_i
 	return source;
 }
 
-/* The name that one program's own file gives. If there is none, it may set a better `reason`. */
-static const struct code_name *find_in_program(struct generated_code *code, uint32_t host_id,
-					       const struct program *program, uint64_t address,
-					       uint64_t time, enum unnamed_reason *reason)
+/* The name in a program's jitdump or else its map. If there is none, it may set a better `reason`.
+ */
+static const struct code_name *find_in_file(struct generated_code *code, uint32_t host_id,
+					    const struct program *program, uint64_t address,
+					    uint64_t time, enum unnamed_reason *reason)
 {
 	const struct host *host = catalog_host(&code->machine->catalog, host_id);
 	struct jit_source *source = source_of(code, host_id, program);
@@ -175,6 +178,7 @@ static const struct code_name *find_in_program(struct generated_code *code, uint
 
 	time -= host->time_shift;
 	read_until(source, host, program->jitdump, time);
+	jit_file_report_damage(source->file, program->jitdump, code->report);
 	const struct code_name *name =
 		code_names_find(&source->names, address, time, &is_ambiguous);
 
@@ -182,9 +186,21 @@ static const struct code_name *find_in_program(struct generated_code *code, uint
 		*reason = UNNAMED_JIT_AMBIGUOUS;
 	else if (source->is_untrusted)
 		*reason = UNNAMED_JIT_UNTRUSTED;
-	else if (!program->jitdump && jit_file_is_truncated(source->file))
+	else if (jit_file_is_truncated(source->file))
 		*reason = UNNAMED_TRUNCATED_MAP;
 	return name;
+}
+
+/* A jitdump comes first, since it has times, but it may be damaged, gone or incomplete. */
+static const struct code_name *find_in_program(struct generated_code *code, uint32_t host_id,
+					       struct program program, uint64_t address,
+					       uint64_t time, enum unnamed_reason *reason)
+{
+	const struct code_name *name = find_in_file(code, host_id, &program, address, time, reason);
+
+	if (name || !TAKE(program.jitdump) || *reason == UNNAMED_JIT_AMBIGUOUS)
+		return name;
+	return find_in_file(code, host_id, &program, address, time, reason);
 }
 
 /*
@@ -201,7 +217,7 @@ static const struct code_name *find_in_lineage(struct generated_code *code,
 
 	for (size_t next = 0;; next++) {
 		const struct code_name *name =
-			find_in_program(code, process->host, &program, address, time, reason);
+			find_in_program(code, process->host, program, address, time, reason);
 
 		if (name && best && strcmp(name->name, best->name) != 0)
 			*reason = UNNAMED_JIT_AMBIGUOUS;
@@ -216,8 +232,8 @@ static const struct code_name *find_in_lineage(struct generated_code *code,
 	}
 }
 
-const struct code_name *generated_code_find(struct generated_code *code, const struct site *site,
-					    uint64_t time, enum unnamed_reason *reason)
+static const struct code_name *find_in_files(struct generated_code *code, const struct site *site,
+					     uint64_t time, enum unnamed_reason *reason)
 {
 	const struct module *module = site_module(&code->machine->catalog, site);
 	const struct process *process =
@@ -230,4 +246,44 @@ const struct code_name *generated_code_find(struct generated_code *code, const s
 		drop_ended_sources(code);
 	return find_in_lineage(code, process, perf_map_pid(module->path),
 			       site->offset - site_step_back(site), time, reason);
+}
+
+/* For a site that the recording itself has named: that name, while it is current. */
+static const struct code_name *find_in_recording(const struct generated_code *code,
+						 const struct site *site)
+{
+	const struct catalog *catalog = &code->machine->catalog;
+	const struct module *module = site_module(catalog, site);
+	const struct process *process =
+		machine_find_process(code->machine, module->host, (int32_t)module->base);
+	const struct code_name *name =
+		process ? code_names_find(&process->code.names, site->offset - site_step_back(site),
+					  process->code.read_at, NULL)
+			: NULL;
+
+	return name && name->start == site_symbol(catalog, site)->start &&
+			       !strcmp(name->name, site_name(catalog, site))
+		       ? name
+		       : NULL;
+}
+
+const struct code_name *generated_code_describe(struct generated_code *code, struct site *site,
+						uint64_t time, enum unnamed_reason *reason)
+{
+	struct catalog *catalog = &code->machine->catalog;
+	const struct code_name *name = site->symbol ? find_in_recording(code, site)
+						    : find_in_files(code, site, time, reason);
+
+	if (!name)
+		return NULL;
+	site->symbol = site->symbol ?: catalog_add_code_name(catalog, name, 0);
+	if (!(site->flags & SITE_LINED))
+		return name;
+	struct code_line line =
+		code_details_line(name->details, site->offset - site_step_back(site) - name->start);
+
+	if (line.path)
+		site->line = (struct source_line){ .file = catalog_add_string(catalog, line.path),
+						   .number = line.number };
+	return name;
 }

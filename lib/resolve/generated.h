@@ -1,21 +1,23 @@
 /* Names for generated code, from the files that a JIT compiler left on this machine. */
 #pragma once
 
+#include "base/report.h"
 #include "machine/machine.h"
 #include "resolve/unnamed_reason.h"
 
 struct generated_code;
 
-/* The machine outlives the result. */
-struct generated_code *generated_code_create(struct machine *machine);
+/* The arguments outlive the result. */
+struct generated_code *generated_code_create(struct machine *machine, struct report *report);
 void generated_code_destroy(struct generated_code *code);
 
 /* Frees the names that have been read. They are read again when they are needed. */
 void generated_code_clear(struct generated_code *code);
 
 /*
- * The name that a site in a MODULE_JIT had at a time in the stream. It lasts until the next call.
- * If the result is NULL, `reason` says why.
+ * Gives a site in a MODULE_JIT the symbol that it had at a time in the stream, if it has none, and
+ * its line if it has SITE_LINED. The result, or NULL, is where they came from, and lasts until the
+ * next call. If the site is left without a symbol, `reason` says why.
  */
-const struct code_name *generated_code_find(struct generated_code *code, const struct site *site,
-					    uint64_t time, enum unnamed_reason *reason);
+const struct code_name *generated_code_describe(struct generated_code *code, struct site *site,
+						uint64_t time, enum unnamed_reason *reason);

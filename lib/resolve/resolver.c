@@ -47,7 +47,7 @@ struct resolver *resolver_create(struct machine *machine, const struct search_op
 			 : options->signatures ? NAMES_WITH_SIGNATURES
 					       : NAMES_PLAIN,
 		.kernels = kernel_symbols_create(options->kallsyms),
-		.generated = generated_code_create(machine),
+		.generated = generated_code_create(machine, report),
 		.pool = job_pool_create(),
 		.generation = machine->catalog.generation,
 	};
@@ -334,6 +334,8 @@ static bool describe(struct resolver *resolver, struct site *site, unsigned want
 			    ((wanted & SITE_INLINED) && !site->inline_count);
 
 	site->flags |= wanted;
+	if (module && module->kind == MODULE_JIT && site->symbol && (wanted & SITE_LINED))
+		resolver_name_generated(resolver, site, 0);
 	if (!module || module->kind == MODULE_JIT || module->kind == MODULE_DATA)
 		return true;
 	if (!site->symbol && module_is_kernel(module) && !resolver->options->vmlinux)
@@ -360,17 +362,11 @@ bool resolver_try_describe(struct resolver *resolver, struct site *site, unsigne
 	return describe(resolver, site, wanted, process, false);
 }
 
-void resolver_name_generated(struct resolver *resolver, struct site *site, uint64_t time)
+const struct code_name *resolver_name_generated(struct resolver *resolver, struct site *site,
+						uint64_t time)
 {
-	struct catalog *catalog = &resolver->machine->catalog;
-
-	if (site->symbol)
-		return;
-	const struct code_name *name = generated_code_find(
-		resolver->generated, site, time, &names_of(resolver, site->module)->reason);
-
-	if (name)
-		site->symbol = catalog_add_code_name(catalog, name, 0);
+	return generated_code_describe(resolver->generated, site, time,
+				       &names_of(resolver, site->module)->reason);
 }
 
 enum unnamed_reason resolver_unnamed_reason(struct resolver *resolver, uint32_t module)

@@ -53,8 +53,9 @@ void resolver_describe(struct resolver *resolver, struct site *site, unsigned wa
 bool resolver_try_describe(struct resolver *resolver, struct site *site, unsigned wanted,
 			   const struct process *process);
 
-/* Gives a site in generated code the symbol that it had at that time, if it has none. */
-void resolver_name_generated(struct resolver *resolver, struct site *site, uint64_t time);
+/* See generated_code_describe(). */
+const struct code_name *resolver_name_generated(struct resolver *resolver, struct site *site,
+						uint64_t time);
 
 /* Why the last site in this module that was left without a name has none. */
 enum unnamed_reason resolver_unnamed_reason(struct resolver *resolver, uint32_t module);

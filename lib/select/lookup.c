@@ -78,11 +78,10 @@ const struct site *lookup_site(struct lookup *lookup, const struct sample *sampl
 		site = &lookup->generated;
 	*site = *own;
 	site->symbol = site->symbol ?: symbol_from_frames(catalog, sample, site);
-	if (site == &lookup->generated)
+	resolver_describe(lookup->resolver, site, wanted,
+			  machine_process_of(machine, sample->thread));
+	if (site == &lookup->generated && !site->symbol)
 		resolver_name_generated(lookup->resolver, site, sample->time);
-	else
-		resolver_describe(lookup->resolver, site, wanted,
-				  machine_process_of(machine, sample->thread));
 	return site;
 }
 

@@ -3,10 +3,28 @@
 #include "base/vec.h"
 
 struct stored_name {
-	struct code_name entry;
+	struct code_name entry; /* comes first, so that freeing it frees the whole */
 	size_t references;
-	char text[];
+	char text[]; /* and then the details */
 };
+
+static struct stored_name *store(const struct code_name *entry)
+{
+	size_t size = strlen(entry->name) + 1;
+	struct stored_name *stored = xcalloc(1, sizeof(*stored) + size + entry->details.size);
+
+	stored->entry = *entry;
+	stored->entry.name = memcpy(stored->text, entry->name, size);
+	if (entry->details.size)
+		stored->entry.details.data =
+			memcpy(stored->text + size, entry->details.data, entry->details.size);
+	return stored;
+}
+
+struct code_name *code_name_copy(const struct code_name *name)
+{
+	return &store(name)->entry;
+}
 
 /* A part of a name's range that no newer name has taken. */
 struct piece {
@@ -74,16 +92,23 @@ static uint64_t ambiguity_after(const struct piece *old, const struct code_name 
 						      : old->ambiguous_until;
 }
 
+/* A runtime may name its code in a perf map too, which then says nothing that is new. */
+static bool repeats_detailed_name(const struct code_names *names, const struct code_name *entry)
+{
+	const struct piece *old = range_map_find(&names->pieces, entry->start);
+
+	return old && old->stored->entry.details.size && !old->ambiguous_until &&
+	       old->range.start == entry->start && old->range.end == entry->end &&
+	       !strcmp(old->stored->text, entry->name);
+}
+
 void code_names_add(struct code_names *names, const struct code_name *entry)
 {
-	if (entry->end <= entry->start)
+	if (entry->end <= entry->start || (entry->known_by && repeats_detailed_name(names, entry)))
 		return;
-	size_t size = strlen(entry->name) + 1;
-	struct stored_name *stored = xcalloc(1, sizeof(*stored) + size);
+	struct stored_name *stored = store(entry);
 	AUTO_VEC VEC(struct piece) ambiguous = {};
 
-	stored->entry = *entry;
-	stored->entry.name = memcpy(stored->text, entry->name, size);
 	for (const struct piece *old = entry->known_by ? piece_from(names, entry->start) : NULL;
 	     old && old->range.start < entry->end; old = piece_from(names, old->range.end)) {
 		struct piece part = { .range.start = MAX(old->range.start, entry->start),

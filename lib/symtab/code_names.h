@@ -13,13 +13,23 @@
 /* The `known_by` of a name that could have appeared at any time. */
 #define NEVER_KNOWN UINT64_MAX
 
+/* A longer name is cut short. */
+#define CODE_NAME_MAX (32 * KIB)
+
 struct code_name {
 	uint64_t start, end;
 	uint64_t time; /* the earliest at which it can have appeared; 0 if unknown */
 	const char *name;
 	uint8_t binding;
-	uint64_t known_by; /* the latest at which it can have appeared; 0 if `time` is exact */
+	uint64_t known_by;    /* the latest at which it can have appeared; 0 if `time` is exact */
+	struct bytes details; /* see code_details.h */
 };
+
+/* Is called with a name that lasts for the call. */
+typedef void code_name_taker(void *context, const struct code_name *name);
+
+/* A copy that owns its text and its details, all to be freed with free(). */
+struct code_name *code_name_copy(const struct code_name *name);
 
 struct code_names {
 	struct range_map pieces;

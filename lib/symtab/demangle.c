@@ -10,6 +10,8 @@
 #include <demangle.h> /* as on Red Hat's systems */
 #endif
 
+#include "symtab/demangle_java.h"
+
 enum {
 	/* libiberty works on the stack, and so by default refuses names over this length. */
 	SHORT_NAME = 1024,
@@ -96,6 +98,8 @@ void demangle(const char *name, enum name_style style, struct buffer *out)
 		return;
 	}
 
+	if (style != NAMES_MANGLED && length <= MANGLED_MAX && demangle_java(name, out))
+		return;
 	if (name[0] == '_' && style != NAMES_MANGLED && length <= MANGLED_MAX) {
 		struct job job = {
 			.name = name,

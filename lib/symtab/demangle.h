@@ -1,4 +1,4 @@
-/* C++, Rust and OCaml names as their authors wrote them; the first two by libiberty. */
+/* C++, Rust, OCaml and Java names as their authors wrote them; the first two by libiberty. */
 #pragma once
 
 #include "base/buffer.h"

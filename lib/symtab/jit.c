@@ -6,39 +6,27 @@
 #include <unistd.h>
 
 #include "os/file.h"
+#include "symtab/demangle_java.h"
+#include "symtab/jitdump.h"
 #include "symtab/lines.h"
 
 #define PERF_MAP_PREFIX "/tmp/perf-"
 
-enum {
-	DUMP_MAGIC = 0x4a695444,
-	DUMP_HEADER_SIZE = 40,
-	DUMP_PREFIX_SIZE = 16,
-	DUMP_ARCH_TIMES = 1, /* a flag: times come from the CPU's counter */
-	DUMP_LOAD = 0,
-	DUMP_MOVE = 1,
-	NAME_MAX_SIZE = 32 * KIB,
-};
-
 struct jit_file {
-	bool is_dump;
-	bool is_damaged;	 /* nothing more is read from it */
+	struct jitdump *dump;	 /* NULL for a perf map */
+	bool is_abandoned;	 /* nothing more is read from it */
 	uint64_t position;	 /* of the next byte to read */
 	struct buffer last_read; /* the bytes just before that position */
 	struct buffer unread;	 /* the start of a line or record whose end has not been read */
 	unsigned rewrites;
-
-	/* The rest is for a jitdump. */
-	bool has_header, has_times, swap;
-	uint64_t unwanted;	  /* how much of the current record is still to be skipped */
-	struct code_names loaded; /* a record that moves code does not repeat its name */
+	bool has_reported; /* its damage */
 };
 
 struct jit_file *jit_file_create(bool is_dump)
 {
 	struct jit_file *file = xcalloc(1, sizeof(*file));
 
-	file->is_dump = is_dump;
+	file->dump = is_dump ? jitdump_create() : NULL;
 	return file;
 }
 
@@ -48,11 +36,11 @@ void jit_file_destroy(struct jit_file *file)
 		return;
 	buffer_release(&file->unread);
 	buffer_release(&file->last_read);
-	code_names_release(&file->loaded);
+	jitdump_destroy(file->dump);
 	free(file);
 }
 
-static void parse_map(struct cursor *text, jit_name_taker *take, void *context)
+static void parse_map(struct cursor *text, code_name_taker *take, void *context)
 {
 	uint64_t start, size;
 
@@ -60,90 +48,48 @@ static void parse_map(struct cursor *text, jit_name_taker *take, void *context)
 		if (!take_hex(&line, &start) || !take_hex(&line, &size))
 			continue;
 		AUTO_FREE char *name =
-			bytes_dup(cursor_bytes(&line, MIN(cursor_left(&line), NAME_MAX_SIZE)));
+			bytes_dup(cursor_bytes(&line, MIN(cursor_left(&line), CODE_NAME_MAX)));
 
 		take(context,
 		     &(struct code_name){ .start = start, .end = start + size, .name = name });
 	}
 }
 
-static void parse_dump_header(struct jit_file *file, struct cursor header)
+/* Where the names of one call to jit_file_parse() go. */
+struct recipient {
+	code_name_taker *take;
+	void *context;
+};
+
+/* The agents for Java write a method's name as the JVM has it. */
+static void take_readable(void *context, const struct code_name *name)
 {
-	header.swap = file->swap = load_u32(header.at) != DUMP_MAGIC;
-	file->is_damaged = cursor_u32(&header) != DUMP_MAGIC;
-	cursor_u32(&header); /* the version */
-	file->unwanted = cursor_u32(&header);
-	cursor_skip(&header, 20);
-	file->has_times = !(cursor_u64(&header) & DUMP_ARCH_TIMES);
-	file->has_header = true;
+	const struct recipient *recipient = context;
+	AUTO(buffer_release) struct buffer text = {};
+	struct code_name readable = *name;
+
+	if (demangle_java(name->name, &text) && text.size <= CODE_NAME_MAX)
+		readable.name = buffer_string(&text);
+	recipient->take(recipient->context, &readable);
 }
 
-/* Returns false if too little of the record has been read. */
-static bool parse_dump_record(struct jit_file *file, struct cursor in, jit_name_taker *take,
-			      void *context)
+void jit_file_parse(struct jit_file *file, struct bytes bytes, code_name_taker *take, void *context)
 {
-	size_t available = cursor_left(&in);
-
-	in.swap = file->swap;
-	uint32_t type = cursor_u32(&in), size = cursor_u32(&in);
-	struct code_name entry = { .time = cursor_u64(&in) };
-
-	if (available < MIN(MAX(size, DUMP_PREFIX_SIZE), NAME_MAX_SIZE))
-		return false;
-	file->is_damaged = size < DUMP_PREFIX_SIZE;
-	file->unwanted = size;
-	if (file->is_damaged || (type != DUMP_LOAD && type != DUMP_MOVE))
-		return true;
-	in.end = in.at + MIN(size, NAME_MAX_SIZE) - DUMP_PREFIX_SIZE;
-	cursor_skip(&in, 16); /* pid, tid and vma */
-	const struct code_name *moved =
-		type == DUMP_MOVE
-			? code_names_find(&file->loaded, cursor_u64(&in), UINT64_MAX, NULL)
-			: NULL;
-
-	entry.start = cursor_u64(&in);
-	entry.end = entry.start + cursor_u64(&in);
-	cursor_u64(&in); /* the index of the code */
-	AUTO_FREE char *name = type == DUMP_LOAD ? bytes_dup(cursor_padded(&in, cursor_left(&in)))
-						 : xstrdup(moved ? moved->name : "");
-
-	if (!*name || in.overrun)
-		return true;
-	entry.name = name;
-	entry.time = file->has_times ? entry.time : 0;
-	code_names_add(&file->loaded, &entry);
-	take(context, &entry);
-	return true;
-}
-
-static void parse_dump(struct jit_file *file, struct cursor *in, jit_name_taker *take,
-		       void *context)
-{
-	while (!file->is_damaged) {
-		file->unwanted -= cursor_bytes(in, MIN(file->unwanted, cursor_left(in))).size;
-		if (!file->has_header && cursor_left(in) >= DUMP_HEADER_SIZE)
-			parse_dump_header(file, *in);
-		else if (!file->has_header || !parse_dump_record(file, *in, take, context))
-			return;
-	}
-}
-
-void jit_file_parse(struct jit_file *file, struct bytes bytes, jit_name_taker *take, void *context)
-{
-	if (file->is_damaged)
+	if (file->is_abandoned)
 		return;
 	buffer_add_bytes(&file->unread, bytes);
 	struct cursor in = cursor_of(buffer_bytes(&file->unread), false);
+	struct recipient recipient = { .take = take, .context = context };
 
-	if (file->is_dump)
-		parse_dump(file, &in, take, context);
+	if (file->dump)
+		jitdump_parse(file->dump, &in, take_readable, &recipient);
 	else
-		parse_map(&in, take, context);
+		parse_map(&in, take_readable, &recipient);
 	buffer_drop(&file->unread, file->unread.size - cursor_left(&in));
-	file->is_damaged |= file->unread.size > MIB; /* no line is that long */
+	file->is_abandoned |= file->unread.size > 2 * MIB; /* no line is that long */
 }
 
-bool jit_file_read_block(struct jit_file *file, int fd, jit_name_taker *take, void *context)
+bool jit_file_read_block(struct jit_file *file, int fd, code_name_taker *take, void *context)
 {
 	enum { REMEMBERED = 256 };
 	char bytes[64 * KIB];
@@ -151,12 +97,12 @@ bool jit_file_read_block(struct jit_file *file, int fd, jit_name_taker *take, vo
 	ssize_t got = pread(fd, bytes, known, (off_t)(file->position - known));
 
 	/* Java writes its map anew each time that it is asked for one. */
-	if (!file->is_dump &&
+	if (!file->dump &&
 	    !bytes_equal(bytes_of(bytes, MAX(got, 0)), buffer_bytes(&file->last_read))) {
 		file->position = file->unread.size = file->last_read.size = 0;
 		file->rewrites++;
 	}
-	got = file->is_damaged ? 0 : pread(fd, bytes, sizeof(bytes), (off_t)file->position);
+	got = file->is_abandoned ? 0 : pread(fd, bytes, sizeof(bytes), (off_t)file->position);
 	if (got <= 0)
 		return false;
 	known = MIN(got, REMEMBERED);
@@ -168,7 +114,15 @@ bool jit_file_read_block(struct jit_file *file, int fd, jit_name_taker *take, vo
 
 bool jit_file_is_truncated(const struct jit_file *file)
 {
-	return file->unread.size;
+	return !file->dump && file->unread.size;
+}
+
+void jit_file_report_damage(struct jit_file *file, const char *path, struct report *report)
+{
+	if (!file->dump || !jitdump_is_damaged(file->dump) || file->has_reported)
+		return;
+	file->has_reported = true;
+	report_notice(report, "%s is damaged: the records that are whole are used", path);
 }
 
 unsigned jit_file_rewrites(const struct jit_file *file)

@@ -6,6 +6,7 @@
 
 #include <sys/types.h>
 
+#include "base/report.h"
 #include "symtab/code_names.h"
 
 /* The state of reading one such file. */
@@ -15,18 +16,18 @@ struct jit_file *jit_file_create(bool is_dump);
 void jit_file_destroy(struct jit_file *file);
 
 /*
- * Is called for each name, in the order of the file. Its time is on CLOCK_MONOTONIC, or is 0 if the
- * file has no times. The name lasts for the call.
+ * Takes the next bytes of the file, and gives its names in their order. Their times are on
+ * CLOCK_MONOTONIC, or are 0 if the file has no times.
  */
-typedef void jit_name_taker(void *context, const struct code_name *name);
-
-/* Takes the next bytes of the file. */
-void jit_file_parse(struct jit_file *file, struct bytes bytes, jit_name_taker *take, void *context);
+void jit_file_parse(struct jit_file *file, struct bytes bytes, code_name_taker *take,
+		    void *context);
 /* Reads and parses the next block of the file. Returns false if there is no more for now. */
-bool jit_file_read_block(struct jit_file *file, int fd, jit_name_taker *take, void *context);
+bool jit_file_read_block(struct jit_file *file, int fd, code_name_taker *take, void *context);
 
-/* Whether what has been read so far ends in the middle of a line or a record. */
+/* Whether what has been read so far of a perf map ends in the middle of a line. */
 bool jit_file_is_truncated(const struct jit_file *file);
+/* Gives one notice, once damage has been found in a jitdump. */
+void jit_file_report_damage(struct jit_file *file, const char *path, struct report *report);
 /* How often a perf map has been found written anew, and has been read again from its start. */
 unsigned jit_file_rewrites(const struct jit_file *file);
 

@@ -12,6 +12,10 @@ void jit_record_add_name(struct buffer *out, pid_t pid, const struct code_name *
 	buffer_add_u32(out, pid);
 	raw_add_name(out, start, name->name);
 	buffer_add_u64(out, name->known_by ? name->known_by - name->time : 0);
+	if (name->details.size) {
+		buffer_add_u64(out, name->details.size);
+		buffer_add_bytes(out, name->details);
+	}
 	raw_end(out, start);
 }
 

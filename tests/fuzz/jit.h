@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fuzz.h"
+#include "symtab/code_details.h"
 #include "symtab/jit.h"
 
 static inline void keep_name(void *names, const struct code_name *name)
@@ -11,6 +12,7 @@ static inline void keep_name(void *names, const struct code_name *name)
 	entry.known_by = name->time ? 0 : NEVER_KNOWN;
 	code_names_add(names, &entry);
 	code_names_find(names, name->start, name->time, NULL);
+	code_details_line(name->details, (name->end - name->start) / 2);
 }
 
 static inline int parse_jit_file(bool is_dump, const uint8_t *data, size_t size)

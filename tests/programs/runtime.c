@@ -6,6 +6,10 @@
  *	map=NAME	adds a name for the code to the perf map
  *	snapshot=NAME	writes the perf map anew, with that name
  *	load=NAME	adds a name to the jitdump, which is buffered
+ *	overlong=NAME	the same, in a record that claims far more code than it holds
+ *	garbage		adds bytes to the jitdump that are no record
+ *	lines=SHIFT	adds the code's lines, with this much added to their addresses
+ *	cfi		adds its unwinding information
  *	flush		writes the jitdump's buffer
  *	idle		lets the recorder catch up
  *
@@ -102,6 +106,39 @@ static void name_in_dump(const char *name, size_t stated_size)
 	fwrite(code, CODE_SIZE, 1, dump);
 }
 
+/* The loop is line 12 of loop.js, and the rest is in main.js. */
+static void add_lines(int shift)
+{
+	static const struct {
+		int offset, number;
+		char path[8];
+	} lines[] = { { 0, 1, "main.js" }, { 4, 12, "loop.js" }, { 9, 2, "main.js" } };
+
+	begin_record(2, 16 + 3 * 24);
+	PUT(uint64_t, (uintptr_t)place, 3);
+	for (int i = 0; i < 3; i++) {
+		PUT(uint64_t, (uintptr_t)place + lines[i].offset + shift);
+		PUT(uint32_t, lines[i].number, 0);
+		fwrite(lines[i].path, sizeof(lines[i].path), 1, dump);
+	}
+}
+
+static void add_cfi(void)
+{
+	/* The CFA is 8 bytes above the stack pointer, and then 48 from offset 4 to offset 13. */
+	static const char cie[20] = "\0\0\0\0\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1";
+	static const char rows[8] = "\0\x44\x0e\x30\x49\x0e\x08";
+	enum { TABLE_SIZE = 52, HEADER_SIZE = 20, CODE_ROOM = 16 };
+
+	begin_record(4, 24 + TABLE_SIZE + HEADER_SIZE);
+	PUT(uint64_t, TABLE_SIZE + HEADER_SIZE, HEADER_SIZE, TABLE_SIZE + HEADER_SIZE);
+	PUT(uint32_t, sizeof(cie));
+	fwrite(cie, sizeof(cie), 1, dump);
+	PUT(int32_t, 20, 28, -(CODE_ROOM + 32), CODE_SIZE);
+	fwrite(rows, sizeof(rows), 1, dump);
+	PUT(int32_t, 0, 0x3b031b01, -(TABLE_SIZE + 4), 1, -(CODE_ROOM + TABLE_SIZE), -28);
+}
+
 static void take_step(const char *step, const char *value)
 {
 	if (!strcmp(step, "memfd"))
@@ -114,6 +151,14 @@ static void take_step(const char *step, const char *value)
 		name_in_map(value, "w");
 	else if (!strcmp(step, "load"))
 		name_in_dump(value, CODE_SIZE);
+	else if (!strcmp(step, "overlong"))
+		name_in_dump(value, 1 << 16);
+	else if (!strcmp(step, "garbage"))
+		fprintf(dump, "%99s", "garbage");
+	else if (!strcmp(step, "lines"))
+		add_lines(atoi(value));
+	else if (!strcmp(step, "cfi"))
+		add_cfi();
 	else if (!strcmp(step, "flush"))
 		fflush(dump);
 	else if (!strcmp(step, "idle"))

@@ -64,6 +64,9 @@ static void add_jit_names(const struct process *process, struct buffer *out)
 			name.known_by = piece->ambiguous_until;
 		}
 		name.name = piece->name->name;
+		/* The CFI depends on the size of the code. */
+		if (name.end == piece->name->end)
+			name.details = piece->name->details;
 		jit_record_add_name(out, process->pid, &name);
 	}
 	if (process->code.read_at)
