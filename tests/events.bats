@@ -61,8 +61,8 @@ pmu() {
 
 @test "a vendor's event keeps its config2" {
 	needs_x86 && needs_namespaces
-	# libpfm looks for the PMU in /sys itself.
-	pmu uncore_cbox_0 42
+	# libpfm looks for the PMU in /sys itself, and newer versions recognize one by this file.
+	pmu uncore_cbox_0 42 perf_event_mux_interval_ms=4
 	LIBPFM_ENCODE_INACTIVE=1 unshare -m sh -ec 'mount --bind sys/bus/event_source /sys/bus/event_source
 		pfx-record --dry-run -e ivbep_unc_cbo0::UNC_C_LLC_VICTIMS:STATE_M:NID:nf=1' >out
 	has "$(<out)" 'config2 }: 0x1,'
