@@ -77,3 +77,9 @@ sys.stdout.buffer.write(b"PERFILE2" + struct.pack("<Q", 16) + record(64, attr) +
 	link_register_sample in_parent in_parent in_top >raw
 	equal "$(chains raw)" 'top;parent'
 }
+
+@test "the CFI is read as libdw reads it, with the linker's index and without" {
+	"$BUILD/tests/cfi" "$(gcc -print-file-name=libc.so.6)"
+	program chain -static -Wl,--no-eh-frame-hdr
+	"$BUILD/tests/cfi" chain
+}

@@ -5,7 +5,6 @@
 #include "base/cursor.h"
 #include "resolve/dwarf/debug_info.h"
 #include "resolve/dwarf/file.h"
-#include "resolve/unwind/functions.h"
 #include "resolve/unwind/table.h"
 #include "symtab/elf_symbols.h"
 
@@ -24,7 +23,6 @@ struct binary {
 	struct debug_info *debug_info;
 	bool has_read_symbols, has_read_debug_info;
 	struct unwind_table *unwind_table;
-	struct function_bounds *function_bounds;
 	struct dwarf_file *frames; /* .debug_frame, once the unwind table has asked for it */
 
 	bool has_changed;
@@ -44,7 +42,6 @@ void binary_destroy(struct binary *binary)
 	if (!binary)
 		return;
 	unwind_table_destroy(binary->unwind_table);
-	function_bounds_destroy(binary->function_bounds);
 	debug_info_destroy(binary->debug_info);
 	dwarf_file_close(binary->frames);
 	symbol_table_release(&binary->symbols);
@@ -286,15 +283,17 @@ struct debug_info *binary_debug_info(struct binary *binary, struct job_pool *poo
 }
 
 /* A debug_frame_opener. The section is in the file that ran, or else in its debug file. */
-static Dwarf *open_debug_frames(void *context)
+static struct cfi *open_debug_frames(void *context)
 {
 	struct binary *binary = context;
 	bool is_with_code = has_debug_section(binary->with_code, "frame");
 
-	if (is_with_code || file_in_role(binary, &binary->with_dwarf))
-		error_destroy(dwarf_file_open_frames(
-			is_with_code ? binary->with_code : binary->with_dwarf, &binary->frames));
-	return binary->frames ? dwarf_file_handle(binary->frames) : NULL;
+	if (!is_with_code && !file_in_role(binary, &binary->with_dwarf))
+		return NULL;
+	struct elf_file *file = is_with_code ? binary->with_code : binary->with_dwarf;
+	struct bytes frames = dwarf_file_open_frames(file, &binary->frames);
+
+	return cfi_from_debug_frame(file, frames, dwarf_file_first_code(binary->frames));
 }
 
 struct unwind_table *binary_unwind_table(struct binary *binary)
@@ -308,7 +307,6 @@ struct unwind_table *binary_unwind_table(struct binary *binary)
 /* This is not worth a download, so it makes do with the files that have been found. */
 uint64_t binary_function_start(struct binary *binary, uint64_t address)
 {
-	if (!binary->function_bounds && binary->with_code)
-		binary->function_bounds = function_bounds_create(binary->with_code);
-	return binary->function_bounds ? function_bounds_find(binary->function_bounds, address) : 0;
+	return binary->with_code ? unwind_table_function_start(binary_unwind_table(binary), address)
+				 : 0;
 }

@@ -9,10 +9,13 @@
 /* The part of the registers that PART_UNWIND_STATE holds. */
 #define STATE_SIZE offsetof(struct unwind_registers, vector_granules)
 
+enum { THREAD_SLOTS = 64 };
+
 struct unwinder {
 	struct machine *machine;
 	struct resolver *resolver;
-	ID_TABLE(const struct unwind_rule *) rules; /* by location */
+	ID_TABLE(const struct unwind_rule *) rules, site_rules; /* by location, and by site */
+	u64_vec frame_ends[THREAD_SLOTS]; /* the addresses of each frame of a thread's last stack */
 
 	/* These are about the current sample. */
 	struct process *process;
@@ -36,6 +39,9 @@ void unwinder_destroy(struct unwinder *unwinder)
 	if (!unwinder)
 		return;
 	id_table_release(&unwinder->rules);
+	id_table_release(&unwinder->site_rules);
+	for (size_t i = 0; i < THREAD_SLOTS; i++)
+		vec_release(&unwinder->frame_ends[i]);
 	vec_release(&unwinder->frames);
 	vec_release(&unwinder->raw_chain);
 	free(unwinder);
@@ -78,11 +84,19 @@ static NEVER_INLINE const struct unwind_rule *look_up_rule(struct unwinder *unwi
 		return NULL;
 	if (module->kind == MODULE_JIT)
 		return generated_rule(unwinder, *site);
+	const struct unwind_rule **shared =
+		id_table_slot(&unwinder->site_rules, catalog,
+			      catalog_location(catalog, unwinder->location)->site);
+
+	if (*shared)
+		return *shared;
 	struct binary *binary = resolver_binary(unwinder->resolver, module, unwinder->process);
 	struct unwind_table *table = binary ? binary_unwind_table(binary) : NULL;
 
-	return table ? unwind_table_rule(table, unwinder->walk.target, site->offset)
-		     : &missing_rule;
+	/* A binary that is missing may yet be found through another process. */
+	if (table)
+		*shared = unwind_table_rule(table, unwinder->walk.target, site->offset);
+	return *shared ?: &missing_rule;
 }
 
 /* A rule_finder, which leaves the address's location in the unwinder. */
@@ -129,17 +143,38 @@ static bool prepare(struct unwinder *unwinder, const struct sample *sample,
 	return target && stack_walk_load_registers(walk, registers, event->attr.sample_regs_user);
 }
 
+/*
+ * Each step needs the memory that the one before points to, which is seldom in the cache. But most
+ * frames are where they were in the thread's last sample, so all of those can be fetched at once.
+ */
+static void prefetch_frames(const struct stack_dump *stack, const u64_vec *ends)
+{
+	enum { CACHE_LINE = 64 };
+
+	vec_each(end, ends) {
+		if (*end - stack->address <= stack->bytes.size) {
+			PREFETCH(stack->bytes.data, *end - stack->address - 1);
+			PREFETCH(stack->bytes.data, *end - stack->address - CACHE_LINE);
+		}
+	}
+}
+
 /* Adds the callers of the last frame, which the walk's registers belong to. */
-static enum truncation add_callers(struct unwinder *unwinder, const struct event *event)
+static enum truncation add_callers(struct unwinder *unwinder, const struct sample *sample)
 {
 	const struct catalog *catalog = &unwinder->machine->catalog;
 	struct stack_walk *walk = &unwinder->walk;
+	u64_vec *ends = &unwinder->frame_ends[sample->thread % THREAD_SLOTS];
 
+	prefetch_frames(&walk->stack, ends);
+	ends->count = 0;
 	stack_walk_start(walk, catalog_location(catalog, vec_last(&unwinder->frames))->address);
 	while (unwinder->frames.count < FRAMES_MAX) {
 		if (!stack_walk_step(walk))
-			return stack_walk_verdict(walk, event->attr.sample_stack_user);
+			return stack_walk_verdict(
+				walk, sample_event(catalog, sample)->attr.sample_stack_user);
 		vec_push(&unwinder->frames, unwinder->location);
+		vec_push(ends, walk->registers.values[walk->target->sp]);
 	}
 	return TRUNCATED_DEPTH;
 }
@@ -178,9 +213,8 @@ static bool unwind_dump(struct unwinder *unwinder, struct sample *sample,
 					walk->registers.values[target->pc], SITE_UNWOUND));
 	else if (!frames.count)
 		vec_push(&unwinder->frames, sample->location);
-	enum truncation truncation = can_start && abi == target->abi
-					     ? add_callers(unwinder, sample_event(catalog, sample))
-					     : TRUNCATED_NO_CFI;
+	enum truncation truncation =
+		can_start && abi == target->abi ? add_callers(unwinder, sample) : TRUNCATED_NO_CFI;
 
 	sample_set_ids(sample, PART_FRAMES, unwinder->frames.items,
 		       MIN(unwinder->frames.count, FRAMES_MAX));

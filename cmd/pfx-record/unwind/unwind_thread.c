@@ -1,6 +1,7 @@
 #include "unwind_thread.h"
 
 #include "chains.h"
+#include "os/jobs.h"
 
 enum {
 	/* A thread is worth starting for a millisecond or two of work. */
@@ -161,7 +162,6 @@ static void *run(void *context)
 struct error *unwind_thread_start(const struct recording *recording, struct backlog *backlog,
 				  struct unwind_thread **result)
 {
-
 	*result = NULL;
 	if (!selectors_unwind(recording->selectors))
 		return NULL;

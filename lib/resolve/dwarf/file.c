@@ -142,31 +142,6 @@ static void inflate_sections(const section_vec *sections, struct job_pool *pool)
 		job_finish(&section->inflating);
 }
 
-/*
- * libdw would take the frame description of discarded code for that of the live code that it seems
- * to cover. It skips those of no length.
- */
-static void empty_discarded_frames(const struct dwarf_file *dwarf, void *frames, size_t size)
-{
-	const struct elf_file *file = dwarf->file;
-	size_t address_size = gelf_fsize(file->elf, ELF_T_ADDR, 1, EV_CURRENT);
-	Elf_Data data = { .d_buf = frames, .d_size = size, .d_version = EV_CURRENT };
-	Dwarf_CFI_Entry entry;
-
-	for (Dwarf_Off at = 0;
-	     !dwarf_next_cfi(file->header.e_ident, &data, false, at, &at, &entry);) {
-		if (dwarf_cfi_cie_p(&entry))
-			continue;
-		struct cursor in =
-			cursor_of(bytes_of(entry.fde.start, entry.fde.end - entry.fde.start),
-				  elf_file_is_big_endian(file));
-
-		if (cursor_uint(&in, address_size) < dwarf->first_code &&
-		    cursor_left(&in) >= address_size)
-			memset((uint8_t *)in.at, 0, address_size);
-	}
-}
-
 /* Puts headers in the file's byte order. */
 static void convert(const struct elf_file *file, Elf_Type type, void *headers, size_t size)
 {
@@ -230,12 +205,9 @@ static struct error *make_image(struct dwarf_file *dwarf, const section_vec *sec
 	for (size_t i = 0; i < sections->count; i++)
 		sections->items[i].contents = image + headers[i + 1].sh_offset;
 	inflate_sections(sections, pool);
-	vec_each(section, sections) {
+	vec_each(section, sections)
 		if (!section->is_inflated)
 			return damaged(section);
-		if (!strcmp(section->name, "frame"))
-			empty_discarded_frames(dwarf, section->contents, section->size);
-	}
 	write_file_header(dwarf->file, count, dwarf->image);
 	convert(dwarf->file, ELF_T_SHDR, headers, count * sizeof(*headers));
 	memcpy(image + sizeof(Elf64_Ehdr), headers, count * sizeof(*headers));
@@ -341,15 +313,17 @@ struct error *dwarf_file_open(struct elf_file *file, struct dwarf_file **result)
 	return dwarf_file_prepare(file, result) ?: dwarf_file_load(*result, NULL);
 }
 
-struct error *dwarf_file_open_frames(struct elf_file *file, struct dwarf_file **result)
+struct bytes dwarf_file_open_frames(struct elf_file *file, struct dwarf_file **result)
 {
 	struct dwarf_file *dwarf = *result = create(file);
 	struct section frames = read_section(file, find_section(file->elf, "frame"));
 
-	if (!frames.name)
-		return error_new("it has no .debug_frame");
-	return make_image(dwarf, &(section_vec){ .items = &frames, .count = 1 }, NULL)
-		       ?: begin(dwarf);
+	if (!frames.name || !has_possible_size(&frames))
+		return bytes_of(NULL, 0);
+	if (frames.method == NOT_COMPRESSED)
+		return frames.stored;
+	dwarf->image = xreallocarray(NULL, frames.size, 1);
+	return bytes_of(dwarf->image, inflate_into(&frames, dwarf->image) ? frames.size : 0);
 }
 
 void dwarf_file_close(struct dwarf_file *dwarf)

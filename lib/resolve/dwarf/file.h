@@ -29,8 +29,8 @@ MUST_CHECK struct error *dwarf_file_open(struct elf_file *file, struct dwarf_fil
 MUST_CHECK struct error *dwarf_file_prepare(struct elf_file *file, struct dwarf_file **result);
 MUST_CHECK struct error *dwarf_file_load(struct dwarf_file *dwarf, struct job_pool *pool);
 bool dwarf_file_is_to_be_inflated(const struct dwarf_file *dwarf);
-/* Opens .debug_frame alone, without its entries for discarded code. */
-MUST_CHECK struct error *dwarf_file_open_frames(struct elf_file *file, struct dwarf_file **result);
+/* Opens .debug_frame alone, without libdw. Returns its contents, or none if it is damaged. */
+struct bytes dwarf_file_open_frames(struct elf_file *file, struct dwarf_file **result);
 void dwarf_file_close(struct dwarf_file *dwarf);
 
 /* libdw's handle, or NULL if opening failed. */

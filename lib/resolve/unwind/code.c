@@ -135,6 +135,12 @@ static bool x86_has_sp_load(const uint8_t *bytes)
 	return found;
 }
 
+void code_prefetch(struct code code)
+{
+	for (size_t back = 0; back <= NEARBY; back += 64)
+		PREFETCH(code.file.data, code.offset - back);
+}
+
 static size_t arm64_sp_load_size(uint32_t instruction)
 {
 	return (instruction & 0xfffffc1f) == 0x9100001f ? 4 : 0; /* mov sp, REGISTER */

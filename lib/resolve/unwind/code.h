@@ -13,6 +13,9 @@ struct code {
 	uint64_t offset;
 };
 
+/* Has the CPU fetch the bytes that these functions read, while it does other work. */
+void code_prefetch(struct code code);
+
 /*
  * Whether the next byte can be a return address: a call ends with this one, or the next starts one
  * of the trampolines that kernels and runtimes make functions return to.

@@ -1,6 +1,9 @@
 #include "resolve/unwind/rule.h"
 
 #include <dwarf.h>
+#include <elf.h>
+
+#include "base/cursor.h"
 
 enum { X86_FP = 6, X86_SP = 7, X86_PC = 16, ARM_FP = 29, ARM_LR = 30, ARM_SP = 31, ARM_PC = 32 };
 enum { I386_SP = 4, I386_FP = 5, I386_PC = 8 };
@@ -207,50 +210,74 @@ static uint64_t combine(struct frame *frame, uint8_t operation, uint64_t a, uint
 	}
 }
 
-/* Gives the value of an operation that takes nothing from the stack. False for any other. */
-static bool produce(struct frame *frame, const Dwarf_Op *op, uint64_t *value)
+/* The operand of one of the operations from DW_OP_const1u to DW_OP_consts. */
+static uint64_t take_constant(struct cursor *in, uint8_t operation)
 {
-	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
-		*value = op->atom - DW_OP_lit0;
-	else if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
-		*value = op->number;
-	else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
-		*value = read_register(frame, op->atom - DW_OP_breg0) + op->number;
-	else if (op->atom == DW_OP_bregx || op->atom == DW_OP_regx)
-		*value = read_register(frame, op->number) +
-			 (op->atom == DW_OP_bregx ? op->number2 : 0);
-	else if (op->atom == DW_OP_call_frame_cfa)
-		*value = frame->cfa;
+	unsigned index = operation - DW_OP_const1u, size = 1 << index / 2, unused = 64 - 8 * size;
+	bool is_signed = index % 2;
+
+	if (operation >= DW_OP_constu)
+		return cursor_leb128(in, is_signed);
+	uint64_t value = cursor_uint(in, size);
+
+	return is_signed ? (uint64_t)((int64_t)(value << unused) >> unused) : value;
+}
+
+/* Gives the value of an operation that takes nothing from the stack. False for any other. */
+static bool produce(struct frame *frame, struct cursor *in, uint8_t operation, uint64_t *value)
+{
+	if (operation >= DW_OP_lit0 && operation <= DW_OP_lit31)
+		*value = operation - DW_OP_lit0;
+	else if (operation >= DW_OP_const1u && operation <= DW_OP_consts)
+		*value = take_constant(in, operation);
+	else if (operation >= DW_OP_reg0 && operation <= DW_OP_reg31)
+		*value = read_register(frame, operation - DW_OP_reg0);
+	else if (operation >= DW_OP_breg0 && operation <= DW_OP_breg31)
+		*value = read_register(frame, operation - DW_OP_breg0);
+	else if (operation == DW_OP_bregx)
+		*value = read_register(frame, cursor_leb128(in, false));
 	else
 		return false;
+	if (operation >= DW_OP_breg0)
+		*value += cursor_leb128(in, true);
 	return true;
 }
 
-/* Supports the operations that are used for PLTs, realigned stacks, SVE frames and signals. */
+/*
+ * Supports the operations that are used for PLTs, realigned stacks, SVE frames and signals. The
+ * stack starts with the CFA, which is of use only in the expression of a register.
+ */
 static uint64_t evaluate(struct frame *frame, const struct unwind_value *value)
 {
-	uint64_t stack[UINT8_MAX + 1] = {}, *top = stack;
+	struct cursor in = cursor_of(bytes_of(value->operations, value->operations_size), false);
+	uint64_t stack[UINT8_MAX + 1], *top = stack;
 
-	for (const Dwarf_Op *op = value->operations;
-	     op < value->operations + value->operation_count; op++) {
-		if (produce(frame, op, top + 1)) {
+	*top = frame->cfa;
+	do {
+		uint8_t operation = cursor_u8(&in);
+
+		if (produce(frame, &in, operation, top + 1)) {
 			top++;
-		} else if (op->atom == DW_OP_deref) {
+		} else if (operation == DW_OP_deref) {
 			*top = read_memory(frame, *top);
-		} else if (op->atom == DW_OP_plus_uconst) {
-			*top += op->number;
-		} else if (top > stack + 1) {
+		} else if (operation == DW_OP_plus_uconst) {
+			*top += cursor_leb128(&in, false);
+		} else if (top > stack) {
 			top--;
-			*top = combine(frame, op->atom, top[0], top[1]);
+			*top = combine(frame, operation, top[0], top[1]);
 		} else {
 			frame->failure = TRUNCATED_BAD_FRAME;
 		}
-	}
+	} while (cursor_left(&in));
+	if (in.overrun)
+		frame->failure = TRUNCATED_BAD_FRAME;
 	return *top;
 }
 
-enum truncation unwind_step(const struct unwind_target *target, const struct unwind_rule *rule,
-			    const struct stack_dump *stack, struct unwind_registers *registers)
+static NEVER_INLINE enum truncation step_by_any_rule(const struct unwind_target *target,
+						     const struct unwind_rule *rule,
+						     const struct stack_dump *stack,
+						     struct unwind_registers *registers)
 {
 	struct frame frame = { .registers = registers,
 			       .stack = stack,
@@ -304,6 +331,49 @@ enum truncation unwind_step(const struct unwind_target *target, const struct unw
 		known &= ~(1ULL << target->return_address);
 	registers->known = known;
 	return NOT_TRUNCATED;
+}
+
+enum truncation unwind_step(const struct unwind_target *target, const struct unwind_rule *rule,
+			    const struct stack_dump *stack, struct unwind_registers *registers)
+{
+	uint64_t known = registers->known, *values = registers->values;
+	uint64_t cfa = values[rule->cfa.target] + rule->cfa.offset, end = cfa - stack->address;
+
+	/* In nearly every frame, all that was pushed lies between the stack pointer and the end. */
+	if (UNLIKELY(!rule->pushed_size || !(known >> rule->cfa.target & 1) ||
+		     end > stack->bytes.size || end < rule->pushed_size ||
+		     cfa - rule->pushed_size < values[target->sp]))
+		return step_by_any_rule(target, rule, stack, registers);
+	for (size_t i = 0, count = rule->saved_count; i < count; i++) {
+		struct unwind_value saved = rule->saved[i];
+
+		values[saved.target] = load_u64(stack->bytes.data + end + saved.offset);
+		known |= 1ULL << saved.target;
+	}
+	values[target->sp] = cfa;
+	values[target->pc] = values[target->return_address] & target->address_mask;
+	registers->known = (known & ~(1ULL << target->return_address)) | 1ULL << target->pc |
+			   1ULL << target->sp;
+	return NOT_TRUNCATED;
+}
+
+uint32_t unwind_pushed_size(const struct unwind_target *target, const struct unwind_rule *rule)
+{
+	bool has_return_address = false;
+	int32_t lowest = 0;
+
+	if (rule->kind != RULE_STEP || rule->cfa.operations ||
+	    target->word_size != sizeof(uint64_t))
+		return 0;
+	for (const struct unwind_value *saved = rule->saved;
+	     saved < rule->saved + rule->saved_count; saved++) {
+		if (saved->operations || !saved->is_loaded || saved->target == target->sp ||
+		    saved->offset > -target->word_size || saved->offset < -INT32_MAX)
+			return 0;
+		lowest = MIN(lowest, saved->offset);
+		has_return_address |= saved->target == target->return_address;
+	}
+	return has_return_address ? -lowest : 0;
 }
 
 void unwind_recover_sp(const struct unwind_target *target, const struct unwind_rule *rule,

@@ -1,11 +1,10 @@
 /*
  * An unwind rule says how to get from a frame's registers to its caller's. It is one row of a
  * binary's CFI (call frame information) in a compact form, or a stand-in for code that has no CFI.
- * Rules never change once they are made, so threads can share them.
+ * Rules never change once they are made, so threads can share them. Equal ones are found by their
+ * bytes, so these structs have no padding.
  */
 #pragma once
-
-#include <elfutils/libdw.h>
 
 #include "event/sample.h"
 
@@ -56,8 +55,8 @@ struct unwind_value {
 	int32_t offset;
 	uint8_t target; /* the register that it restores; for the CFA, the one that is its base */
 	bool is_loaded; /* it is an address, and the register was saved there */
-	uint8_t operation_count;
-	const Dwarf_Op *operations;
+	uint16_t operations_size;
+	const uint8_t *operations; /* as the CFI has them */
 };
 
 struct unwind_rule {
@@ -74,6 +73,11 @@ struct unwind_rule {
 	/* A coroutine's first function can be made to return here, though nothing has called it. */
 	bool can_end_coroutine;
 	uint8_t saved_count;
+	/*
+	 * If this is not 0, there are no expressions, and the return address and any other
+	 * registers were pushed within so many bytes below the CFA. That allows a quicker step.
+	 */
+	uint32_t pushed_size;
 	/* If the CFA is based on the frame pointer: its distance from the stack pointer, or 0. */
 	uint32_t frame_size;
 	struct unwind_value cfa; /* the canonical frame address: the caller's stack pointer */
@@ -111,6 +115,9 @@ bool unwind_has_frame_record(const struct unwind_target *target, const struct un
  */
 enum truncation unwind_step(const struct unwind_target *target, const struct unwind_rule *rule,
 			    const struct stack_dump *stack, struct unwind_registers *registers);
+
+/* What a rule's `pushed_size` can be. */
+uint32_t unwind_pushed_size(const struct unwind_target *target, const struct unwind_rule *rule);
 
 /*
  * On arm64 a frame's record may lie anywhere in it, so a step by the frame pointer leaves the stack

@@ -1,20 +1,17 @@
 #include "resolve/unwind/table.h"
 
-#include <dwarf.h>
-
-#include "base/arena.h"
-#include "base/map.h"
+#include "base/intern.h"
 #include "resolve/unwind/code.h"
 
 static const struct unwind_rule root_rule = { .kind = RULE_ROOT };
 
 struct unwind_table {
 	const struct elf_file *file;
-	Dwarf_CFI *eh_frame, *debug_frame;
+	struct cfi *eh_frame, *debug_frame;
 	debug_frame_opener *open_debug_frame; /* NULL once it has been called */
 	void *context;
-	struct map rules; /* by offset and machine */
-	struct arena storage;
+	/* The bytes of rules and of their lists of registers. A few thousand serve any binary. */
+	struct strings distinct;
 };
 
 struct unwind_table *unwind_table_create(const struct elf_file *file, debug_frame_opener *open,
@@ -23,7 +20,7 @@ struct unwind_table *unwind_table_create(const struct elf_file *file, debug_fram
 	struct unwind_table *table = xcalloc(1, sizeof(*table));
 
 	*table = (struct unwind_table){ .file = file,
-					.eh_frame = dwarf_getcfi_elf(file->elf),
+					.eh_frame = cfi_from_eh_frame(file),
 					.open_debug_frame = open,
 					.context = context };
 	return table;
@@ -33,78 +30,37 @@ void unwind_table_destroy(struct unwind_table *table)
 {
 	if (!table)
 		return;
-	dwarf_cfi_end(table->eh_frame);
-	map_release(&table->rules);
-	arena_release(&table->storage);
+	cfi_destroy(table->eh_frame);
+	cfi_destroy(table->debug_frame);
+	strings_release(&table->distinct);
 	free(table);
 }
 
-static void keep_expression(struct unwind_table *table, const Dwarf_Op *ops, size_t count,
-			    struct unwind_value *value)
+uint64_t unwind_table_function_start(const struct unwind_table *table, uint64_t address)
 {
-	value->operation_count = MIN(count, UINT8_MAX);
-	value->operations = arena_copy(&table->storage, bytes_of(ops, count * sizeof(*ops)));
+	return cfi_function_start(table->eh_frame, address);
 }
 
-static bool fits_offset(uint64_t number)
+static const void *keep_once(struct unwind_table *table, const void *data, size_t size)
 {
-	return (int64_t)number == (int32_t)number;
+	return strings_bytes(&table->distinct, strings_add(&table->distinct, bytes_of(data, size)))
+		.data;
 }
 
-/* libdw gives every rule as an expression. Most are "saved at the CFA plus an offset". */
-static struct unwind_value compact_register(struct unwind_table *table, uint8_t number,
-					    const Dwarf_Op *ops, size_t count)
+static struct unwind_rule compact_row(struct unwind_table *table,
+				      const struct unwind_target *target, const struct cfi_row *row)
 {
-	bool is_value = ops[count - 1].atom == DW_OP_stack_value;
-	struct unwind_value value = { .target = number,
-				      .is_loaded = !is_value && ops[0].atom != DW_OP_regx };
-
-	count -= is_value;
-	if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst &&
-	    fits_offset(ops[1].number))
-		value.offset = (int32_t)ops[1].number;
-	else if (count != 1 || ops[0].atom != DW_OP_call_frame_cfa)
-		keep_expression(table, ops, count, &value);
-	return value;
-}
-
-/* False if the row is of no use. */
-static bool compact_row(struct unwind_table *table, const struct unwind_target *target,
-			Dwarf_Frame *row, struct unwind_rule *rule)
-{
+	struct unwind_rule rule = { .kind = row->is_signal ? RULE_SIGNAL : RULE_STEP,
+				    .cfa = row->frame.cfa };
 	struct unwind_value saved[UNWIND_REGISTERS];
-	Dwarf_Op storage[3], *ops;
-	bool is_signal = false;
-	size_t count;
 
-	if (dwarf_frame_info(row, NULL, NULL, &is_signal) != target->return_address ||
-	    dwarf_frame_cfa(row, &ops, &count) || !count)
-		return false;
-	*rule = (struct unwind_rule){ .kind = is_signal ? RULE_SIGNAL : RULE_STEP };
-	if (count == 1 && ops[0].atom == DW_OP_bregx && ops[0].number < UNWIND_REGISTERS &&
-	    fits_offset(ops[0].number2))
-		rule->cfa = (struct unwind_value){ .offset = (int32_t)ops[0].number2,
-						   .target = ops[0].number };
-	else
-		keep_expression(table, ops, count, &rule->cfa);
-	for (uint8_t number = 0; number < target->register_count; number++) {
-		if (dwarf_frame_register(row, number, storage, &ops, &count))
-			return false;
-		if (number == target->return_address && !count && ops) {
-			*rule = root_rule;
-			return true;
-		}
-		/* "Undefined" counts as unchanged, since libdw says it of an untouched rbx. */
-		if (!count)
-			continue;
-		struct unwind_value value = compact_register(table, number, ops, count);
-
-		if (number != target->sp || value.is_loaded || value.operations || value.offset)
-			saved[rule->saved_count++] = value;
-	}
-	rule->saved =
-		arena_copy(&table->storage, bytes_of(saved, rule->saved_count * sizeof(*saved)));
-	return true;
+	if (row->frame.undefined >> target->return_address & 1)
+		return root_rule;
+	for (uint64_t left = row->frame.saved % (1ULL << target->register_count); left;
+	     left &= left - 1)
+		saved[rule.saved_count++] = row->frame.registers[__builtin_ctzll(left)];
+	rule.saved = keep_once(table, saved, rule.saved_count * sizeof(*saved));
+	return rule;
 }
 
 /* The instruction that a rule is wanted for. */
@@ -114,24 +70,15 @@ struct place {
 	uint64_t address; /* as it was linked */
 };
 
-/* A row of the CFI that counts the CFA from the stack pointer. */
-struct sp_row {
-	Dwarf_Addr start, end;
-	uint64_t distance; /* of the CFA */
-};
-
-static bool find_sp_row(const struct unwind_target *target, Dwarf_CFI *cfi, uint64_t address,
-			struct sp_row *out)
+static bool counts_from(const struct unwind_value *cfa, uint8_t base)
 {
-	AUTO_FREE Dwarf_Frame *row = NULL;
-	Dwarf_Op *ops;
-	size_t count;
+	return !cfa->operations && cfa->target == base;
+}
 
-	if (dwarf_cfi_addrframe(cfi, address, &row) || dwarf_frame_cfa(row, &ops, &count) ||
-	    count != 1 || ops[0].atom != DW_OP_bregx || ops[0].number != target->sp)
-		return false;
-	out->distance = ops[0].number2;
-	return dwarf_frame_info(row, &out->start, &out->end, NULL) >= 0 && out->end > address;
+static bool find_sp_row(const struct unwind_target *target, const struct cfi *cfi, uint64_t address,
+			struct cfi_row *row)
+{
+	return cfi_find_row(cfi, address, row) && counts_from(&row->frame.cfa, target->sp);
 }
 
 /*
@@ -139,11 +86,11 @@ static bool find_sp_row(const struct unwind_target *target, Dwarf_CFI *cfi, uint
  * counting from the old value. Go does so to run on its system stack. The word where the return
  * address should be is then often a stale return address, which no later check could tell apart.
  */
-static bool has_changed_stacks(const struct place *place, Dwarf_CFI *cfi)
+static bool has_changed_stacks(const struct place *place, const struct cfi *cfi)
 {
 	size_t back = code_distance_to_sp_load(place->code);
 	uint64_t after_load = place->address - back;
-	struct sp_row row;
+	struct cfi_row row;
 
 	if (back == SIZE_MAX || !find_sp_row(place->target, cfi, after_load - 1, &row) ||
 	    row.end == after_load) /* a new row begins, so the CFI accounts for the load */
@@ -156,33 +103,31 @@ static bool has_changed_stacks(const struct place *place, Dwarf_CFI *cfi)
 	/* A row without a frame is the start of another function. */
 	while (row.end <= place->address)
 		if (!find_sp_row(place->target, cfi, row.end, &row) ||
-		    row.distance == place->target->entry_cfa)
+		    row.frame.cfa.offset == place->target->entry_cfa)
 			return false;
 	return true;
 }
 
-static bool rule_from_cfi(struct unwind_table *table, const struct place *place, Dwarf_CFI *cfi,
-			  struct unwind_rule *rule)
+static bool rule_from_cfi(struct unwind_table *table, const struct place *place,
+			  const struct cfi *cfi, struct unwind_rule *rule)
 {
-	AUTO_FREE Dwarf_Frame *row = NULL;
-
-	if (!cfi || dwarf_cfi_addrframe(cfi, place->address, &row) ||
-	    !compact_row(table, place->target, row, rule))
-		return false;
-	if (rule->kind == RULE_STEP && !rule->cfa.operations &&
-	    rule->cfa.target == place->target->sp && has_changed_stacks(place, cfi))
-		rule->kind = RULE_OTHER_STACK;
+	const struct unwind_target *target = place->target;
+	struct cfi_row row;
 	uint32_t locals;
-	Dwarf_Addr start;
 
+	if (!cfi || !cfi_find_row(cfi, place->address, &row) ||
+	    row.return_address != target->return_address)
+		return false;
+	*rule = compact_row(table, target, &row);
+	if (rule->kind == RULE_STEP && counts_from(&rule->cfa, target->sp) &&
+	    has_changed_stacks(place, cfi))
+		rule->kind = RULE_OTHER_STACK;
 	/* Those who make their own coroutines have them return to the start of a function. */
-	rule->can_end_coroutine = dwarf_frame_info(row, &start, NULL, NULL) >= 0 &&
-				  start == place->address &&
-				  rule->cfa.target == place->target->sp &&
-				  rule->cfa.offset == place->target->entry_cfa;
-
-	if (rule->kind == RULE_STEP && !rule->cfa.operations &&
-	    rule->cfa.target == place->target->fp && code_find_size_of_locals(place->code, &locals))
+	rule->can_end_coroutine = row.start == place->address &&
+				  counts_from(&rule->cfa, target->sp) &&
+				  rule->cfa.offset == target->entry_cfa;
+	if (rule->kind == RULE_STEP && counts_from(&rule->cfa, target->fp) &&
+	    code_find_size_of_locals(place->code, &locals))
 		rule->frame_size = locals + rule->saved_count * sizeof(uint64_t);
 	return true;
 }
@@ -224,7 +169,7 @@ static struct unwind_rule find_rule(struct unwind_table *table, const struct pla
 	if (stub)
 		return *stub;
 	if (table->open_debug_frame)
-		table->debug_frame = dwarf_getcfi(TAKE(table->open_debug_frame)(table->context));
+		table->debug_frame = TAKE(table->open_debug_frame)(table->context);
 	if (rule_from_cfi(table, place, table->debug_frame, &rule))
 		return rule;
 	if (is_loader_entry(table->file, place->address))
@@ -233,8 +178,8 @@ static struct unwind_rule find_rule(struct unwind_table *table, const struct pla
 							   : *frame_pointer_rule(place->target);
 }
 
-static const struct unwind_rule *make_rule(struct unwind_table *table,
-					   const struct unwind_target *target, uint64_t offset)
+const struct unwind_rule *unwind_table_rule(struct unwind_table *table,
+					    const struct unwind_target *target, uint64_t offset)
 {
 	struct place place = {
 		.target = target,
@@ -252,6 +197,7 @@ static const struct unwind_rule *make_rule(struct unwind_table *table,
 		place.code.offset++;
 		place.address++;
 	}
+	code_prefetch(place.code);
 	struct unwind_rule rule = find_rule(table, &place);
 
 	/* A root and a signal frame are returned to without having called anything. */
@@ -259,17 +205,6 @@ static const struct unwind_rule *make_rule(struct unwind_table *table,
 		rule.kind != RULE_ROOT && rule.kind != RULE_SIGNAL && !code_ends_call(place.code);
 	rule.can_end_coroutine |= code_starts_coroutine_exit(place.code);
 	rule.starts_function = code_starts_function(place.code);
-	return arena_copy(&table->storage, bytes_of(&rule, sizeof(rule)));
-}
-
-const struct unwind_rule *unwind_table_rule(struct unwind_table *table,
-					    const struct unwind_target *target, uint64_t offset)
-{
-	const struct unwind_rule *rule = map_get_pointer(&table->rules, offset, target->machine);
-
-	if (!rule) {
-		rule = make_rule(table, target, offset);
-		map_put_pointer(&table->rules, offset, target->machine, rule);
-	}
-	return rule;
+	rule.pushed_size = unwind_pushed_size(target, &rule);
+	return keep_once(table, &rule, sizeof(rule));
 }

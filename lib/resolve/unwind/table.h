@@ -1,26 +1,31 @@
 /*
- * The unwind rules of one binary. libdw finds and interprets its CFI. The result is reduced to a
- * compact rule, and kept by offset for every process that maps the binary. A table is for one
- * thread at a time, but the rules that it has returned can be shared.
+ * The unwind rules of one binary. Each is a row of its CFI, with what the machine code there adds,
+ * in a compact form. A table is for one thread at a time, but the rules that it has returned can be
+ * shared.
  */
 #pragma once
 
-#include "resolve/unwind/rule.h"
-#include "symtab/elf.h"
+#include "resolve/unwind/cfi.h"
 
 struct unwind_table;
 
 /*
- * Returns DWARF that has a .debug_frame, or NULL. It is called at most once, for the first address
- * that .eh_frame does not cover.
+ * Returns the CFI of .debug_frame for the table to own, or NULL. It is called at most once, for the
+ * first address that .eh_frame does not cover.
  */
-typedef Dwarf *debug_frame_opener(void *context);
+typedef struct cfi *debug_frame_opener(void *context);
 
 /* The file must outlive the table. `open` may be NULL. */
 struct unwind_table *unwind_table_create(const struct elf_file *file, debug_frame_opener *open,
 					 void *context);
 void unwind_table_destroy(struct unwind_table *table);
 
-/* The rule at an offset in the file. It is never NULL, and lasts as long as the table. */
+/* The start of the function that holds a linked address, or 0. Stripping does not remove this. */
+uint64_t unwind_table_function_start(const struct unwind_table *table, uint64_t address);
+
+/*
+ * The rule at an offset in the file. It is never NULL, and lasts as long as the table. Each call
+ * works it out anew, so callers keep it.
+ */
 const struct unwind_rule *unwind_table_rule(struct unwind_table *table,
 					    const struct unwind_target *target, uint64_t offset);
