@@ -6,17 +6,22 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "io/output.h"
 #include "os/spawn.h"
+#include "runtimes/environment.h"
 
 /* The channel is closed by a successful exec. After a failed one, the errno is sent through it. */
-static _Noreturn void wait_and_exec(int channel, const char *const *words, bool keeps_stdout,
+static _Noreturn void wait_and_exec(int channel, const struct settings *settings,
 				    const sigset_t *mask)
 {
+	const char *const *words = settings->command.items;
 	char go;
 
 	prctl(PR_SET_NAME, "pfx-exec");
-	if (!keeps_stdout)
+	if (is_standard_stream(settings->output_path))
 		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (settings_prepare_runtimes(settings))
+		environment_enable_jit_names();
 	if (read(channel, &go, 1) == 1) {
 		sigprocmask(SIG_SETMASK, mask, NULL);
 		execvp(words[0], (char *const *)words);
@@ -25,9 +30,10 @@ static _Noreturn void wait_and_exec(int channel, const char *const *words, bool 
 	_exit(1);
 }
 
-struct error *command_prepare(struct command *command, const char *const *words, bool keeps_stdout,
+struct error *command_prepare(struct command *command, const struct settings *settings,
 			      const sigset_t *mask)
 {
+	const char *const *words = settings->command.items;
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
@@ -40,7 +46,7 @@ struct error *command_prepare(struct command *command, const char *const *words,
 		return error_errno("cannot run %s", words[0]);
 	if (!pid) {
 		close(ours);
-		wait_and_exec(theirs, words, keeps_stdout, mask);
+		wait_and_exec(theirs, settings, mask);
 	}
 	*command =
 		(struct command){ .pid = pid, .channel = take_descriptor(&ours), .name = words[0] };

@@ -5,7 +5,7 @@
 
 #include <signal.h>
 
-#include "base/error.h"
+#include "events/settings.h"
 
 struct command {
 	pid_t pid;   /* 0 if there is none, or once it has been waited for */
@@ -14,9 +14,9 @@ struct command {
 	int status; /* as waitpid() gave it */
 };
 
-/* `words` ends in NULL. The command gets `mask` as its signal mask. */
-MUST_CHECK struct error *command_prepare(struct command *command, const char *const *words,
-					 bool keeps_stdout, const sigset_t *mask);
+/* The command gets `mask` as its signal mask. */
+MUST_CHECK struct error *command_prepare(struct command *command, const struct settings *settings,
+					 const sigset_t *mask);
 /* Returns once the exec has succeeded or failed. */
 MUST_CHECK struct error *command_start(struct command *command);
 

@@ -10,6 +10,7 @@
 #include "os/file.h"
 #include "probes/forms.h"
 #include "raw/format.h"
+#include "runtimes/environment.h"
 #include "session.h"
 
 static const char summary[] =
@@ -18,6 +19,7 @@ static const char summary[] =
 
 static const char examples[] =
 	"  pfx-record -g ./app | pfx-symbolize | pfx-fmt\n"
+	"  pfx-record --jit -g java -jar app.jar | pfx-symbolize | pfx-fmt --format report\n"
 	"  pfx-record -a -g --duration 30 -o cpu.data\n"
 	"  pfx-record -p 123 --call-graph dwarf -F 99 | pfx-symbolize | pfx-fmt --format folded\n"
 	"  pfx-record -e uprobe:./app:parse -e 'sched:*' ./app | pfx-fmt\n";
@@ -26,6 +28,7 @@ struct arguments {
 	struct settings settings;
 	struct list_options list;
 	bool lists, is_dry_run;
+	bool wants_usual_chain;	 /* -g was given, and no method. */
 	bool has_default_output; /* The output is a file that the user did not name. */
 };
 
@@ -49,12 +52,29 @@ static struct error *add_filter(void *target, const char *expression)
 	return option_strings(&vec_last(&settings->events).filters, expression);
 }
 
-static struct error *use_frame_pointers(void *target, const char *value)
+static struct error *use_usual_chain(void *target, const char *value)
 {
-	struct chain_choice *chain = target;
+	struct arguments *arguments = target;
 
-	chain->method = chain->method ?: CHAIN_FRAME_POINTERS;
+	arguments->wants_usual_chain |= !arguments->settings.chain.method;
 	return NULL;
+}
+
+static struct error *use_chain(void *target, const char *value)
+{
+	struct arguments *arguments = target;
+
+	arguments->wants_usual_chain = false;
+	return parse_chain(&arguments->settings.chain, value);
+}
+
+/* Most builds of Python have no frame pointers, and any script may start one. */
+static enum chain_method usual_chain_method(const struct settings *settings)
+{
+	return settings->jit && settings_target_command(settings) && settings->command.count &&
+			       !command_keeps_frame_pointers(settings->command.items[0])
+		       ? CHAIN_DWARF
+		       : CHAIN_FRAME_POINTERS;
 }
 
 /* An option that adds a field to every sample. */
@@ -176,9 +196,9 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 		OPTION_CALL(0, "duration", "SECONDS", parse_duration, &settings->duration,
 			    "end after this long; until then, follow daemons too"),
 		OPTION_HEADING("What a sample holds"),
-		OPTION_CALL('g', NULL, NULL, use_frame_pointers, &settings->chain,
+		OPTION_CALL('g', NULL, NULL, use_usual_chain, arguments,
 			    "the call chain, by frame pointers"),
-		OPTION_CALL(0, "call-graph", "METHOD", parse_chain, &settings->chain,
+		OPTION_CALL(0, "call-graph", "METHOD", use_chain, arguments,
 			    "the call chain, by fp, dwarf[,SIZE] or lbr"),
 		OPTION_SET(0, "user-callchains", &settings->user_chains,
 			   "  only its part in user space"),
@@ -186,6 +206,8 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 			   "  only its part in the kernel"),
 		OPTION_SET(0, "keep-stacks", &settings->keeps_stacks,
 			   "  with dwarf: write the stack dumps, to unwind later"),
+		OPTION_SET(0, "jit", &settings->jit,
+			   "the functions of Java, node, .NET and Python 3.12+"),
 		OPTION_FIELDS('d', "data", PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC,
 			      "the address of the data"),
 		OPTION_FIELDS(0, "phys-data", PERF_SAMPLE_PHYS_ADDR, "its physical address"),
@@ -269,6 +291,8 @@ static struct error *parse(struct report *report, struct arguments *arguments, i
 	TRY(options_parse(&line, argc, argv));
 	if (settings->command.count)
 		vec_push(&settings->command, NULL);
+	if (arguments->wants_usual_chain)
+		settings->chain.method = usual_chain_method(settings);
 	TRY(check(arguments));
 	if (!arguments->is_dry_run)
 		TRY(attach_drop_missing(settings, report));

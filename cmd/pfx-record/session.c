@@ -61,8 +61,7 @@ static struct error *prepare_command(struct session *session)
 		sigdelset(&set, SIGHUP);
 	sigprocmask(SIG_BLOCK, &set, &before);
 	if (settings->command.count)
-		TRY(command_prepare(session->command, settings->command.items,
-				    !is_standard_stream(settings->output_path), &before));
+		TRY(command_prepare(session->command, settings, &before));
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
@@ -327,7 +326,7 @@ static struct error *run(struct session *session, char **arguments)
 	counters_disable(session->counters);
 	drain_rings(session->drainer, DRAIN_LAST);
 	end_command(session);
-	totals = host_thread_finish(TAKE(session->host));
+	totals = host_thread_finish(TAKE(session->host), session->report);
 	unwind_thread_finish(TAKE(session->unwinder));
 	error = error_first(error, writer_thread_finish(TAKE(session->writer), &bytes));
 	binary_keeper_finish(TAKE(session->keeper));

@@ -223,6 +223,7 @@ static void inherit_memory(struct process *child, const struct process *parent, 
 {
 	child->space = space_copy(&parent->space);
 	memcpy(child->mapped, parent->mapped, sizeof(child->mapped));
+	child->code.runtime = parent->code.runtime;
 	if (!parent->code.has_memory) {
 		/* Every address means the same in both, so they can share cached locations. */
 		child->version = parent->has_stale_mappings ? child->version : parent->version;

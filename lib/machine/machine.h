@@ -7,6 +7,7 @@
 
 #include "machine/cgroups.h"
 #include "machine/item.h"
+#include "machine/runtime.h"
 #include "machine/space.h"
 #include "symtab/code_names.h"
 
@@ -25,6 +26,7 @@ struct ancestor {
 
 /* What is known about the code that a process has generated or inherited. */
 struct generated_names {
+	enum runtime runtime;		/* the last one that it has mapped */
 	bool has_memory;		/* it has executable memory without a file */
 	struct code_names names;	/* those that the recording brought */
 	uint64_t read_at;		/* when the recorder last read its perf map */
@@ -100,6 +102,7 @@ void location_cache_reset(struct location_cache *cache, size_t size);
 /* The fields are public for the inline look-ups here and in locate.h, which run for every frame. */
 struct machine {
 	struct catalog catalog;
+	bool has_runtimes;     /* some process has had one */
 	bool ignores_mappings; /* for a tool that never locates an address itself */
 
 	struct map tasks, processes;   /* by host and id */

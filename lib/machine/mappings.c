@@ -77,6 +77,9 @@ static void map_user_memory(struct machine *machine, struct module module,
 	}
 	struct mapping mapping = mapping_of(machine, sideband, &module, offset);
 
+	if (mapping.is_code)
+		process->code.runtime = runtime_of_file(sideband->name) ?: process->code.runtime;
+	machine->has_runtimes |= process->code.runtime != RUNTIME_NONE;
 	machine_touch(machine, process);
 	mapping.lifetime = lifetime_of(process, &mapping, sideband->time);
 	mapping.version = process->mapped[mapping.lifetime].newest = process->version;

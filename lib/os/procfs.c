@@ -34,12 +34,20 @@ bool procfs_add_threads(pid_t pid, u32_vec *tids)
 	return add_numbers(path, tids);
 }
 
+long procfs_status_number(const char *status, const char *label, long otherwise)
+{
+	AUTO_FREE char *start = xasprintf("\n%s:", label);
+	const char *line = strstr(status, start);
+	const char *tab = line ? memrchr(line + 1, '\t', strcspn(line + 1, "\n")) : NULL;
+
+	return tab ? strtol(tab, NULL, 10) : otherwise;
+}
+
 pid_t procfs_process_of(pid_t tid)
 {
 	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
-	const char *line = status ? strstr(status, "\nTgid:") : NULL;
 
-	return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
+	return status ? (pid_t)procfs_status_number(status, "Tgid", 0) : 0;
 }
 
 bool procfs_task_is_gone(pid_t tid)

@@ -9,6 +9,9 @@
 void procfs_add_processes(u32_vec *pids);
 bool procfs_add_threads(pid_t pid, u32_vec *tids);
 
+/* The last number on the line of /proc/PID/status that has this label, such as "NSpid". */
+long procfs_status_number(const char *status, const char *label, long otherwise);
+
 /* The process that a thread belongs to, or 0. */
 pid_t procfs_process_of(pid_t tid);
 

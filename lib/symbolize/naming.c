@@ -30,6 +30,7 @@ struct naming {
 
 	u32_table states;	      /* by location: what visit() has made of it */
 	ID_TABLE(bool) is_described;  /* by site, which many locations may share */
+	ID_TABLE(bool) has_names;     /* by module of generated code: a file has named some */
 	u32_vec replaced[PART_COUNT]; /* the current sample's parts, where their ids have changed */
 
 	VEC(struct postponed) postponed;
@@ -54,6 +55,7 @@ void naming_destroy(struct naming *naming)
 	unnamed_stats_release(&naming->stats);
 	id_table_release(&naming->states);
 	id_table_release(&naming->is_described);
+	id_table_release(&naming->has_names);
 	for (int part = 0; part < PART_COUNT; part++)
 		vec_release(&naming->replaced[part]);
 	vec_release(&naming->postponed);
@@ -72,7 +74,8 @@ static unsigned wanted_for(const struct naming_options *options, const struct si
 static uint32_t counter_for(struct naming *naming, const struct module *module)
 {
 	return unnamed_stats_counter(&naming->stats, module,
-				     resolver_unnamed_reason(naming->resolver, module->id));
+				     resolver_unnamed_reason(naming->resolver, module->id),
+				     RUNTIME_NONE);
 }
 
 /*
@@ -144,6 +147,19 @@ static struct error *catch_up(struct naming *naming)
 	return NULL;
 }
 
+static uint32_t counter_for_generated(struct naming *naming, const struct sample *sample,
+				      const struct module *module)
+{
+	const struct generated_names *code =
+		&machine_process_of(naming->machine, sample->thread)->code;
+	enum unnamed_reason reason = resolver_unnamed_reason(naming->resolver, module->id);
+	bool is_silent = reason == UNNAMED_JIT_MISSING && !code->names.pieces.root &&
+			 !id_table_get(&naming->has_names, &naming->machine->catalog, module->id);
+
+	return unnamed_stats_counter(&naming->stats, module, reason,
+				     is_silent ? code->runtime : RUNTIME_NONE);
+}
+
 static uint32_t name_generated(struct naming *naming, const struct sample *sample, uint32_t id)
 {
 	struct catalog *catalog = &naming->machine->catalog;
@@ -152,10 +168,12 @@ static uint32_t name_generated(struct naming *naming, const struct sample *sampl
 
 	resolver_name_generated(naming->resolver, &site, sample->time);
 	if (!site.symbol) {
-		unnamed_stats_count_unnamed(&naming->stats,
-					    counter_for(naming, site_module(catalog, &site)));
+		unnamed_stats_count_unnamed(
+			&naming->stats,
+			counter_for_generated(naming, sample, site_module(catalog, &site)));
 		return id;
 	}
+	*id_table_slot(&naming->has_names, catalog, site.module) = true;
 	location.site = catalog_add_site(catalog, &site);
 	return catalog_add_location(catalog, &location);
 }

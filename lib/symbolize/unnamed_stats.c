@@ -16,19 +16,20 @@ void unnamed_stats_release(struct unnamed_stats *stats)
 }
 
 uint32_t unnamed_stats_counter(struct unnamed_stats *stats, const struct module *module,
-			       enum unnamed_reason reason)
+			       enum unnamed_reason reason, enum runtime runtime)
 {
 	struct bytes text = bytes_of_string(module->name);
 
 	if (stats->modules.count >= MODULES_COUNTED && !strings_find(&stats->names, text))
 		text = bytes_of_string("(further modules)");
 	uint32_t name = strings_add(&stats->names, text);
+	uint64_t cause = reason * RUNTIMES + runtime;
 
-	if (!map_get(&stats->index, name, reason)) {
-		vec_push(&stats->modules, (struct unnamed_module){ name, reason });
-		map_put(&stats->index, name, reason, stats->modules.count);
+	if (!map_get(&stats->index, name, cause)) {
+		vec_push(&stats->modules, (struct unnamed_module){ name, reason, runtime });
+		map_put(&stats->index, name, cause, stats->modules.count);
 	}
-	return map_get(&stats->index, name, reason);
+	return map_get(&stats->index, name, cause);
 }
 
 static int most_samples_first(const void *a, const void *b)
@@ -65,6 +66,14 @@ void unnamed_stats_report(struct unnamed_stats *stats, struct report *report)
 		[UNNAMED_JIT_CHANGING] =
 			"sampled just as the address was being reused: a jitdump has exact times, unlike a perf map",
 	};
+	static const char *const remedies[RUNTIMES] = {
+		[RUNTIME_JAVA] =
+			"Java's code: record with pfx-record --jit, which works with -p too",
+		[RUNTIME_NODE] =
+			"node's code: start it with pfx-record --jit, or with --perf-basic-prof",
+		[RUNTIME_DOTNET] =
+			".NET's code: start it with pfx-record --jit, or with DOTNET_PerfMapEnabled=3",
+	};
 	AUTO(buffer_release) struct buffer list = {};
 	size_t count = 0;
 
@@ -75,7 +84,7 @@ void unnamed_stats_report(struct unnamed_stats *stats, struct report *report)
 		buffer_printf(&list, "\n  %5.1f%%  ",
 			      notice_percent(module->samples, stats->samples));
 		text_add_escaped(&list, strings_bytes(&stats->names, module->name));
-		buffer_printf(&list, ": %s", reasons[module->reason]);
+		buffer_printf(&list, ": %s", remedies[module->runtime] ?: reasons[module->reason]);
 	}
 	if (count > MODULES_SHOWN)
 		buffer_printf(&list, "\n          and %zu more", count - MODULES_SHOWN);

@@ -2,6 +2,7 @@
 
 #include "resolve/unwinder.h"
 #include "symbolize/percent.h"
+#include "symbolize/runtime_stats.h"
 
 struct chain_stats {
 	uint64_t chains;
@@ -11,11 +12,13 @@ struct chain_stats {
 };
 
 struct unwinding {
-	const struct catalog *catalog;
+	struct machine *machine;
 	struct unwinding_options options;
 	struct stage next;
 	struct unwinder *unwinder;
+	uint64_t samples;
 	struct chain_stats stats;
+	struct runtime_stats runtimes;
 };
 
 struct unwinding *unwinding_create(struct machine *machine, struct resolver *resolver,
@@ -23,7 +26,7 @@ struct unwinding *unwinding_create(struct machine *machine, struct resolver *res
 {
 	struct unwinding *unwinding = xcalloc(1, sizeof(*unwinding));
 
-	*unwinding = (struct unwinding){ .catalog = &machine->catalog,
+	*unwinding = (struct unwinding){ .machine = machine,
 					 .options = options,
 					 .next = next,
 					 .unwinder = unwinder_create(machine, resolver) };
@@ -48,19 +51,25 @@ static bool lacks_callers(const struct catalog *catalog, struct ids frames)
 	return mapped == 1;
 }
 
-static void count_chain(struct chain_stats *stats, const struct catalog *catalog,
-			const struct sample *sample)
+static void count_chain(struct unwinding *unwinding, const struct sample *sample)
 {
+	const struct catalog *catalog = &unwinding->machine->catalog;
+	struct chain_stats *stats = &unwinding->stats;
 	const struct event *event = sample_event(catalog, sample);
 	struct ids frames = sample_ids(sample, PART_FRAMES);
 	uint64_t reason = sample_number(sample, PART_TRUNCATION);
+	bool is_callerless = !event->attr.sample_stack_user && (!reason || frames.count > 2) &&
+			     lacks_callers(catalog, frames);
+	bool is_broken = is_callerless ||
+			 (reason && reason != TRUNCATED_DEPTH && reason != TRUNCATED_DUMP_FULL);
+	bool is_explained =
+		is_broken && unwinding->machine->has_runtimes &&
+		runtime_stats_count_broken(&unwinding->runtimes, unwinding->machine, sample);
 
 	stats->chains++;
-	if (!event->attr.sample_stack_user && (!reason || frames.count > 2) &&
-	    lacks_callers(catalog, frames)) {
-		stats->callerless++;
+	stats->callerless += is_callerless && !is_explained;
+	if (is_callerless)
 		reason = NOT_TRUNCATED;
-	}
 	stats->truncated[reason < TRUNCATION_KINDS ? reason : TRUNCATED_BAD_FRAME]++;
 	if (reason == TRUNCATED_DUMP_FULL)
 		stats->full_dump_size = event->attr.sample_stack_user;
@@ -77,13 +86,15 @@ static void complete_chain(struct unwinding *unwinding, struct sample *sample)
 		sample_set_truncation(sample, TRUNCATED_DEPTH);
 		sample_drop(sample, PART_UNWIND_STATE);
 	}
-	count_chain(&unwinding->stats, unwinding->catalog, sample);
+	count_chain(unwinding, sample);
 }
 
-static NEVER_INLINE struct error *take_with_parts(struct unwinding *unwinding, struct item *item)
+static NEVER_INLINE struct error *take_slowly(struct unwinding *unwinding, struct item *item)
 {
 	struct sample *sample = item->sample;
 
+	if (unwinding->machine->has_runtimes)
+		runtime_stats_count(&unwinding->runtimes, unwinding->machine, sample);
 	if (sample_has(sample, PART_FRAMES))
 		complete_chain(unwinding, sample);
 	if (!unwinding->options.keeps_stacks) {
@@ -97,8 +108,11 @@ static struct error *take(void *state, struct item *item)
 {
 	struct unwinding *unwinding = state;
 
-	return item->kind == ITEM_SAMPLE && item->sample->present
-		       ? take_with_parts(unwinding, item)
+	if (UNLIKELY(item->kind != ITEM_SAMPLE))
+		return stage_pass(unwinding->next, item);
+	unwinding->samples++;
+	return item->sample->present || unwinding->machine->has_runtimes
+		       ? take_slowly(unwinding, item)
 		       : stage_pass(unwinding->next, item);
 }
 
@@ -147,6 +161,7 @@ void unwinding_report(const struct unwinding *unwinding, struct report *report)
 	const struct chain_stats *stats = &unwinding->stats;
 
 	report_truncations(stats, report);
+	runtime_stats_report(&unwinding->runtimes, unwinding->samples, report);
 	if (stats->callerless > stats->chains / 4)
 		report_notice(
 			report,

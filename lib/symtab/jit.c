@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "os/file.h"
+#include "os/procfs.h"
 #include "symtab/demangle_java.h"
 #include "symtab/jitdump.h"
 #include "symtab/lines.h"
@@ -165,15 +166,6 @@ bool may_hold_generated_code(const char *path, uint32_t flags)
 	return is_anonymous_path(path) || (starts_with(path, "/memfd:") && (flags & MAP_SHARED));
 }
 
-/* The last number on a line of /proc/PID/status. */
-static long last_number(const char *status, const char *label, long otherwise)
-{
-	const char *line = strstr(status, label);
-	const char *tab = line ? memrchr(line + 1, '\t', strcspn(line + 1, "\n")) : NULL;
-
-	return tab ? strtol(tab, NULL, 10) : otherwise;
-}
-
 /* In seconds on the wall clock, rounded down. 0 if unknown. */
 static time_t start_time(pid_t pid)
 {
@@ -198,12 +190,12 @@ int jit_file_open(pid_t pid, bool may_live, uid_t owner, const char *dump_path)
 		buffer_add_string(&path, dump_path);
 	else
 		buffer_printf(&path, PERF_MAP_PREFIX "%ld.map",
-			      has_root ? last_number(status, "\nNSpid:", pid) : pid);
+			      has_root ? procfs_status_number(status, "NSpid", pid) : pid);
 	AUTO_CLOSE int fd = file_open_regular(buffer_string(&path));
 
 	if (fd < 0 || fstat(fd, &file))
 		return -1;
-	if (file.st_uid && file.st_uid != (status ? last_number(status, "\nUid:", 0) : owner))
+	if (file.st_uid && file.st_uid != (status ? procfs_status_number(status, "Uid", 0) : owner))
 		errno = EPERM;
 	else if (status && file.st_mtime < start_time(pid))
 		errno = ESTALE;

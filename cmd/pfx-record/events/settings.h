@@ -50,6 +50,7 @@ struct settings {
 	uint64_t frequency, period; /* 0 unless given */
 	struct chain_choice chain;
 	bool keeps_stacks;
+	bool jit;	      /* runtimes are made to name their code */
 	uint64_t sample_type; /* that options add to every event */
 	uint64_t branch_type, user_registers, interrupt_registers;
 	bool all_user, all_kernel, user_chains, kernel_chains;
@@ -88,6 +89,12 @@ static inline bool settings_attach(const struct settings *settings)
 static inline bool settings_target_command(const struct settings *settings)
 {
 	return !settings_attach(settings) && !settings_target_cpus(settings);
+}
+
+/* Whether --jit changes the command's environment. With -p, the command is only a timer. */
+static inline bool settings_prepare_runtimes(const struct settings *settings)
+{
+	return settings->jit && settings->command.count && !settings_attach(settings);
 }
 
 static inline bool settings_switch_output(const struct settings *settings)

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "../kernel/attach.h"
+#include "../runtimes/node_logs.h"
 #include "copied_code.h"
 #include "event/tracepoint.h"
 #include "file_ids.h"
@@ -18,7 +19,9 @@ struct annotator {
 	struct kernel_names *kernel;
 	struct file_ids *files;
 	struct binary_keeper *keeper; /* or NULL */
+	struct java_names *java;      /* or NULL */
 	struct jit_watch *jit;
+	struct node_logs node_logs;
 	struct copied_code *copies;
 	struct repair *repair;
 	bool is_repairing;   /* a ring has overflowed at some time */
@@ -32,15 +35,17 @@ struct annotator {
 
 static snapshot_annotator annotate_snapshot;
 
-struct annotator *annotator_create(const struct recording *recording, struct binary_keeper *keeper)
+struct annotator *annotator_create(const struct recording *recording, struct binary_keeper *keeper,
+				   struct java_names *java)
 {
 	struct annotator *annotator = xcalloc(1, sizeof(*annotator));
 
 	annotator->recording = recording;
 	annotator->keeper = keeper;
+	annotator->java = java;
 	annotator->kernel = kernel_names_create(synthesized_layout(recording));
 	annotator->files = file_ids_create();
-	annotator->jit = jit_watch_create(recording->settings->clock);
+	annotator->jit = jit_watch_create(recording->settings->clock, java);
 	annotator->copies = copied_code_create(synthesized_layout(recording));
 	annotator->repair = repair_create(recording, annotate_snapshot, annotator);
 	vec_each(selector, &recording->selectors->list)
@@ -59,6 +64,7 @@ void annotator_destroy(struct annotator *annotator)
 	file_ids_destroy(annotator->files);
 	jit_watch_destroy(annotator->jit);
 	copied_code_destroy(annotator->copies);
+	node_logs_remove(&annotator->node_logs);
 	repair_destroy(annotator->repair);
 	vec_each(format, &annotator->code_formats)
 		tracepoint_destroy(*format);
@@ -142,6 +148,11 @@ static void annotate_mapping(struct annotator *annotator, const struct raw_recor
 
 	jit_watch_note_mapping(annotator->jit, mapping.pid, path, mapping.flags, time);
 	copied_code_note_mapping(annotator->copies, &mapping, path, time);
+	java_names_note_mapping(annotator->java, mapping.pid, path, time);
+	if (time && settings_prepare_runtimes(annotator->recording->settings) &&
+	    is_anonymous_path(path))
+		node_logs_note_process(&annotator->node_logs, mapping.pid,
+				       annotator->recording->command);
 	if (annotator->keeper && id.size)
 		binary_keeper_hold(annotator->keeper, &id, &mapping, path);
 }

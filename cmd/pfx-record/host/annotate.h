@@ -9,6 +9,7 @@
 #include "../kernel/backlog.h"
 #include "../kernel/recording.h"
 #include "binary_keeper.h"
+#include "java_names.h"
 
 struct totals {
 	uint64_t samples, throttles;
@@ -17,8 +18,9 @@ struct totals {
 
 struct annotator;
 
-/* The arguments outlive the annotator. `keeper` is shown each binary, and may be NULL. */
-struct annotator *annotator_create(const struct recording *recording, struct binary_keeper *keeper);
+/* The arguments outlive the annotator. The last two are shown each binary, and may be NULL. */
+struct annotator *annotator_create(const struct recording *recording, struct binary_keeper *keeper,
+				   struct java_names *java);
 void annotator_destroy(struct annotator *annotator);
 
 /*

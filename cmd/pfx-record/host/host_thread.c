@@ -11,9 +11,17 @@ struct host_thread {
 	bool is_running;
 
 	struct record_filter *filter;
-	struct waits *waits; /* or NULL */
+	struct waits *waits;	 /* or NULL */
+	struct java_names *java; /* or NULL */
 	struct annotator *annotator;
 };
+
+/* Passes on the batches that need not wait for a JVM's names any longer. */
+static void pass_on_held(struct host_thread *host, bool is_final)
+{
+	for (struct batch *batch; (batch = java_names_next(host->java, is_final));)
+		backlog_add(host->backlog, host->next_queue, batch);
+}
 
 static void *run(void *context)
 {
@@ -34,8 +42,15 @@ static void *run(void *context)
 			continue;
 		}
 		annotator_annotate(host->annotator, batch);
-		backlog_add(host->backlog, host->next_queue, batch);
+		if (host->java) {
+			java_names_hold(host->java, batch);
+			pass_on_held(host, false);
+		} else {
+			backlog_add(host->backlog, host->next_queue, batch);
+		}
 	}
+	if (host->java)
+		pass_on_held(host, true);
 	return NULL;
 }
 
@@ -51,22 +66,25 @@ struct error *host_thread_start(const struct recording *recording, struct backlo
 							    : QUEUE_ANNOTATED,
 				      .filter = record_filter_create(recording),
 				      .waits = waits,
-				      .annotator = annotator_create(recording, keeper) };
+				      .java = java_names_create(recording) };
+	host->annotator = annotator_create(recording, keeper, host->java);
 	int failure = pthread_create(&host->thread, NULL, run, host);
 
 	host->is_running = !failure;
 	return failure ? error_new("cannot start a thread: %s", strerror(failure)) : NULL;
 }
 
-struct totals host_thread_finish(struct host_thread *host)
+struct totals host_thread_finish(struct host_thread *host, struct report *report)
 {
 	backlog_close(host->backlog, QUEUE_DRAINED);
 	if (host->is_running)
 		pthread_join(host->thread, NULL);
 	struct totals totals = annotator_totals(host->annotator);
 
+	java_names_report(host->java, report);
 	record_filter_destroy(host->filter);
 	annotator_destroy(host->annotator);
+	java_names_destroy(host->java);
 	free(host);
 	return totals;
 }

@@ -1,8 +1,8 @@
 /*
  * The thread between the one that drains and the one that writes. It filters and annotates each
  * batch as soon as it is drained, while the processes and files that it mentions are still there.
- * It may wait for /proc or a file, which the first must not, and never waits for the reader, which
- * the second does.
+ * It may wait for /proc, a file or a JVM, which the first must not, and never waits for the reader,
+ * which the second does.
  */
 #pragma once
 
@@ -21,5 +21,8 @@ MUST_CHECK struct error *host_thread_start(const struct recording *recording,
 					   struct backlog *backlog, struct binary_keeper *keeper,
 					   struct waits *waits, struct host_thread **result);
 
-/* Waits until all that was drained has been passed on to the writer, and frees the thread. */
-struct totals host_thread_finish(struct host_thread *host);
+/*
+ * Waits until all that was drained has been passed on to the writer, gives the thread's notices,
+ * and frees it.
+ */
+struct totals host_thread_finish(struct host_thread *host, struct report *report);

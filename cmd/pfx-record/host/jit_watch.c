@@ -37,16 +37,18 @@ struct watched_file {
 
 struct jit_watch {
 	clockid_t clock;
+	const struct java_names *java;
 	VEC(struct task_event) events; /* that have been noted, but not yet applied */
 	VEC(struct watched_file) files;
 	struct buffer records; /* that have not been collected */
 };
 
-struct jit_watch *jit_watch_create(clockid_t clock)
+struct jit_watch *jit_watch_create(clockid_t clock, const struct java_names *java)
 {
 	struct jit_watch *watch = xcalloc(1, sizeof(*watch));
 
 	watch->clock = clock;
+	watch->java = java;
 	return watch;
 }
 
@@ -233,6 +235,8 @@ static void read_file(struct jit_watch *watch, struct watched_file *file)
 	uint64_t now = clock_now(watch->clock);
 	struct reading reading = { .watch = watch, .file = file };
 
+	if (!file->dump_path && java_names_has_process(watch->java, file->pid))
+		return;
 	if (watch->clock != CLOCK_MONOTONIC)
 		reading.from_monotonic = (int64_t)(now - monotonic_now());
 	for (bool has_more = open_file(file); has_more; reading.block_read_at = 0) {

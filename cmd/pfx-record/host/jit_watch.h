@@ -10,13 +10,14 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "java_names.h"
 
 #define JIT_POLL_INTERVAL (5 * NS_PER_MS)
 
 struct jit_watch;
 
-/* All times are on this clock. */
-struct jit_watch *jit_watch_create(clockid_t clock);
+/* All times are on this clock. The maps that `java` reads are left to it; it may be NULL. */
+struct jit_watch *jit_watch_create(clockid_t clock, const struct java_names *java);
 void jit_watch_destroy(struct jit_watch *watch);
 
 /* These three may be called in any order of time, as the records of several CPUs come. */

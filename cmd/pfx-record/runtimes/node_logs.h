@@ -1,0 +1,25 @@
+/*
+ * With a perf map, node also starts a log, isolate-ADDRESS-PID-v8.log, in its working directory.
+ * The option that prevents this is not allowed in NODE_OPTIONS, so the logs are removed afterwards.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/intern.h"
+#include "base/map.h"
+
+/* A zeroed one is empty. */
+struct node_logs {
+	struct map pids;
+	struct strings directories;
+};
+
+/*
+ * A process generates code, so it may be node under any name. Unless it is known to be the
+ * command's, only its log in the recorder's own directory counts.
+ */
+void node_logs_note_process(struct node_logs *logs, pid_t pid, bool is_of_command);
+
+/* Removes those processes' logs, except any that the user asked for, and releases `logs`. */
+void node_logs_remove(struct node_logs *logs);

@@ -1,0 +1,59 @@
+#include "symbolize/runtime_stats.h"
+
+#include "symbolize/percent.h"
+
+/* A runtime with less than this share of the samples is unlikely to be what the user is after. */
+enum { NOTABLE_PERCENT = 20 };
+
+/* A program that merely links with Python does not count. */
+static bool is_in_interpreter(const struct catalog *catalog, const struct sample *sample,
+			      enum runtime runtime)
+{
+	const struct module *module =
+		site_module(catalog, catalog_site_of(catalog, sample->location));
+
+	return module && runtime_of_file(module->path) == runtime;
+}
+
+void runtime_stats_count(struct runtime_stats *stats, struct machine *machine,
+			 const struct sample *sample)
+{
+	const struct generated_names *code = &machine_process_of(machine, sample->thread)->code;
+
+	/* The stubs that show Python's functions are generated code. */
+	if (code->runtime == RUNTIME_PYTHON && code->has_memory)
+		stats->has_python_stubs = true;
+	else if (code->runtime == RUNTIME_PYTHON || code->runtime == RUNTIME_OLD_PYTHON)
+		stats->in_interpreter[code->runtime] +=
+			is_in_interpreter(&machine->catalog, sample, code->runtime);
+}
+
+bool runtime_stats_count_broken(struct runtime_stats *stats, struct machine *machine,
+				const struct sample *sample)
+{
+	bool is_java = machine_process_of(machine, sample->thread)->code.runtime == RUNTIME_JAVA;
+
+	stats->broken_java_chains += is_java;
+	return is_java;
+}
+
+static void tell(uint64_t count, uint64_t samples, const char *text, struct report *report)
+{
+	if (count * 100 > samples * NOTABLE_PERCENT)
+		report_notice(report, "%.0f%% of the samples %s", notice_percent(count, samples),
+			      text);
+}
+
+void runtime_stats_report(const struct runtime_stats *stats, uint64_t samples,
+			  struct report *report)
+{
+	tell(stats->broken_java_chains, samples,
+	     "are in Java and lack their callers: start it with pfx-record --jit -g, or with -XX:+PreserveFramePointer",
+	     report);
+	tell(stats->has_python_stubs ? 0 : stats->in_interpreter[RUNTIME_PYTHON], samples,
+	     "are in Python's interpreter: to see Python's own functions, start it with pfx-record --jit -g",
+	     report);
+	tell(stats->in_interpreter[RUNTIME_OLD_PYTHON], samples,
+	     "are in a Python before 3.12, whose own functions cannot be shown: use a later one, with pfx-record --jit -g",
+	     report);
+}
