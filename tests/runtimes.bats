@@ -204,6 +204,15 @@ needs_dotnet() {
 	done
 }
 
+@test "Java is not blamed for a native program's missing frame pointers" {
+	needs_recording && needs_x86
+	echo '.globl _start; _start: mov $200000000, %ecx; 1: dec %ecx; jnz 1b; mov $60, %eax; xor %edi, %edi; syscall' |
+		gcc -xassembler - -nostdlib -static -o java
+	record -g ./java | pfx-symbolize 2>err >stream
+	has "$(cat err)" 'record with --call-graph dwarf'
+	lacks "$(cat err)" Java
+}
+
 @test "node without --jit is told of it" {
 	needs node && needs_recording
 	record -g node "$TESTS/programs/chain.js" >raw

@@ -28,10 +28,24 @@ void runtime_stats_count(struct runtime_stats *stats, struct machine *machine,
 			is_in_interpreter(&machine->catalog, sample, code->runtime);
 }
 
+static bool has_generated_frame(const struct catalog *catalog, struct ids frames)
+{
+	for (size_t i = 0; i < frames.count; i++) {
+		const struct module *module =
+			site_module(catalog, catalog_site_of(catalog, frames.items[i]));
+
+		if (module && module->kind == MODULE_JIT)
+			return true;
+	}
+	return false;
+}
+
 bool runtime_stats_count_broken(struct runtime_stats *stats, struct machine *machine,
 				const struct sample *sample)
 {
-	bool is_java = machine_process_of(machine, sample->thread)->code.runtime == RUNTIME_JAVA;
+	/* Java's option does nothing for a chain that breaks in a native library. */
+	bool is_java = machine_process_of(machine, sample->thread)->code.runtime == RUNTIME_JAVA &&
+		       has_generated_frame(&machine->catalog, sample_ids(sample, PART_FRAMES));
 
 	stats->broken_java_chains += is_java;
 	return is_java;
