@@ -206,16 +206,24 @@ void binary_fit_layout(struct binary *binary, const struct space *space,
 					 code.count);
 }
 
+/*
+ * Another build shows at once by its id, and a large file takes a while to write. An occasional
+ * stat() is then enough.
+ */
+static uint64_t check_interval(const struct binary *binary)
+{
+	bool is_large = binary->with_code && elf_file_bytes(binary->with_code).size > 64 * MIB;
+
+	return binary->build_id.size ? 10 * NS_PER_MS : is_large ? NS_PER_MS : 0;
+}
+
 bool binary_has_changed(struct binary *binary)
 {
-	/* Another build shows at once by its id. For other changes, an occasional stat() is enough.
-	 */
-	const uint64_t interval = binary->build_id.size ? 10 * NS_PER_MS : 0;
 	uint64_t now = clock_now(CLOCK_MONOTONIC_COARSE);
 	bool is_due = now >= binary->next_check;
 
 	if (is_due)
-		binary->next_check = now + interval;
+		binary->next_check = now + check_interval(binary);
 	vec_each(file, &binary->files)
 		binary->has_changed = binary->has_changed ||
 				      (is_due && elf_file_has_changed(*file)) ||

@@ -40,13 +40,14 @@ static bool is_wanted(const GElf_Sym *symbol, const char *name, const struct sec
 {
 	int type = GELF_ST_TYPE(symbol->st_info), visibility = GELF_ST_VISIBILITY(symbol->st_other);
 
-	if (!*name || !owner->end)
+	/* Reading each name would take a third of the time. An empty one is at offset 0. */
+	if (!symbol->st_name || !owner->end)
 		return false;
 	if (type != STT_NOTYPE)
 		return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT;
 	/* A leading $ marks where ARM code and data alternate. */
 	return owner->takes_labels && visibility != STV_HIDDEN && visibility != STV_INTERNAL &&
-	       name[0] != '$';
+	       name[0] && name[0] != '$';
 }
 
 static Elf_Data *inflated_data(Elf_Scn *section)

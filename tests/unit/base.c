@@ -45,8 +45,11 @@ static void sorting_is_stable(void)
 	for (size_t count = 0; count < 50000; count = count * 3 + 1) {
 		AUTO_VEC VEC(struct item) items = {};
 
-		for (size_t i = 0; i < count; i++)
+		for (size_t i = 0; i < count; i++) {
 			vec_push(&items, (struct item){ random_below(64) << random_below(58), i });
+			if (i == count / 4 * 3) /* The rest are additions to a sorted table. */
+				vec_sort_by_key(&items);
+		}
 		vec_sort_by_key(&items);
 		for (struct item *at = items.items; count && at + 1 < items.items + count; at++)
 			CHECK(at->key < at[1].key ||
