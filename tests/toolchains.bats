@@ -99,3 +99,21 @@ record_copy() {
 	pfx-record -q -e cpu-clock:u -p $! sleep 0.3 | pfx-symbolize -q | columns sym,dso |
 		all_match 'original|\\.map' '^original\t.*copy_code$'
 }
+
+@test "an .eh_frame_hdr that is not sorted is no obstacle" {
+	needs_recording && program chain -g0 -fomit-frame-pointer
+	read -r size offset < <(objdump -h chain | awk '$2 == ".eh_frame_hdr" { print $3, $6 }')
+	"$PYTHON" - $((0x$offset + 12)) $((0x$size - 12)) <<-'END'
+		import sys
+		start, size = map(int, sys.argv[1:])
+		with open("chain", "r+b") as file:
+		    file.seek(start)
+		    rows = [file.read(8) for _ in range(size // 8)]
+		    file.seek(start)
+		    file.writelines(reversed(rows))
+	END
+	for keep in '' --keep-stacks; do
+		record $keep ./chain
+		chains raw | all_match 'leaf$' '^_start;.*main;outer;middle;leaf$'
+	done
+}

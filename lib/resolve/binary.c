@@ -285,7 +285,8 @@ const struct symbol_table *binary_symbols(struct binary *binary)
 struct debug_info *binary_debug_info(struct binary *binary, struct job_pool *pool)
 {
 	if (!binary->has_read_debug_info && file_in_role(binary, &binary->with_dwarf))
-		binary->debug_info = debug_info_create(binary->with_dwarf, binary->finder, pool);
+		binary->debug_info =
+			debug_info_create(binary->with_dwarf, binary->path, binary->finder, pool);
 	binary->has_read_debug_info = true;
 	return binary->debug_info;
 }

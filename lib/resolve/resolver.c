@@ -262,9 +262,18 @@ static struct source_line add_line(struct resolver *resolver, const struct sourc
 	};
 }
 
-static struct source_query query_for(const struct site *site, unsigned wanted)
+static struct source_query query_for(const struct catalog *catalog, struct debug_info *info,
+				     const struct site *site, unsigned wanted)
 {
-	return (struct source_query){ .address = site->linked_address - site_step_back(site),
+	uint64_t address = site->linked_address - site_step_back(site);
+
+	if (site_module(catalog, site)->kind == MODULE_KERNEL_MODULE)
+		address = site->symbol ? debug_info_module_address(
+						 info, site_name(catalog, site),
+						 site->offset - site_step_back(site) -
+							 site_symbol(catalog, site)->start)
+				       : 0;
+	return (struct source_query){ .address = address,
 				      .inlines = wanted & SITE_INLINED,
 				      .lines = wanted & SITE_LINED };
 }
@@ -275,7 +284,7 @@ static void add_source(struct resolver *resolver, struct debug_info *info, struc
 	struct catalog *catalog = &resolver->machine->catalog;
 	source_frames *frames = &resolver->frames;
 
-	debug_info_find(info, query_for(site, wanted), frames);
+	debug_info_find(info, query_for(catalog, info, site, wanted), frames);
 	/* If this host's files say nothing, what an earlier pass found is kept. */
 	if (frames->count == 1 && (site->inline_count || !frames->items[0].path))
 		return;
@@ -311,7 +320,8 @@ static enum outcome describe_from_binary(struct resolver *resolver, struct site 
 			binary, described.linked_address - site_step_back(site));
 	struct debug_info *info = wanted_source ? binary_debug_info(binary, resolver->pool) : NULL;
 	bool is_loading = info && !can_wait &&
-			  !debug_info_prepare(info, query_for(&described, wanted_source));
+			  !debug_info_prepare(info, query_for(&resolver->machine->catalog, info,
+							      &described, wanted_source));
 
 	if (info && !is_loading)
 		add_source(resolver, info, &described, wanted_source);

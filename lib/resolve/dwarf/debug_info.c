@@ -5,6 +5,8 @@
 #include "base/cursor.h"
 #include "base/sort.h"
 #include "resolve/dwarf/line_table.h"
+#include "resolve/dwarf/package.h"
+#include "resolve/dwarf/relocate.h"
 #include "resolve/dwarf/shared.h"
 #include "resolve/dwarf/unit_scan.h"
 
@@ -53,8 +55,12 @@ struct unit {
 struct debug_info {
 	struct finder *finder;
 	struct job_pool *pool;
+	const char *recorded_path;
 	struct dwarf_file *main;
 	struct dwarf_shared *shared;
+	struct dwarf_package *package; /* or NULL */
+	bool has_sought_package;
+	struct map module_functions; /* see relocate.h */
 	struct line_sections line_sections;
 	VEC(struct unit) units;
 	ranges unit_ranges;
@@ -124,16 +130,16 @@ static void load(void *context)
 		index_units(info);
 }
 
-struct debug_info *debug_info_create(struct elf_file *file, struct finder *finder,
-				     struct job_pool *pool)
+struct debug_info *debug_info_create(struct elf_file *file, const char *recorded_path,
+				     struct finder *finder, struct job_pool *pool)
 {
 	struct debug_info *info = xcalloc(1, sizeof(*info));
 
-	*info = (struct debug_info){ .finder = finder, .pool = pool };
-	info->error = dwarf_file_prepare(file, &info->main);
-	if (!info->error)
-		job_start(&info->loading, dwarf_file_is_to_be_inflated(info->main) ? pool : NULL,
-			  load, info);
+	*info = (struct debug_info){ .finder = finder,
+				     .pool = pool,
+				     .recorded_path = recorded_path,
+				     .main = dwarf_file_prepare(file) };
+	job_start(&info->loading, dwarf_file_can_load_apart(info->main) ? pool : NULL, load, info);
 	return info;
 }
 
@@ -183,6 +189,8 @@ void debug_info_destroy(struct debug_info *info)
 	vec_release(&info->announced);
 	vec_release(&info->units);
 	vec_release(&info->unit_ranges);
+	map_release(&info->module_functions);
+	dwarf_package_close(info->package);
 	dwarf_file_close(info->main);
 	dwarf_shared_close(info->shared);
 	free(info);
@@ -220,6 +228,26 @@ static uint64_t number_of(Dwarf_Die *die, unsigned attribute, uint64_t otherwise
 	return dwarf_formudata(dwarf_attr(die, attribute, &value), &number) ? otherwise : number;
 }
 
+static bool take_package(void *context, const char *path)
+{
+	struct debug_info *info = context;
+
+	info->package = dwarf_package_open(info->main, path);
+	return info->package;
+}
+
+static struct dwarf_package *package_of(struct debug_info *info)
+{
+	if (info->has_sought_package)
+		return info->package;
+	AUTO_FREE char *real = realpath(dwarf_file_elf(info->main)->path, NULL);
+
+	info->has_sought_package = true;
+	if (!real || !finder_try(info->finder, take_package, info, "%s.dwp", real))
+		finder_try(info->finder, take_package, info, "%s.dwp", info->recorded_path);
+	return info->package;
+}
+
 /* With split DWARF the unit is a skeleton, and its DIEs are in a .dwo or .dwp file. */
 static bool open_unit(struct debug_info *info, struct unit *unit, Dwarf_Die *root)
 {
@@ -236,19 +264,13 @@ static bool open_unit(struct debug_info *info, struct unit *unit, Dwarf_Die *roo
 				    split);
 	struct stat status;
 	/* libdw opens whatever has that path, and a FIFO would block it. */
-	bool can_open =
-		stat(path, &status) ? dwarf_file_has_package(info->main) : S_ISREG(status.st_mode);
-
-	if (can_open && !dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, root, NULL, NULL, NULL) &&
-	    root->addr)
+	if (!stat(path, &status) && S_ISREG(status.st_mode) &&
+	    !dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, root, NULL, NULL, NULL) && root->addr)
 		return true;
-	complain(
-		info,
-		error_new(
-			"%s is missing or from another build%s", path,
-			dwarf_file_has_package(info->main)
-				? ", and libdw did not find it in the .dwp file (which needs elfutils 0.191)"
-				: ""));
+	if (package_of(info) && dwarf_package_find_unit(info->package, &unit->die, root))
+		return true;
+	complain(info, error_new("%s is missing or from another build, and no .dwp package has it",
+				 path));
 	return false;
 }
 
@@ -326,6 +348,15 @@ static struct function *find_function(struct debug_info *info, struct unit *unit
 	struct function *function = range ? &unit->functions.items[range->owner] : NULL;
 
 	return function && dwarf_offdie(unit->dwarf, function->offset, die) ? function : NULL;
+}
+
+uint64_t debug_info_module_address(struct debug_info *info, const char *function, uint64_t within)
+{
+	const struct elf_file *file = dwarf_file_elf(info->main);
+
+	if (!info->module_functions.count)
+		relocated_functions_list(file, &info->module_functions);
+	return relocated_address(file, &info->module_functions, function, within);
 }
 
 bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *die)

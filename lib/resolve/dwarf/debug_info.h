@@ -16,9 +16,12 @@ struct debug_info;
  * Inflating and indexing are jobs of the pool. The arguments outlive the result. If the DWARF
  * cannot be read, the first look-up gives a notice, and none finds anything.
  */
-struct debug_info *debug_info_create(struct elf_file *file, struct finder *finder,
-				     struct job_pool *pool);
+struct debug_info *debug_info_create(struct elf_file *file, const char *recorded_path,
+				     struct finder *finder, struct job_pool *pool);
 void debug_info_destroy(struct debug_info *info);
+
+/* A kernel module has no addresses. This gives one for a place in a function, or else 0. */
+uint64_t debug_info_module_address(struct debug_info *info, const char *function, uint64_t within);
 
 /* Finds the DW_TAG_subprogram whose code holds an address. */
 bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *die);

@@ -4,8 +4,8 @@
 #include <zstd.h>
 
 #include "base/cursor.h"
-#include "base/malloc_tuning.h"
-#include "os/file.h"
+#include "resolve/dwarf/image.h"
+#include "resolve/dwarf/relocate.h"
 
 enum {
 	NOT_COMPRESSED = 0,
@@ -18,7 +18,8 @@ enum {
 /* A debug section as the file stores it. */
 struct section {
 	const char *name; /* the part after ".debug_" */
-	unsigned method;  /* of compression */
+	size_t index;
+	unsigned method; /* of compression */
 	struct bytes stored;
 	uint64_t size; /* when inflated */
 
@@ -33,10 +34,10 @@ struct dwarf_file {
 	struct elf_file *file;
 	Dwarf *dwarf;
 	uint64_t first_code;
-	bool has_package;
+	bool needs_relocating;
 
-	section_vec sections; /* those to copy, if any is compressed */
-	void *image;	      /* the copy, if one was needed */
+	section_vec sections; /* those to copy, if any is compressed or needs relocating */
+	struct buffer image;  /* the copy, if one was needed */
 	Elf *image_elf;
 };
 
@@ -83,7 +84,9 @@ static struct section read_section(const struct elf_file *file, Elf_Scn *section
 	if (!data || !data->d_buf)
 		return (struct section){};
 	struct cursor in = cursor_of(bytes_of(data->d_buf, data->d_size), true);
-	struct section result = { .name = debug_name(name), .size = data->d_size };
+	struct section result = { .name = debug_name(name),
+				  .index = elf_ndxscn(section),
+				  .size = data->d_size };
 	GElf_Chdr compression;
 
 	if (gelf_getchdr(section, &compression)) {
@@ -142,77 +145,38 @@ static void inflate_sections(const section_vec *sections, struct job_pool *pool)
 		job_finish(&section->inflating);
 }
 
-/* Puts headers in the file's byte order. */
-static void convert(const struct elf_file *file, Elf_Type type, void *headers, size_t size)
-{
-	Elf_Data data = {
-		.d_buf = headers, .d_type = type, .d_size = size, .d_version = EV_CURRENT
-	};
-
-	elf64_xlatetof(&data, &data, file->header.e_ident[EI_DATA]);
-}
-
-/* The image is ELF64 whatever the file is, as each DWARF unit states the size of its addresses. */
-static void write_file_header(const struct elf_file *file, size_t section_count, Elf64_Ehdr *header)
-{
-	*header = (Elf64_Ehdr){
-		.e_type = file->header.e_type,
-		.e_machine = file->header.e_machine,
-		.e_version = EV_CURRENT,
-		.e_ehsize = sizeof(*header),
-		.e_shoff = sizeof(*header),
-		.e_shentsize = sizeof(Elf64_Shdr),
-		.e_shnum = section_count,
-		.e_shstrndx = section_count - 1,
-	};
-	memcpy(header->e_ident, file->header.e_ident, EI_NIDENT);
-	header->e_ident[EI_CLASS] = ELFCLASS64;
-	convert(file, ELF_T_EHDR, header, sizeof(*header));
-}
-
 static struct error *damaged(const struct section *section)
 {
 	return error_new(".debug_%s is damaged, or compressed in an unknown way", section->name);
 }
 
-/* The image has a file header, the section headers, the sections, and last their names. */
-static struct error *make_image(struct dwarf_file *dwarf, const section_vec *sections,
-				struct job_pool *pool)
+static struct error *make_image(struct dwarf_file *dwarf, struct job_pool *pool)
 {
-	size_t count = sections->count + 2; /* with the null section and that of the names */
-	size_t size = sizeof(Elf64_Ehdr) + count * sizeof(Elf64_Shdr);
-	AUTO_FREE Elf64_Shdr *headers = xcalloc(count, sizeof(*headers));
-	AUTO(buffer_release) struct buffer names = {};
+	const section_vec *sections = &dwarf->sections;
+	AUTO_FREE struct image_section *layout = xcalloc(sections->count, sizeof(*layout));
 
-	buffer_add_char(&names, '\0');
 	for (size_t i = 0; i < sections->count; i++) {
 		const struct section *section = &sections->items[i];
 
 		if (!has_possible_size(section))
 			return damaged(section);
-		headers[i + 1] = (Elf64_Shdr){ .sh_name = names.size,
-					       .sh_type = SHT_PROGBITS,
-					       .sh_offset = size,
-					       .sh_size = section->size };
-		buffer_printf(&names, ".debug_%s%c", section->name, '\0');
-		size += section->size;
+		layout[i] = (struct image_section){ .name = section->name,
+						    .contents.size = section->size };
 	}
-	headers[count - 1] =
-		(Elf64_Shdr){ .sh_type = SHT_STRTAB, .sh_offset = size, .sh_size = names.size };
-	char *image = dwarf->image = xreallocarray(NULL, size + names.size, 1);
-
-	prefer_huge_pages(image, size);
+	dwarf_image_make(dwarf->file, layout, sections->count, &dwarf->image);
 	for (size_t i = 0; i < sections->count; i++)
-		sections->items[i].contents = image + headers[i + 1].sh_offset;
+		sections->items[i].contents = layout[i].place;
 	inflate_sections(sections, pool);
-	vec_each(section, sections)
+	vec_each(section, sections) {
 		if (!section->is_inflated)
 			return damaged(section);
-	write_file_header(dwarf->file, count, dwarf->image);
-	convert(dwarf->file, ELF_T_SHDR, headers, count * sizeof(*headers));
-	memcpy(image + sizeof(Elf64_Ehdr), headers, count * sizeof(*headers));
-	memcpy(image + size, names.data, names.size);
-	dwarf->image_elf = elf_memory(image, size + names.size);
+		if (dwarf->needs_relocating && !relocate_section(dwarf->file, section->index,
+								 section->contents, section->size))
+			return error_new(
+				"the relocations of .debug_%s are damaged, or for neither x86-64 nor arm64",
+				section->name);
+	}
+	dwarf->image_elf = elf_memory(dwarf->image.data, dwarf->image.size);
 	return dwarf->image_elf ? NULL : error_new("%s", elf_errmsg(-1));
 }
 
@@ -227,44 +191,16 @@ static uint64_t first_code_address(Elf *elf)
 	return first;
 }
 
-static struct error *begin(struct dwarf_file *dwarf)
-{
-	dwarf->dwarf = dwarf_begin_elf(dwarf->image_elf ?: dwarf->file->elf, DWARF_C_READ, NULL);
-	return dwarf->dwarf ? NULL : error_new("%s", dwarf_errmsg(-1));
-}
-
-/*
- * From version 0.191, libdw finds FILE.dwp if it is given a descriptor for FILE. That file then has
- * only skeletons, which are small enough to leave to libdw's own inflating.
- */
-static bool begin_with_package(struct dwarf_file *dwarf)
-{
-	AUTO_FREE char *real = realpath(dwarf->file->path, NULL);
-	AUTO_FREE char *package = real ? xasprintf("%s.dwp", real) : NULL;
-	struct stat status;
-
-	if (!package || stat(package, &status) || !S_ISREG(status.st_mode))
-		return false;
-	AUTO_CLOSE int fd = file_open_regular(real);
-
-	if (fstat(fd, &status) || !elf_file_is_inode(dwarf->file, &status))
-		return false;
-	dwarf->dwarf = dwarf_begin(fd, DWARF_C_READ);
-	if (dwarf->dwarf)
-		elf_cntl(dwarf_getelf(dwarf->dwarf), ELF_C_FDREAD);
-	return dwarf->has_package = dwarf->dwarf;
-}
-
 static bool is_needed(const char *name)
 {
-	static const char *const needed[] = { "info", "types",	    "abbrev", "addr",
-					      "line", "line_str",   "ranges", "rnglists",
-					      "str",  "str_offsets" };
+	static const char *const needed[] = { "info", "types",	     "abbrev",	"addr",
+					      "line", "line_str",    "ranges",	"rnglists",
+					      "str",  "str_offsets", "cu_index" };
 
 	for (size_t i = 0; i < COUNT_OF(needed); i++)
 		if (!strcmp(name, needed[i]))
 			return true;
-	return false;
+	return ends_with(name, ".dwo");
 }
 
 static struct dwarf_file *create(struct elf_file *file)
@@ -275,15 +211,13 @@ static struct dwarf_file *create(struct elf_file *file)
 	return dwarf;
 }
 
-struct error *dwarf_file_prepare(struct elf_file *file, struct dwarf_file **result)
+struct dwarf_file *dwarf_file_prepare(struct elf_file *file)
 {
-	struct dwarf_file *dwarf = *result = create(file);
+	struct dwarf_file *dwarf = create(file);
 	bool is_compressed = false;
 
-	if (file->header.e_type == ET_REL && elf_file_section(file, ".rela.debug_info", NULL))
-		return error_new("it needs relocating, as a kernel module's does");
-	if (begin_with_package(dwarf))
-		return NULL;
+	dwarf->needs_relocating =
+		file->header.e_type == ET_REL && elf_file_section(file, ".rela.debug_info", NULL);
 	for (Elf_Scn *next = NULL; (next = elf_nextscn(file->elf, next));) {
 		struct section section = read_section(file, next);
 
@@ -291,26 +225,32 @@ struct error *dwarf_file_prepare(struct elf_file *file, struct dwarf_file **resu
 		if (section.name && is_needed(section.name))
 			vec_push(&dwarf->sections, section);
 	}
-	if (!is_compressed)
+	if (!is_compressed && !dwarf->needs_relocating)
 		dwarf->sections.count = 0;
-	return NULL;
+	return dwarf;
 }
 
-bool dwarf_file_is_to_be_inflated(const struct dwarf_file *dwarf)
+bool dwarf_file_can_load_apart(const struct dwarf_file *dwarf)
 {
-	return dwarf->sections.count;
+	return dwarf->sections.count && !dwarf->needs_relocating;
+}
+
+struct error *dwarf_file_load_sections(struct dwarf_file *dwarf, struct job_pool *pool)
+{
+	return dwarf->sections.count ? make_image(dwarf, pool) : NULL;
 }
 
 struct error *dwarf_file_load(struct dwarf_file *dwarf, struct job_pool *pool)
 {
-	if (dwarf_file_is_to_be_inflated(dwarf))
-		TRY(make_image(dwarf, &dwarf->sections, pool));
-	return dwarf->has_package ? NULL : begin(dwarf);
+	TRY(dwarf_file_load_sections(dwarf, pool));
+	dwarf->dwarf = dwarf_begin_elf(dwarf->image_elf ?: dwarf->file->elf, DWARF_C_READ, NULL);
+	return dwarf->dwarf ? NULL : error_new("%s", dwarf_errmsg(-1));
 }
 
 struct error *dwarf_file_open(struct elf_file *file, struct dwarf_file **result)
 {
-	return dwarf_file_prepare(file, result) ?: dwarf_file_load(*result, NULL);
+	*result = dwarf_file_prepare(file);
+	return dwarf_file_load(*result, NULL);
 }
 
 struct bytes dwarf_file_open_frames(struct elf_file *file, struct dwarf_file **result)
@@ -322,8 +262,9 @@ struct bytes dwarf_file_open_frames(struct elf_file *file, struct dwarf_file **r
 		return bytes_of(NULL, 0);
 	if (frames.method == NOT_COMPRESSED)
 		return frames.stored;
-	dwarf->image = xreallocarray(NULL, frames.size, 1);
-	return bytes_of(dwarf->image, inflate_into(&frames, dwarf->image) ? frames.size : 0);
+	void *contents = buffer_extend(&dwarf->image, frames.size);
+
+	return bytes_of(contents, inflate_into(&frames, contents) ? frames.size : 0);
 }
 
 void dwarf_file_close(struct dwarf_file *dwarf)
@@ -332,7 +273,7 @@ void dwarf_file_close(struct dwarf_file *dwarf)
 		return;
 	dwarf_end(dwarf->dwarf);
 	elf_end(dwarf->image_elf);
-	free(dwarf->image);
+	buffer_release(&dwarf->image);
 	vec_release(&dwarf->sections);
 	free(dwarf);
 }
@@ -352,19 +293,9 @@ uint64_t dwarf_file_first_code(const struct dwarf_file *dwarf)
 	return dwarf->first_code;
 }
 
-bool dwarf_file_has_package(const struct dwarf_file *dwarf)
-{
-	return dwarf->has_package;
-}
-
 struct bytes dwarf_file_section(const struct dwarf_file *dwarf, const char *name)
 {
-	Elf_Scn *section = find_section(dwarf->has_package ? dwarf_getelf(dwarf->dwarf)
-							   : dwarf->image_elf ?: dwarf->file->elf, name);
-
-	/* This fails harmlessly if the section is not, or is no longer, compressed. */
-	if (dwarf->has_package)
-		elf_compress(section, 0, 0);
+	Elf_Scn *section = find_section(dwarf->image_elf ?: dwarf->file->elf, name);
 	const Elf_Data *data = elf_getdata(section, NULL);
 
 	return data && data->d_buf ? bytes_of(data->d_buf, data->d_size) : bytes_of(NULL, 0);

@@ -2,7 +2,7 @@
  * Opens a file's DWARF with libdw. Left to itself, libdw inflates every debug section with zlib,
  * which is slow, and older versions silently skip those compressed with zstd. So if a file has
  * compressed sections, libdw gets an ELF image in memory that has only the sections that pfx reads,
- * already inflated.
+ * already inflated. So it does for a kernel module, whose sections must be relocated.
  */
 #pragma once
 
@@ -23,12 +23,14 @@ bool has_debug_section(const struct elf_file *file, const char *name);
  */
 MUST_CHECK struct error *dwarf_file_open(struct elf_file *file, struct dwarf_file **result);
 /*
- * The same in two steps. If the file is to be inflated, the second takes the time. It then uses
+ * The same in two steps. If the file can be loaded apart, the second takes the time. It then uses
  * nothing that other threads change, and nor does libdw's handle.
  */
-MUST_CHECK struct error *dwarf_file_prepare(struct elf_file *file, struct dwarf_file **result);
+struct dwarf_file *dwarf_file_prepare(struct elf_file *file);
 MUST_CHECK struct error *dwarf_file_load(struct dwarf_file *dwarf, struct job_pool *pool);
-bool dwarf_file_is_to_be_inflated(const struct dwarf_file *dwarf);
+bool dwarf_file_can_load_apart(const struct dwarf_file *dwarf);
+/* In place of the second step: makes dwarf_file_section() work, without libdw. */
+MUST_CHECK struct error *dwarf_file_load_sections(struct dwarf_file *dwarf, struct job_pool *pool);
 /* Opens .debug_frame alone, without libdw. Returns its contents, or none if it is damaged. */
 struct bytes dwarf_file_open_frames(struct elf_file *file, struct dwarf_file **result);
 void dwarf_file_close(struct dwarf_file *dwarf);
@@ -38,8 +40,6 @@ Dwarf *dwarf_file_handle(const struct dwarf_file *dwarf);
 struct elf_file *dwarf_file_elf(const struct dwarf_file *dwarf);
 /* The lowest address of code. A linker moves the code that it discards to below this. */
 uint64_t dwarf_file_first_code(const struct dwarf_file *dwarf);
-/* Whether its split DWARF is in a .dwp file beside it. */
-bool dwarf_file_has_package(const struct dwarf_file *dwarf);
 
 /* The inflated contents of a section, given the part of its name after ".debug_". */
 struct bytes dwarf_file_section(const struct dwarf_file *dwarf, const char *name);
