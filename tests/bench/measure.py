@@ -1,12 +1,15 @@
 """measure.py [SECTION...]: times pfx beside its peers, on the inputs in the current directory."""
 import contextlib
 import glob
+import json
 import os
+import random
 import re
 import shlex
 import shutil
 import socket
 import statistics
+import struct
 import subprocess
 import sys
 import tempfile
@@ -84,10 +87,12 @@ def text():
     for name in ("small", "flat", "stacks", "trace", "forks", "node", "sqlite"):
         if os.path.exists(f"{name}.data"):
             race(name, SHORT.format(name), *perf_script(name))
-    for name, option in (("dwarf", ""), ("python", "--srcline"), ("compiler", "")):
-        # perf 6.1 asks addr2line for inline frames, and takes minutes.
-        race(f"{name} {option}", f"pfx-symbolize {option} {name}.data | pfx-fmt",
-             *perf_script(name, option and "-F +srcline", PERFS[1:]))
+    for name, option in (("dwarf", ""), ("python", "--srcline"), ("compiler", ""), ("clang++", ""),
+                         ("rustc", "")):
+        if os.path.exists(f"{name}.data"):
+            # perf 6.1 asks addr2line for inline frames, and takes minutes.
+            race(f"{name} {option}", f"pfx-symbolize {option} {name}.data | pfx-fmt",
+                 *perf_script(name, option and "-F +srcline", PERFS[1:]))
 
 
 def first_run():
@@ -154,7 +159,8 @@ def folded():
     if not shutil.which("samply"):
         return
     race_table("folded", "samply")
-    for name in ("flat", "stacks", "dwarf", "python", "forks", "node", "sqlite", "compiler"):
+    for name in ("flat", "stacks", "dwarf", "python", "forks", "node", "sqlite", "compiler",
+                 "clang++", "rustc"):
         if os.path.exists(f"{name}.data"):
             race(name, f"pfx-symbolize --no-inline {name}.data | pfx-fmt --format folded",
                  f"samply import --save-only --unstable-presymbolicate -o samply.json {name}.data")
@@ -345,6 +351,62 @@ def huge():
     os.remove("huge.data")
 
 
+def write_addresses(program, addresses):
+    """As text, and as a recording with one sample at each."""
+    def record(kind, body):
+        return struct.pack("IHH", kind, 2, 8 + len(body)) + body
+
+    base, in_user = 0x550000000000, 2**64 - 512
+    path = program.encode() + bytes(8 - len(program.encode()) % 8)
+    with open("addresses.data", "wb") as raw, open("addresses", "w") as lines:
+        raw.write(b"PERFILE2" + struct.pack("Q", 16))
+        raw.write(record(64, struct.pack("II4Q24x", 1, 64, 0, 1, 0x23, 0)))  # IP, TID, CALLCHAIN
+        raw.write(record(1, struct.pack("2I3Q", 1, 1, base, 2**32, 0) + path))
+        for address in addresses:
+            ip = base + address
+            raw.write(record(9, struct.pack("Q2I3Q", ip, 1, 1, 2, in_user, ip)))
+            print(hex(address), file=lines)
+
+
+def count_same_answers(ours, theirs):
+    """By each frame's file and line, and each inlined one's name. Symbols have aliases."""
+    def answers(command, frames, *keys):
+        for line in start(command, stdout=subprocess.PIPE).stdout:
+            names, files, lines = zip(*([frame.get(key) for key in keys]
+                                        for frame in json.loads(line)[frames]))
+            yield names[:-1], [(os.path.normpath(file), number) if number else None
+                               for file, number in zip(files, lines)]
+
+    return sum(one == other for one, other in zip(
+        answers(f"{ours} --no-demangle | pfx-fmt --format jsonl", "callchain", "sym", "file",
+                "line"),
+        answers(f"{theirs} --no-demangle --output-style=JSON", "Symbol", "FunctionName",
+                "FileName", "Line")))
+
+
+def debug_info():
+    """Only when it is asked for, since it downloads 500 MB."""
+    def output(*command):
+        return subprocess.check_output(command, text=True)
+
+    root = output(os.path.join(os.path.dirname(__file__), "../../.ci/get-debs"), "amd64",
+                  "bookworm", "ceph-osd-dbg").strip()
+    program = f"{root}/usr/bin/ceph-osd"
+    build_id = re.search(r"Build ID: (\w\w)(\w+)", output("readelf", "-n", program))
+    debug_file = f"{root}/usr/lib/debug/.build-id/{build_id[1]}/{build_id[2]}.debug"
+    functions = re.findall(r"^(\w+) (\w+) [tTwW] ", output("nm", "-S", debug_file), re.M)
+    middles = sorted({int(address, 16) + int(size, 16) // 2 for address, size in functions})
+    write_addresses(program, random.Random(1).sample(middles, 2000))
+    race_table("2,000 addresses in ceph-osd", "llvm-symbolizer")
+    with tempfile.TemporaryDirectory(dir=".") as directory:
+        ours = f"pfx-symbolize --inline --srcline --debug-dir {directory} addresses.data"
+        theirs = f"llvm-symbolizer-19 --obj {directory}/debug <addresses"
+        for name, copy in (("plain", "objcopy --decompress-debug-sections"), ("zlib", "cp")):
+            once(f"{copy} {debug_file} {directory}/debug")
+            race(f"{name}, {count_same_answers(ours, theirs)} answers the same",
+                 f"{ours} | pfx-fmt", theirs)
+
+
 def soak():
     table("samples", "processes", "seconds", "MB of each of the four tools")
     for samples in (10**7, 10**8):
@@ -394,6 +456,6 @@ def fleet():
 SECTIONS = (text, first_run, formats, report, options, scripts, folded, stages, many_inputs,
             many_stacks, record, slowdown, off_cpu, unwinding, syscalls, dumps, soak, always_on,
             fleet)
-for section in (*SECTIONS, huge):
+for section in (*SECTIONS, huge, debug_info):
     if section.__name__ in sys.argv[1:] or (not sys.argv[1:] and section in SECTIONS):
         section()
