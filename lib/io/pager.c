@@ -10,6 +10,8 @@
 
 enum {
 	STEP = 4 * MIB,
+	/* A fault maps this much. Asking for each of the other pages too would double the time. */
+	FAULT_AROUND = 64 * KIB,
 	AHEAD = 12 * MIB,
 	/* Records that wait to be put in order lie a little behind. They would fault back in. */
 	BEHIND = 48 * MIB,
@@ -27,24 +29,25 @@ struct pager {
 	bool is_stopping;
 };
 
-static void advise(const struct pager *pager, size_t offset, int advice)
+static void advise(const struct pager *pager, size_t offset, size_t size, int advice)
 {
-	madvise((void *)(pager->mapping.data + offset), MIN(STEP, pager->mapping.size - offset),
+	madvise((void *)(pager->mapping.data + offset), MIN(size, pager->mapping.size - offset),
 		advice);
 }
 
 static void release_behind(struct pager *pager, size_t position)
 {
 	for (; pager->start + BEHIND < position; pager->start += STEP)
-		advise(pager, pager->start, MADV_DONTNEED);
+		advise(pager, pager->start, STEP, MADV_DONTNEED);
 }
 
 static void map_ahead(struct pager *pager, size_t position)
 {
 	size_t wanted = MIN(position + AHEAD, pager->mapping.size);
 
-	for (pager->end = MAX(pager->end, position); pager->end < wanted; pager->end += STEP)
-		advise(pager, pager->end, MADV_POPULATE_READ);
+	for (pager->end = MAX(pager->end, position); pager->end < wanted;
+	     pager->end += FAULT_AROUND)
+		advise(pager, pager->end, 1, MADV_POPULATE_READ);
 }
 
 static void *follow_reader(void *context)
