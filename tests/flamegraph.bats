@@ -26,6 +26,12 @@ small_graphs() {
 		3.5 main;emit;$LONG
 		2.5 main;z]]></script><script>alert("&")</script>
 	END
+	stream_of >recursive <<-END
+		1 main;a;walk;visit;walk;${LONG//long/char}
+		3 main;b;walk;$LONG
+	END
+	graph recursive recursive
+	graph recursive-reversed --reverse recursive
 	graph small small
 	graph reversed --reverse small
 	graph change --baseline before small

@@ -53,7 +53,8 @@ def click(selector):
 
 def boxes():
     return page.evaluate("chart.boxes.filter((box) => box.width > 2).map((box) => "
-                         "({ ...box, name: frames[chart.tree.frame[box.node]].name }))")
+                         "({ ...box, depth: chart.tree.depth[box.node], "
+                         "name: frames[chart.tree.frame[box.node]].name }))")
 
 
 def box_of(name):
@@ -131,6 +132,31 @@ def test_callees():
     assert text("scope").startswith(share("cpu-clock", "recurse".__eq__))
     point_at("scattered")
     assert f"total {share('cpu-clock', ['scattered'].__eq__, first_call)}" in text("figures")
+
+
+def test_recursion():
+    """A graph of callers or callees has every call, whichever way the stacks are drawn."""
+    def rows():
+        return sorted((box["depth"], box["label"]) for box in boxes() if len(box["name"]) < 9)
+
+    for name in "recursive", "recursive-reversed":
+        open_graph(name, "#function=walk")
+        click("#callers")
+        assert rows() == [(0, "walk"), (1, "b"), (1, "visit"), (2, "main"), (2, "walk"),
+                          (3, "a"), (3, "app"), (4, "main"), (5, "app")], rows()
+        point_at("visit")
+        expect_text("figures", "user · total 25.00% (1.00ms) · 25.00% of this view")
+        click("#callees")
+        assert rows() == [(0, "walk"), (1, "visit"), (2, "walk")], rows()
+        point_at(next(box["name"] for box in boxes() if "long" in box["name"]))
+        assert "self 75.00%" in text("figures")
+
+
+def test_shortened_names():
+    open_graph("recursive")
+    assert [row[2].partition(" · ")[2] for row in functions()[:3]] == ["long", "char", ""]
+    page.press("/", *"_Rb_tree::_M_insert")
+    expect_text("matched", "Matches 100.00% of cpu-clock")
 
 
 def test_narrow_frames():
@@ -212,6 +238,9 @@ def test_baseline():
     click("#old")
     red, _, blue = colour_of("gone")
     assert blue > red + 80
+    page.press("/", *"parse")
+    expect_text("matched",
+                "Matches 21.05% of cpu-clock, total 4.00ms, was 2.00ms (+2.00ms, +100.00%)")
 
 
 def test_reversed():

@@ -67,7 +67,8 @@ function readMatcher(keys) {
 	const source = keys.has("regex") ? text : text.replace(/[^\w\s]/g, "\\$&");
 	try {
 		const expression = new RegExp(source, keys.has("anycase") ? "i" : "");
-		return (name) => expression.test(name);
+		// What a label shows is found too, though the whole name has arguments in the middle of it.
+		return ({ name, qualifiedName }) => expression.test(name) || expression.test(qualifiedName);
 	} catch (error) {
 		return Object.assign(() => false, { error });
 	}
@@ -88,7 +89,7 @@ function readView(keys) {
 	const sum = profile.hasBaseline && keys.has("old") ? BASELINE : WEIGHT;
 	const zoom = Number(keys.get("zoom"));
 	const matches = readMatcher(keys);
-	const found = markFrames((frame) => matches?.(frame.name));
+	const found = markFrames((frame) => matches?.(frame));
 	return {
 		hash: location.hash,
 		event,
@@ -145,9 +146,23 @@ function showMatches() {
 	} else if (matches) {
 		const shares = profile.events.map((event) => `${shareIn(event.tree, 0)} of ${event.name}`);
 		if (top || view.relation) shares.push(`${shareIn(tree, top)} of this view`);
+		if (profile.hasBaseline) shares.push(describeWeight("total", (each) => tree.markedWeight(found, top, each)));
 		text = found.includes(1) ? `Matches ${shares.join(", ")}` : "No match";
 	}
 	byId("matched").textContent = text;
+}
+
+// Functions whose labels are alike, as a template's instances are, get the words that they do not share.
+function distinctLabels(functions, columns) {
+	const labels = functions.map((frame) => fitLabel(frame, columns));
+	const words = functions.map(({ name }) => new Set(name.match(/\w+|[*&]+/g)));
+	return functions.map((frame, index) => {
+		const alike = words.filter((_, other) => labels[other] === labels[index]);
+		const own = [...words[index]].filter((word) => !alike.every((others) => others.has(word)));
+		let note = own.length ? ` · ${own.join(" ")}` : "";
+		if (note.length > columns / 2) note = `${note.slice(0, columns / 2 - 1)}…`;
+		return fitLabel(frame, columns - note.length) + note;
+	});
 }
 
 function showFunctions() {
@@ -160,9 +175,11 @@ function showFunctions() {
 	const focusedId = document.activeElement?.dataset?.id;
 	const columns = Math.max(8, Math.floor(byId("functions-heading").clientWidth / 7.25) - 2);
 
-	const rows = ids.slice(0, FUNCTIONS_LISTED).map((id) => {
+	const listed = ids.slice(0, FUNCTIONS_LISTED);
+	const labels = distinctLabels(listed.map((id) => frames[id]), columns);
+	const rows = listed.map((id, index) => {
 		const cell = (column) => create("td", (then ? signed : share)(value(column, id)));
-		const button = create("button", fitLabel(frames[id], columns));
+		const button = create("button", labels[index]);
 		const row = create("tr", cell("self"), cell("total"), create("td", button));
 		const isChosen = id === chosen?.functionId;
 		button.dataset.id = id;
@@ -194,7 +211,7 @@ function showFunction(frame) {
 function showNode(node) {
 	const { tree, top, sum, relation } = view;
 	const frame = frames[tree.frame[node]];
-	const hasSelf = frame.isCode && relation !== "callers" && !profile.isReversed;
+	const hasSelf = frame.isCode && (relation ? relation === "callees" : !profile.isReversed);
 	showDetails(
 		frame.name,
 		tree.frame[node] ? frame.kind : view.event.name,

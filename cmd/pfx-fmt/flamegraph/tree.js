@@ -88,33 +88,28 @@ class Tree {
 		return { self, total };
 	}
 
-	// A tree whose root is all the outermost marked nodes. On it are the frames above them or,
-	// if `isDownward`, those below them, nearest first.
+	// A tree whose root is the marked nodes. On it are the frames above a stack's lowest mark or, if
+	// `isDownward`, those below its highest, nearest first. So no call of a recursion is left out.
 	merged(frames, marks, isDownward) {
 		let size = 0;
 		const create = (frame) => (size++, { frame, sums: [0, 0], children: new Map() });
 		const childOf = ({ children }, frame) => children.get(frame) ?? children.set(frame, create(frame)).get(frame);
 		const root = create(0);
-		const path = []; // of frames, by depth
-		for (let top = 0; top < this.size; ) {
-			path[this.depth[top]] = this.frame[top];
-			if (!marks[this.frame[top]]) {
-				top++;
-				continue;
-			}
-			root.frame ||= this.frame[top];
-			if (isDownward) {
-				const outermost = path.slice(1, this.depth[top]).reduceRight(childOf, root);
-				this.before.forEach((_, sum) => (outermost.sums[sum] += this.total(top, sum)));
-			} else {
-				const copies = [root];
-				for (let node = top; node < this.end[top]; node++) {
-					const depth = this.depth[node] - this.depth[top];
-					if (depth) copies[depth] = childOf(copies[depth - 1], this.frame[node]);
-					this.before.forEach((_, sum) => (copies[depth].sums[sum] += this.self(node, sum)));
-				}
-			}
-			top = this.end[top];
+		// These are by depth, along the path to a node.
+		const path = []; // of frames
+		const highestMark = []; // the depth of the last marked node so far, or 0
+		const copies = [];
+		for (let node = 1; node < this.size; node++) {
+			const depth = this.depth[node];
+			const frame = (path[depth] = this.frame[node]);
+			const mark = (highestMark[depth] = marks[frame] ? depth : highestMark[depth - 1] ?? 0);
+			if (!mark) continue;
+			root.frame ||= frame;
+			if (isDownward) copies[depth] = null;
+			else copies[depth] = highestMark[depth - 1] ? childOf(copies[depth - 1], frame) : root;
+			if (!this.before.some((_, sum) => this.self(node, sum))) continue;
+			const copy = isDownward ? (copies[mark] ??= path.slice(1, mark).reduceRight(childOf, root)) : copies[depth];
+			this.before.forEach((_, sum) => (copy.sums[sum] += this.self(node, sum)));
 		}
 
 		const tree = new Tree(size, this.before.length);
