@@ -33,13 +33,32 @@ build_i386() {
 	chains raw | all_match 'leaf$' 'run;outer;middle;leaf$'
 }
 
+@test "a 32-bit thread that was asleep before the recording has its stack" {
+	needs_root && build_i386 -fomit-frame-pointer
+	background ./i386 wait
+	eventually grep -q '^29 ' /proc/$!/syscall
+	pfx-record -q --off-cpu --call-graph dwarf -p $! sleep 0.2 >raw
+	has "$(chains raw)" '_start;run;call_kernel;__kernel_vsyscall'
+}
+
+@test "32-bit PLT stubs have their names" {
+	needs_x86
+	echo 'void one(void), two(void); void both(void) { one(); two(); one(); }' >calls.c
+	for binding in lazy now; do
+		gcc -m32 -O2 -fPIC -shared -nostdlib -Wl,-z,$binding -o calls.so calls.c
+		address=$(objdump -d calls.so | awk '/<two@plt>:/ { print "0x" $1 }')
+		tool forge --path "$PWD/calls.so" --ip $((0x400000 + address)) --samples 2 >raw
+		equal "$(pfx-symbolize -q --symfs / raw | columns sym | sort -u)" two@plt
+	done
+}
+
 @test "a stack that ends at a signal stack or a coroutine says so" {
 	needs_recording && needs_x86 && program stacks -fcf-protection=none
 	for keep in '' --keep-stacks; do
 		for kind in 'signal:a signal stack' "context:a coroutine's" "own:a coroutine's"; do
 			record $keep ./stacks "${kind%:*}"
 			# The reason of most stacks: a few samples are of the program's start.
-			has "$(notices raw | sort -rn | head -1)" "${kind#*:}"
+			has "$(notices raw | sed -n '/are truncated/,$p' | sort -rn | sed -n 1p)" "${kind#*:}"
 		done
 	done
 	record ./stacks plain

@@ -11,6 +11,7 @@ struct stubs {
 	const struct elf_file *file;
 	struct symbol_table *table;
 	struct map target_by_slot;
+	uint64_t got; /* the address that 32-bit x86 code keeps in ebx */
 	VEC(struct table_symbol) found;
 };
 
@@ -43,8 +44,20 @@ static bool fills_slot(const struct elf_file *file, const GElf_Rela *relocation)
 	if (file->header.e_machine == EM_X86_64)
 		return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ||
 		       type == R_X86_64_IRELATIVE;
+	if (file->header.e_machine == EM_386)
+		return type == R_386_JMP_SLOT || type == R_386_GLOB_DAT;
 	return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT ||
 	       type == R_AARCH64_IRELATIVE;
+}
+
+static bool read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
+{
+	GElf_Rel plain;
+
+	if (!gelf_getrel(data, index, &plain))
+		return gelf_getrela(data, index, relocation);
+	*relocation = (GElf_Rela){ .r_offset = plain.r_offset, .r_info = plain.r_info };
+	return true;
 }
 
 static void read_relocations(struct stubs *stubs, const char *name)
@@ -54,7 +67,7 @@ static void read_relocations(struct stubs *stubs, const char *name)
 	Elf_Scn *symbols = elf_getscn(stubs->file->elf, header.sh_link);
 	GElf_Rela relocation;
 
-	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
+	for (int i = 0; read_relocation(data, i, &relocation); i++) {
 		const char *target = fills_slot(stubs->file, &relocation)
 					     ? target_name(stubs, &relocation, symbols)
 					     : NULL;
@@ -72,6 +85,17 @@ static uint64_t x86_slot(struct cursor code, uint64_t address)
 	return cursor_u16(&code) == JUMP_INDIRECT ? address + SIZE + (int32_t)cursor_u32(&code) : 0;
 }
 
+static uint64_t i386_slot(struct cursor code, uint64_t got)
+{
+	enum { JUMP_ABSOLUTE = 0x25ff, JUMP_FROM_EBX = 0xa3ff };
+	uint16_t jump = cursor_u16(&code);
+	uint32_t operand = cursor_u32(&code);
+
+	return jump == JUMP_ABSOLUTE   ? operand
+	       : jump == JUMP_FROM_EBX ? (uint32_t)(got + operand)
+				       : 0;
+}
+
 static uint64_t arm64_slot(struct cursor code, uint64_t address)
 {
 	uint32_t adrp = cursor_u32(&code), ldr = cursor_u32(&code);
@@ -86,7 +110,7 @@ static uint64_t arm64_slot(struct cursor code, uint64_t address)
 static void read_section(struct stubs *stubs, const char *name)
 {
 	struct cursor code = cursor_of(elf_file_section_bytes(stubs->file, name), false);
-	bool is_x86 = stubs->file->header.e_machine == EM_X86_64;
+	unsigned machine = stubs->file->header.e_machine;
 	size_t first = stubs->found.count;
 	GElf_Shdr header;
 
@@ -95,7 +119,9 @@ static void read_section(struct stubs *stubs, const char *name)
 	uint64_t end = header.sh_addr + header.sh_size, lead = UINT64_MAX;
 
 	for (uint64_t address = header.sh_addr; cursor_left(&code); address++, code.at++) {
-		uint64_t slot = is_x86 ? x86_slot(code, address) : arm64_slot(code, address);
+		uint64_t slot = machine == EM_X86_64 ? x86_slot(code, address)
+				: machine == EM_386  ? i386_slot(code, stubs->got)
+						     : arm64_slot(code, address);
 		const char *target = slot ? map_get_pointer(&stubs->target_by_slot, slot, 0) : NULL;
 
 		if (!target)
@@ -124,11 +150,16 @@ static void read_section(struct stubs *stubs, const char *name)
 void elf_add_plt_symbols(const struct elf_file *file, struct symbol_table *table)
 {
 	struct stubs stubs = { .file = file, .table = table };
+	bool is_i386 = file->header.e_machine == EM_386;
+	GElf_Shdr got;
 
-	if (file->header.e_machine != EM_X86_64 && file->header.e_machine != EM_AARCH64)
+	if (!is_i386 && file->header.e_machine != EM_X86_64 && file->header.e_machine != EM_AARCH64)
 		return;
-	read_relocations(&stubs, ".rela.plt");
-	read_relocations(&stubs, ".rela.dyn");
+	if (is_i386 &&
+	    (elf_file_section(file, ".got.plt", &got) || elf_file_section(file, ".got", &got)))
+		stubs.got = got.sh_addr;
+	read_relocations(&stubs, is_i386 ? ".rel.plt" : ".rela.plt");
+	read_relocations(&stubs, is_i386 ? ".rel.dyn" : ".rela.dyn");
 	for (size_t i = 0; elf_plt_sections[i]; i++)
 		read_section(&stubs, elf_plt_sections[i]);
 	vec_each(stub, &stubs.found)

@@ -1,8 +1,9 @@
 /*
  * A 32-bit x86 program that needs no 32-bit C library. It spins in run > outer > middle > leaf,
- * makes system calls through the vDSO, and spins in a signal handler.
+ * makes system calls through the vDSO, and spins in a signal handler. Given an argument, it only
+ * waits for a signal.
  */
-enum { EXIT = 1, GETPID = 20, KILL = 37, SIGNAL = 48, SIGUSR1 = 10, AT_SYSINFO = 32 };
+enum { EXIT = 1, GETPID = 20, PAUSE = 29, KILL = 37, SIGNAL = 48, SIGUSR1 = 10, AT_SYSINFO = 32 };
 
 #define FUNCTION __attribute__((noipa))
 
@@ -44,11 +45,15 @@ FUNCTION static void handler(int signal)
 
 FUNCTION __attribute__((used)) static void run(int *stack)
 {
-	for (stack += 1 + stack[0] + 1; *stack++;) /* the arguments and the environment */
+	int argument_count = stack[0];
+
+	for (stack += 1 + argument_count + 1; *stack++;) /* the arguments and the environment */
 		;
 	while (stack[0] != AT_SYSINFO)
 		stack += 2;
 	enter_kernel = (void *)stack[1];
+	if (argument_count > 1)
+		call_kernel(PAUSE, 0, 0);
 	outer();
 	for (int i = 0; i < 300000; i++)
 		call_kernel(GETPID, 0, 0);

@@ -6,6 +6,7 @@
 #include "event/registers.h"
 #include "os/file.h"
 #include "raw/writer.h"
+#include "symtab/elf.h"
 
 enum { WORD = sizeof(uint64_t) };
 
@@ -63,12 +64,25 @@ static enum snapshot_result read_registers(pid_t tid, uint64_t *sp, uint64_t *pc
 					: SNAPSHOT_NO_STACK;
 }
 
-static void add_registers(const struct event *event, uint64_t sp, uint64_t pc, struct buffer *out)
+/* Low addresses only suggest a 32-bit program, since a 64-bit one can have its stack there too. */
+static uint64_t abi_of(pid_t tid, uint64_t sp, uint64_t pc)
+{
+	if (sp > UINT32_MAX || pc > UINT32_MAX)
+		return PERF_SAMPLE_REGS_ABI_64;
+	AUTO_FREE char *path = xasprintf("/proc/%d/exe", tid);
+	AUTO_ELF struct elf_file *program = elf_file_open(path);
+
+	return program && gelf_getclass(program->elf) == ELFCLASS32 ? PERF_SAMPLE_REGS_ABI_32
+								    : PERF_SAMPLE_REGS_ABI_64;
+}
+
+static void add_registers(const struct event *event, pid_t tid, uint64_t sp, uint64_t pc,
+			  struct buffer *out)
 {
 	bool is_x86 = architecture_of(NULL) == ARCH_X86;
 	unsigned sp_number = is_x86 ? 7 : 31, pc_number = sp_number + 1;
 
-	buffer_add_u64(out, PERF_SAMPLE_REGS_ABI_64);
+	buffer_add_u64(out, abi_of(tid, sp, pc));
 	for (uint64_t left = event->attr.sample_regs_user; left; left &= left - 1) {
 		unsigned number = __builtin_ctzll(left);
 
@@ -105,7 +119,7 @@ enum snapshot_result take_snapshot(const struct event *event, const struct threa
 		return result;
 	size_t start = begin_sample(event, thread, pc, stack);
 
-	add_registers(event, sp, pc, stack);
+	add_registers(event, thread->tid, sp, pc, stack);
 	size_t wanted = MIN(event->attr.sample_stack_user,
 			    RAW_RECORD_MAX - (stack->size - start) - 2 * WORD);
 	struct iovec dump = { .iov_base = buffer_room(stack, WORD + wanted) + WORD,
