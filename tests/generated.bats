@@ -82,7 +82,9 @@ names() {
 	prepare
 	for damage in overlong=stub garbage; do
 		steps=(load=first flush run=first "$damage" load=second flush run=second)
-		record ./runtime "${steps[@]}"
+		pfx-record -e cpu-clock:u ./runtime "${steps[@]}" >raw 2>notices
+		remove_files
+		has "$(<notices)" '.dump is damaged'
 		equal "$(names raw)" 'first=first second=second'
 		record_with_perf ./runtime "${steps[@]}"
 		equal "$(names raw)" 'first=first second=second'
@@ -132,4 +134,17 @@ names() {
 		Lcom/example/Main;::run com.example.Main.run
 		Lcom/example/Main;run(Q)V Lcom/example/Main;run(Q)V
 	END
+}
+
+@test "a jitdump's CFI unwinds code that keeps no frame pointer" {
+	prepare
+	steps=(cfi load=framed flush idle run=framed)
+	for options in -g '--call-graph dwarf' '--call-graph dwarf --keep-stacks'; do
+		# shellcheck disable=SC2086
+		record $options ./runtime "${steps[@]}"
+		chains raw --no-inline | all_match 'framed$' 'main;run;framed$'
+	done
+	record_with_perf --call-graph dwarf,2048 ./runtime "${steps[@]}"
+	chains raw --no-inline | all_match 'framed$' 'main;run;framed$'
+	remove_files
 }

@@ -24,7 +24,7 @@ folded() { pfx-symbolize -q "$@" | pfx-fmt -q --format folded; }
 @test "Go gets no invented callers on its system stack, and keeps its goroutines' roots" {
 	needs go && needs_recording
 	CGO_ENABLED=0 go build -o app "$TESTS/programs/vdso.go"
-	record ./app
+	record --keep-stacks ./app
 	pfx-symbolize -q raw | columns dso,callchain >out
 	all_match '^.vdso' '\truntime.(nanotime1|walltime|now)[^;]*;[^;]*$|\ttime.now[^;]*;[^;]*$' <out
 	all_match 'main.poll' '\truntime.goexit[^;]*;(main.main.[a-z]*1;)?main.poll' <out

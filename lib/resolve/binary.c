@@ -7,6 +7,7 @@
 #include "resolve/dwarf/file.h"
 #include "resolve/unwind/table.h"
 #include "symtab/elf_symbols.h"
+#include "symtab/go_table.h"
 
 struct binary {
 	char *path; /* as recorded */
@@ -24,6 +25,9 @@ struct binary {
 	bool has_read_symbols, has_read_debug_info;
 	struct unwind_table *unwind_table;
 	struct dwarf_file *frames; /* .debug_frame, once the unwind table has asked for it */
+	struct go_table *go_table;
+	bool has_read_go_table;
+	struct buffer go_frames; /* a .debug_frame that was made from that */
 
 	bool has_changed;
 	uint64_t next_check; /* of the files' status, on CLOCK_MONOTONIC_COARSE */
@@ -44,6 +48,8 @@ void binary_destroy(struct binary *binary)
 	unwind_table_destroy(binary->unwind_table);
 	debug_info_destroy(binary->debug_info);
 	dwarf_file_close(binary->frames);
+	go_table_destroy(binary->go_table);
+	buffer_release(&binary->go_frames);
 	symbol_table_release(&binary->symbols);
 	vec_each(file, &binary->files)
 		elf_file_close(*file);
@@ -258,6 +264,15 @@ static void add_embedded_symbols(struct binary *binary)
 	}
 }
 
+const struct go_table *binary_go_table(struct binary *binary)
+{
+	if (!binary->has_read_go_table && binary->with_code) {
+		binary->go_table = go_table_create(binary->with_code);
+		binary->has_read_go_table = true;
+	}
+	return binary->go_table;
+}
+
 const struct symbol_table *binary_symbols(struct binary *binary)
 {
 	if (binary->has_read_symbols)
@@ -273,6 +288,8 @@ const struct symbol_table *binary_symbols(struct binary *binary)
 		add_embedded_symbols(binary);
 		elf_add_symbols(code, SHT_DYNSYM, &binary->symbols);
 		elf_bound_unsized_symbols(code, &binary->symbols);
+		if (binary_go_table(binary))
+			go_table_add_symbols(binary->go_table, &binary->symbols);
 	} else if (full) {
 		elf_add_symbols(full, SHT_DYNSYM, &binary->symbols);
 	}
@@ -297,6 +314,11 @@ static struct cfi *open_debug_frames(void *context)
 	struct binary *binary = context;
 	bool is_with_code = has_debug_section(binary->with_code, "frame");
 
+	/* Go's own table is never stripped, and unlike its DWARF says where a stack ends. */
+	if (binary_go_table(binary))
+		go_table_add_debug_frame(binary->go_table, &binary->go_frames);
+	if (binary->go_frames.size)
+		return cfi_from_debug_frame(binary->with_code, buffer_bytes(&binary->go_frames), 0);
 	if (!is_with_code && !file_in_role(binary, &binary->with_dwarf))
 		return NULL;
 	struct elf_file *file = is_with_code ? binary->with_code : binary->with_dwarf;

@@ -11,6 +11,7 @@
 
 struct binary;
 struct debug_info;
+struct go_table;
 struct unwind_table;
 
 /* `path` is the recorded one. The finder must outlive the binary. */
@@ -37,6 +38,8 @@ const struct elf_file *binary_code(struct binary *binary);
 const struct symbol_table *binary_symbols(struct binary *binary);
 /* NULL if there is no DWARF. The pool of the first call is for debug_info_create(). */
 struct debug_info *binary_debug_info(struct binary *binary, struct job_pool *pool);
+/* NULL unless the file that ran has been found, and is written in Go. */
+const struct go_table *binary_go_table(struct binary *binary);
 /* NULL if the file that ran was not found. */
 struct unwind_table *binary_unwind_table(struct binary *binary);
 /* The start of the function that holds a linked address, from the CFI. 0 if it is unknown. */

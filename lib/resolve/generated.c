@@ -21,6 +21,7 @@ enum { SPARE_SOURCES = 32 };
 struct generated_code {
 	struct machine *machine;
 	struct report *report;
+	bool has_reported_damage;
 	struct map sources;  /* by a program's serial, and whether the file is a jitdump */
 	size_t sources_kept; /* by the last sweep for programs that have ended */
 };
@@ -178,7 +179,10 @@ static const struct code_name *find_in_file(struct generated_code *code, uint32_
 
 	time -= host->time_shift;
 	read_until(source, host, program->jitdump, time);
-	jit_file_report_damage(source->file, program->jitdump, code->report);
+	if (!code->has_reported_damage && jit_file_is_damaged(source->file)) {
+		jit_report_damage(code->report, program->jitdump);
+		code->has_reported_damage = true;
+	}
 	const struct code_name *name =
 		code_names_find(&source->names, address, time, &is_ambiguous);
 

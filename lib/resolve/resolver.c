@@ -5,6 +5,7 @@
 #include "resolve/dwarf/debug_info.h"
 #include "resolve/find/kernel.h"
 #include "resolve/generated.h"
+#include "resolve/go_source.h"
 #include "resolve/modules.h"
 
 struct module_names {
@@ -267,7 +268,7 @@ static struct source_query query_for(const struct catalog *catalog, struct debug
 {
 	uint64_t address = site->linked_address - site_step_back(site);
 
-	if (site_module(catalog, site)->kind == MODULE_KERNEL_MODULE)
+	if (info && site_module(catalog, site)->kind == MODULE_KERNEL_MODULE)
 		address = site->symbol ? debug_info_module_address(
 						 info, site_name(catalog, site),
 						 site->offset - site_step_back(site) -
@@ -278,13 +279,12 @@ static struct source_query query_for(const struct catalog *catalog, struct debug
 				      .lines = wanted & SITE_LINED };
 }
 
-static void add_source(struct resolver *resolver, struct debug_info *info, struct site *site,
-		       unsigned wanted)
+/* Gives a site the frames that have just been found. */
+static void add_source(struct resolver *resolver, struct site *site)
 {
 	struct catalog *catalog = &resolver->machine->catalog;
 	source_frames *frames = &resolver->frames;
 
-	debug_info_find(info, query_for(catalog, info, site, wanted), frames);
 	/* If this host's files say nothing, what an earlier pass found is kept. */
 	if (frames->count == 1 && (site->inline_count || !frames->items[0].path))
 		return;
@@ -319,12 +319,17 @@ static enum outcome describe_from_binary(struct resolver *resolver, struct site 
 		described.function_start = binary_function_start(
 			binary, described.linked_address - site_step_back(site));
 	struct debug_info *info = wanted_source ? binary_debug_info(binary, resolver->pool) : NULL;
-	bool is_loading = info && !can_wait &&
-			  !debug_info_prepare(info, query_for(&resolver->machine->catalog, info,
-							      &described, wanted_source));
+	const struct go_table *go_table = wanted_source && !info ? binary_go_table(binary) : NULL;
+	struct source_query query =
+		query_for(&resolver->machine->catalog, info, &described, wanted_source);
+	bool is_loading = info && !can_wait && !debug_info_prepare(info, query);
 
-	if (info && !is_loading)
-		add_source(resolver, info, &described, wanted_source);
+	if (go_table)
+		go_source_find(go_table, query, &resolver->frames);
+	else if (info && !is_loading)
+		debug_info_find(info, query, &resolver->frames);
+	if (go_table || (info && !is_loading))
+		add_source(resolver, &described);
 	/* Its files are mapped, so what was read while one was being overwritten is not to be used.
 	 */
 	if (binary_has_changed(binary))

@@ -5,6 +5,7 @@
  *	modules.h	decides which binary a module of the catalog is
  *	binary.h	one build and its debug files
  *	generated.h	names from JIT compilers
+ *	go_source.h	lines and inlined functions from Go's own table
  *	unwind/		CFI, and the walk through one stack
  *	dwarf/		source lines and inlined functions
  *	find/		where files are kept, and whether a file is the recorded one

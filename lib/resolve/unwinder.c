@@ -3,6 +3,7 @@
 #include "event/registers.h"
 #include "machine/id_table.h"
 #include "machine/locate.h"
+#include "resolve/unwind/generated.h"
 #include "resolve/unwind/table.h"
 #include "resolve/unwind/walk.h"
 
@@ -16,6 +17,7 @@ struct unwinder {
 	struct resolver *resolver;
 	ID_TABLE(const struct unwind_rule *) rules, site_rules; /* by location, and by site */
 	u64_vec frame_ends[THREAD_SLOTS]; /* the addresses of each frame of a thread's last stack */
+	struct strings generated;	  /* the storage of the rules for generated code */
 
 	/* These are about the current sample. */
 	struct process *process;
@@ -39,6 +41,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 	if (!unwinder)
 		return;
 	id_table_release(&unwinder->rules);
+	strings_release(&unwinder->generated);
 	id_table_release(&unwinder->site_rules);
 	for (size_t i = 0; i < THREAD_SLOTS; i++)
 		vec_release(&unwinder->frame_ends[i]);
@@ -61,20 +64,14 @@ static const struct unwind_target *target_of(const struct host *host, const stru
 					    : NULL;
 }
 
-static const struct unwind_rule *generated_rule(struct unwinder *unwinder, struct site site)
+static const struct unwind_rule *look_up_generated(struct unwinder *unwinder, struct site site)
 {
-	const struct catalog *catalog = &unwinder->machine->catalog;
-	const struct unwind_target *target = unwinder->walk.target;
-
-	resolver_name_generated(unwinder->resolver, &site, unwinder->time);
-	if (!site.symbol || !is_python_stub(site_name(catalog, &site)))
-		return frame_pointer_rule(target);
-	const struct symbol *stub = site_symbol(catalog, &site);
-
-	return python_stub_rule(target, stub->end - stub->start, site.offset - stub->start);
+	return generated_rule(&unwinder->generated, unwinder->walk.target,
+			      resolver_name_generated(unwinder->resolver, &site, unwinder->time),
+			      site.offset);
 }
 
-static NEVER_INLINE const struct unwind_rule *look_up_rule(struct unwinder *unwinder)
+static const struct unwind_rule *look_up_rule(struct unwinder *unwinder)
 {
 	const struct catalog *catalog = &unwinder->machine->catalog;
 	const struct site *site = catalog_site_of(catalog, unwinder->location);
@@ -83,7 +80,7 @@ static NEVER_INLINE const struct unwind_rule *look_up_rule(struct unwinder *unwi
 	if (!module || module->kind == MODULE_DATA)
 		return NULL;
 	if (module->kind == MODULE_JIT)
-		return generated_rule(unwinder, *site);
+		return look_up_generated(unwinder, *site);
 	const struct unwind_rule **shared =
 		id_table_slot(&unwinder->site_rules, catalog,
 			      catalog_location(catalog, unwinder->location)->site);
@@ -99,6 +96,19 @@ static NEVER_INLINE const struct unwind_rule *look_up_rule(struct unwinder *unwi
 	return *shared ?: &missing_rule;
 }
 
+static NEVER_INLINE const struct unwind_rule *learn_rule(struct unwinder *unwinder,
+							 const struct unwind_rule **slot)
+{
+	const struct catalog *catalog = &unwinder->machine->catalog;
+	const struct unwind_rule *rule = look_up_rule(unwinder);
+	const struct site *site = catalog_site_of(catalog, unwinder->location);
+
+	/* Generated code that the recording does not name may be other code by the next sample. */
+	if (rule && (site->symbol || site_module(catalog, site)->kind != MODULE_JIT))
+		*slot = rule;
+	return rule;
+}
+
 /* A rule_finder, which leaves the address's location in the unwinder. */
 static const struct unwind_rule *find_rule(void *context, uint64_t address)
 {
@@ -109,7 +119,7 @@ static const struct unwind_rule *find_rule(void *context, uint64_t address)
 	const struct unwind_rule **slot =
 		id_table_slot(&unwinder->rules, &unwinder->machine->catalog, unwinder->location);
 
-	return *slot ?: (*slot = look_up_rule(unwinder));
+	return *slot ?: learn_rule(unwinder, slot);
 }
 
 /* The same for arm64, whose signed addresses would fill the catalog with unmapped locations. */

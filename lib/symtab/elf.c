@@ -5,6 +5,7 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 
+#include "base/cursor.h"
 #include "os/file.h"
 
 const char *const elf_plt_sections[] = {
@@ -260,9 +261,26 @@ bool elf_file_looks_changed(const struct elf_file *file)
 			    bytes_of(file->build_id_in_file, file->build_id.size));
 }
 
+/*
+ * Go's linker ends its own build id with a hash of the contents. Build systems may replace the id
+ * with a fixed word, so it counts only in its usual form: four hashes with slashes between them.
+ */
+static struct bytes go_build_id(const struct elf_file *file)
+{
+	enum { NOTE_HEADER_SIZE = 16, HASH_SIZE = 20, ID_SIZE = 4 * HASH_SIZE + 3 };
+	struct cursor note = cursor_of(elf_file_section_bytes(file, ".note.go.buildid"), false);
+
+	cursor_skip(&note, NOTE_HEADER_SIZE);
+	struct bytes id = cursor_padded(&note, cursor_left(&note));
+
+	return id.size == ID_SIZE && id.data[HASH_SIZE] == '/' ? id : bytes_of(NULL, 0);
+}
+
 uint32_t elf_file_checksum(const struct elf_file *file)
 {
 	struct bytes all = elf_file_bytes(file);
 
-	return all.size <= 16 * MIB ? libdeflate_crc32(0, all.data, all.size) ?: 1 : 0;
+	if (all.size > 16 * MIB)
+		all = go_build_id(file);
+	return all.size ? libdeflate_crc32(0, all.data, all.size) ?: 1 : 0;
 }

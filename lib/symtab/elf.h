@@ -53,6 +53,13 @@ static inline bool elf_file_is_big_endian(const struct elf_file *file)
 	return file->header.e_ident[EI_DATA] == ELFDATA2MSB;
 }
 
+/* Whether Go's linker made it, or a part of it. */
+static inline bool elf_file_is_go(const struct elf_file *file)
+{
+	return elf_file_section(file, ".go.buildinfo", NULL) ||
+	       elf_file_section(file, ".gopclntab", NULL);
+}
+
 /* These convert between an offset in the file and the address that the linker gave it. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);
@@ -81,8 +88,8 @@ bool elf_file_has_changed(const struct elf_file *file);
 bool elf_file_looks_changed(const struct elf_file *file);
 
 /*
- * A checksum of the whole file, which identifies one that has no build id. It is 0 for a file that
- * is too large to read for this purpose.
+ * A checksum of the whole file, which identifies one that has no build id. Of a file that is too
+ * large to read for this purpose it covers Go's own build id, and is 0 if there is none.
  */
 uint32_t elf_file_checksum(const struct elf_file *file);
 

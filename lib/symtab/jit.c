@@ -20,7 +20,6 @@ struct jit_file {
 	struct buffer last_read; /* the bytes just before that position */
 	struct buffer unread;	 /* the start of a line or record whose end has not been read */
 	unsigned rewrites;
-	bool has_reported; /* its damage */
 };
 
 struct jit_file *jit_file_create(bool is_dump)
@@ -118,11 +117,13 @@ bool jit_file_is_truncated(const struct jit_file *file)
 	return !file->dump && file->unread.size;
 }
 
-void jit_file_report_damage(struct jit_file *file, const char *path, struct report *report)
+bool jit_file_is_damaged(const struct jit_file *file)
 {
-	if (!file->dump || !jitdump_is_damaged(file->dump) || file->has_reported)
-		return;
-	file->has_reported = true;
+	return file->dump && jitdump_is_damaged(file->dump);
+}
+
+void jit_report_damage(struct report *report, const char *path)
+{
 	report_notice(report, "%s is damaged: the records that are whole are used", path);
 }
 

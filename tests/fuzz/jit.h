@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fuzz.h"
+#include "resolve/unwind/generated.h"
 #include "symtab/code_details.h"
 #include "symtab/jit.h"
 
@@ -13,6 +14,9 @@ static inline void keep_name(void *names, const struct code_name *name)
 	code_names_add(names, &entry);
 	code_names_find(names, name->start, name->time, NULL);
 	code_details_line(name->details, (name->end - name->start) / 2);
+	AUTO(strings_release) struct strings rules = {};
+
+	generated_rule(&rules, &unwind_x86_64, name, name->start + (name->end - name->start) / 2);
 }
 
 static inline int parse_jit_file(bool is_dump, const uint8_t *data, size_t size)

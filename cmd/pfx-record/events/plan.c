@@ -1,7 +1,9 @@
 #include "plan.h"
 
 #include "event/registers.h"
+#include "os/file.h"
 #include "parse.h"
+#include "symtab/elf.h"
 #include "wall_clock.h"
 
 #define TRACED_FIELDS (PERF_SAMPLE_RAW | PERF_SAMPLE_CPU)
@@ -129,6 +131,18 @@ static void set_dump(struct selector *selector, const struct settings *settings,
 	attr->sample_stack_user = is_whole ? chain.dump_size : LEAF_DUMP_SIZE;
 }
 
+/* Whether to have the kernel follow frame pointers beside a dump; see unwind/go_stacks.h. */
+static bool joins_go_stacks(const struct settings *settings)
+{
+	AUTO_FREE char *path = settings->pids.count
+				       ? xasprintf("/proc/%u/exe", settings->pids.items[0])
+			       : settings->command.count ? find_program(settings->command.items[0])
+							 : NULL;
+	AUTO_ELF struct elf_file *file = path ? elf_file_open(path) : NULL;
+
+	return !settings->keeps_stacks && file && elf_file_is_go(file);
+}
+
 static struct error *set_chain(struct selector *selector, const struct settings *settings)
 {
 	struct perf_event_attr *attr = &selector->event.attr;
@@ -139,7 +153,8 @@ static struct error *set_chain(struct selector *selector, const struct settings 
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->sample_max_stack = chain.max_frames;
 	attr->exclude_callchain_kernel = settings->user_chains;
-	attr->exclude_callchain_user = settings->kernel_chains || chain.method == CHAIN_DWARF;
+	attr->exclude_callchain_user = settings->kernel_chains ||
+				       (chain.method == CHAIN_DWARF && !joins_go_stacks(settings));
 	if (chain.method != CHAIN_LBR && !settings->kernel_chains)
 		set_dump(selector, settings, chain);
 	if (chain.method != CHAIN_LBR)

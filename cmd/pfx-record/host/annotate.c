@@ -301,3 +301,8 @@ struct totals annotator_totals(const struct annotator *annotator)
 {
 	return annotator->totals;
 }
+
+void annotator_report(const struct annotator *annotator, struct report *report)
+{
+	jit_watch_report(annotator->jit, report);
+}

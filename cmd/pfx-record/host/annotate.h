@@ -40,3 +40,5 @@ void annotator_annotate(struct annotator *annotator, struct batch *batch);
 uint64_t annotator_poll(struct annotator *annotator);
 
 struct totals annotator_totals(const struct annotator *annotator);
+/* Gives the notices that have waited for the end, since the annotator must not block. */
+void annotator_report(const struct annotator *annotator, struct report *report);

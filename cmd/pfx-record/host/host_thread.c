@@ -81,6 +81,7 @@ struct totals host_thread_finish(struct host_thread *host, struct report *report
 		pthread_join(host->thread, NULL);
 	struct totals totals = annotator_totals(host->annotator);
 
+	annotator_report(host->annotator, report);
 	java_names_report(host->java, report);
 	record_filter_destroy(host->filter);
 	annotator_destroy(host->annotator);

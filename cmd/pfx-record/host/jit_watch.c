@@ -41,6 +41,7 @@ struct jit_watch {
 	VEC(struct task_event) events; /* that have been noted, but not yet applied */
 	VEC(struct watched_file) files;
 	struct buffer records; /* that have not been collected */
+	char *damaged_path;    /* of the first jitdump that was, or NULL */
 };
 
 struct jit_watch *jit_watch_create(clockid_t clock, const struct java_names *java)
@@ -70,6 +71,7 @@ void jit_watch_destroy(struct jit_watch *watch)
 	vec_release(&watch->events);
 	vec_release(&watch->files);
 	buffer_release(&watch->records);
+	free(watch->damaged_path);
 	free(watch);
 }
 
@@ -248,6 +250,8 @@ static void read_file(struct jit_watch *watch, struct watched_file *file)
 		file->changed_at = reading.block_read_at;
 		file->active_until = now + ACTIVE_TIME;
 	}
+	if (!watch->damaged_path && jit_file_is_damaged(file->reader))
+		watch->damaged_path = xstrdup(file->dump_path);
 	/* A line that is half written was begun after the previous read, and keeps that time. */
 	if (!jit_file_is_truncated(file->reader))
 		file->since = now;
@@ -285,4 +289,10 @@ void jit_watch_collect(struct jit_watch *watch, uint64_t noted_until, struct buf
 	watch->files.count = kept;
 	buffer_add_bytes(out, buffer_bytes(&watch->records));
 	buffer_release(&watch->records);
+}
+
+void jit_watch_report(const struct jit_watch *watch, struct report *report)
+{
+	if (watch->damaged_path)
+		jit_report_damage(report, watch->damaged_path);
 }

@@ -10,6 +10,7 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "base/report.h"
 #include "java_names.h"
 
 #define JIT_POLL_INTERVAL (5 * NS_PER_MS)
@@ -37,3 +38,6 @@ bool jit_watch_poll(struct jit_watch *watch);
  * to `out` the records of the names that have appeared since the last call.
  */
 void jit_watch_collect(struct jit_watch *watch, uint64_t noted_until, struct buffer *out);
+
+/* Gives a notice if a jitdump was damaged. */
+void jit_watch_report(const struct jit_watch *watch, struct report *report);

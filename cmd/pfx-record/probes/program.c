@@ -37,8 +37,7 @@ static void index_cold_parts(struct program *program)
 /* Without the symbols that delimit it, all the code of a Go program has to be taken for Go. */
 static void find_go_code(struct program *program)
 {
-	if (!elf_file_section(program->file, ".go.buildinfo", NULL) &&
-	    !elf_file_section(program->file, ".gopclntab", NULL))
+	if (!elf_file_is_go(program->file))
 		return;
 	const struct symbol_table *symbols = program_symbols(program);
 	const struct table_symbol *start = symbol_table_find_name(symbols, "runtime.text");

@@ -1,5 +1,6 @@
 #include "chains.h"
 
+#include "go_stacks.h"
 #include "raw/writer.h"
 
 enum { WORD = sizeof(uint64_t) };
@@ -41,6 +42,22 @@ static void prepare_walk(struct chain *chain, struct rules *rules)
 		chain->abi = PERF_SAMPLE_REGS_ABI_NONE;
 }
 
+/* The kernel's chain has user frames here only if the program is written in Go. */
+static enum truncation add_goroutine_frames(struct chain *chain, uint64_t frame_pointer)
+{
+	struct cursor user = cursor_of(chain->user_part, false);
+
+	cursor_array(&user, 2, WORD); /* the marker and the leaf */
+	struct bytes callers =
+		go_stacks_find_callers(&chain->walk, frame_pointer, cursor_rest(&user));
+
+	if (!callers.size || chain->out->size + callers.size > chain->out_limit)
+		return TRUNCATED_OTHER_STACK;
+	for (size_t at = 0; at < callers.size; at += WORD)
+		buffer_add_u64(chain->out, load_u64(callers.data + at) - 1);
+	return NOT_TRUNCATED;
+}
+
 static enum truncation add_unwound_frames(struct chain *chain, struct stack_tops *tops)
 {
 	struct stack_walk *walk = &chain->walk;
@@ -54,6 +71,8 @@ static enum truncation add_unwound_frames(struct chain *chain, struct stack_tops
 	buffer_add_u64(chain->out, walk->address);
 	if (chain->abi != walk->target->abi)
 		return TRUNCATED_NO_CFI;
+	uint64_t frame_pointer = walk->registers.values[walk->target->fp];
+
 	while (stack_walk_step(walk)) {
 		if (chain->out->size + WORD > chain->out_limit)
 			return TRUNCATED_DEPTH;
@@ -62,7 +81,10 @@ static enum truncation add_unwound_frames(struct chain *chain, struct stack_tops
 	if (walk->rule->kind == RULE_ROOT && !walk->was_guessed)
 		stack_top_note(stack_top_of(tops, chain->raw.tid), walk->stack.bytes,
 			       walk->stack.address, walk->registers.values[walk->target->sp]);
-	return stack_walk_verdict(walk, chain->event->attr.sample_stack_user);
+	enum truncation verdict = stack_walk_verdict(walk, chain->event->attr.sample_stack_user);
+
+	return verdict == TRUNCATED_OTHER_STACK ? add_goroutine_frames(chain, frame_pointer)
+						: verdict;
 }
 
 /*

@@ -6,7 +6,7 @@
 #include "decode/host.h"
 #include "decode/sideband.h"
 #include "resolve/modules.h"
-#include "resolve/unwind/rule.h"
+#include "resolve/unwind/generated.h"
 #include "symtab/running_kernel.h"
 
 /* A flight recorder can need any of the past. Beyond this many states, the older half goes. */
@@ -126,9 +126,8 @@ static bool parse_change(const struct history *history, const struct raw_record 
 		return false;
 	if (sideband->time == NO_TIME)
 		sideband->time = 0;
-	if (kind == SIDEBAND_MAP)
-		return sideband->pid > 0 && (sideband->mapping.protection & PROT_EXEC);
-	return kind != SIDEBAND_JIT_NAME || is_python_stub(sideband->name);
+	return kind != SIDEBAND_MAP ||
+	       (sideband->pid > 0 && (sideband->mapping.protection & PROT_EXEC));
 }
 
 void history_note(struct history *history, const struct raw_record *record)
@@ -181,6 +180,19 @@ static void open_binary(struct history *history, const struct process *process,
 	if (mapping && mapping->module->kind != MODULE_JIT)
 		*vec_slot(&history->binaries, mapping->module->id) =
 			modules_find_binary(history->modules, mapping->module, process, &reason);
+}
+
+/* Few names have rules. The others count only where they replace one that is kept. */
+static bool is_needless_name(const struct history *history, const struct sideband *sideband)
+{
+	const struct process *process =
+		machine_find_process(&history->machine, RAW_HOST, sideband->pid);
+	struct code_name name = { .name = sideband->name, .details = sideband->data };
+
+	return sideband->kind == SIDEBAND_JIT_NAME && !generated_name_has_rules(&name) &&
+	       (!process || code_names_next_address(&process->code.names, sideband->address) -
+					    sideband->address >=
+				    sideband->size);
 }
 
 static void apply(struct history *history, const struct sideband *sideband)
@@ -265,7 +277,8 @@ void history_advance(struct history *history, uint64_t time)
 			continue;
 		}
 		raw_record_init(&record, pending->copy, false);
-		if (parse_change(history, &record, &sideband))
+		if (parse_change(history, &record, &sideband) &&
+		    !is_needless_name(history, &sideband))
 			apply(history, &sideband);
 		free((void *)pending->copy.data);
 	}

@@ -1,6 +1,7 @@
 #include "rules.h"
 
 #include "machine/locate.h"
+#include "resolve/unwind/generated.h"
 #include "resolve/unwind/table.h"
 
 #ifdef __x86_64__
@@ -14,7 +15,8 @@ enum { KNOWN_MAX = 1 << 18 };
 struct rules {
 	const struct history *history;
 	pthread_mutex_t *lock;
-	struct map known; /* by key_of() and offset */
+	struct map known;	  /* by key_of() and offset */
+	struct strings generated; /* the storage of the rules for generated code */
 
 	const struct unwind_target *target; /* of the current walk */
 	const struct process *process;	    /* of that walk, or NULL */
@@ -39,6 +41,7 @@ void rules_destroy(struct rules *rules)
 void rules_forget(struct rules *rules)
 {
 	map_release(&rules->known);
+	strings_release(&rules->generated);
 }
 
 /* A process can run one file's code in both modes, and a rule is for the registers of one. */
@@ -63,17 +66,6 @@ static NEVER_INLINE const struct unwind_rule *learn_rule(struct rules *rules, st
 	return rule;
 }
 
-static const struct unwind_rule *generated_rule(const struct rules *rules, uint64_t address)
-{
-	/* The history has no other names than those of Python's stubs. */
-	const struct code_name *stub =
-		code_names_find(&rules->process->code.names, address, NEVER_KNOWN - 1, NULL);
-
-	return stub ? python_stub_rule(rules->target, stub->end - stub->start,
-				       address - stub->start)
-		    : frame_pointer_rule(rules->target);
-}
-
 static const struct unwind_rule *find_rule(void *context, uint64_t address)
 {
 	struct rules *rules = context;
@@ -85,7 +77,10 @@ static const struct unwind_rule *find_rule(void *context, uint64_t address)
 	if (!mapping)
 		return NULL;
 	if (mapping->module->kind == MODULE_JIT)
-		return generated_rule(rules, address);
+		return generated_rule(&rules->generated, rules->target,
+				      code_names_find(&rules->process->code.names, address,
+						      NEVER_KNOWN - 1, NULL),
+				      address);
 	struct binary *binary = history_binary(rules->history, mapping->module);
 	uint64_t offset = address - mapping->start + mapping->offset;
 

@@ -179,14 +179,16 @@ static void list_fdes(struct cfi *cfi, uint64_t first_code)
 	vec_sort_by_key(&cfi->listed);
 }
 
+/* Without a file, it is for 64-bit code in this machine's byte order. */
 static struct cfi *create(const struct elf_file *file, bool is_eh_frame)
 {
 	struct cfi *cfi = xcalloc(1, sizeof(*cfi));
 
 	*cfi = (struct cfi){ .section = bytes_of("", 0),
 			     .is_eh_frame = is_eh_frame,
-			     .swap = elf_file_is_big_endian(file),
-			     .address_size = gelf_fsize(file->elf, ELF_T_ADDR, 1, EV_CURRENT) };
+			     .swap = file && elf_file_is_big_endian(file),
+			     .address_size = file ? gelf_fsize(file->elf, ELF_T_ADDR, 1, EV_CURRENT)
+						  : sizeof(uint64_t) };
 	for (size_t i = 0; i < DIRECT_REGISTERS; i++)
 		cfi->register_expressions[i] = DW_OP_reg0 + i;
 	return cfi;
@@ -247,6 +249,16 @@ struct cfi *cfi_from_eh_frame(const struct elf_file *file)
 		cfi->address = header.sh_addr;
 		list_fdes(cfi, 0);
 	}
+	return cfi;
+}
+
+struct cfi *cfi_from_memory(struct bytes eh_frame, uint64_t address)
+{
+	struct cfi *cfi = create(NULL, true);
+
+	cfi->section = eh_frame;
+	cfi->address = address;
+	list_fdes(cfi, 0);
 	return cfi;
 }
 

@@ -17,6 +17,8 @@ struct cfi *cfi_from_eh_frame(const struct elf_file *file);
 /* So must `section`. Code below `first_code` was discarded by the linker, and is left out. */
 struct cfi *cfi_from_debug_frame(const struct elf_file *file, struct bytes section,
 				 uint64_t first_code);
+/* For generated 64-bit code, whose .eh_frame is at `address`. The bytes outlive the result. */
+struct cfi *cfi_from_memory(struct bytes eh_frame, uint64_t address);
 void cfi_destroy(struct cfi *cfi);
 
 /* The start of the function that holds a linked address, or 0. */

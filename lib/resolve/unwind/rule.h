@@ -91,14 +91,7 @@ const struct unwind_rule *frame_pointer_rule(const struct unwind_target *target)
 /* For code without CFI that has set up no frame, but has pushed this many words. */
 const struct unwind_rule *frameless_rule(const struct unwind_target *target, unsigned pushed);
 
-/* Generated code keeps a frame pointer, except for the stubs by which CPython shows its functions.
- */
-static inline bool is_python_stub(const char *name)
-{
-	return !strncmp(name, "py::", strlen("py::"));
-}
-
-/* For the code `within` bytes into such a stub. */
+/* For the code `within` bytes into one of the stubs by which CPython shows its functions. */
 const struct unwind_rule *python_stub_rule(const struct unwind_target *target, uint64_t size,
 					   uint64_t within);
 

@@ -1,6 +1,5 @@
 #include "resolve/unwind/table.h"
 
-#include "base/intern.h"
 #include "resolve/unwind/code.h"
 
 static const struct unwind_rule root_rule = { .kind = RULE_ROOT };
@@ -41,14 +40,13 @@ uint64_t unwind_table_function_start(const struct unwind_table *table, uint64_t 
 	return cfi_function_start(table->eh_frame, address);
 }
 
-static const void *keep_once(struct unwind_table *table, const void *data, size_t size)
+static const void *keep_once(struct strings *storage, const void *data, size_t size)
 {
-	return strings_bytes(&table->distinct, strings_add(&table->distinct, bytes_of(data, size)))
-		.data;
+	return strings_bytes(storage, strings_add(storage, bytes_of(data, size))).data;
 }
 
-static struct unwind_rule compact_row(struct unwind_table *table,
-				      const struct unwind_target *target, const struct cfi_row *row)
+static struct unwind_rule compact_row(struct strings *storage, const struct unwind_target *target,
+				      const struct cfi_row *row)
 {
 	struct unwind_rule rule = { .kind = row->is_signal ? RULE_SIGNAL : RULE_STEP,
 				    .cfa = row->frame.cfa };
@@ -59,8 +57,17 @@ static struct unwind_rule compact_row(struct unwind_table *table,
 	for (uint64_t left = row->frame.saved % (1ULL << target->register_count); left;
 	     left &= left - 1)
 		saved[rule.saved_count++] = row->frame.registers[__builtin_ctzll(left)];
-	rule.saved = keep_once(table, saved, rule.saved_count * sizeof(*saved));
+	rule.saved = keep_once(storage, saved, rule.saved_count * sizeof(*saved));
 	return rule;
+}
+
+const struct unwind_rule *unwind_rule_of_row(struct strings *storage,
+					     const struct unwind_target *target,
+					     const struct cfi_row *row)
+{
+	struct unwind_rule rule = compact_row(storage, target, row);
+
+	return keep_once(storage, &rule, sizeof(rule));
 }
 
 /* The instruction that a rule is wanted for. */
@@ -118,7 +125,7 @@ static bool rule_from_cfi(struct unwind_table *table, const struct place *place,
 	if (!cfi || !cfi_find_row(cfi, place->address, &row) ||
 	    row.return_address != target->return_address)
 		return false;
-	*rule = compact_row(table, target, &row);
+	*rule = compact_row(&table->distinct, target, &row);
 	if (rule->kind == RULE_STEP && counts_from(&rule->cfa, target->sp) &&
 	    has_changed_stacks(place, cfi))
 		rule->kind = RULE_OTHER_STACK;
@@ -206,5 +213,5 @@ const struct unwind_rule *unwind_table_rule(struct unwind_table *table,
 	rule.can_end_coroutine |= code_starts_coroutine_exit(place.code);
 	rule.starts_function = code_starts_function(place.code);
 	rule.pushed_size = unwind_pushed_size(target, &rule);
-	return keep_once(table, &rule, sizeof(rule));
+	return keep_once(&table->distinct, &rule, sizeof(rule));
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/intern.h"
 #include "resolve/unwind/cfi.h"
 
 struct unwind_table;
@@ -29,3 +30,8 @@ uint64_t unwind_table_function_start(const struct unwind_table *table, uint64_t 
  */
 const struct unwind_rule *unwind_table_rule(struct unwind_table *table,
 					    const struct unwind_target *target, uint64_t offset);
+
+/* The rule for code that is in no binary. Equal rules share their bytes in `storage`. */
+const struct unwind_rule *unwind_rule_of_row(struct strings *storage,
+					     const struct unwind_target *target,
+					     const struct cfi_row *row);
