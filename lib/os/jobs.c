@@ -10,8 +10,9 @@ struct job_pool {
 	atomic_size_t pending; /* the number of jobs that are queued or running */
 	size_t threads_max;
 
-	pthread_mutex_t lock; /* for the rest */
-	pthread_cond_t has_job, has_result;
+	pthread_mutex_t lock;	  /* for the rest */
+	pthread_cond_t has_job;	  /* for the pool's threads */
+	pthread_cond_t has_news;  /* for those in job_finish(): a job is queued or done */
 	struct job *first, **end; /* of the queue */
 	VEC(pthread_t) threads;
 	bool is_stopping;
@@ -35,7 +36,7 @@ struct job_pool *job_pool_create(void)
 	*pool = (struct job_pool){ .threads_max = cpu_count - 1,
 				   .lock = PTHREAD_MUTEX_INITIALIZER,
 				   .has_job = PTHREAD_COND_INITIALIZER,
-				   .has_result = PTHREAD_COND_INITIALIZER,
+				   .has_news = PTHREAD_COND_INITIALIZER,
 				   .end = &pool->first };
 	return pool;
 }
@@ -76,7 +77,7 @@ static void run_or_wait(struct job_pool *pool, pthread_cond_t *news)
 	pthread_mutex_lock(&pool->lock);
 	job->is_pending = false;
 	pool->pending--;
-	pthread_cond_broadcast(&pool->has_result);
+	pthread_cond_broadcast(&pool->has_news);
 }
 
 static void *work(void *context)
@@ -119,6 +120,7 @@ void job_start(struct job *job, struct job_pool *pool, void (*run)(void *context
 		add_thread(pool);
 	pthread_mutex_unlock(&pool->lock);
 	pthread_cond_signal(&pool->has_job);
+	pthread_cond_signal(&pool->has_news);
 }
 
 void job_finish(struct job *job)
@@ -127,6 +129,6 @@ void job_finish(struct job *job)
 		return;
 	pthread_mutex_lock(&job->pool->lock);
 	while (!job_is_done(job))
-		run_or_wait(job->pool, &job->pool->has_result);
+		run_or_wait(job->pool, &job->pool->has_news);
 	pthread_mutex_unlock(&job->pool->lock);
 }

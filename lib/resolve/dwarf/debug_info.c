@@ -524,7 +524,9 @@ void debug_info_find(struct debug_info *info, struct source_query query, source_
 	struct line_row row;
 	Dwarf_Die holder;
 
-	start_later_jobs(info);
+	/* A query that can be answered at once must not wait for the others. */
+	if (!start_jobs(info, query) || !job_pool_is_busy(info->pool))
+		start_later_jobs(info);
 	out->count = 0;
 	vec_add(out);
 	if (unit && query.inlines)

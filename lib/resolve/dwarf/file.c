@@ -1,11 +1,17 @@
 #include "resolve/dwarf/file.h"
 
 #include <libdeflate.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <zstd.h>
 
 #include "base/cursor.h"
 #include "resolve/dwarf/image.h"
 #include "resolve/dwarf/relocate.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* Before Linux 5.14 it fails, which does no harm. */
+#endif
 
 enum {
 	NOT_COMPRESSED = 0,
@@ -135,12 +141,29 @@ static void inflate_section(void *context)
 	section->is_inflated = inflate_into(section, section->contents);
 }
 
-/* The first section is usually .debug_info, which takes longer than all the others together. */
+/* Takes the page faults off the thread that inflates a section. */
+static void provide_pages(void *context)
+{
+	const struct section *section = context;
+	size_t before = (uintptr_t)section->contents % getpagesize();
+
+	madvise(section->contents - before, section->size + before, MADV_POPULATE_WRITE);
+}
+
+/* The largest section, usually .debug_info, takes longer than all the others together. */
 static void inflate_sections(const section_vec *sections, struct job_pool *pool)
 {
-	for (size_t i = sections->count; i--;)
-		job_start(&sections->items[i].inflating, i ? pool : NULL, inflate_section,
-			  &sections->items[i]);
+	struct section *largest = sections->items;
+	struct job providing;
+
+	vec_each(section, sections)
+		largest = section->size > largest->size ? section : largest;
+	job_start(&providing, pool, provide_pages, largest);
+	vec_each(section, sections)
+		if (section != largest)
+			job_start(&section->inflating, pool, inflate_section, section);
+	inflate_section(largest);
+	job_finish(&providing);
 	vec_each(section, sections)
 		job_finish(&section->inflating);
 }

@@ -244,6 +244,13 @@ static ALWAYS_INLINE bool next_row(const struct line_encoding *encoding, struct 
 	while (cursor_left(in)) {
 		uint8_t opcode = cursor_u8(in);
 
+		/* These two are half of what gcc writes, and the switch predicts them badly. */
+		if (opcode == DW_LNS_set_column && opcode < encoding->first_special) {
+			take_unsigned(in);
+			opcode = cursor_u8(in);
+		}
+		if (opcode == DW_LNS_negate_stmt && opcode < encoding->first_special)
+			opcode = cursor_u8(in);
 		if (opcode >= encoding->first_special) {
 			opcode -= encoding->first_special;
 			row->address += opcode / encoding->range * step;

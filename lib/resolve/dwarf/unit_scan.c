@@ -256,6 +256,16 @@ static ALWAYS_INLINE void read_die(const struct raw_unit *unit, const struct pla
 	cursor_skip(in, plan->skipped);
 }
 
+/* The CPU's own prefetching does not follow the jumps. Returns how far it has now fetched. */
+static inline uint64_t prefetch_ahead(const uint8_t *section, uint64_t offset, uint64_t fetched)
+{
+	enum { CACHE_LINE = 64, DISTANCE = 2048 };
+
+	for (fetched = MAX(fetched, offset); fetched < offset + DISTANCE; fetched += CACHE_LINE)
+		PREFETCH(section, fetched);
+	return fetched;
+}
+
 static void scan_dies(const struct raw_unit *unit, const struct plans *plans,
 		      scanned_functions *out)
 {
@@ -264,13 +274,13 @@ static void scan_dies(const struct raw_unit *unit, const struct plans *plans,
 	/* The number of open DIEs, and how many of those are inside or at one that is not entered.
 	 */
 	size_t nesting = 0, ignored = 0;
-	uint64_t values[FIELDS] = {};
+	uint64_t values[FIELDS] = {}, fetched = 0;
 
 	cursor_skip(&in, unit->root);
 	do {
 		uint64_t offset = in.at - section, code = cursor_leb128(&in, false);
 
-		PREFETCH_AFTER(in.at);
+		fetched = prefetch_ahead(section, offset, fetched);
 		if (!code) {
 			nesting -= nesting > 0;
 			ignored -= ignored > 0;
