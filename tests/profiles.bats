@@ -76,3 +76,6 @@ pprof() { go tool pprof -symbolize=none "$@" profile; }
 	lacks "$(go tool compile -m -p main main.go)" 'inlining call to hot'
 	has "$(go tool compile -m -p main -pgoprofile default.pgo main.go)" 'inlining call to hot'
 }
+
+# bats test_tags=check
+@test "distinct stacks are summed and sorted, whatever the size of their ids" { "$BUILD/tests/stacks"; }
