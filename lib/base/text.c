@@ -5,9 +5,14 @@
 
 static const char hex_digits[] = "0123456789abcdef";
 
-#define TEN_PAIRS(d) d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" d "8" d "9"
-static const char digit_pairs[] = TEN_PAIRS("0") TEN_PAIRS("1") TEN_PAIRS("2") TEN_PAIRS("3")
-	TEN_PAIRS("4") TEN_PAIRS("5") TEN_PAIRS("6") TEN_PAIRS("7") TEN_PAIRS("8") TEN_PAIRS("9");
+#define TEN(p) p "0", p "1", p "2", p "3", p "4", p "5", p "6", p "7", p "8", p "9"
+#define HUNDRED(p)                                                                                 \
+	TEN(p "0"), TEN(p "1"), TEN(p "2"), TEN(p "3"), TEN(p "4"), TEN(p "5"), TEN(p "6"),        \
+		TEN(p "7"), TEN(p "8"), TEN(p "9")
+const char text_digit_triples[1000][4] = {
+	HUNDRED("0"), HUNDRED("1"), HUNDRED("2"), HUNDRED("3"), HUNDRED("4"),
+	HUNDRED("5"), HUNDRED("6"), HUNDRED("7"), HUNDRED("8"), HUNDRED("9"),
+};
 
 static unsigned bit_length(uint64_t value)
 {
@@ -25,7 +30,10 @@ static unsigned decimal_length(uint64_t value)
 	return guess + (value >= powers[guess]);
 }
 
-/* Adds a field of `length` characters or `width` columns, filled with `pad`. Returns its end. */
+/*
+ * Adds a field of `length` characters or `width` columns, filled with `pad`. Returns its end, after
+ * which there is room for 16 more bytes.
+ */
 static inline char *add_field(struct buffer *out, unsigned length, unsigned width, char pad)
 {
 	/* A fixed-size fill is a single store. */
@@ -43,9 +51,9 @@ static inline char *add_field(struct buffer *out, unsigned length, unsigned widt
 static inline void put_decimal(char *end, uint64_t value)
 {
 	for (; value >= 100; value /= 100)
-		memcpy(end -= 2, digit_pairs + value % 100 * 2, 2);
+		memcpy(end -= 2, text_digit_triples[value % 100] + 1, 2);
 	if (value >= 10)
-		memcpy(end - 2, digit_pairs + value * 2, 2);
+		memcpy(end - 2, text_digit_triples[value] + 1, 2);
 	else
 		end[-1] = (char)('0' + value);
 }
@@ -70,13 +78,26 @@ void text_add_signed(struct buffer *out, int64_t value, unsigned width)
 	put_decimal(end, magnitude);
 }
 
+/* Writes all sixteen digits at once, with the CPU's vector instructions. */
+static inline void put_sixteen_hex_digits(char *at, uint64_t value)
+{
+	typedef uint8_t eight_bytes __attribute__((vector_size(8)));
+	typedef uint16_t eight_pairs __attribute__((vector_size(16)));
+	typedef int8_t sixteen_digits __attribute__((vector_size(16)));
+	eight_pairs pairs =
+		__builtin_convertvector((eight_bytes)__builtin_bswap64(value), eight_pairs);
+	sixteen_digits digits = (sixteen_digits)(pairs >> 4 | (pairs & 15) << 8);
+
+	digits += '0' + ((digits > 9) & ('a' - '0' - 10));
+	memcpy(at, &digits, sizeof(digits));
+}
+
 static inline void add_hex(struct buffer *out, uint64_t value, unsigned width, char pad)
 {
-	char *end = add_field(out, (bit_length(value) + 3) / 4, width, pad);
+	unsigned length = (bit_length(value) + 3) / 4;
 
-	do
-		*--end = hex_digits[value & 15];
-	while (value >>= 4);
+	put_sixteen_hex_digits(add_field(out, length, width, pad) - length,
+			       value << (64 - 4 * length));
 }
 
 void text_add_hex(struct buffer *out, uint64_t value, unsigned width)

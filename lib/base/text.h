@@ -13,21 +13,17 @@ void text_add_hex(struct buffer *out, uint64_t value, unsigned width);
 /* "%0*lu" and "%0*lx" */
 void text_add_zero_padded(struct buffer *out, uint64_t value, unsigned width);
 void text_add_zero_padded_hex(struct buffer *out, uint64_t value, unsigned width);
+
+/* The three digits of each number below 1000, and a NUL. */
+extern const char text_digit_triples[1000][4];
+
 /* "%06u", for a value that has no more digits than that. */
 static inline void text_add_six_digits(struct buffer *out, uint32_t value)
 {
-	/*
-	 * Each step halves the groups of digits, all at once: two of four, four of two, eight of
-	 * one.
-	 */
-	uint64_t groups = value / 10000 | (uint64_t)(value % 10000) << 32;
-	uint64_t high = groups * 10486 >> 20 & 0x7f0000007f;
+	char *at = buffer_extend(out, 6); /* A buffer always has room for one more byte. */
 
-	groups = high | (groups - 100 * high) << 16;
-	high = groups * 103 >> 10 & 0x000f000f000f000f;
-	groups = ((high | (groups - 10 * high) << 8) + 0x3030303030303030) >> 16;
-	memcpy(buffer_room(out, sizeof(groups)), &groups, sizeof(groups));
-	out->size += 6;
+	memcpy(at, text_digit_triples[value / 1000], 4);
+	memcpy(at + 3, text_digit_triples[value % 1000], 4);
 }
 
 /* Two hexadecimal digits for each byte. */

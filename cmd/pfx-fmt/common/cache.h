@@ -51,18 +51,49 @@ static inline struct bytes cache_bytes(const struct cache *cache, const struct p
 /* This many bytes can be read from the start of any piece, whatever its size. */
 enum { CACHE_SHORT_PIECE = 128 };
 
-static inline void cache_copy(const struct cache *cache, const struct piece *piece,
-			      struct buffer *out)
+static inline void copy_piece(char *to, const char *from, size_t size)
 {
-	const char *from = cache->bytes.data + piece->offset;
-	size_t size = piece->size;
-	char *to = buffer_room(out, size + CACHE_SHORT_PIECE);
-
 	if (size <= CACHE_SHORT_PIECE) /* a copy of a fixed size needs no call */
 		memcpy(to, from, CACHE_SHORT_PIECE);
 	else
 		memcpy(to, from, size);
-	out->size += size;
+}
+
+static inline void cache_copy(const struct cache *cache, const struct piece *piece,
+			      struct buffer *out)
+{
+	size_t size = piece->size, before = out->size;
+
+	copy_piece(buffer_room(out, size + CACHE_SHORT_PIECE), cache->bytes.data + piece->offset,
+		   size);
+	out->size = before + size;
+}
+
+/*
+ * Copies the pieces of the ids from `index` on, for as long as that is all there is to do. Returns
+ * the index of the first that is not made, ends a chain or finds no room, or else the count.
+ */
+static inline size_t cache_copy_known(const struct cache *cache, struct ids ids, size_t index,
+				      struct buffer *out)
+{
+	const struct piece *pieces = cache->pieces.items;
+	const size_t id_end = id_table_end(&cache->pieces, cache->catalog),
+		     capacity = out->capacity;
+	const char *bytes = cache->bytes.data;
+	char *data = out->data;
+	size_t size = out->size;
+
+	for (; index < ids.count && LIKELY(ids.items[index] < id_end); index++) {
+		const struct piece piece = pieces[ids.items[index]];
+
+		if (UNLIKELY(!piece.is_made || piece.ends_chain ||
+			     size + piece.size + CACHE_SHORT_PIECE >= capacity))
+			break;
+		copy_piece(data + size, bytes + piece.offset, piece.size);
+		size += piece.size;
+	}
+	out->size = size;
+	return index;
 }
 
 /* A cache for a single short piece of output, which is valid while its key stays the same. */

@@ -61,7 +61,8 @@ static void destroy(void *state)
 	free(text);
 }
 
-static struct error *choose_layout(struct text *text, uint32_t id, struct layout **result)
+static NEVER_INLINE struct error *choose_layout(struct text *text, uint32_t id,
+						struct layout **result)
 {
 	const struct event *event = catalog_event(text->printer->catalog, id);
 	struct layout wanted = { .threads.catalog = text->printer->catalog };
@@ -152,8 +153,8 @@ struct line_start {
 	uint16_t misc, kind;
 };
 
-static void spell_start(struct printer *printer, struct layout *layout, struct line_start line,
-			uint64_t shown_time)
+static NEVER_INLINE void spell_start(struct printer *printer, struct layout *layout,
+				     struct line_start line, uint64_t shown_time)
 {
 	struct buffer *out = &printer->output.buffer;
 	const struct catalog *catalog = printer->catalog;
@@ -195,8 +196,8 @@ static ALWAYS_INLINE void add_start(struct printer *printer, struct layout *layo
 	}
 }
 
-static void spell_label(struct text *text, struct event_text *event, const struct sample *sample,
-			struct buffer *out)
+static NEVER_INLINE void spell_label(struct text *text, struct event_text *event,
+				     const struct sample *sample, struct buffer *out)
 {
 	field_set fields = event->layout->fields;
 	size_t start = out->size;
@@ -214,8 +215,8 @@ static void spell_label(struct text *text, struct event_text *event, const struc
 	memo_keep(&event->period, sample->period, 0, out, start);
 }
 
-static void add_trace_members(struct printer *printer, const struct sample *sample,
-			      struct buffer *out)
+static NEVER_INLINE void add_trace_members(struct printer *printer, const struct sample *sample,
+					   struct buffer *out)
 {
 	const struct tracepoint *tracepoint = printer_tracepoint(printer, sample->event);
 	AUTO(buffer_release) struct buffer value = {};
@@ -277,8 +278,8 @@ static void add_data_source_column(struct text *text, uint64_t source, struct bu
 
 #define BEFORE_PLACE (F(ADDR) | F(DATA_SRC) | F(WEIGHT) | F(INS_LAT) | F(RETIRE_LAT) | F(CGROUP))
 
-static void add_before_place(struct text *text, field_set fields, const struct sample *sample,
-			     struct buffer *out)
+static NEVER_INLINE void add_before_place(struct text *text, field_set fields,
+					  const struct sample *sample, struct buffer *out)
 {
 	struct printer *printer = text->printer;
 	const struct event *event = sample_event(printer->catalog, sample);
@@ -332,8 +333,8 @@ static void add_bpf_output(struct buffer *out, struct bytes data, const char *ne
 	(F(IREGS) | F(UREGS) | F(BRSTACK) | F(BRSTACKSYM) | F(BRSTACKOFF) | F(PHYS_ADDR) |         \
 	 F(DATA_PAGE_SIZE) | F(CODE_PAGE_SIZE))
 
-static void add_after_place(struct printer *printer, field_set fields, const struct sample *sample,
-			    struct buffer *out)
+static NEVER_INLINE void add_after_place(struct printer *printer, field_set fields,
+					 const struct sample *sample, struct buffer *out)
 {
 	field_set branch_styles = fields & (F(BRSTACK) | F(BRSTACKSYM) | F(BRSTACKOFF));
 	size_t start = out->size;

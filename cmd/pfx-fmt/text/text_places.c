@@ -75,7 +75,8 @@ static void add_margin(const struct print_options *options, bool is_first, struc
 }
 
 /* The first line's margin is left out, since it depends on the place in the chain. */
-static const struct piece *spell_in_chain(struct text_places *places, uint32_t location)
+static NEVER_INLINE const struct piece *spell_in_chain(struct text_places *places,
+						       uint32_t location)
 {
 	const struct print_options *options = places->printer->options;
 	struct buffer *out = cache_begin(&places->in_chains);
@@ -92,7 +93,7 @@ static const struct piece *spell_in_chain(struct text_places *places, uint32_t l
 	return cache_end(&places->in_chains, location, ends_chain);
 }
 
-static const struct piece *spell_alone(struct text_places *places, uint32_t location)
+static NEVER_INLINE const struct piece *spell_alone(struct text_places *places, uint32_t location)
 {
 	struct buffer *out = cache_begin(&places->alone);
 	struct frame frame = location_frame(places->printer->catalog, location);
@@ -102,7 +103,8 @@ static const struct piece *spell_alone(struct text_places *places, uint32_t loca
 	return cache_end(&places->alone, location, false);
 }
 
-static void add_chain(struct text_places *places, struct ids frames, struct buffer *out)
+static NEVER_INLINE void add_chain(struct text_places *places, struct ids frames,
+				   struct buffer *out)
 {
 	const struct print_options *options = places->printer->options;
 	bool has_margin = options->indent || options->arrows;
@@ -110,6 +112,10 @@ static void add_chain(struct text_places *places, struct ids frames, struct buff
 	if (!options->one_line)
 		buffer_add_char(out, '\n');
 	for (size_t i = 0, start = out->size; i < frames.count; i++) {
+		if (LIKELY(!has_margin))
+			i = cache_copy_known(&places->in_chains, frames, i, out);
+		if (i == frames.count)
+			break;
 		const struct piece *piece = cache_find(&places->in_chains, frames.items[i])
 						    ?: spell_in_chain(places, frames.items[i]);
 

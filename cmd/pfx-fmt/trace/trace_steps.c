@@ -47,20 +47,39 @@ struct node {
 	enum operation operation;
 	uint64_t constant;
 	struct trace_field field;
+	uint64_t mask; /* for a LOAD in this machine's byte order: the field's bits in a word */
 	const struct node *left, *right, *otherwise;
 	const char *text; /* a literal, or what goes between flags */
 	const struct flag *flags;
 	size_t flag_count;
 };
 
+/* How a step prints its value. Those from AS_SIGNED on are for integers. */
+enum style {
+	AS_NOTHING,
+	AS_STRING,
+	AS_POINTER,
+	AS_SIGNED,
+	AS_UNSIGNED,
+	AS_ZERO_PADDED,
+	AS_HEX,
+	AS_ZERO_PADDED_HEX,
+	AS_PRINTF
+};
+
+enum { SHORT_TEXT = 16 };
+
 /* Some text, and then a value. */
 struct step {
 	struct bytes text;
-	const struct node *value; /* or NULL */
-	char letter, extension;
-	uint8_t bits, width;
-	bool is_padded_with_zeros;
-	const char *conversion; /* for printf, where the flags above do not say it all */
+	char short_text[SHORT_TEXT]; /* its start: a copy of a fixed size needs no call */
+	const struct node *value;
+	enum style style;
+	char extension; /* of a pointer */
+	bool is_signed;
+	uint8_t spare_bits,
+		width;		/* of an integer: the bits of 64 that it lacks, and its columns */
+	const char *conversion; /* for AS_PRINTF */
 };
 
 struct trace_steps {
@@ -86,20 +105,22 @@ int64_t trace_flag_value(const char *text)
 
 static uint64_t evaluate(const struct node *node, struct bytes payload);
 
-static inline uint64_t number(const struct node *node, struct bytes payload)
+static ALWAYS_INLINE uint64_t number(const struct node *node, struct bytes payload)
 {
-	uint64_t value;
-
-	if (node->operation != LOAD)
-		return node->operation == CONSTANT ? node->constant : evaluate(node, payload);
-	trace_number(&node->field, payload, &value);
-	return value;
+	if (LIKELY(node->mask && node->field.offset + sizeof(uint64_t) <= payload.size))
+		return load_u64(payload.data + node->field.offset) & node->mask;
+	return node->operation == CONSTANT ? node->constant : evaluate(node, payload);
 }
 
 static uint64_t evaluate(const struct node *node, struct bytes payload)
 {
-	uint64_t a = number(node->left, payload);
+	uint64_t a;
 
+	if (node->operation == LOAD) {
+		trace_number(&node->field, payload, &a);
+		return a;
+	}
+	a = number(node->left, payload);
 	if (node->operation == CHOOSE)
 		return number(a ? node->right : node->otherwise, payload);
 	uint64_t b = number(node->right, payload);
@@ -190,6 +211,7 @@ static const struct node *load(struct trace_steps *steps, const struct trace_fie
 	struct node node = { LOAD, .field = *field };
 
 	node.field.is_signed = false;
+	node.mask = field->swap ? 0 : UINT64_MAX >> (64 - 8 * field->item_size);
 	node.field.offset += index ? index->constant * field->item_size : 0;
 	return keep(steps, node);
 }
@@ -305,23 +327,34 @@ static const struct node *compile_string(struct trace_steps *steps, const struct
 }
 
 /* Reads what lies between the % and the letter of a number's conversion. */
-static bool compile_integer(struct trace_steps *steps, const char *at, struct step *step)
+static bool compile_integer(struct trace_steps *steps, const char *at, char letter,
+			    struct step *step)
 {
 	int flags_length = (int)strspn(at, "#-.0123456789");
 	const char *size = at + flags_length;
+	bool has_zeros = *at == '0';
 	char *end;
 
-	step->bits = size[0] == 'h' ? size[1] == 'h' ? 8 : 16 : size[0] == step->letter ? 32 : 64;
-	step->is_padded_with_zeros = *at == '0';
+	step->spare_bits = 64 - (size[0] == 'h'	     ? size[1] == 'h' ? 8 : 16
+				 : size[0] == letter ? 32
+						     : 64);
+	step->is_signed = letter == 'd' || letter == 'i';
 	step->width = *at == '-' ? 0 : strtoul(at, &end, 10);
-	if (!strchr("diuxXo", step->letter) || strcspn(size, "diuxXo") != strspn(size, "hlLz") ||
+	if (!strchr("diuxXo", letter) || strcspn(size, "diuxXo") != strspn(size, "hlLz") ||
 	    strspn(size, "hlLz") > 2 || flags_length > 4)
 		return false;
-	if (*at == '-' || end != size || flags_length > 2 || strchr("Xo", step->letter) ||
-	    (step->is_padded_with_zeros && strchr("di", step->letter))) {
-		AUTO_FREE char *conversion = xasprintf("%%%.*sl%c", flags_length, at, step->letter);
+	if (*at == '-' || end != size || flags_length > 2 || strchr("Xo", letter) ||
+	    (has_zeros && step->is_signed)) {
+		AUTO_FREE char *conversion = xasprintf("%%%.*sl%c", flags_length, at, letter);
 
 		step->conversion = arena_copy(&steps->storage, bytes_of_string(conversion));
+		step->style = AS_PRINTF;
+	} else if (letter == 'x') {
+		step->style = has_zeros ? AS_ZERO_PADDED_HEX : AS_HEX;
+	} else {
+		step->style = step->is_signed ? AS_SIGNED
+			      : has_zeros     ? AS_ZERO_PADDED
+					      : AS_UNSIGNED;
 	}
 	return true;
 }
@@ -329,16 +362,18 @@ static bool compile_integer(struct trace_steps *steps, const char *at, struct st
 static bool compile_step(struct trace_steps *steps, const struct trace_conversion *conversion,
 			 const struct tep_print_arg *arg, struct step *step)
 {
-	step->letter = conversion->letter;
+	char letter = conversion->letter;
+
 	step->extension = conversion->extension;
-	step->value = step->letter == 's' ? compile_string(steps, arg) : compile_number(steps, arg);
+	step->value = letter == 's' ? compile_string(steps, arg) : compile_number(steps, arg);
 	if (!step->value)
 		return false;
-	if (step->letter == 'p')
-		return conversion->whole.size == (trace_conversion_is_code(conversion) ? 3 : 2);
-	if (step->letter == 's')
-		return conversion->whole.size == 2;
-	return compile_integer(steps, (const char *)conversion->whole.data + 1, step);
+	if (letter != 's' && letter != 'p')
+		return compile_integer(steps, (const char *)conversion->whole.data + 1, letter,
+				       step);
+	step->style = letter == 's' ? AS_STRING : AS_POINTER;
+	return conversion->whole.size ==
+	       (letter == 'p' && trace_conversion_is_code(conversion) ? 3 : 2);
 }
 
 static bool compile(struct trace_steps *steps)
@@ -361,6 +396,7 @@ static bool compile(struct trace_steps *steps)
 				return false;
 			arg = arg->next;
 		}
+		memcpy(step.short_text, step.text.data, MIN(step.text.size, SHORT_TEXT));
 		vec_push(&steps->steps, step);
 	}
 	return true;
@@ -390,7 +426,7 @@ void trace_steps_destroy(struct trace_steps *steps)
 bool trace_steps_need_no_escapes(const struct trace_steps *steps)
 {
 	vec_each(step, &steps->steps)
-		if (step->letter == 's' || step->extension)
+		if (step->style == AS_STRING || step->extension)
 			return false;
 	return true;
 }
@@ -434,7 +470,8 @@ static void add_symbolic(const struct node *node, uint64_t value, struct buffer 
 	add_hex(out, value);
 }
 
-static void add_string(const struct node *node, struct bytes payload, struct buffer *out)
+static NEVER_INLINE void add_string(const struct node *node, struct bytes payload,
+				    struct buffer *out)
 {
 	struct bytes text;
 
@@ -454,25 +491,26 @@ static void add_string(const struct node *node, struct bytes payload, struct buf
 
 static inline void add_integer(const struct step *step, uint64_t value, struct buffer *out)
 {
-	bool is_signed = step->letter == 'd' || step->letter == 'i';
-	unsigned spare = 64 - step->bits;
+	unsigned spare = step->spare_bits;
 
-	value = is_signed ? (uint64_t)((int64_t)(value << spare) >> spare)
-			  : value << spare >> spare;
-	if (UNLIKELY(step->conversion))
-		buffer_printf(out, step->conversion, value);
-	else if (is_signed)
+	value = step->is_signed ? (uint64_t)((int64_t)(value << spare) >> spare)
+				: value << spare >> spare;
+	if (step->style == AS_HEX)
+		text_add_hex(out, value, step->width);
+	else if (step->style == AS_SIGNED)
 		text_add_signed(out, (int64_t)value, step->width);
-	else if (step->letter == 'x')
-		(step->is_padded_with_zeros ? text_add_zero_padded_hex : text_add_hex)(out, value,
-										       step->width);
+	else if (step->style == AS_UNSIGNED)
+		text_add_unsigned(out, value, step->width);
+	else if (step->style == AS_ZERO_PADDED_HEX)
+		text_add_zero_padded_hex(out, value, step->width);
+	else if (step->style == AS_ZERO_PADDED)
+		text_add_zero_padded(out, value, step->width);
 	else
-		(step->is_padded_with_zeros ? text_add_zero_padded
-					    : text_add_unsigned)(out, value, step->width);
+		buffer_printf(out, step->conversion, value);
 }
 
-static void add_pointer(const struct step *step, uint64_t value, function_finder *find,
-			void *context, struct buffer *out)
+static NEVER_INLINE void add_pointer(const struct step *step, uint64_t value, function_finder *find,
+				     void *context, struct buffer *out)
 {
 	uint64_t start = 0;
 	const char *name = step->extension ? find(context, value, &start) : NULL;
@@ -494,14 +532,17 @@ void trace_steps_run(const struct trace_steps *steps, struct bytes payload, func
 		     void *context, struct buffer *out)
 {
 	vec_each(step, &steps->steps) {
-		buffer_add_bytes(out, step->text);
-		if (!step->value)
-			continue;
-		if (step->letter == 's')
-			add_string(step->value, payload, out);
-		else if (step->letter == 'p')
-			add_pointer(step, number(step->value, payload), find, context, out);
-		else
+		if (LIKELY(step->text.size <= SHORT_TEXT)) {
+			memcpy(buffer_room(out, SHORT_TEXT), step->short_text, SHORT_TEXT);
+			out->size += step->text.size;
+		} else {
+			buffer_add_bytes(out, step->text);
+		}
+		if (LIKELY(step->style >= AS_SIGNED))
 			add_integer(step, number(step->value, payload), out);
+		else if (step->style == AS_STRING)
+			add_string(step->value, payload, out);
+		else if (step->style == AS_POINTER)
+			add_pointer(step, number(step->value, payload), find, context, out);
 	}
 }

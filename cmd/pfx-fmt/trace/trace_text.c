@@ -76,7 +76,7 @@ static const char *find_function(void *context, uint64_t address, uint64_t *star
 	return trace_function(text->printer, text->sample, address, start);
 }
 
-static void prepare(struct trace_text *text, struct trace_printing *printing)
+static NEVER_INLINE void prepare(struct trace_text *text, struct trace_printing *printing)
 {
 	const struct event *event = sample_event(text->printer->catalog, text->sample);
 
