@@ -445,7 +445,7 @@ static NEVER_INLINE bool next_other(struct decoder *decoder, const struct raw_re
 	return false;
 }
 
-/* Takes the next record that is due. order_take() has this one caller, so that it is inlined. */
+/* Takes the next record that is due. */
 static inline bool take_record(struct decoder *decoder, struct raw_record *record)
 {
 	struct deferred_chains *deferred = decoder->deferred;
@@ -519,7 +519,7 @@ static struct error *finish(struct decoder *decoder, struct item *item)
 	return TAKE(decoder->error);
 }
 
-struct error *decoder_next(struct decoder *decoder, struct item *item)
+static NEVER_INLINE struct error *next_item(struct decoder *decoder, struct item *item)
 {
 	for (;;) {
 		struct raw_record record;
@@ -548,4 +548,21 @@ struct error *decoder_next(struct decoder *decoder, struct item *item)
 			refill(decoder);
 		}
 	}
+}
+
+struct error *decoder_next(struct decoder *decoder, struct item *item)
+{
+	if (UNLIKELY(decoder->next_definition || decoder_holds_ids(decoder) || decoder->deferred))
+		return next_item(decoder, item);
+	struct bytes record = order_peek_sample(decoder->order, &decoder->due);
+	struct sample *sample =
+		LIKELY(record.size) ? decode_usual_sample(decoder->samples, decoder->header, record)
+				    : NULL;
+
+	if (UNLIKELY(!sample))
+		return next_item(decoder, item);
+	item->kind = ITEM_SAMPLE;
+	item->sample = sample;
+	order_take_sample(decoder->order, record);
+	return NULL;
 }

@@ -16,8 +16,10 @@ struct order_block {
 /* Records that are sorted, and adjacent in memory. */
 struct order_run {
 	const uint8_t *at, *end;
+	size_t usual_size; /* usual_size() of the record at `at` */
 	uint64_t sequence; /* its place in the input, which decides between equal times */
-	uint64_t offset;   /* in the input, of the record at `at` */
+	const uint8_t *start;
+	uint64_t offset; /* in the input, of the record at `start` */
 	bool is_inflated;
 	struct order_block *block; /* that holds the records, or NULL if a mapped file does */
 };
@@ -97,12 +99,14 @@ static NEVER_INLINE uint64_t find_time(const struct raw_header *header, struct b
 /* The size of the first record if it is a whole sample with its time at `time_at`; otherwise 0. */
 static inline size_t usual_size(size_t time_at, struct bytes records)
 {
-	struct raw_record record;
-	size_t size = raw_record_init(&record, records, false);
+	struct perf_event_header header;
 
-	return time_at && record.type == PERF_RECORD_SAMPLE && size >= time_at + sizeof(uint64_t) &&
-			       size <= records.size
-		       ? size
+	if (UNLIKELY(!time_at || records.size < sizeof(header)))
+		return 0;
+	memcpy(&header, records.data, sizeof(header));
+	return LIKELY(header.type == PERF_RECORD_SAMPLE &&
+		      header.size >= time_at + sizeof(uint64_t) && header.size <= records.size)
+		       ? header.size
 		       : 0;
 }
 
@@ -170,7 +174,7 @@ static bool continues(const struct order_run *run, const uint8_t *at,
 		      const struct raw_record *record)
 {
 	return run && at == run->end && record->is_inflated == run->is_inflated &&
-	       (record->is_inflated || record->offset == run->offset + (at - run->at));
+	       (record->is_inflated || record->offset == run->offset + (at - run->start));
 }
 
 void order_add(struct order *order, const struct raw_record *record, bool takes_more)
@@ -198,6 +202,9 @@ void order_add(struct order *order, const struct raw_record *record, bool takes_
 
 		*run = (struct order_run){ .at = at,
 					   .end = at,
+					   .usual_size = usual_size(order->header->shared_time_at,
+								    records),
+					   .start = at,
 					   .sequence = order->sequence++,
 					   .offset = record->offset,
 					   .is_inflated = record->is_inflated,
@@ -253,29 +260,50 @@ static ALWAYS_INLINE void prefetch_large_sample(const uint8_t *start, size_t lik
 		PREFETCH(start, at);
 }
 
-inline bool order_take(struct order *order, const struct order_due *due, struct raw_record *record)
+/* Moves the first run past its first record, and to its new place in the heap. */
+static ALWAYS_INLINE void advance_first_run(struct order *order, size_t size)
 {
-	if (UNLIKELY(!order_has_due(order, due)))
-		return false;
 	struct order_run *run = order->heap.items[0].run;
+	struct bytes left = bytes_of(run->at + size, run->end - run->at - size);
+
+	order->size -= size;
+	if (UNLIKELY(!left.size)) {
+		end_first_run(order);
+		return;
+	}
+	const struct order_entry next = { .time = time_of(order->header, left), .run = run };
+
+	run->usual_size = usual_size(order->header->shared_time_at, left);
+	run->at = left.data;
+	PREFETCH_AFTER(left.data);
+	vec_heap_replace_first(&order->heap, next, is_before);
+}
+
+bool order_take(struct order *order, const struct order_due *due, struct raw_record *record)
+{
+	if (!order_has_due(order, due))
+		return false;
+	const struct order_run *run = order->heap.items[0].run;
 	struct bytes left = bytes_of(run->at, run->end - run->at);
 
 	/* A mapped file that was truncated since reads as zeros. */
 	if (UNLIKELY(!raw_record_init(record, left, order->header->swap)))
 		record->whole.size = left.size;
-	record->offset = run->offset;
-	run->offset += run->is_inflated ? 0 : record->whole.size;
-	order->size -= record->whole.size;
-	left = bytes_of(left.data + record->whole.size, left.size - record->whole.size);
-	run->at = left.data;
-	PREFETCH_AFTER(left.data);
-	if (UNLIKELY(record->whole.size > LARGE_RECORD))
-		prefetch_large_sample(left.data, record->whole.size);
-	if (LIKELY(left.size))
-		vec_heap_replace_first(&order->heap,
-				       ((struct order_entry){ time_of(order->header, left), run }),
-				       is_before);
-	else
-		end_first_run(order);
+	record->offset = run->offset + (run->is_inflated ? 0 : run->at - run->start);
+	if (record->whole.size > LARGE_RECORD)
+		prefetch_large_sample(left.data + record->whole.size, record->whole.size);
+	advance_first_run(order, record->whole.size);
 	return true;
+}
+
+ALWAYS_INLINE struct bytes order_peek_sample(const struct order *order, const struct order_due *due)
+{
+	if (UNLIKELY(!order_has_due(order, due)))
+		return bytes_of(NULL, 0);
+	return bytes_of(order->heap.items[0].run->at, order->heap.items[0].run->usual_size);
+}
+
+ALWAYS_INLINE void order_take_sample(struct order *order, struct bytes sample)
+{
+	advance_first_run(order, sample.size);
 }

@@ -40,3 +40,11 @@ bool order_has_due(const struct order *order, const struct order_due *due);
 
 /* Takes the earliest record, which lasts until the next call. False if none is due. */
 bool order_take(struct order *order, const struct order_due *due, struct raw_record *record);
+
+/*
+ * A quicker way for nearly all records. The first gives the earliest one if that is due, and is a
+ * sample with a time in this machine's byte order. Otherwise it gives no bytes. The second takes
+ * that sample, which then lasts as one from order_take() does.
+ */
+struct bytes order_peek_sample(const struct order *order, const struct order_due *due);
+void order_take_sample(struct order *order, struct bytes sample);

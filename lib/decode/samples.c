@@ -7,11 +7,16 @@
 
 enum { USER = PERF_RECORD_MISC_USER, KERNEL = PERF_RECORD_MISC_KERNEL };
 
+/* What is worked out once for each event. */
+struct event_plan {
+	struct usual_layout layout;
+	bool has_other_addresses;	/* for locate_other_parts() */
+	struct tracepoint *code_format; /* if the payload may hold kernel addresses; or NULL */
+};
+
 struct sample_decoder {
 	struct machine *machine;
-	/* By event id: the format of a tracepoint whose payload may hold kernel addresses, or NULL.
-	 */
-	VEC(struct tracepoint *) code_formats;
+	VEC(struct event_plan) plans; /* by event id */
 
 	/* The last sample, and the storage of its parts. */
 	struct raw_sample raw;
@@ -30,18 +35,18 @@ struct sample_decoder *sample_decoder_create(struct machine *machine)
 	return decoder;
 }
 
-static void forget_formats(struct sample_decoder *decoder)
+static void forget_plans(struct sample_decoder *decoder)
 {
-	vec_each(format, &decoder->code_formats)
-		tracepoint_destroy(*format);
-	vec_release(&decoder->code_formats);
+	vec_each(plan, &decoder->plans)
+		tracepoint_destroy(plan->code_format);
+	vec_release(&decoder->plans);
 }
 
 void sample_decoder_destroy(struct sample_decoder *decoder)
 {
 	if (!decoder)
 		return;
-	forget_formats(decoder);
+	forget_plans(decoder);
 	buffer_release(&decoder->scratch);
 	vec_release(&decoder->addresses);
 	for (int part = 0; part < LOCATION_PARTS; part++)
@@ -53,13 +58,17 @@ void sample_decoder_learn_events(struct sample_decoder *decoder)
 {
 	const struct catalog *catalog = &decoder->machine->catalog;
 
-	forget_formats(decoder);
+	forget_plans(decoder);
 	for (uint32_t id = 1; id < catalog_event_end(catalog); id++) {
 		const struct event *event = catalog_event(catalog, id);
+		struct event_plan *plan = vec_slot(&decoder->plans, id);
 
-		*vec_slot(&decoder->code_formats, id) =
-			tracepoint_may_have_code(event) ? catalog_parse_tracepoint(catalog, event)
-							: NULL;
+		plan->layout = raw_usual_layout(event);
+		if (tracepoint_may_have_code(event))
+			plan->code_format = catalog_parse_tracepoint(catalog, event);
+		plan->has_other_addresses =
+			event_samples(event, PERF_SAMPLE_ADDR | PERF_SAMPLE_BRANCH_STACK) ||
+			(plan->code_format && event_samples(event, PERF_SAMPLE_RAW));
 	}
 }
 
@@ -141,8 +150,8 @@ static void replace_user_callers(struct sample_decoder *decoder, struct process 
 			 machine_locate(machine, process, USER, sample_branch(sample, i).from, 0));
 }
 
-static void locate_frames(struct sample_decoder *decoder, const struct event *event,
-			  struct process *process, uint16_t misc)
+static NEVER_INLINE void locate_frames(struct sample_decoder *decoder, const struct event *event,
+				       struct process *process, uint16_t misc)
 {
 	struct bytes chain = decoder->raw.chain;
 	struct sample *sample = &decoder->raw.sample;
@@ -175,11 +184,12 @@ static void locate_addresses(struct sample_decoder *decoder, enum sample_part pa
 	end_part(decoder, part);
 }
 
-static void locate_other_parts(struct sample_decoder *decoder, const struct event *event,
-			       struct process *process, unsigned mode)
+static NEVER_INLINE void locate_other_parts(struct sample_decoder *decoder,
+					    const struct event *event, struct process *process,
+					    unsigned mode)
 {
 	const struct sample *sample = &decoder->raw.sample;
-	const struct tracepoint *format = decoder->code_formats.items[sample->event];
+	const struct tracepoint *format = decoder->plans.items[sample->event].code_format;
 
 	if (sample_has(sample, PART_ADDRESS) && event_address_is_location(event)) {
 		vec_push(&decoder->addresses, sample_number(sample, PART_ADDRESS));
@@ -219,22 +229,13 @@ static NEVER_INLINE bool unpack_off_cpu(struct sample_decoder *decoder,
 	return true;
 }
 
-struct sample *decode_sample(struct sample_decoder *decoder, uint32_t event_id,
-			     const struct raw_record *record)
+/* Completes the sample that has been parsed, all but its call chain. Returns its process. */
+static ALWAYS_INLINE struct process *locate_sample(struct sample_decoder *decoder,
+						   uint32_t event_id, unsigned misc)
 {
 	struct machine *machine = decoder->machine;
-	const struct event *event = catalog_event(&machine->catalog, event_id);
 	struct raw_sample *raw = &decoder->raw;
 	struct sample *sample = &raw->sample;
-	unsigned misc = record->misc & ~(RAW_MISC_UNWOUND | RAW_MISC_TRUNCATION);
-
-	if (UNLIKELY(!raw_parse_sample(event, record, &decoder->scratch, raw)))
-		return NULL;
-	if (UNLIKELY(event_is_off_cpu(event))) {
-		if (!unpack_off_cpu(decoder, record))
-			return NULL;
-		misc = USER; /* the record may have the mode of the BPF program that wrote it */
-	}
 	unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct task *task = machine_task(machine, RAW_HOST, raw->pid, raw->tid);
 	struct process *process = task->process;
@@ -242,16 +243,73 @@ struct sample *decode_sample(struct sample_decoder *decoder, uint32_t event_id,
 	if (UNLIKELY(process->has_stale_mappings) && mode == USER)
 		machine_saw_user_code(machine, process);
 	sample->event = event_id;
-	sample->thread = machine_thread(machine, task);
+	sample->thread = LIKELY(task->thread) ? task->thread : machine_thread(machine, task);
 	sample->location =
 		machine_locate(machine, machine_context(machine, process, mode), mode, raw->ip, 0);
+	misc &= ~(RAW_MISC_UNWOUND | RAW_MISC_TRUNCATION);
 	if (misc != mode) {
 		decoder->misc = misc;
 		sample_set(sample, PART_MISC, bytes_of(&decoder->misc, sizeof(decoder->misc)));
 	}
-	if (event_samples(event, PERF_SAMPLE_CALLCHAIN) || raw->chain.size)
+	if (decoder->plans.items[event_id].has_other_addresses)
+		locate_other_parts(decoder, catalog_event(&machine->catalog, event_id), process,
+				   mode);
+	return process;
+}
+
+struct sample *decode_sample(struct sample_decoder *decoder, uint32_t event_id,
+			     const struct raw_record *record)
+{
+	const struct event *event = catalog_event(&decoder->machine->catalog, event_id);
+	unsigned misc = record->misc;
+
+	if (UNLIKELY(!raw_parse_sample(event, record, &decoder->scratch, &decoder->raw)))
+		return NULL;
+	if (UNLIKELY(event_is_off_cpu(event))) {
+		if (!unpack_off_cpu(decoder, record))
+			return NULL;
+		misc = USER; /* the record may have the mode of the BPF program that wrote it */
+	}
+	struct process *process = locate_sample(decoder, event_id, misc);
+
+	if (event_samples(event, PERF_SAMPLE_CALLCHAIN) || decoder->raw.chain.size)
 		locate_frames(decoder, event, process, record->misc);
-	if (event_samples(event, PERF_SAMPLE_ADDR | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_RAW))
-		locate_other_parts(decoder, event, process, mode);
-	return sample;
+	return &decoder->raw.sample;
+}
+
+/* The event of a sample, or 0 if the quick way cannot tell. The first event says where its id is.
+ */
+static inline uint64_t find_usual_event(const struct sample_decoder *decoder,
+					const struct raw_header *header, struct bytes record)
+{
+	if (decoder->plans.count <= 2)
+		return decoder->plans.count == 2;
+	size_t id_at = decoder->plans.items[1].layout.id_at;
+	uint64_t id =
+		id_at && id_at + sizeof(id) <= record.size ? load_u64(record.data + id_at) : 0;
+	uint64_t event = id ? map_get(&header->event_by_id, id, 0) : 0;
+
+	return event < decoder->plans.count ? event : 0;
+}
+
+ALWAYS_INLINE struct sample *decode_usual_sample(struct sample_decoder *decoder,
+						 const struct raw_header *header,
+						 struct bytes record)
+{
+	uint32_t event_id = find_usual_event(decoder, header, record);
+	uint16_t misc = load_u32(record.data + offsetof(struct perf_event_header, misc));
+
+	if (UNLIKELY(!event_id ||
+		     (misc & PERF_RECORD_MISC_CPUMODE_MASK) >= PERF_RECORD_MISC_GUEST_KERNEL))
+		return NULL;
+	const struct event *event = catalog_event(&decoder->machine->catalog, event_id);
+
+	if (UNLIKELY(!raw_parse_usual_sample(event, &decoder->plans.items[event_id].layout, record,
+					     &decoder->raw)))
+		return NULL;
+	struct process *process = locate_sample(decoder, event_id, misc);
+
+	if (event_samples(event, PERF_SAMPLE_CALLCHAIN))
+		locate_frames(decoder, event, process, misc);
+	return &decoder->raw.sample;
 }

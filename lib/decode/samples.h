@@ -2,7 +2,7 @@
 #pragma once
 
 #include "machine/machine.h"
-#include "raw/format.h"
+#include "raw/header.h"
 
 struct sample_decoder;
 
@@ -19,3 +19,10 @@ void sample_decoder_learn_events(struct sample_decoder *decoder);
  */
 struct sample *decode_sample(struct sample_decoder *decoder, uint32_t event_id,
 			     const struct raw_record *record);
+
+/*
+ * A quicker way for a sample from order_peek_sample(). It gives NULL, and changes nothing, unless
+ * the sample is a valid one of the host with a usual layout (raw/layout.h).
+ */
+struct sample *decode_usual_sample(struct sample_decoder *decoder, const struct raw_header *header,
+				   struct bytes record);

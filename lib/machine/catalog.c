@@ -2,7 +2,7 @@
 
 #include <sys/utsname.h>
 
-enum { USUAL_LIMIT = 1 << 18 };
+enum { USUAL_LIMIT = 1 << 18, SLOT_ID_BITS = 24 };
 
 void host_release(struct host *host)
 {
@@ -66,7 +66,18 @@ void catalog_release(struct catalog *catalog)
 	map_release(&catalog->thread_ids);
 	map_release(&catalog->symbol_ids);
 	map_release(&catalog->site_ids);
-	map_release(&catalog->location_ids);
+	vec_release(&catalog->location_slots);
+}
+
+/* Follows each addition that can fill the catalog, and passes its id through. */
+static uint32_t after_adding(struct catalog *catalog, uint32_t id)
+{
+	catalog->is_full =
+		catalog->locations.count > catalog->limit ||
+		catalog->threads.count + 4 * (catalog->modules.count - catalog->kept_modules) >
+			catalog->limit / 4 ||
+		catalog->strings.copies.size > 32 * MIB;
+	return id;
 }
 
 static uint32_t module_id(struct catalog *catalog, const struct module *module)
@@ -96,7 +107,7 @@ void catalog_reset(struct catalog *catalog)
 	map_clear(&catalog->thread_ids);
 	map_clear(&catalog->symbol_ids);
 	map_clear(&catalog->site_ids);
-	map_clear(&catalog->location_ids);
+	catalog->location_slots.count = 0;
 	catalog->threads.count = catalog->modules.count = catalog->symbols.count = 1;
 	catalog->sites.count = catalog->locations.count = 1;
 	catalog->inlines.count = 0;
@@ -111,16 +122,17 @@ void catalog_reset(struct catalog *catalog)
 		}
 	}
 	catalog->kept_modules = catalog->modules.count;
+	catalog->is_full = false;
 }
 
 uint32_t catalog_add_string(struct catalog *catalog, const char *text)
 {
-	return strings_add(&catalog->strings, bytes_of_string(text));
+	return catalog_add_bytes(catalog, bytes_of_string(text));
 }
 
 uint32_t catalog_add_bytes(struct catalog *catalog, struct bytes text)
 {
-	return strings_add(&catalog->strings, text);
+	return after_adding(catalog, strings_add(&catalog->strings, text));
 }
 
 void catalog_add_inline(struct catalog *catalog, struct site *site, struct inline_frame frame)
@@ -156,7 +168,7 @@ struct module *catalog_add_module(struct catalog *catalog, const struct module *
 	}
 	if (module->found_id.size)
 		catalog->modules.items[id]->found_id = module->found_id;
-	return catalog->modules.items[id];
+	return catalog->modules.items[after_adding(catalog, id)];
 }
 
 /* The id under which `ids` has a key. For a new key, `*entry` is added to `table`. */
@@ -178,8 +190,9 @@ static uint64_t pair(uint32_t high, uint32_t low)
 
 uint32_t catalog_add_thread(struct catalog *catalog, const struct thread *thread)
 {
-	return FIND_OR_ADD(&catalog->threads, &catalog->thread_ids, pair(thread->pid, thread->tid),
-			   pair(thread->host, thread->name), thread);
+	return after_adding(catalog, FIND_OR_ADD(&catalog->threads, &catalog->thread_ids,
+						 pair(thread->pid, thread->tid),
+						 pair(thread->host, thread->name), thread));
 }
 
 uint32_t catalog_add_symbol(struct catalog *catalog, const struct symbol *symbol)
@@ -216,10 +229,51 @@ uint32_t catalog_merge_site(struct catalog *catalog, const struct site *site,
 	return id;
 }
 
+/* The id of an equal location that has a slot. If there is none, `new_id` is given one. */
+static inline uint32_t find_or_index_location(struct catalog *catalog,
+					      const struct location *location, uint32_t new_id)
+{
+	uint64_t hash = hash_pair(location->address, pair(location->site, location->mode));
+	uint32_t tag = hash >> 32 & UINT32_MAX << SLOT_ID_BITS;
+
+	for (size_t i = hash;; i++) {
+		uint32_t *slot =
+			&catalog->location_slots.items[i & (catalog->location_slots.count - 1)];
+		uint32_t id = *slot ^ tag;
+
+		if (!*slot) {
+			*slot = tag | new_id;
+			return new_id;
+		}
+		if (id >> SLOT_ID_BITS)
+			continue;
+		const struct location *known = catalog_location(catalog, id);
+
+		if (known->address == location->address && known->site == location->site &&
+		    known->mode == location->mode)
+			return id;
+	}
+}
+
+static void grow_location_slots(struct catalog *catalog)
+{
+	size_t count = MAX(2 * catalog->location_slots.count, 16);
+
+	catalog->location_slots.count = 0;
+	vec_slot(&catalog->location_slots, count - 1);
+	for (uint32_t id = 1; id < catalog->locations.count; id++)
+		find_or_index_location(catalog, catalog_location(catalog, id), id);
+}
+
 uint32_t catalog_add_location(struct catalog *catalog, const struct location *location)
 {
-	return FIND_OR_ADD(&catalog->locations, &catalog->location_ids, location->address,
-			   pair(location->site, location->mode), location);
+	if (UNLIKELY(catalog->locations.count > catalog->location_slots.count / 2))
+		grow_location_slots(catalog);
+	uint32_t id = find_or_index_location(catalog, location, catalog->locations.count);
+
+	if (id == catalog->locations.count)
+		vec_push(&catalog->locations, *location);
+	return after_adding(catalog, id);
 }
 
 char *module_short_name(const struct module *module)

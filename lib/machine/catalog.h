@@ -156,9 +156,15 @@ struct catalog {
 	VEC(struct location) locations;
 
 	struct strings module_keys;
-	struct map thread_ids, symbol_ids, site_ids, location_ids;
+	struct map thread_ids, symbol_ids, site_ids;
+	/*
+	 * Locations are the most numerous, so their hash table is a compact one. A slot has an id,
+	 * and above that some bits of its hash.
+	 */
+	u32_vec location_slots;
 	size_t limit;	     /* on the entries of any table, before it counts as full */
 	size_t kept_modules; /* by the last reset */
+	bool is_full;
 };
 
 void catalog_init(struct catalog *catalog);
@@ -166,10 +172,7 @@ void catalog_release(struct catalog *catalog);
 
 static inline bool catalog_is_full(const struct catalog *catalog)
 {
-	return catalog->locations.count > catalog->limit ||
-	       catalog->threads.count + 4 * (catalog->modules.count - catalog->kept_modules) >
-		       catalog->limit / 4 ||
-	       catalog->strings.copies.size > 32 * MIB;
+	return catalog->is_full;
 }
 
 /* Empties the tables. Modules that are still mapped stay, under new ids. */

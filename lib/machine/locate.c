@@ -76,13 +76,15 @@ static void note_distrusted(struct machine *machine, const struct process *proce
 static void cache_location(struct location_cache *cache, uint64_t address, uint64_t tag,
 			   uint32_t location)
 {
-	enum { SLOTS_MAX = 1 << 15, SLOTS_PER_LOCATION = 4, GROWTH = 2 };
+	enum { PAIRS_MAX = 1 << 14, PAIRS_PER_LOCATION = 2 };
 
-	if (cache->size < MIN((size_t)location * SLOTS_PER_LOCATION, SLOTS_MAX))
-		location_cache_reset(cache, cache->size * GROWTH);
-	*location_slot(cache, address, tag) =
-		(struct cached_location){ .address = address,
-					  .entry = tag << LOCATION_ID_BITS | location };
+	if (location_cache_size(cache) < MIN((size_t)location * PAIRS_PER_LOCATION, PAIRS_MAX))
+		location_cache_reset(cache, 2 * location_cache_size(cache));
+	struct cached_location *pair = location_pair(cache, address, tag);
+
+	pair[1] = pair[0];
+	pair[0] = (struct cached_location){ .address = address,
+					    .entry = tag << LOCATION_ID_BITS | location };
 }
 
 uint32_t machine_locate_anew(struct machine *machine, const struct process *context, unsigned mode,

@@ -28,11 +28,10 @@ static inline uint64_t location_tag(const struct process *context, unsigned kind
 	return context->version << 2 | kind;
 }
 
-static inline struct cached_location *location_slot(const struct location_cache *cache,
+static inline struct cached_location *location_pair(const struct location_cache *cache,
 						    uint64_t address, uint64_t tag)
 {
-	return &cache->slots[((address + (tag << 40)) * 0x9e3779b97f4a7c15 >> 32) * cache->size >>
-			     32];
+	return cache->pairs[(address + (tag << 40)) * 0x9e3779b97f4a7c15 >> cache->shift];
 }
 
 /* `context` comes from machine_context() for the same mode, and `kind` is from SITE_KINDS. */
@@ -41,8 +40,9 @@ static inline uint32_t machine_locate(struct machine *machine, const struct proc
 {
 	if (LIKELY(context)) {
 		uint64_t tag = location_tag(context, kind);
-		const struct cached_location *cached = location_slot(&machine->cache, address, tag);
+		const struct cached_location *cached = location_pair(&machine->cache, address, tag);
 
+		cached += cached[1].address == address; /* A branch would be mispredicted. */
 		if (LIKELY(cached->address == address && cached->entry >> LOCATION_ID_BITS == tag))
 			return cached->entry & ((1U << LOCATION_ID_BITS) - 1);
 	}

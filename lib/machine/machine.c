@@ -10,15 +10,15 @@ enum {
 
 void location_cache_reset(struct location_cache *cache, size_t size)
 {
-	free(cache->slots);
-	cache->slots = xcalloc(size, sizeof(*cache->slots));
-	cache->size = size;
+	free(cache->pairs);
+	cache->pairs = xcalloc(size, sizeof(*cache->pairs));
+	cache->shift = 64 - __builtin_ctzll(size);
 }
 
 void machine_init(struct machine *machine)
 {
 	*machine = (struct machine){};
-	location_cache_reset(&machine->cache, 1);
+	location_cache_reset(&machine->cache, 2);
 	catalog_init(&machine->catalog);
 }
 
@@ -64,13 +64,9 @@ struct process *machine_find_process(const struct machine *machine, uint32_t hos
 	return map_get_pointer(&machine->processes, host, pid);
 }
 
-struct process *machine_kernel(struct machine *machine, uint32_t host)
+struct process *machine_make_up_kernel(struct machine *machine, uint32_t host)
 {
-	struct process **kernel = vec_slot(&machine->kernels, host);
-
-	if (!*kernel)
-		*kernel = create_process(machine, host, -1);
-	return *kernel;
+	return *vec_slot(&machine->kernels, host) = create_process(machine, host, -1);
 }
 
 static void destroy_task(struct machine *machine, struct task *task)
@@ -128,7 +124,7 @@ void machine_release(struct machine *machine)
 	map_release(&machine->processes);
 	cgroups_release(&machine->cgroups);
 	strings_release(&machine->distrusted_libraries);
-	free(machine->cache.slots);
+	free(machine->cache.pairs);
 	catalog_release(&machine->catalog);
 }
 
@@ -151,7 +147,7 @@ void machine_reset(struct machine *machine)
 	if (machine->tasks.count > TASKS_MAX)
 		forget_idle_tasks(machine);
 	catalog_reset(&machine->catalog);
-	location_cache_reset(&machine->cache, machine->cache.size);
+	location_cache_reset(&machine->cache, location_cache_size(&machine->cache));
 	for (struct map_entry *entry = NULL; (entry = map_next(&machine->tasks, entry));)
 		((struct task *)entry->pointer)->thread = 0;
 }

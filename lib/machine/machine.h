@@ -85,18 +85,24 @@ enum {
 };
 
 /*
- * The locations of recent addresses, for locate.h. It is direct-mapped. It starts small and grows
- * with the catalog, because a merge has a machine for each of thousands of inputs.
+ * The locations of recent addresses, for locate.h. An address can be in either slot of one pair.
+ * The cache starts small and grows with the catalog, because a merge has a machine for each of
+ * thousands of inputs.
  */
 struct location_cache {
 	struct cached_location {
 		uint64_t address;
 		uint64_t entry; /* a process's version, the site's kind and the location's id */
-	} * slots;
-	size_t size; /* a power of two */
+	} (*pairs)[2];
+	unsigned shift; /* from a hash of 64 bits to the index of a pair */
 };
 
-/* Empties the cache, and gives it this many slots. */
+static inline size_t location_cache_size(const struct location_cache *cache)
+{
+	return (UINT64_MAX >> cache->shift) + 1;
+}
+
+/* Empties the cache, and gives it this many pairs: a power of two, and at least two. */
 void location_cache_reset(struct location_cache *cache, size_t size);
 
 /* The fields are public for the inline look-ups here and in locate.h, which run for every frame. */
@@ -136,7 +142,8 @@ void machine_reset(struct machine *machine);
 /* Moves the machine forward by one record. Records must come in the order of their times. */
 void machine_apply(struct machine *machine, uint32_t host, const struct sideband *sideband);
 
-/* The slow side of machine_task(). */
+/* The slow sides of machine_kernel() and machine_task(). */
+struct process *machine_make_up_kernel(struct machine *machine, uint32_t host);
 struct task *machine_make_up_task(struct machine *machine, uint32_t host, int32_t pid, int32_t tid);
 
 /* NULL if there is none. */
@@ -147,7 +154,12 @@ static inline struct task *machine_find_task(const struct machine *machine, uint
 }
 
 /* These two create the kernel or the task if no sideband record has mentioned it. */
-struct process *machine_kernel(struct machine *machine, uint32_t host);
+static inline struct process *machine_kernel(struct machine *machine, uint32_t host)
+{
+	return LIKELY(host < machine->kernels.count && machine->kernels.items[host])
+		       ? machine->kernels.items[host]
+		       : machine_make_up_kernel(machine, host);
+}
 
 static inline struct task *machine_task(struct machine *machine, uint32_t host, int32_t pid,
 					int32_t tid)

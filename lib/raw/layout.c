@@ -6,10 +6,10 @@ enum { WORD = sizeof(uint64_t) };
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |             \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
-/* The fields that follow the call chain, and that most events do without. */
+/* The fields that follow the payload, and that most events do without. */
 #define LATE_FIELDS                                                                                \
 	(~(uint64_t)(TRAILER_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD |     \
-		     PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN))
+		     PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW))
 
 static size_t count_bits(uint64_t bits)
 {
@@ -165,8 +165,6 @@ static struct cursor parse_late_fields(const struct event *event, const struct r
 	const struct perf_event_attr *attr = &event->attr;
 	struct sample *sample = &out->sample;
 
-	if (event_samples(event, PERF_SAMPLE_RAW))
-		sample_set(sample, PART_PAYLOAD, cursor_bytes(&body, cursor_u32(&body)));
 	if (event_samples(event, PERF_SAMPLE_BRANCH_STACK))
 		sample_set(sample, PART_BRANCHES, take_branches(event, &body, scratch));
 	if (event_samples(event, PERF_SAMPLE_REGS_USER))
@@ -183,14 +181,12 @@ static struct cursor parse_late_fields(const struct event *event, const struct r
 	return body;
 }
 
-static ALWAYS_INLINE bool parse_sample(const struct event *event, uint64_t type,
-				       const struct raw_record *record, bool swap,
-				       struct buffer *scratch, struct raw_sample *out)
+bool raw_parse_sample(const struct event *event, const struct raw_record *record,
+		      struct buffer *scratch, struct raw_sample *out)
 {
+	const uint64_t type = event->attr.sample_type;
 	struct cursor body = raw_record_body(record);
 	struct sample *sample = &out->sample;
-
-	body.swap = swap;
 
 	if (UNLIKELY(body.swap)) { /* room for all of it, so that the first parts do not move */
 		scratch->size = 0;
@@ -221,30 +217,66 @@ static ALWAYS_INLINE bool parse_sample(const struct event *event, uint64_t type,
 			   take_words(&body, read_words(event->attr.read_format, body), scratch));
 	out->chain =
 		take_words(&body, type & PERF_SAMPLE_CALLCHAIN ? cursor_u64(&body) : 0, scratch);
+	if (type & PERF_SAMPLE_RAW)
+		sample_set(sample, PART_PAYLOAD, cursor_bytes(&body, cursor_u32(&body)));
 	if (type & LATE_FIELDS)
 		body = parse_late_fields(event, record, body, scratch, out);
 	return !body.overrun;
 }
 
-static NEVER_INLINE bool parse_any_sample(const struct event *event,
-					  const struct raw_record *record, struct buffer *scratch,
-					  struct raw_sample *out)
+/* The offset of a field of one word, which takes its place at `*end`. 0 if the event lacks it. */
+static uint8_t place_field(const struct event *event, uint64_t field, uint8_t *end)
 {
-	return parse_sample(event, event->attr.sample_type, record, record->swap, scratch, out);
+	return event_samples(event, field) ? (*end += WORD) - WORD : 0;
 }
 
-/* For the fields that most profiles have, the compiler makes a shorter copy of the parser. */
-ALWAYS_INLINE bool raw_parse_sample(const struct event *event, const struct raw_record *record,
-				    struct buffer *scratch, struct raw_sample *out)
+struct usual_layout raw_usual_layout(const struct event *event)
 {
 	const uint64_t always = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-	const uint64_t often = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |
-			       PERF_SAMPLE_CALLCHAIN;
-	uint64_t type = event->attr.sample_type;
+	const uint64_t id =
+		event_samples(event, PERF_SAMPLE_ID) ? PERF_SAMPLE_ID : PERF_SAMPLE_IDENTIFIER;
+	const uint64_t often =
+		id | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW;
+	struct usual_layout layout = { .size = RAW_RECORD_HEADER_SIZE };
 
-	return (type & ~often) == always && !record->swap && record->whole.size >= 4 * (size_t)WORD
-		       ? parse_sample(event, always | (type & often), record, false, scratch, out)
-		       : parse_any_sample(event, record, scratch, out);
+	if ((event->attr.sample_type & ~often) != always || event_is_off_cpu(event))
+		return (struct usual_layout){};
+	layout.id_at = place_field(event, PERF_SAMPLE_IDENTIFIER, &layout.size);
+	layout.ip_at = layout.size;
+	layout.size += 3 * WORD;
+	layout.id_at |= place_field(event, PERF_SAMPLE_ID, &layout.size);
+	layout.cpu_at = place_field(event, PERF_SAMPLE_CPU, &layout.size);
+	layout.period_at = place_field(event, PERF_SAMPLE_PERIOD, &layout.size);
+	return layout;
+}
+
+ALWAYS_INLINE bool raw_parse_usual_sample(const struct event *event,
+					  const struct usual_layout *layout, struct bytes record,
+					  struct raw_sample *out)
+{
+	struct sample *sample = &out->sample;
+
+	if (UNLIKELY(!layout->size || record.size < layout->size))
+		return false;
+	const uint8_t *first = record.data + layout->ip_at;
+
+	out->ip = load_u64(first);
+	out->pid = (int32_t)load_u32(first + WORD);
+	out->tid = (int32_t)load_u32(first + WORD + sizeof(uint32_t));
+	sample->time = load_u64(first + 2 * (size_t)WORD);
+	sample->cpu = layout->cpu_at ? (int32_t)load_u32(record.data + layout->cpu_at) : -1;
+	sample->period = layout->period_at ? load_u64(record.data + layout->period_at)
+					   : event->attr.sample_period;
+	sample->present = 0;
+	if (layout->id_at)
+		sample_set(sample, PART_ID, bytes_of(record.data + layout->id_at, WORD));
+	struct cursor rest = { .at = record.data + layout->size, .end = record.data + record.size };
+
+	if (event_samples(event, PERF_SAMPLE_CALLCHAIN))
+		out->chain = cursor_array(&rest, cursor_u64(&rest), WORD);
+	if (event_samples(event, PERF_SAMPLE_RAW))
+		sample_set(sample, PART_PAYLOAD, cursor_bytes(&rest, cursor_u32(&rest)));
+	return !rest.overrun;
 }
 
 bool raw_unpack_off_cpu(const struct raw_record *record, struct buffer *scratch,

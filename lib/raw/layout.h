@@ -29,6 +29,25 @@ bool raw_parse_sample(const struct event *event, const struct raw_record *record
 		      struct buffer *scratch, struct raw_sample *out);
 
 /*
+ * Most profiles and traces have only a few fields, at these offsets in a sample record, and then
+ * perhaps a call chain and a payload. An offset is 0 for a field that the event lacks.
+ */
+struct usual_layout {
+	uint8_t size; /* of the record up to the call chain; 0 if the event's layout is not usual */
+	uint8_t ip_at; /* the task and the time follow it */
+	uint8_t id_at, cpu_at, period_at;
+};
+
+struct usual_layout raw_usual_layout(const struct event *event);
+
+/*
+ * A quicker raw_parse_sample() for a record in this machine's byte order. It is false too if the
+ * layout is not usual. It leaves `stack_at` as it is, and also `chain` if the event has none.
+ */
+bool raw_parse_usual_sample(const struct event *event, const struct usual_layout *layout,
+			    struct bytes record, struct raw_sample *out);
+
+/*
  * For a parsed sample of an event_is_off_cpu(): replaces its payload by the fields that it holds.
  * False if the payload is too short. `scratch` is the one that the sample was parsed with.
  */

@@ -68,6 +68,11 @@ struct stream_sample_head {
 	uint64_t time, period;
 } __attribute__((packed, may_alias));
 
+/* The ids in a sample's head, on their way between a stream's and a catalog's. */
+struct head_ids {
+	uint32_t event, thread, location;
+};
+
 /* A part starts with 32 bits: its enum sample_part, and above that the size of what follows. */
 enum { STREAM_PART_SHIFT = 8 };
 

@@ -74,20 +74,16 @@ void stream_reader_observe(struct stream_reader *reader, stream_observer *observ
 
 static uint32_t import(struct stream_reader *reader, enum stream_type table, uint32_t id);
 
-static ALWAYS_INLINE uint32_t catalog_id(struct stream_reader *reader,
-					 const struct catalog *catalog, enum stream_type table,
-					 uint32_t id)
+/* The catalog's id for one of the stream's, or 0 if that is not imported yet. */
+static ALWAYS_INLINE uint32_t known_id(const struct stream_reader *reader, enum stream_type table,
+				       uint32_t id)
 {
-	uint32_t known = id_table_get(&reader->tables[table].ids, catalog, id);
-
-	return LIKELY(known) ? known : import(reader, table, id);
+	return id_table_get(&reader->tables[table].ids, &reader->machine->catalog, id);
 }
 
 static uint32_t translate(void *owner, enum stream_type table, uint32_t id)
 {
-	struct stream_reader *reader = owner;
-
-	return catalog_id(reader, &reader->machine->catalog, table, id);
+	return known_id(owner, table, id) ?: import(owner, table, id);
 }
 
 static struct codec begin(struct stream_reader *reader, struct bytes body)
@@ -320,42 +316,59 @@ static NEVER_INLINE void take_other_part(struct stream_reader *reader, uint32_t 
 	sample_set(&reader->sample, PART_OTHERS, buffer_bytes(&reader->other_parts));
 }
 
-static inline void take_sample(struct stream_reader *reader, struct bytes bytes)
+static struct error *damaged(uint64_t offset, const char *what)
 {
-	const struct catalog *catalog = &reader->machine->catalog;
-	struct cursor in = cursor_of(bytes, false);
-	struct sample *sample = &reader->sample;
-	const struct stream_sample_head *head = (const void *)cursor_bytes(&in, sizeof(*head)).data;
+	return error_new("damaged at byte %lu: %s", offset, what);
+}
 
-	sample->event = catalog_id(reader, catalog, STREAM_EVENT, head->event);
-	sample->thread = catalog_id(reader, catalog, STREAM_THREAD, head->thread);
-	sample->location = catalog_id(reader, catalog, STREAM_LOCATION, head->location);
-	sample->cpu = head->cpu;
-	sample->time = head->time;
-	sample->period = head->period;
-	sample->present = 0;
+/* For the sample of this size that has just been passed in the input. */
+static NEVER_INLINE struct error *take_parts(struct stream_reader *reader, size_t size)
+{
+	const size_t parts_size = size - sizeof(struct stream_sample_head);
+	struct cursor in =
+		cursor_of(bytes_of(reader->input->window.data - parts_size, parts_size), false);
+
 	while (cursor_left(&in)) {
 		uint32_t word = cursor_u32(&in), part = word % (1 << STREAM_PART_SHIFT);
 		struct bytes value = cursor_bytes(&in, word >> STREAM_PART_SHIFT);
 
 		if (UNLIKELY(part >= PART_OTHERS))
 			take_other_part(reader, word, value);
+		else if (!part_is_in(part, PARTS_OF_IDS))
+			sample_set(&reader->sample, part, value);
 		else if (part_is_in(part, PARTS_OF_LOCATIONS))
 			take_ids(reader, part, STREAM_LOCATION, value);
-		else if (part_is_in(part, PARTS_OF_IDS))
-			take_ids(reader, part, stream_table_of(part), value);
 		else
-			sample_set(sample, part, value);
+			take_ids(reader, part, stream_table_of(part), value);
 	}
-	reader->is_invalid |= in.overrun;
+	if (UNLIKELY(reader->is_invalid || in.overrun))
+		return damaged(reader->input->offset - size,
+			       "a sample is malformed, or uses an id that has no valid definition");
+	return NULL;
 }
 
-static struct error *damaged(uint64_t offset, const char *what)
+/* Takes the sample at the start of the window, which has all of its `size` bytes. */
+static ALWAYS_INLINE void take_head(struct stream_reader *reader, size_t size, struct head_ids ids,
+				    struct item *item)
 {
-	return error_new("damaged at byte %lu: %s", offset, what);
+	const struct stream_sample_head *head = (const void *)reader->input->window.data;
+	struct sample *sample = &reader->sample;
+
+	sample->event = ids.event;
+	sample->thread = ids.thread;
+	sample->location = ids.location;
+	sample->cpu = head->cpu;
+	sample->time = head->time;
+	sample->period = head->period;
+	sample->present = 0;
+	input_skip(reader->input, size);
+	reader->batch_left -= size;
+	item->kind = ITEM_SAMPLE;
+	item->sample = sample;
 }
 
-static inline struct error *next_sample(struct stream_reader *reader, enum read_status *status)
+static struct error *next_sample(struct stream_reader *reader, enum read_status *status,
+				 struct item *item)
 {
 	struct input *input = reader->input;
 
@@ -364,18 +377,19 @@ static inline struct error *next_sample(struct stream_reader *reader, enum read_
 		return NULL;
 	size_t size = load_u32(input->window.data);
 
-	if (UNLIKELY(size < sizeof(struct stream_sample_head) || size > reader->batch_left))
+	if (size < sizeof(struct stream_sample_head) || size > reader->batch_left)
 		return damaged(input->offset, "a sample is too short, or longer than its record");
 	TRY(input_need(input, size, status));
 	if (*status != READ_OK)
 		return NULL;
-	take_sample(reader, bytes_of(input->window.data, size));
-	if (UNLIKELY(reader->is_invalid))
-		return damaged(input->offset,
-			       "a sample is malformed, or uses an id that has no valid definition");
-	input_skip(input, size);
-	reader->batch_left -= size;
-	return NULL;
+	const struct stream_sample_head *head = (const void *)input->window.data;
+	struct head_ids ids;
+
+	ids.event = translate(reader, STREAM_EVENT, head->event);
+	ids.thread = translate(reader, STREAM_THREAD, head->thread);
+	ids.location = translate(reader, STREAM_LOCATION, head->location);
+	take_head(reader, size, ids, item);
+	return take_parts(reader, size);
 }
 
 /* Streams may follow one another, as `cat` leaves them. Each brings hosts of its own. */
@@ -475,16 +489,14 @@ static struct error *next_record(struct stream_reader *reader, enum read_status 
 		       : NULL;
 }
 
-struct error *stream_reader_next(struct stream_reader *reader, struct item *item)
+static NEVER_INLINE struct error *next_item(struct stream_reader *reader, struct item *item)
 {
 	enum read_status status = READ_OK;
 	bool has_item = false;
 
 	while (!has_item && status == READ_OK) {
-		if (LIKELY(reader->batch_left)) {
-			TRY(next_sample(reader, &status));
-			item->kind = ITEM_SAMPLE;
-			item->sample = &reader->sample;
+		if (reader->batch_left) {
+			TRY(next_sample(reader, &status, item));
 			has_item = true;
 		} else if (reader->is_between) {
 			TRY(next_header(reader, &status));
@@ -499,4 +511,24 @@ struct error *stream_reader_next(struct stream_reader *reader, struct item *item
 		return error_new("truncated at byte %lu: the stream has no end record",
 				 reader->input->offset + reader->input->window.size);
 	return NULL;
+}
+
+/* Nearly every item is a sample that is in the window already, and whose head has known ids. */
+struct error *stream_reader_next(struct stream_reader *reader, struct item *item)
+{
+	const struct stream_sample_head *head = (const void *)reader->input->window.data;
+	size_t left = MIN(reader->batch_left, reader->input->window.size);
+
+	if (UNLIKELY(left < sizeof(*head) || head->size < sizeof(*head) || head->size > left))
+		return next_item(reader, item);
+	const size_t size = head->size;
+	const struct head_ids ids = { .event = known_id(reader, STREAM_EVENT, head->event),
+				      .thread = known_id(reader, STREAM_THREAD, head->thread),
+				      .location =
+					      known_id(reader, STREAM_LOCATION, head->location) };
+
+	if (UNLIKELY(!ids.event || !ids.thread || !ids.location))
+		return next_item(reader, item);
+	take_head(reader, size, ids, item);
+	return size > sizeof(*head) ? take_parts(reader, size) : NULL;
 }

@@ -132,22 +132,20 @@ static void add_item_record(struct stream_writer *writer, enum stream_type type,
 
 static uint32_t first_use(struct stream_writer *writer, enum stream_type table, uint32_t id);
 
-static ALWAYS_INLINE uint32_t stream_id(struct stream_writer *writer, const struct origin *origin,
-					enum stream_type table, uint32_t id)
+/* The stream's id for one of the catalog's, or 0 if that is not defined yet. */
+static ALWAYS_INLINE uint32_t known_id(const struct origin *origin, enum stream_type table,
+				       uint32_t id)
 {
-	uint32_t known =
-		table >= STREAM_STRING ? id_table_get(&origin->ids[table], origin->catalog, id)
-		: id < origin->lasting_ids[table].count ? origin->lasting_ids[table].items[id]
-							: 0;
-
-	return LIKELY(known) ? known : first_use(writer, table, id);
+	if (table >= STREAM_STRING)
+		return id_table_get(&origin->ids[table], origin->catalog, id);
+	return id < origin->lasting_ids[table].count ? origin->lasting_ids[table].items[id] : 0;
 }
 
 static uint32_t translate(void *owner, enum stream_type table, uint32_t id)
 {
 	struct stream_writer *writer = owner;
 
-	return stream_id(writer, writer->origin, table, id);
+	return known_id(writer->origin, table, id) ?: first_use(writer, table, id);
 }
 
 static struct codec begin(struct stream_writer *writer, enum stream_type type)
@@ -251,51 +249,83 @@ static ALWAYS_INLINE void add_ids(struct stream_writer *writer, enum stream_type
 		i = stream_translate_known(&origin->ids[table], origin->catalog, ids.items, out, i,
 					   ids.count);
 		if (i < ids.count)
-			out[i] = stream_id(writer, origin, table, ids.items[i]);
+			out[i] = translate(writer, table, ids.items[i]);
 	}
 }
 
-static NEVER_INLINE void add_parts(struct stream_writer *writer, const struct sample *sample)
+/* For the sample whose head has just been added. */
+static NEVER_INLINE struct error *add_parts(struct stream_writer *writer,
+					    const struct sample *sample)
 {
+	struct buffer *block = &writer->item_block;
+	size_t start = block->size - sizeof(struct stream_sample_head);
+
 	sample_each_part(part, sample, ALL_PARTS) {
 		struct bytes bytes = sample->parts[part];
 		struct ids ids = { .items = (const uint32_t *)bytes.data,
 				   .count = bytes.size / sizeof(uint32_t) };
 
 		if (LIKELY(part != PART_OTHERS))
-			buffer_add_u32(&writer->item_block, bytes.size << STREAM_PART_SHIFT | part);
+			buffer_add_u32(block, bytes.size << STREAM_PART_SHIFT | part);
 		if (part_is_in(part, PARTS_OF_LOCATIONS))
 			add_ids(writer, STREAM_LOCATION, ids);
 		else if (part_is_in(part, PARTS_OF_IDS))
 			add_ids(writer, stream_table_of(part), ids);
+		else if (bytes.size == sizeof(uint64_t)) /* as most are, and that needs no call */
+			buffer_add_u64(block, load_u64(bytes.data));
 		else
-			buffer_add_bytes(&writer->item_block, bytes);
+			buffer_add_bytes(block, bytes);
 	}
+	((struct stream_sample_head *)(block->data + start))->size = block->size - start;
+	return flush_if_full(writer);
 }
 
-static inline void put_sample(struct stream_writer *writer, const struct sample *sample)
+/* A batch is open, so there is room for a head. */
+static ALWAYS_INLINE struct error *add_sample(struct stream_writer *writer,
+					      const struct sample *sample, struct head_ids ids)
 {
-	const struct origin *origin = writer->origin;
 	struct buffer *block = &writer->item_block;
+	struct stream_sample_head *head = (void *)(block->data + block->size);
 
-	if (UNLIKELY(!writer->batch)) {
-		writer->batch = block->size;
-		buffer_extend(block, sizeof(struct stream_record_head));
-	}
-	size_t start = block->size;
-
-	buffer_extend(block, sizeof(struct stream_sample_head));
-	if (sample->present)
-		add_parts(writer, sample);
-	struct stream_sample_head *head = (void *)(block->data + start);
-
-	head->size = block->size - start;
-	head->thread = stream_id(writer, origin, STREAM_THREAD, sample->thread);
-	head->location = stream_id(writer, origin, STREAM_LOCATION, sample->location);
-	head->event = stream_id(writer, origin, STREAM_EVENT, sample->event);
+	block->size += sizeof(*head);
+	head->size = sizeof(*head);
+	head->thread = ids.thread;
+	head->location = ids.location;
+	head->event = ids.event;
 	head->cpu = (int16_t)sample->cpu;
 	head->time = sample->time;
 	head->period = sample->period;
+	return sample->present ? add_parts(writer, sample) : flush_if_full(writer);
+}
+
+/* For a sample that is the first of a batch, or the first to use an id. */
+static NEVER_INLINE struct error *put_first_sample(struct stream_writer *writer,
+						   const struct sample *sample)
+{
+	struct head_ids ids;
+
+	if (!writer->batch) {
+		writer->batch = writer->item_block.size;
+		buffer_extend(&writer->item_block, sizeof(struct stream_record_head));
+		buffer_room(&writer->item_block, BLOCK_SIZE + sizeof(struct stream_sample_head));
+	}
+	ids.thread = translate(writer, STREAM_THREAD, sample->thread);
+	ids.location = translate(writer, STREAM_LOCATION, sample->location);
+	ids.event = translate(writer, STREAM_EVENT, sample->event);
+	return add_sample(writer, sample, ids);
+}
+
+static inline struct error *put_sample(struct stream_writer *writer, const struct sample *sample)
+{
+	const struct origin *origin = writer->origin;
+	const struct head_ids ids = { .event = known_id(origin, STREAM_EVENT, sample->event),
+				      .thread = known_id(origin, STREAM_THREAD, sample->thread),
+				      .location =
+					      known_id(origin, STREAM_LOCATION, sample->location) };
+
+	return LIKELY(writer->batch && ids.event && ids.thread && ids.location)
+		       ? add_sample(writer, sample, ids)
+		       : put_first_sample(writer, sample);
 }
 
 /* A host or an event that was written before keeps its id. */
@@ -351,10 +381,8 @@ static NEVER_INLINE struct error *put_other(struct stream_writer *writer, const 
 
 static inline struct error *put(struct stream_writer *writer, const struct item *item)
 {
-	if (UNLIKELY(item->kind != ITEM_SAMPLE))
-		return put_other(writer, item);
-	put_sample(writer, item->sample);
-	return flush_if_full(writer);
+	return LIKELY(item->kind == ITEM_SAMPLE) ? put_sample(writer, item->sample)
+						 : put_other(writer, item);
 }
 
 static NEVER_INLINE void choose_origin(struct stream_writer *writer, const struct catalog *catalog)
