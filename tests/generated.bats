@@ -93,6 +93,14 @@ names() {
 	done
 }
 
+@test "a jitdump that ends inside a record is reported, and a whole one is not" {
+	prepare
+	refuses 0 'damaged or truncated' pfx-record -e cpu-clock:u ./runtime overlong=stub flush
+	record_with_perf ./runtime overlong=stub flush run=stub
+	refuses 0 'damaged or truncated' pfx-symbolize raw
+	lacks "$(pfx-record -e cpu-clock:u ./runtime cfi lines=0 load=whole flush 2>&1 >raw)" damaged
+}
+
 @test "a jitdump that lacks a name, or is gone, does not hide the map" {
 	prepare
 	record_with_perf ./runtime load=elsewhere flush memfd map=mapped run=mapped

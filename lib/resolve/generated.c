@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "machine/locate.h"
@@ -33,6 +34,7 @@ struct jit_source {
 	bool is_here;	     /* the recording is of this machine */
 	bool has_true_times; /* a jitdump's times are on the recording's clock */
 	bool is_untrusted;   /* the file has the wrong owner */
+	bool is_finished;    /* it was read to its end after its process had gone */
 	struct jit_file *file;
 	uint64_t next_read; /* on CLOCK_MONOTONIC, once the end of the file has been reached */
 
@@ -138,6 +140,7 @@ static void read_until(struct jit_source *source, const struct host *host, const
 
 	if (now < source->next_read)
 		return;
+	bool is_gone = kill(source->pid, 0) && errno == ESRCH;
 	AUTO_CLOSE int fd = jit_file_open(source->pid, host_is_this_boot(host), geteuid(), jitdump);
 
 	source->is_untrusted = fd < 0 && errno == EPERM;
@@ -145,6 +148,7 @@ static void read_until(struct jit_source *source, const struct host *host, const
 		while (jit_file_read_block(source->file, fd, queue_name, source))
 			if (!apply_names(source, time))
 				return;
+	source->is_finished = is_gone;
 	source->next_read = now + REREAD_INTERVAL;
 }
 
@@ -179,7 +183,7 @@ static const struct code_name *find_in_file(struct generated_code *code, uint32_
 
 	time -= host->time_shift;
 	read_until(source, host, program->jitdump, time);
-	if (!code->has_reported_damage && jit_file_is_damaged(source->file)) {
+	if (!code->has_reported_damage && jit_file_is_damaged(source->file, source->is_finished)) {
 		jit_report_damage(code->report, program->jitdump);
 		code->has_reported_damage = true;
 	}

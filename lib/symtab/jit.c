@@ -117,14 +117,16 @@ bool jit_file_is_truncated(const struct jit_file *file)
 	return !file->dump && file->unread.size;
 }
 
-bool jit_file_is_damaged(const struct jit_file *file)
+bool jit_file_is_damaged(const struct jit_file *file, bool is_finished)
 {
-	return file->dump && jitdump_is_damaged(file->dump);
+	return file->dump && (jitdump_is_damaged(file->dump) ||
+			      (is_finished && jitdump_is_truncated(file->dump, file->unread.size)));
 }
 
 void jit_report_damage(struct report *report, const char *path)
 {
-	report_notice(report, "%s is damaged: the records that are whole are used", path);
+	report_notice(report, "%s is damaged or truncated: only its whole records give names",
+		      path);
 }
 
 unsigned jit_file_rewrites(const struct jit_file *file)

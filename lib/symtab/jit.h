@@ -26,8 +26,11 @@ bool jit_file_read_block(struct jit_file *file, int fd, code_name_taker *take, v
 
 /* Whether what has been read so far of a perf map ends in the middle of a line. */
 bool jit_file_is_truncated(const struct jit_file *file);
-/* Whether a part of a jitdump has been passed over as damaged, and the notice that says so. */
-bool jit_file_is_damaged(const struct jit_file *file);
+/*
+ * Whether a jitdump is damaged, and the notice that says so. `is_finished` means that it was read
+ * to its end after its writer had gone, so that half a record is damage too.
+ */
+bool jit_file_is_damaged(const struct jit_file *file, bool is_finished);
 void jit_report_damage(struct report *report, const char *path);
 /* How often a perf map has been found written anew, and has been read again from its start. */
 unsigned jit_file_rewrites(const struct jit_file *file);

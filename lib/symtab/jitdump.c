@@ -63,6 +63,11 @@ bool jitdump_is_damaged(const struct jitdump *dump)
 	return dump->is_damaged;
 }
 
+bool jitdump_is_truncated(const struct jitdump *dump, size_t left)
+{
+	return dump->remaining ? dump->remaining > left : left;
+}
+
 static void note_damage(struct jitdump *dump, uint64_t remaining)
 {
 	dump->is_damaged = true;

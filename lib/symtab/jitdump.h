@@ -20,3 +20,5 @@ void jitdump_parse(struct jitdump *dump, struct cursor *in, code_name_taker *tak
 
 /* Whether any part has been passed over as damaged. */
 bool jitdump_is_damaged(const struct jitdump *dump);
+/* Whether a record is cut short, if the file ends with the `left` bytes that were not parsed. */
+bool jitdump_is_truncated(const struct jitdump *dump, size_t left);

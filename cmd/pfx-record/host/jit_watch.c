@@ -250,7 +250,7 @@ static void read_file(struct jit_watch *watch, struct watched_file *file)
 		file->changed_at = reading.block_read_at;
 		file->active_until = now + ACTIVE_TIME;
 	}
-	if (!watch->damaged_path && jit_file_is_damaged(file->reader))
+	if (!watch->damaged_path && jit_file_is_damaged(file->reader, file->ended_by != UINT64_MAX))
 		watch->damaged_path = xstrdup(file->dump_path);
 	/* A line that is half written was begun after the previous read, and keeps that time. */
 	if (!jit_file_is_truncated(file->reader))
