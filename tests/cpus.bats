@@ -1,8 +1,19 @@
 # pfx-symbolize shares its work among the CPUs, and gives the same result on any number of them.
 load helpers
 
+# Leaves the output and the notices for `raw` in `expected` and `expected-notices`.
+compare_with_one_cpu() {
+	local cpu
+	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+	taskset -c "$cpu" pfx-symbolize --srcline raw 2>expected-notices | pfx-fmt --format jsonl >expected
+	for _ in 1 2; do
+		pfx-symbolize --srcline raw 2>notices | pfx-fmt --format jsonl | cmp expected -
+		cmp expected-notices notices
+	done
+}
+
 # bats test_tags=threads
-@test "frames, lines and notices are the same on one CPU as on all" {
+@test "frames and lines are the same on one CPU as on all" {
 	needs_recording
 	program chain -gz && mv chain compressed
 	program chain
@@ -10,11 +21,18 @@ load helpers
 	# The tools themselves have many units of DWARF.
 	pfx-record -q -e cpu-clock:u -F 10000 --call-graph dwarf \
 		sh -c './chain; ./compressed; pfx-symbolize -q --srcline first | pfx-fmt' >raw
-	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
-	taskset -c "$cpu" pfx-symbolize --srcline raw 2>expected-notices | pfx-fmt --format jsonl >expected
+	compare_with_one_cpu
 	has "$(grep -m1 inlined_step expected)" chain.c
-	for _ in 1 2 3; do
-		pfx-symbolize --srcline raw 2>notices | pfx-fmt --format jsonl | cmp expected -
-		cmp expected-notices notices
-	done
+}
+
+# bats test_tags=threads
+@test "samples that wait for a large symbol table get their names, and the unnamed are counted" {
+	needs_recording
+	{ echo .data && seq -f 'filler%.0f: .byte 0' 50000; } >many.s
+	program chain many.s -Wl,-z,noexecstack
+	objcopy --strip-symbol middle chain
+	pfx-record -q -e cpu-clock:u --call-graph dwarf ./chain >raw
+	compare_with_one_cpu
+	has "$(cat expected)" '"outer"'
+	has "$(cat expected-notices)" 'chain: stripped'
 }

@@ -21,8 +21,10 @@ struct binary {
 	bool is_fitted; /* binary_fit_layout() has corrected the layout */
 
 	struct symbol_table symbols;
+	struct symbol_section *symtab, *dynsym;
+	struct job sorting; /* has those three until it is done */
 	struct debug_info *debug_info;
-	bool has_read_symbols, has_read_debug_info;
+	bool has_begun_symbols, has_read_symbols, has_read_debug_info;
 	struct unwind_table *unwind_table;
 	struct dwarf_file *frames; /* .debug_frame, once the unwind table has asked for it */
 	struct go_table *go_table;
@@ -45,6 +47,7 @@ void binary_destroy(struct binary *binary)
 {
 	if (!binary)
 		return;
+	job_finish(&binary->sorting);
 	unwind_table_destroy(binary->unwind_table);
 	debug_info_destroy(binary->debug_info);
 	dwarf_file_close(binary->frames);
@@ -273,29 +276,54 @@ const struct go_table *binary_go_table(struct binary *binary)
 	return binary->go_table;
 }
 
-const struct symbol_table *binary_symbols(struct binary *binary)
+static void sort_symbols(void *context)
 {
-	if (binary->has_read_symbols)
-		return &binary->symbols;
-	binary->has_read_symbols = true;
+	struct binary *binary = context;
+
+	vec_reserve(&binary->symbols.symbols,
+		    symbol_section_count(binary->symtab) + symbol_section_count(binary->dynsym));
+	symbol_section_move(TAKE(binary->symtab), &binary->symbols);
+	symbol_section_move(TAKE(binary->dynsym), &binary->symbols);
+	symbol_table_finish(&binary->symbols);
+}
+
+bool binary_prefetch_symbols(struct binary *binary, struct job_pool *pool)
+{
+	enum { WORTH_A_JOB = 20000 };
+
+	if (binary->has_begun_symbols)
+		return !job_is_done(&binary->sorting);
+	binary->has_begun_symbols = true;
 	search_locally(binary);
 
 	const struct elf_file *full = file_in_role(binary, &binary->with_symbols),
 			      *code = binary->with_code;
-	bool is_stripped = !full || !elf_add_symbols(full, SHT_SYMTAB, &binary->symbols);
 
-	if (is_stripped && code) {
+	binary->symtab = full ? symbol_section_open(full, SHT_SYMTAB) : NULL;
+	if (!binary->symtab && code) {
 		add_embedded_symbols(binary);
 		elf_add_symbols(code, SHT_DYNSYM, &binary->symbols);
 		elf_bound_unsized_symbols(code, &binary->symbols);
 		if (binary_go_table(binary))
 			go_table_add_symbols(binary->go_table, &binary->symbols);
 	} else if (full) {
-		elf_add_symbols(full, SHT_DYNSYM, &binary->symbols);
+		binary->dynsym = symbol_section_open(full, SHT_DYNSYM);
 	}
-	symbol_table_finish(&binary->symbols);
-	if (code)
-		elf_add_plt_symbols(code, &binary->symbols);
+	job_start(&binary->sorting,
+		  symbol_section_count(binary->symtab) > WORTH_A_JOB ? pool : NULL, sort_symbols,
+		  binary);
+	return !job_is_done(&binary->sorting);
+}
+
+const struct symbol_table *binary_symbols(struct binary *binary)
+{
+	if (binary->has_read_symbols)
+		return &binary->symbols;
+	binary->has_read_symbols = true;
+	binary_prefetch_symbols(binary, NULL);
+	job_finish(&binary->sorting);
+	if (binary->with_code)
+		elf_add_plt_symbols(binary->with_code, &binary->symbols);
 	return &binary->symbols;
 }
 

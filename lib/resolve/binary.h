@@ -36,6 +36,8 @@ bool binary_has_changed(struct binary *binary);
 /* The file that ran. NULL if only debug files were found. */
 const struct elf_file *binary_code(struct binary *binary);
 const struct symbol_table *binary_symbols(struct binary *binary);
+/* Starts to read those, as a job if they are many. Returns whether that is still under way. */
+bool binary_prefetch_symbols(struct binary *binary, struct job_pool *pool);
 /* NULL if there is no DWARF. The pool of the first call is for debug_info_create(). */
 struct debug_info *binary_debug_info(struct binary *binary, struct job_pool *pool);
 /* NULL unless the file that ran has been found, and is written in Go. */

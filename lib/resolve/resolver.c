@@ -113,14 +113,9 @@ void resolver_prefetch(struct resolver *resolver, const struct sideband *sideban
 		kernel_symbols_prefetch(resolver->kernels, catalog_host(catalog, id), image);
 }
 
-bool resolver_is_loading_kernel(const struct resolver *resolver)
-{
-	return kernel_symbols_are_loading(resolver->kernels);
-}
-
 bool resolver_is_loading(const struct resolver *resolver)
 {
-	return job_pool_is_busy(resolver->pool) || resolver_is_loading_kernel(resolver);
+	return job_pool_is_busy(resolver->pool) || kernel_symbols_are_loading(resolver->kernels);
 }
 
 struct binary *resolver_binary(struct resolver *resolver, const struct module *module,
@@ -299,8 +294,8 @@ static void add_source(struct resolver *resolver, struct site *site)
 
 enum outcome {
 	DESCRIBED,
-	NOT_IN_BINARY,	/* the binary is missing, or has no such address */
-	SOURCE_LOADING, /* only if the caller cannot wait */
+	NOT_IN_BINARY, /* the binary is missing, or has no such address */
+	LOADING,       /* only if the caller cannot wait */
 };
 
 static enum outcome describe_from_binary(struct resolver *resolver, struct site *site,
@@ -313,29 +308,33 @@ static enum outcome describe_from_binary(struct resolver *resolver, struct site 
 
 	if (!binary || !link_address(resolver, binary, module, &described))
 		return NOT_IN_BINARY;
-	if (!described.symbol)
+	bool awaits_symbol = !described.symbol && !can_wait && module->kind == MODULE_FILE &&
+			     binary_prefetch_symbols(binary, resolver->pool);
+
+	if (!described.symbol && !awaits_symbol)
 		name_from_table(resolver, &described, binary_symbols(binary));
-	if (!described.symbol && !described.function_start)
+	if (!described.symbol && !awaits_symbol && !described.function_start)
 		described.function_start = binary_function_start(
 			binary, described.linked_address - site_step_back(site));
 	struct debug_info *info = wanted_source ? binary_debug_info(binary, resolver->pool) : NULL;
 	const struct go_table *go_table = wanted_source && !info ? binary_go_table(binary) : NULL;
 	struct source_query query =
 		query_for(&resolver->machine->catalog, info, &described, wanted_source);
-	bool is_loading = info && !can_wait && !debug_info_prepare(info, query);
+	bool is_loading = (info && !can_wait && !debug_info_prepare(info, query)) || awaits_symbol;
 
-	if (go_table)
-		go_source_find(go_table, query, &resolver->frames);
-	else if (info && !is_loading)
-		debug_info_find(info, query, &resolver->frames);
-	if (go_table || (info && !is_loading))
+	if (!is_loading && (go_table || info)) {
+		if (go_table)
+			go_source_find(go_table, query, &resolver->frames);
+		else
+			debug_info_find(info, query, &resolver->frames);
 		add_source(resolver, &described);
+	}
 	/* Its files are mapped, so what was read while one was being overwritten is not to be used.
 	 */
 	if (binary_has_changed(binary))
 		return NOT_IN_BINARY;
 	*site = described;
-	return is_loading ? SOURCE_LOADING : DESCRIBED;
+	return is_loading ? LOADING : DESCRIBED;
 }
 
 static bool describe(struct resolver *resolver, struct site *site, unsigned wanted,
@@ -353,6 +352,9 @@ static bool describe(struct resolver *resolver, struct site *site, unsigned want
 		resolver_name_generated(resolver, site, 0);
 	if (!module || module->kind == MODULE_JIT || module->kind == MODULE_DATA)
 		return true;
+	if (!site->symbol && !can_wait && module->kind == MODULE_KERNEL &&
+	    kernel_symbols_are_loading(resolver->kernels))
+		return false;
 	if (!site->symbol && module_is_kernel(module) && !resolver->options->vmlinux)
 		name_from_kallsyms(resolver, site, module);
 	if (site->symbol && !needs_source)
@@ -362,7 +364,7 @@ static bool describe(struct resolver *resolver, struct site *site, unsigned want
 
 	if (outcome == NOT_IN_BINARY && !site->symbol && module_is_kernel(module))
 		name_from_kallsyms(resolver, site, module);
-	return outcome != SOURCE_LOADING;
+	return outcome != LOADING;
 }
 
 void resolver_describe(struct resolver *resolver, struct site *site, unsigned wanted,

@@ -28,9 +28,7 @@ void resolver_destroy(struct resolver *resolver);
 
 /* If the sideband record maps a kernel whose symbols will be needed, starts to read them. */
 void resolver_prefetch(struct resolver *resolver, const struct sideband *sideband);
-/* Whether describing a site in the kernel might have to wait for that. */
-bool resolver_is_loading_kernel(const struct resolver *resolver);
-/* Whether any thread is still reading the kernel's symbols, or DWARF. */
+/* Whether any thread is still reading symbols or DWARF. */
 bool resolver_is_loading(const struct resolver *resolver);
 
 /*
@@ -47,9 +45,8 @@ struct binary *resolver_binary(struct resolver *resolver, const struct module *m
 void resolver_describe(struct resolver *resolver, struct site *site, unsigned wanted,
 		       const struct process *process);
 /*
- * The same, unless that means waiting for DWARF to be inflated or indexed. It then leaves that to
- * other threads, gives the site only its symbol, and returns false: resolver_describe() is to
- * follow.
+ * The same, unless that means waiting for another thread to read symbols or DWARF. It then returns
+ * false, and resolver_describe() is to follow.
  */
 bool resolver_try_describe(struct resolver *resolver, struct site *site, unsigned wanted,
 			   const struct process *process);

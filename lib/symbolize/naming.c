@@ -12,14 +12,8 @@ enum {
 	STATE_UNNAMED,	 /* and all above it: this plus the unnamed_stats_counter() of its module */
 };
 
-/* How many bytes of items may wait for the kernel's symbols, or for DWARF. */
+/* How many bytes of items may wait for symbols or DWARF. */
 enum { WAITING_MAX = 48 * MIB };
-
-/* A location that waits for a thread of the resolver. */
-struct postponed {
-	uint32_t location;
-	bool needs_symbol; /* otherwise only its inlined functions and its line */
-};
 
 struct naming {
 	struct machine *machine;
@@ -33,8 +27,9 @@ struct naming {
 	ID_TABLE(bool) has_names;     /* by module of generated code: a file has named some */
 	u32_vec replaced[PART_COUNT]; /* the current sample's parts, where their ids have changed */
 
-	VEC(struct postponed) postponed;
+	u32_vec postponed;	   /* the locations that wait for a thread of the resolver */
 	struct item_queue waiting; /* the items since the first of those */
+	uint64_t samples_passed;   /* before those items */
 };
 
 struct naming *naming_create(struct machine *machine, struct resolver *resolver,
@@ -82,67 +77,91 @@ static uint32_t counter_for(struct naming *naming, const struct module *module)
  * The kernel takes longer to list its symbols than pfx takes for a million samples, and inflating
  * libc's DWARF is not much quicker. So the other work goes on, and the items wait.
  */
-static void postpone(struct naming *naming, struct postponed postponed)
+static void postpone(struct naming *naming, uint32_t location)
 {
-	if (!naming->postponed.count)
+	if (!naming->postponed.count) {
 		buffer_reserve_large(&naming->waiting.packed, WAITING_MAX + MIB);
-	vec_push(&naming->postponed, postponed);
-}
-
-static void describe_site(struct naming *naming, uint32_t location, const struct process *process)
-{
-	const struct catalog *catalog = &naming->machine->catalog;
-	uint32_t id = catalog_location(catalog, location)->site;
-	struct site *site = catalog_site(catalog, id);
-	bool *is_described = id_table_slot(&naming->is_described, catalog, id);
-
-	if (!*is_described && !resolver_try_describe(naming->resolver, site,
-						     wanted_for(&naming->options, site), process))
-		postpone(naming, (struct postponed){ .location = location });
-	*is_described = true;
-}
-
-static uint32_t describe(struct naming *naming, const struct sample *sample, uint32_t location)
-{
-	const struct catalog *catalog = &naming->machine->catalog;
-	const struct site *site = catalog_site_of(catalog, location);
-	const struct module *module = site_module(catalog, site);
-
-	if (module && module->kind == MODULE_KERNEL && !site->symbol &&
-	    resolver_is_loading_kernel(naming->resolver)) {
-		postpone(naming, (struct postponed){ .location = location, .needs_symbol = true });
-		return STATE_DONE;
+		naming->samples_passed = naming->stats.samples - 1;
 	}
-	describe_site(naming, location, machine_process_of(naming->machine, sample->thread));
+	vec_push(&naming->postponed, location);
+}
+
+static uint32_t state_of_described(struct naming *naming, const struct site *site)
+{
+	const struct module *module = site_module(&naming->machine->catalog, site);
+
 	if (site->symbol || !module || module->kind == MODULE_DATA)
 		return STATE_DONE;
 	return module->kind == MODULE_JIT ? STATE_GENERATED
 					  : STATE_UNNAMED + counter_for(naming, module);
 }
 
-/* Names the postponed locations, which may block, and passes on the items that waited for them. */
-static struct error *catch_up(struct naming *naming)
+static uint32_t describe(struct naming *naming, const struct sample *sample, uint32_t location)
+{
+	const struct catalog *catalog = &naming->machine->catalog;
+	uint32_t id = catalog_location(catalog, location)->site;
+	struct site *site = catalog_site(catalog, id);
+	bool *is_described = id_table_slot(&naming->is_described, catalog, id);
+
+	*is_described =
+		*is_described ||
+		resolver_try_describe(naming->resolver, site, wanted_for(&naming->options, site),
+				      machine_process_of(naming->machine, sample->thread));
+	if (*is_described)
+		return state_of_described(naming, site);
+	postpone(naming, location);
+	return STATE_DONE;
+}
+
+static void describe_postponed(struct naming *naming, uint32_t location)
+{
+	const struct catalog *catalog = &naming->machine->catalog;
+	uint32_t id = catalog_location(catalog, location)->site;
+	struct site *site = catalog_site(catalog, id);
+	bool *is_described = id_table_slot(&naming->is_described, catalog, id);
+
+	/* The process may be gone, but any binary that it had is open by now. */
+	if (!*is_described)
+		resolver_describe(
+			naming->resolver, site, wanted_for(&naming->options, site),
+			machine_kernel(naming->machine, site_module(catalog, site)->host));
+	*is_described = true;
+	*id_table_slot(&naming->states, catalog, location) = state_of_described(naming, site);
+}
+
+static inline void count_if_unnamed(struct naming *naming, uint32_t state)
+{
+	if (state > STATE_UNNAMED)
+		unnamed_stats_count_unnamed(&naming->stats, state - STATE_UNNAMED);
+}
+
+/* A sample that has waited is counted only now that all its names are known. */
+static void count_waiting(struct naming *naming, const struct sample *sample)
 {
 	const struct catalog *catalog = &naming->machine->catalog;
 
-	vec_each(postponed, &naming->postponed) {
-		uint32_t id = catalog_location(catalog, postponed->location)->site;
-		struct site *site = catalog_site(catalog, id);
-		const struct module *module = site_module(catalog, site);
+	naming->stats.samples = ++naming->samples_passed;
+	count_if_unnamed(naming, id_table_get(&naming->states, catalog, sample->location));
+	sample_each_part(part, sample, PARTS_OF_LOCATIONS) {
+		struct ids ids = sample_ids(sample, part);
 
-		/* The process may be gone, but any binary that it had is open by now. */
-		resolver_describe(naming->resolver, site, wanted_for(&naming->options, site),
-				  machine_kernel(naming->machine, module->host));
-		if (!postponed->needs_symbol)
-			continue;
-		*id_table_slot(&naming->is_described, catalog, id) = true;
-		*id_table_slot(&naming->states, catalog, postponed->location) = STATE_NEW;
-		if (!site->symbol) /* At least one sample had it. The number is not known. */
-			unnamed_stats_count_earlier(&naming->stats, counter_for(naming, module));
+		for (size_t i = 0; part != PART_ADDRESS_LOCATION && i < ids.count; i++)
+			count_if_unnamed(naming,
+					 id_table_get(&naming->states, catalog, ids.items[i]));
 	}
+}
+
+/* Names the postponed locations, which may block, and passes on the items that waited for them. */
+static struct error *catch_up(struct naming *naming)
+{
+	vec_each(location, &naming->postponed)
+		describe_postponed(naming, *location);
 	naming->postponed.count = 0;
-	for (struct queued_item queued; item_queue_pop(&naming->waiting, &queued);)
+	for (struct queued_item queued; item_queue_pop(&naming->waiting, &queued);) {
+		if (queued.item.kind == ITEM_SAMPLE)
+			count_waiting(naming, queued.item.sample);
 		TRY(stage_pass(naming->next, &queued.item));
+	}
 	item_queue_release(&naming->waiting);
 	return NULL;
 }
@@ -191,8 +210,8 @@ static NEVER_INLINE uint32_t visit(struct naming *naming, const struct sample *s
 	uint32_t *slot = id_table_slot(&naming->states, &naming->machine->catalog, location);
 	uint32_t state = *slot = *slot ?: describe(naming, sample, location);
 
-	if (state > STATE_UNNAMED && is_code)
-		unnamed_stats_count_unnamed(&naming->stats, state - STATE_UNNAMED);
+	if (is_code && !naming->postponed.count)
+		count_if_unnamed(naming, state);
 	return state == STATE_GENERATED && is_code ? name_generated(naming, sample, location)
 						   : location;
 }

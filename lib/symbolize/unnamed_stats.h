@@ -39,12 +39,4 @@ static inline void unnamed_stats_count_unnamed(struct unnamed_stats *stats, uint
 	module->last_sample = stats->samples;
 }
 
-/* Counts some earlier sample. */
-static inline void unnamed_stats_count_earlier(struct unnamed_stats *stats, uint32_t counter)
-{
-	struct unnamed_module *module = &stats->modules.items[counter - 1];
-
-	module->samples += module->samples < stats->samples;
-}
-
 void unnamed_stats_report(struct unnamed_stats *stats, struct report *report);

@@ -60,14 +60,26 @@ static bool read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
 	return true;
 }
 
-static void read_relocations(struct stubs *stubs, const char *name)
+/* How many relocations at the start of .rela.dyn only add the base. They can take megabytes. */
+static int count_relative(const struct elf_file *file)
+{
+	Elf_Data *data = elf_getdata(elf_file_section(file, ".dynamic", NULL), NULL);
+	GElf_Dyn entry;
+
+	for (int i = 0; gelf_getdyn(data, i, &entry); i++)
+		if (entry.d_tag == DT_RELACOUNT)
+			return (int)entry.d_un.d_val;
+	return 0;
+}
+
+static void read_relocations(struct stubs *stubs, const char *name, int first)
 {
 	GElf_Shdr header = {};
 	Elf_Data *data = elf_getdata(elf_file_section(stubs->file, name, &header), NULL);
 	Elf_Scn *symbols = elf_getscn(stubs->file->elf, header.sh_link);
 	GElf_Rela relocation;
 
-	for (int i = 0; read_relocation(data, i, &relocation); i++) {
+	for (int i = first; read_relocation(data, i, &relocation); i++) {
 		const char *target = fills_slot(stubs->file, &relocation)
 					     ? target_name(stubs, &relocation, symbols)
 					     : NULL;
@@ -158,8 +170,8 @@ void elf_add_plt_symbols(const struct elf_file *file, struct symbol_table *table
 	if (is_i386 &&
 	    (elf_file_section(file, ".got.plt", &got) || elf_file_section(file, ".got", &got)))
 		stubs.got = got.sh_addr;
-	read_relocations(&stubs, is_i386 ? ".rel.plt" : ".rela.plt");
-	read_relocations(&stubs, is_i386 ? ".rel.dyn" : ".rela.dyn");
+	read_relocations(&stubs, is_i386 ? ".rel.plt" : ".rela.plt", 0);
+	read_relocations(&stubs, is_i386 ? ".rel.dyn" : ".rela.dyn", count_relative(file));
 	for (size_t i = 0; elf_plt_sections[i]; i++)
 		read_section(&stubs, elf_plt_sections[i]);
 	vec_each(stub, &stubs.found)

@@ -60,7 +60,14 @@ static Elf_Data *inflated_data(Elf_Scn *section)
 	return elf_getdata(section, NULL);
 }
 
-bool elf_add_symbols(const struct elf_file *file, uint32_t section_type, struct symbol_table *table)
+struct symbol_section {
+	Elf_Data *symbols;
+	struct bytes names;
+	section_infos owners;
+	bool has_thumb_code;
+};
+
+struct symbol_section *symbol_section_open(const struct elf_file *file, uint32_t section_type)
 {
 	Elf_Scn *section = NULL;
 	GElf_Shdr header = {};
@@ -73,19 +80,34 @@ bool elf_add_symbols(const struct elf_file *file, uint32_t section_type, struct 
 
 	if (!symbols || !names || !names->d_buf || !names->d_size ||
 	    ((char *)names->d_buf)[names->d_size - 1])
-		return false;
-	AUTO_VEC section_infos sections = {};
+		return NULL;
+	struct symbol_section *result = xcalloc(1, sizeof(*result));
+
+	*result = (struct symbol_section){ .symbols = symbols,
+					   .names = bytes_of(names->d_buf, names->d_size),
+					   .has_thumb_code = file->header.e_machine == EM_ARM };
+	survey_sections(file, &result->owners);
+	return result;
+}
+
+size_t symbol_section_count(const struct symbol_section *section)
+{
+	return section ? section->symbols->d_size / sizeof(GElf_Sym) : 0;
+}
+
+static void add_symbols(const struct symbol_section *section, struct symbol_table *table)
+{
 	GElf_Sym symbol;
 
-	survey_sections(file, &sections);
-	vec_reserve(&table->symbols, table->symbols.count + symbols->d_size / sizeof(symbol));
-	for (int i = 1; gelf_getsym(symbols, i, &symbol); i++) {
-		if (symbol.st_name >= names->d_size || symbol.st_shndx >= sections.count)
+	vec_reserve(&table->symbols, table->symbols.count + symbol_section_count(section));
+	for (int i = 1; gelf_getsym(section->symbols, i, &symbol); i++) {
+		if (symbol.st_name >= section->names.size ||
+		    symbol.st_shndx >= section->owners.count)
 			continue;
-		const char *name = (char *)names->d_buf + symbol.st_name;
-		const struct section_info *owner = &sections.items[symbol.st_shndx];
+		const char *name = (const char *)section->names.data + symbol.st_name;
+		const struct section_info *owner = &section->owners.items[symbol.st_shndx];
 
-		if (file->header.e_machine == EM_ARM && owner->is_code)
+		if (section->has_thumb_code && owner->is_code)
 			symbol.st_value &= ~1ULL; /* the mark of Thumb code */
 		if (is_wanted(&symbol, name, owner))
 			vec_push(&table->symbols,
@@ -101,7 +123,21 @@ bool elf_add_symbols(const struct elf_file *file, uint32_t section_type, struct 
 						 GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
 				 });
 	}
+}
+
+bool symbol_section_move(struct symbol_section *section, struct symbol_table *table)
+{
+	if (!section)
+		return false;
+	add_symbols(section, table);
+	vec_release(&section->owners);
+	free(section);
 	return true;
+}
+
+bool elf_add_symbols(const struct elf_file *file, uint32_t section_type, struct symbol_table *table)
+{
+	return symbol_section_move(symbol_section_open(file, section_type), table);
 }
 
 void elf_bound_unsized_symbols(const struct elf_file *file, struct symbol_table *table)

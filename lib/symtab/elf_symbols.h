@@ -9,6 +9,15 @@ bool elf_add_symbols(const struct elf_file *file, uint32_t section_type,
 		     struct symbol_table *table);
 
 /*
+ * The same in two steps, for which a missing section is NULL. The second takes the time and frees
+ * the section. It only reads the file, so another thread can use that meanwhile.
+ */
+struct symbol_section *symbol_section_open(const struct elf_file *file, uint32_t section_type);
+bool symbol_section_move(struct symbol_section *section, struct symbol_table *table);
+/* About how many symbols it has. */
+size_t symbol_section_count(const struct symbol_section *section);
+
+/*
  * For a stripped file: ends each unsized symbol where the CFI says that another function starts.
  * Otherwise it would give its name to the functions after it, whose own were stripped.
  */
