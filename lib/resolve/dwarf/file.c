@@ -19,6 +19,7 @@ enum {
 	/* These are the highest ratios that the two methods can reach. */
 	DEFLATE_RATIO = 1032,
 	ZSTD_RATIO = 32768,
+	USUAL_RATIO = 8, /* A size beyond this may be damaged, and gets no memory in advance. */
 };
 
 /* A debug section as the file stores it. */
@@ -147,7 +148,8 @@ static void provide_pages(void *context)
 	const struct section *section = context;
 	size_t before = (uintptr_t)section->contents % getpagesize();
 
-	madvise(section->contents - before, section->size + before, MADV_POPULATE_WRITE);
+	madvise(section->contents - before, MIN(section->size, USUAL_RATIO * section->stored.size),
+		MADV_POPULATE_WRITE);
 }
 
 /* The largest section, usually .debug_info, takes longer than all the others together. */

@@ -365,8 +365,9 @@ uint32_t unwind_pushed_size(const struct unwind_target *target, const struct unw
 	if (rule->kind != RULE_STEP || rule->cfa.operations ||
 	    target->word_size != sizeof(uint64_t))
 		return 0;
-	for (const struct unwind_value *saved = rule->saved;
-	     saved < rule->saved + rule->saved_count; saved++) {
+	for (size_t i = 0; i < rule->saved_count; i++) {
+		const struct unwind_value *saved = &rule->saved[i];
+
 		if (saved->operations || !saved->is_loaded || saved->target == target->sp ||
 		    saved->offset > -target->word_size || saved->offset < -INT32_MAX)
 			return 0;
