@@ -318,7 +318,8 @@ void scan_unit(const struct raw_unit *unit, enum scan_depth depth, scanned_funct
 	struct plans plans = {};
 
 	make_plans(&plans, unit, depth);
-	scan_dies(unit, &plans, out);
+	if (plans.all.count)
+		scan_dies(unit, &plans, out);
 	vec_release(&plans.all);
 	vec_release(&plans.steps);
 }

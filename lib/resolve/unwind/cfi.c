@@ -37,13 +37,13 @@ struct cie {
 	uint8_t encoding; /* of the addresses in its FDEs */
 	bool has_data;	  /* its FDEs have augmentation data */
 	bool is_signal;
-	struct cursor program;
+	struct bytes program;
 };
 
 struct fde {
 	struct cie cie;
 	uint64_t start, end;
-	struct cursor program;
+	struct bytes program;
 };
 
 static inline uint64_t take_unsigned(struct cursor *in)
@@ -147,7 +147,7 @@ static bool read_cie(const struct cfi *cfi, uint64_t offset, struct cie *cie)
 	read_augmentation(
 		cfi, letters,
 		cursor_of(cursor_bytes(in, cie->has_data ? take_unsigned(in) : 0), cfi->swap), cie);
-	cie->program = *in;
+	cie->program = cursor_rest(in);
 	return entry.is_cie && !in->overrun && (cie->has_data || !letters[cie->is_signal]);
 }
 
@@ -160,7 +160,7 @@ static bool read_fde(const struct cfi *cfi, struct entry entry, struct fde *fde)
 	fde->start = take_address(cfi, in, fde->cie.encoding);
 	fde->end = fde->start + take_encoded(cfi, in, fde->cie.encoding);
 	cursor_skip(in, fde->cie.has_data ? take_unsigned(in) : 0);
-	fde->program = *in;
+	fde->program = cursor_rest(in);
 	return !in->overrun && fde->start < fde->end;
 }
 
@@ -503,10 +503,10 @@ static inline uint64_t run_instruction(struct interpreter *state, uint64_t addre
 }
 
 /* Narrows the row down to the address. */
-static bool run(struct interpreter *state, struct cursor program, uint64_t address,
+static bool run(struct interpreter *state, struct bytes program, uint64_t address,
 		struct cfi_row *row)
 {
-	for (state->in = program; cursor_left(&state->in);) {
+	for (state->in = cursor_of(program, state->cfi->swap); cursor_left(&state->in);) {
 		uint64_t next = run_instruction(state, row->start);
 
 		if (next > address) {
