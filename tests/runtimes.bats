@@ -136,6 +136,23 @@ needs_dotnet() {
 	equal "$(echo isolate-* | wc -w)" 2
 }
 
+@test "node leaves no log in a pid namespace, where an old one with that pid stays" {
+	needs node && needs_recording && needs_namespaces
+	launcher node "$TESTS/programs/chain.js"
+	touch -d yesterday work/isolate-0x1-2-v8.log
+	record --jit unshare -pf ./launch >raw
+	rm -f /tmp/perf-2.map
+	equal "$(ls work)" isolate-0x1-2-v8.log
+}
+
+@test "a JVM that takes no requests gives its names as it ends" {
+	needs_java
+	record --jit -g java -XX:+DisableAttachMechanism "${NO_INLINING[@]}" Chain 200000 >raw 2>err
+	remove_maps raw
+	has_chain "$JAVA_CHAIN" raw
+	lacks "$(cat err)" 'gave no names'
+}
+
 # bats test_tags=threads
 @test "Java's names reach a pipe while it runs" {
 	needs_java && mkfifo pipe
@@ -184,6 +201,17 @@ needs_dotnet() {
 	rm /tmp/.java_pid$!
 	refuses 0 'not known to handle SIGQUIT' record --jit -p $! --duration 0.5
 	kill -0 $!
+}
+
+@test "a JVM gets no signal if a file of options forbids requests, or may do so" {
+	needs_java && echo -XX:+DisableAttachMechanism >options
+	start_java java @options
+	refuses 0 'it was started with -XX:+DisableAttachMechanism' record --jit -p $! --duration 0.3
+	equal "$(cat out)" compiled
+	kill -KILL $! && : >out
+	start_java java -XX:-UsePerfData @options
+	refuses 0 'a file of options may forbid requests' record --jit -p $! --duration 0.3
+	equal "$(cat out)" compiled
 }
 
 @test "a program that only looks like a JVM gets no signal" {

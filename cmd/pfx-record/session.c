@@ -19,6 +19,9 @@
 
 /* The rings are drained at least this often, which is what makes the pipeline live. */
 #define TICK (50 * NS_PER_MS)
+/* A runtime's files are found through /proc, so even its shortest run must be seen while it lasts.
+ */
+#define RUNTIME_TICK (10 * NS_PER_MS)
 
 /* How long the processes that a command leaves behind are recorded, unless --duration is given. */
 enum { GRACE_SECONDS = 2 };
@@ -177,8 +180,10 @@ static void obey_control(struct session *session)
 /* Does what --off-cpu asks for. Returns how long the next drain can wait. */
 static uint64_t pace(struct session *session)
 {
+	uint64_t tick = settings_prepare_runtimes(session->settings) ? RUNTIME_TICK : TICK;
+
 	if (!session->waits)
-		return TICK;
+		return tick;
 	struct waits_request request = waits_request(session->waits);
 
 	if (request.switch_samples.is_paused != session->granted.switch_samples.is_paused)
@@ -187,7 +192,7 @@ static uint64_t pace(struct session *session)
 	if (request.clock.is_paused != session->granted.clock.is_paused)
 		counters_pause(session->counters, request.clock.selector, request.clock.is_paused);
 	session->granted = request;
-	return MIN(TICK, request.drain_interval);
+	return MIN(tick, request.drain_interval);
 }
 
 static void follow(struct session *session)

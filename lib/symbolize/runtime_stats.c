@@ -65,7 +65,7 @@ void runtime_stats_report(const struct runtime_stats *stats, uint64_t samples,
 	     "are in Java and lack their callers: start it with pfx-record --jit -g, or with -XX:+PreserveFramePointer",
 	     report);
 	tell(stats->has_python_stubs ? 0 : stats->in_interpreter[RUNTIME_PYTHON], samples,
-	     "are in Python's interpreter: to see Python's own functions, start it with pfx-record --jit -g",
+	     "are in Python's interpreter: to see Python's own functions, start it with pfx-record --jit -g, and add -X perf if it has -E or -I",
 	     report);
 	tell(stats->in_interpreter[RUNTIME_OLD_PYTHON], samples,
 	     "are in a Python before 3.12, whose own functions cannot be shown: use a later one, with pfx-record --jit -g",

@@ -46,6 +46,7 @@ struct annotator *annotator_create(const struct recording *recording, struct bin
 	annotator->kernel = kernel_names_create(synthesized_layout(recording));
 	annotator->files = file_ids_create();
 	annotator->jit = jit_watch_create(recording->settings->clock, java);
+	node_logs_init(&annotator->node_logs);
 	annotator->copies = copied_code_create(synthesized_layout(recording));
 	annotator->repair = repair_create(recording, annotate_snapshot, annotator);
 	vec_each(selector, &recording->selectors->list)

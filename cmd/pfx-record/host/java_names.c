@@ -24,8 +24,8 @@ struct java_process {
 
 	bool has_samples;      /* in the batches that are held */
 	uint64_t read_at;      /* when the last map was read, until a record has said so; or 0 */
-	uint64_t retry_at;     /* after a failure, it is left alone until then */
-	struct error *failure; /* of the last request, if none has succeeded */
+	uint64_t retry_at;     /* if the last request failed, it is left alone until then; or 0 */
+	struct error *failure; /* of the first request, if none has succeeded */
 };
 
 struct java_names {
@@ -120,6 +120,10 @@ void java_names_hold(struct java_names *java, struct batch *batch)
 {
 	if (java->processes.count)
 		note_samples(java, buffer_bytes(&batch->records));
+	/* A JVM that did not answer may still have written its map as it ended. */
+	vec_each(process, &java->processes)
+		if (process->retry_at && jvm_has_ended(&process->jvm))
+			process->has_samples = true;
 	/* In an earlier batch, this record would make the end of a round release too much. */
 	vec_each(process, &java->processes) {
 		if (!process->read_at || process->read_at > batch->drained_from)
@@ -191,22 +195,25 @@ static void ask(struct java_names *java, struct java_process *process)
 	uint64_t start = monotonic_now();
 	struct error *error = jvm_write_perf_map(&process->jvm);
 
-	/* One that --jit has started writes its map as it ends. */
-	if ((!error || jvm_has_ended(&process->jvm)) && open_map(process)) {
-		read_map(java, process);
-	} else {
-		uint64_t now = monotonic_now();
+	bool has_ended = jvm_has_ended(&process->jvm);
 
-		error = error ?: error_new("it wrote no perf map that can be trusted");
-		process->retry_at = now + MAX(PAUSE_MIN, PAUSE_FACTOR * (now - start));
-	}
-	error_destroy(TAKE(process->failure));
-	if (process->names.pieces.root)
-		error_destroy(error);
-	else
-		process->failure =
-			error_context(error, "Java in process %d gave no names", process->jvm.pid);
 	process->has_samples = false;
+	process->retry_at = 0;
+	/* One that --jit has started writes its map as it ends. */
+	if ((!error || has_ended) && open_map(process))
+		read_map(java, process);
+	else if (!has_ended)
+		process->retry_at =
+			monotonic_now() + MAX(PAUSE_MIN, PAUSE_FACTOR * (monotonic_now() - start));
+	if (process->names.pieces.root)
+		error_destroy(TAKE(process->failure));
+	else if (!process->failure)
+		process->failure =
+			error_new("Java in process %d gave no names: %s", process->jvm.pid,
+				  has_ended ? "it ended before it could be asked"
+				  : error   ? error->message
+					    : "it wrote no perf map that can be trusted");
+	error_destroy(error);
 }
 
 static void ask_all(struct java_names *java)

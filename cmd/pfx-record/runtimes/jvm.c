@@ -83,6 +83,48 @@ static bool has_option(pid_t pid, const char *option)
 	return file_mentions(pid, "cmdline", option) || file_mentions(pid, "environ", option);
 }
 
+static bool has_file_of_options(pid_t pid)
+{
+	return has_option(pid, "-XX:Flags=") || has_option(pid, "-XX:VMOptionsFile=") ||
+	       file_mentions(pid, "cmdline", "@") ||
+	       (has_option(pid, "JDK_JAVA_OPTIONS=") && has_option(pid, "@"));
+}
+
+/* Opens the file in which a JVM publishes its counters. Returns -1 if it has none. */
+static int open_counters(pid_t pid)
+{
+	AUTO_FREE char *maps = file_read_text("/proc/%d/maps", pid);
+	struct procfs_mapping mapping;
+
+	for (char *rest = maps; rest && procfs_next_mapping(&rest, &mapping);) {
+		if (!strstr(mapping.path, "/hsperfdata_"))
+			continue;
+		AUTO_FREE char *path = xasprintf("/proc/%d/root%s", pid, mapping.path);
+
+		return file_open_regular(path);
+	}
+	return -1;
+}
+
+/* The first digit of this counter is 1 if the JVM takes requests, and 0 if not. NUL if unknown. */
+static char attach_capability(pid_t pid)
+{
+	static const char name[] = "sun.rt.jvmCapabilities";
+	AUTO_CLOSE int fd = open_counters(pid);
+	char counters[64 * KIB];
+	ssize_t size = fd < 0 ? 0 : read(fd, counters, sizeof(counters));
+	const char *found = memmem(counters, MAX(size, 0), name, sizeof(name));
+
+	return found && found + sizeof(name) < counters + size ? found[sizeof(name)] : '\0';
+}
+
+static bool refuses_requests(pid_t pid)
+{
+	char capability = attach_capability(pid);
+
+	return capability ? capability != '1' : has_option(pid, "-XX:+DisableAttachMechanism");
+}
+
 /* The id of the thread with this name, of which the kernel keeps 15 bytes, or 0. */
 static pid_t find_thread(pid_t pid, const char *name)
 {
@@ -112,10 +154,16 @@ static bool handles_quit(const struct attempt *attempt)
 
 static struct error *start_listener(struct attempt *attempt)
 {
+	pid_t pid = attempt->jvm->pid;
+
 	if (attempt->jvm->was_signalled)
 		return error_new("it does not listen for requests");
 	if (!handles_quit(attempt))
 		return error_new("it is not known to handle SIGQUIT, so none was sent");
+	/* A JVM that takes no requests would print all its threads instead. */
+	if (!attach_capability(pid) && has_file_of_options(pid))
+		return error_new(
+			"a file of options may forbid requests, so no SIGQUIT was sent: start it with " JVM_LISTENS_AT_START);
 	AUTO_FREE char *name = xasprintf(".attach_pid%ld", attempt->own_pid);
 	AUTO_CLOSE int trigger =
 		openat(attempt->tmp, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -126,7 +174,7 @@ static struct error *start_listener(struct attempt *attempt)
 		return error_errno("cannot make a file in its /tmp");
 	attempt->jvm->was_signalled = true;
 	if (syscall(SYS_pidfd_send_signal, attempt->process, SIGQUIT, NULL, 0) &&
-	    (errno != ENOSYS || kill(attempt->jvm->pid, SIGQUIT)))
+	    (errno != ENOSYS || kill(pid, SIGQUIT)))
 		return error_errno("cannot signal it");
 	return NULL;
 }
@@ -187,16 +235,23 @@ static struct error *open_connection(struct attempt *attempt, int *fd)
 	*fd = connect_to_listener(attempt);
 	if (*fd >= 0)
 		return NULL;
-	if (has_option(jvm->pid, "-XX:+DisableAttachMechanism"))
+	if (refuses_requests(jvm->pid))
 		return error_new("it was started with -XX:+DisableAttachMechanism");
 	/* One that listens by itself is just starting, or is ending. */
-	if (!has_option(jvm->pid, JVM_LISTENS_AT_START))
+	if (!has_option(jvm->pid, JVM_LISTENS_AT_START) ||
+	    has_option(jvm->pid, "-XX:-StartAttachListener"))
 		TRY(start_listener(attempt));
 	while (*fd < 0 && monotonic_now() < deadline && !jvm_has_ended(jvm)) {
 		usleep(RETRY_MICROSECONDS);
 		*fd = connect_to_listener(attempt);
 	}
-	return *fd < 0 ? error_new("it does not listen for requests") : NULL;
+	if (*fd >= 0)
+		return NULL;
+	/* A JVM that is paused takes the signal later, and prints its threads if the file is gone.
+	 */
+	if (!jvm_has_ended(jvm))
+		free(TAKE(attempt->trigger));
+	return error_new("it does not listen for requests");
 }
 
 struct error *jvm_write_perf_map(struct jvm *jvm)

@@ -9,11 +9,14 @@
 #include "base/intern.h"
 #include "base/map.h"
 
-/* A zeroed one is empty. */
 struct node_logs {
-	struct map pids;
+	uint64_t not_before; /* on the wall clock: an older log is another process's */
+	struct map noted;    /* the pids as the recorder sees them */
+	struct map own_pids; /* as the processes do, in their namespaces: these name the logs */
 	struct strings directories;
 };
+
+void node_logs_init(struct node_logs *logs);
 
 /*
  * A process generates code, so it may be node under any name. Unless it is known to be the
