@@ -95,8 +95,11 @@ needs_dotnet() {
 @test "Python's chain, and its notice without --jit" {
 	needs python3.14 && needs_recording
 	records_chain 'py::outer:.*;py::middle:.*;py::leaf:' python3.14 "$TESTS/programs/chain.py"
-	record -g python3.14 "$TESTS/programs/chain.py" >raw
-	refuses 0 "Python's own functions, start it with pfx-record --jit -g" pfx-symbolize raw
+	for half in -g --jit; do
+		record $half python3.14 "$TESTS/programs/chain.py" >raw
+		refuses 0 "Python's own functions, start it with pfx-record --jit -g" pfx-symbolize raw
+	done
+	remove_maps raw
 }
 
 @test "Go's chain" {
@@ -115,12 +118,12 @@ needs_dotnet() {
 
 @test "only --jit changes the command's environment, and the user's settings win" {
 	needs_recording
-	local own=(JAVA_TOOL_OPTIONS=-Xss2m NODE_OPTIONS=--no-warnings DOTNET_PerfMapEnabled=2 PYTHONPERFSUPPORT=0)
+	local own=(JAVA_TOOL_OPTIONS=-Xss2m NODE_OPTIONS=--no-warnings DOTNET_PerfMapEnabled=2 COMPlus_ReadyToRun=1 PYTHONPERFSUPPORT=0)
 	env -i "${own[@]}" "$BUILD/bin/pfx-record" -e cpu-clock:u -N -o raw env | same_as <(printf '%s\n' "${own[@]}")
 	env -i "${own[@]}" "$BUILD/bin/pfx-record" -e cpu-clock:u -N -o raw --jit env >changed
 	grep -x 'JAVA_TOOL_OPTIONS=.*PreserveFramePointer.* -Xss2m' changed
 	grep -x 'NODE_OPTIONS=--perf-basic-prof .* --no-warnings' changed
-	equal "$(grep -E 'PerfMapEnabled|PYTHON' changed | xargs)" "${own[*]:2}"
+	equal "$(grep -E 'PerfMapEnabled|ReadyToRun|PYTHON' changed | xargs)" "${own[*]:2}"
 }
 
 @test "with --jit, -g dumps stacks only where a command may start Python" {

@@ -20,8 +20,9 @@ void runtime_stats_count(struct runtime_stats *stats, struct machine *machine,
 {
 	const struct generated_names *code = &machine_process_of(machine, sample->thread)->code;
 
-	/* The stubs that show Python's functions are generated code. */
-	if (code->runtime == RUNTIME_PYTHON && code->has_memory)
+	/* The stubs that show Python's functions are generated code, and appear only as callers. */
+	if (code->runtime == RUNTIME_PYTHON && code->has_memory &&
+	    sample_ids(sample, PART_FRAMES).count > 1)
 		stats->has_python_stubs = true;
 	else if (code->runtime == RUNTIME_PYTHON || code->runtime == RUNTIME_OLD_PYTHON)
 		stats->in_interpreter[code->runtime] +=

@@ -19,6 +19,16 @@ static void set_default(const char *variable, const char *value)
 	setenv(variable, value, !own || !*own);
 }
 
+/* .NET reads each setting under two prefixes, and prefers DOTNET_. */
+static void set_dotnet_default(const char *setting, const char *value)
+{
+	AUTO_FREE char *variable = xasprintf("DOTNET_%s", setting);
+	AUTO_FREE char *older = xasprintf("COMPlus_%s", setting);
+
+	if (!getenv(older))
+		set_default(variable, value);
+}
+
 void environment_enable_jit_names(void)
 {
 	/* Without the first option, a Java that has no perf map would refuse to start. */
@@ -27,10 +37,10 @@ void environment_enable_jit_names(void)
 		"-XX:+IgnoreUnrecognizedVMOptions -XX:+PreserveFramePointer "
 		"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit " JVM_LISTENS_AT_START);
 	prepend_options("NODE_OPTIONS", "--perf-basic-prof --interpreted-frames-native-stack");
-	set_default("DOTNET_PerfMapEnabled", "3"); /* a perf map, and no jitdump */
-	set_default("DOTNET_ReadyToRun", "0");	   /* Precompiled code is in no map. */
+	set_dotnet_default("PerfMapEnabled", "3"); /* a perf map, and no jitdump */
+	set_dotnet_default("ReadyToRun", "0");	   /* Precompiled code is in no map. */
 	/* Otherwise a running loop is moved to a second frame, which hides its method's caller. */
-	set_default("DOTNET_TC_QuickJitForLoops", "0");
+	set_dotnet_default("TC_QuickJitForLoops", "0");
 	set_default("PYTHONPERFSUPPORT", "1");
 }
 
