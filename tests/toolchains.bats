@@ -65,19 +65,22 @@ build_i386() {
 	chains raw | all_match 'spin$' '^_start;.*;main;.*;spin$'
 }
 
-@test "a symbol of size 0 names the code up to the next symbol" {
+@test "a symbol of size 0 names the code up to the next symbol or function" {
 	needs_recording && needs_x86
-	gcc -nostdlib -static -xassembler -o bare - <<-'END'
-		.globl _start, unsized; .type unsized, @function; .hidden unsized
-		_start: call unsized; call label; call elsewhere; mov $60, %eax; xor %edi, %edi; syscall
+	gcc -nostdlib -static -Wl,--eh-frame-hdr -xassembler -o bare - <<-'END'
+		.globl _start, unsized, hidden; .type unsized, @function; .hidden unsized, hidden
+		_start: call unsized; call label; call hidden; call .Lnameless; call elsewhere
+		mov $60, %eax; xor %edi, %edi; syscall
 		.macro spin; mov $60000000, %ecx; 1: dec %ecx; jnz 1b; ret; .endm
 		unsized: spin
 		label: spin
+		hidden: spin
+		.Lnameless: .cfi_startproc; spin; .cfi_endproc
 		.section stubs, "ax"
 		elsewhere: spin
 	END
 	pfx-record -q -e cpu-clock:u ./bare | pfx-symbolize -q | columns sym | sort -u >names
-	equal "$(grep -v _start names | xargs)" 'elsewhere label unsized'
+	equal "$(grep -v _start names | xargs)" '[unknown] elsewhere hidden label unsized'
 }
 
 @test "a compressed symbol table is read" {
@@ -105,9 +108,20 @@ record_copy() {
 		all_match original 'copy_code\t_start;.*;main;original$' <out
 		equal "$(grep -c '\.map' out)" 0
 	done
-	record_copy other
-	all_match '\\.map' '^.unknown' <out
-	lacks "$(cat out)" original
+	record_copy memfd
+	all_match original 'copy_code\t_start;.*;main;original$' <out
+	for how in other writable; do
+		record_copy $how
+		all_match '\\.map' '^.unknown' <out
+		lacks "$(cat out)" original
+	done
+}
+
+# bats test_tags=promise:names
+@test "a copy does not lend its names to the code that was there just before" {
+	needs_recording && program copy_code
+	record_copy other-first
+	all_match original ';main;original$' <out
 }
 
 @test "code that was copied before the recording keeps its names" {

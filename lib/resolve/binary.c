@@ -303,7 +303,6 @@ bool binary_prefetch_symbols(struct binary *binary, struct job_pool *pool)
 	if (!binary->symtab && code) {
 		add_embedded_symbols(binary);
 		elf_add_symbols(code, SHT_DYNSYM, &binary->symbols);
-		elf_bound_unsized_symbols(code, &binary->symbols);
 		if (binary_go_table(binary))
 			go_table_add_symbols(binary->go_table, &binary->symbols);
 	} else if (full) {
@@ -322,8 +321,10 @@ const struct symbol_table *binary_symbols(struct binary *binary)
 	binary->has_read_symbols = true;
 	binary_prefetch_symbols(binary, NULL);
 	job_finish(&binary->sorting);
-	if (binary->with_code)
+	if (binary->with_code) {
+		elf_bound_unsized_symbols(binary->with_code, &binary->symbols);
 		elf_add_plt_symbols(binary->with_code, &binary->symbols);
+	}
 	return &binary->symbols;
 }
 

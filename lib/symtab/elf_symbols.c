@@ -45,9 +45,12 @@ static bool is_wanted(const GElf_Sym *symbol, const char *name, const struct sec
 		return false;
 	if (type != STT_NOTYPE)
 		return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT;
+	/* A hidden label in code starts a function, unless it is a marker such as .annobin_init. */
+	if ((visibility == STV_HIDDEN || visibility == STV_INTERNAL) &&
+	    (!owner->is_code || name[0] == '.'))
+		return false;
 	/* A leading $ marks where ARM code and data alternate. */
-	return owner->takes_labels && visibility != STV_HIDDEN && visibility != STV_INTERNAL &&
-	       name[0] && name[0] != '$';
+	return owner->takes_labels && name[0] && name[0] != '$';
 }
 
 static Elf_Data *inflated_data(Elf_Scn *section)

@@ -18,8 +18,8 @@ bool symbol_section_move(struct symbol_section *section, struct symbol_table *ta
 size_t symbol_section_count(const struct symbol_section *section);
 
 /*
- * For a stripped file: ends each unsized symbol where the CFI says that another function starts.
- * Otherwise it would give its name to the functions after it, whose own were stripped.
+ * Ends each unsized symbol where the CFI says that another function starts. Otherwise it would
+ * name the functions after it that have no symbol, as after `strip` or `strip -x`.
  */
 void elf_bound_unsized_symbols(const struct elf_file *file, struct symbol_table *table);
 

@@ -1,11 +1,19 @@
 /*
- * Replaces the pages of its own function by anonymous memory, says "ready", and runs what is there
- * until its standard input ends. That is a copy of the function or, given an argument, of another.
+ * Replaces the pages of its function original() by other memory, says "ready", and runs what is
+ * there until its standard input ends. That is a copy of the function, unless the argument is:
+ *
+ *	other		a copy of another function
+ *	other-first	that for a moment, called from run_other(), and then the true copy
+ *	writable	the true copy, in memory that stays writable
+ *	memfd		the true copy, in a private mapping of a memfd
  */
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { PAGE = 64 * 1024 };
 
@@ -21,19 +29,50 @@ SPINNER(original, 1000001)
 SPINNER(other, 1000002)
 SPINNER(last, 1000003)
 
-int main(int argc, char **argv)
+static void replace_original(const void *contents, int protection)
 {
-	static char saved[PAGE];
-
-	last();
-	memcpy(saved, argc > 1 ? other : original, PAGE);
 	char *code = mmap(original, PAGE, PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 
-	memcpy(code, saved, PAGE);
+	memcpy(code, contents, PAGE);
 	__builtin___clear_cache(code, code + PAGE);
-	if (mprotect(code, PAGE, PROT_READ | PROT_EXEC))
-		return 1;
+	if (mprotect(code, PAGE, PROT_READ | PROT_EXEC | protection))
+		exit(1);
+}
+
+static void replace_by_memfd(const void *contents)
+{
+	int fd = memfd_create("text", 0);
+
+	if (write(fd, contents, PAGE) != PAGE || mmap(original, PAGE, PROT_READ | PROT_EXEC,
+						      MAP_PRIVATE | MAP_FIXED, fd, 0) == MAP_FAILED)
+		exit(1);
+}
+
+__attribute__((noipa)) static void run_other(void)
+{
+	replace_original(other, 0);
+	for (int i = 0; i < 5; i++)
+		original();
+}
+
+int main(int argc, char **argv)
+{
+	static char saved[PAGE];
+	const char *how = argc > 1 ? argv[1] : "";
+
+	last();
+	memcpy(saved, strcmp(how, "other") ? original : other, PAGE);
+	if (!strcmp(how, "other-first")) {
+		kill(getppid(), SIGSTOP); /* so that the recorder finds both mappings at once */
+		run_other();
+	}
+	if (!strcmp(how, "memfd"))
+		replace_by_memfd(saved);
+	else
+		replace_original(saved, strcmp(how, "writable") ? 0 : PROT_WRITE);
+	if (!strcmp(how, "other-first"))
+		kill(getppid(), SIGCONT);
 	puts("ready");
 	fflush(stdout);
 	while (!poll(&(struct pollfd){ .events = POLLIN }, 1, 0))

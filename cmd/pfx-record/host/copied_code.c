@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/sort.h"
 #include "file_ids.h"
 #include "os/file.h"
 #include "symtab/elf.h"
@@ -12,18 +13,14 @@
 
 enum { SMALLEST_PAGE = 4 * KIB };
 
-/* A mapping of code that is no program's or library's file. */
+/* A record of code that is in no program's or library's file. */
 struct candidate {
+	uint64_t pid; /* the key for sorting */
 	struct raw_origin origin;
 	uint64_t start, end, inode;
 };
 
-/* The present mappings of a process. */
-struct process_maps {
-	pid_t pid;
-	char *text; /* which the paths point into */
-	VEC(struct procfs_mapping) list;
-};
+typedef VEC(struct procfs_mapping) mappings;
 
 struct copied_code {
 	const struct event *layout;
@@ -45,9 +42,15 @@ void copied_code_destroy(struct copied_code *copies)
 	free(copies);
 }
 
-static bool is_anonymous(const char *path, uint32_t flags)
+static bool is_anonymous(const char *path)
 {
-	return !*path || may_hold_generated_code(path, flags) || (flags & MAP_HUGETLB);
+	return !*path || is_anonymous_path(path);
+}
+
+/* Writable code can change at any time, without a record. */
+static bool is_fixed_code(uint32_t protection)
+{
+	return (protection & PROT_EXEC) && !(protection & PROT_WRITE);
 }
 
 void copied_code_note_mapping(struct copied_code *copies, const struct raw_mapping *mapping,
@@ -58,42 +61,27 @@ void copied_code_note_mapping(struct copied_code *copies, const struct raw_mappi
 				     .tid = mapping->tid,
 				     .time = time ? time + 1 : 0 };
 
-	if (is_anonymous(path, mapping->flags))
+	if (is_fixed_code(mapping->protection) &&
+	    (is_anonymous(path) || starts_with(path, "/memfd:") || (mapping->flags & MAP_HUGETLB)))
 		vec_push(&copies->candidates,
-			 (struct candidate){ .origin = origin,
+			 (struct candidate){ .pid = mapping->pid,
+					     .origin = origin,
 					     .start = mapping->address,
 					     .end = mapping->address + mapping->size,
 					     .inode = mapping->inode });
-}
-
-static void release_maps(struct process_maps *maps)
-{
-	free(maps->text);
-	vec_release(&maps->list);
-}
-
-static void read_maps(struct process_maps *maps, pid_t pid)
-{
-	struct procfs_mapping mapping;
-
-	release_maps(maps);
-	*maps = (struct process_maps){ .pid = pid, .text = file_read_text("/proc/%d/maps", pid) };
-	for (char *rest = maps->text; procfs_next_mapping(&rest, &mapping);)
-		vec_push(&maps->list, mapping);
 }
 
 /*
  * A binary's data follows its code, and stays mapped from the file. So this returns the next
  * mapping of a file, unless that starts another binary, as it does after nearly all generated code.
  */
-static const struct procfs_mapping *find_rest_of_binary(const struct process_maps *maps,
+static const struct procfs_mapping *find_rest_of_binary(const mappings *maps,
 							const struct procfs_mapping *copy)
 {
 	uint64_t previous_inode = 0;
 
-	vec_each(mapping, &maps->list) {
-		if (!mapping->inode || mapping->inode == copy->inode ||
-		    is_anonymous(mapping->path, mapping->flags))
+	vec_each(mapping, maps) {
+		if (!mapping->inode || mapping->inode == copy->inode || is_anonymous(mapping->path))
 			continue;
 		if (mapping > copy)
 			return mapping->offset || mapping->inode == previous_inode ? mapping : NULL;
@@ -186,24 +174,53 @@ static void restore_mapping(const struct copied_code *copies, const struct candi
 	}
 }
 
+/*
+ * The record that made a present mapping, or NULL. It is the latest at that address, since what
+ * the memory holds now says nothing of the earlier ones.
+ */
+static const struct candidate *find_record(const struct candidate *first,
+					   const struct candidate *end,
+					   const struct procfs_mapping *present)
+{
+	const struct candidate *latest = NULL;
+
+	for (const struct candidate *candidate = first; candidate < end; candidate++)
+		if (candidate->start < present->end && candidate->end > present->start &&
+		    (!latest || candidate->origin.time >= latest->origin.time))
+			latest = candidate;
+	/* The file itself may have been mapped there since, in place of other code. */
+	return latest && latest->inode == present->inode ? latest : NULL;
+}
+
+static void check_process(const struct copied_code *copies, const struct candidate *first,
+			  const struct candidate *end, struct buffer *out)
+{
+	AUTO_FREE char *text = file_read_text("/proc/%d/maps", first->origin.pid);
+	AUTO_VEC mappings maps = {};
+	struct procfs_mapping line;
+
+	for (char *rest = text; procfs_next_mapping(&rest, &line);)
+		vec_push(&maps, line);
+	vec_each(present, &maps) {
+		const struct candidate *record = is_fixed_code(present->protection)
+							 ? find_record(first, end, present)
+							 : NULL;
+		const struct procfs_mapping *rest =
+			record ? find_rest_of_binary(&maps, present) : NULL;
+
+		if (rest)
+			restore_mapping(copies, record, present, rest, out);
+	}
+}
+
 void copied_code_collect(struct copied_code *copies, struct buffer *out)
 {
-	AUTO(release_maps) struct process_maps maps = {};
+	const struct candidate *all = copies->candidates.items;
 
-	vec_each(candidate, &copies->candidates) {
-		if (maps.pid != candidate->origin.pid)
-			read_maps(&maps, candidate->origin.pid);
-		vec_each(present, &maps.list) {
-			/* The file itself may have been mapped there since, in place of other code.
-			 */
-			if (present->start >= candidate->end || present->end <= candidate->start ||
-			    present->inode != candidate->inode)
-				continue;
-			const struct procfs_mapping *rest = find_rest_of_binary(&maps, present);
-
-			if (rest)
-				restore_mapping(copies, candidate, present, rest, out);
-		}
+	vec_sort_by_key(&copies->candidates);
+	for (size_t first = 0, end; first < copies->candidates.count; first = end) {
+		end = vec_upper_bound(&copies->candidates, pid, all[first].pid);
+		check_process(copies, all + first, all + end, out);
 	}
 	copies->candidates.count = 0;
 }

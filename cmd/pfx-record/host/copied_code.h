@@ -3,7 +3,7 @@
  * to put it on huge pages. The kernel reports only the anonymous mapping, which hides the file's.
  *
  * Generated code can lie at such an address too. So the file's mapping is restored only where the
- * process's memory is equal to the file, which can be checked only while the process lives.
+ * process's memory is read-only and equal to the file. That can be checked only while it lives.
  */
 #pragma once
 
