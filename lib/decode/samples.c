@@ -95,6 +95,24 @@ static unsigned mode_of_marker(uint64_t marker)
 					       : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
 }
 
+/* Locates the first addresses of `callers`, for as long as the cache has them. Returns how many. */
+static inline size_t locate_cached(const struct machine *machine, const struct process *context,
+				   unsigned kind, struct bytes callers, uint32_t *out)
+{
+	const struct location_cache cache = machine->cache;
+	const uint64_t tag = location_tag(context, kind);
+	size_t done = 0;
+
+	for (; done < callers.size / sizeof(uint64_t); done++) {
+		uint64_t address = load_u64(callers.data + done * sizeof(address));
+
+		if (address >= PERF_CONTEXT_MAX ||
+		    !find_cached_location(cache, address, tag, &out[done]))
+			break;
+	}
+	return done;
+}
+
 /*
  * Turns a call chain into frames. Returns true if the chain can be rebuilt from the frames, so that
  * it need not be kept as well.
@@ -113,6 +131,15 @@ static bool add_chain(struct machine *machine, struct process *process, struct b
 		if (LIKELY(address < PERF_CONTEXT_MAX)) {
 			*out++ = machine_locate(machine, context, mode, address, kind);
 			kind = caller_kind;
+			size_t next = at + sizeof(address);
+			size_t count = context ? locate_cached(machine, context, kind,
+							       bytes_of(chain.data + next,
+									chain.size - next),
+							       out)
+					       : 0;
+
+			out += count;
+			at += count * sizeof(address);
 			continue;
 		}
 		is_plain &= !at || (kind && mode != mode_of_marker(address));

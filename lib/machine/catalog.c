@@ -1,5 +1,6 @@
 #include "machine/catalog.h"
 
+#include <pthread.h>
 #include <sys/utsname.h>
 
 enum { USUAL_LIMIT = 1 << 18, SLOT_ID_BITS = 24 };
@@ -17,11 +18,20 @@ void host_release(struct host *host)
 	*host = (struct host){};
 }
 
+/* It is read once, because a recording's every mapping may ask. */
+static struct utsname this_machine;
+
+static void read_this_machine(void)
+{
+	uname(&this_machine);
+}
+
 bool host_is_here(const struct host *host)
 {
-	struct utsname here;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	return host->name && !uname(&here) && !strcmp(host->name, here.nodename);
+	pthread_once(&once, read_this_machine);
+	return host->name && !strcmp(host->name, this_machine.nodename);
 }
 
 void catalog_init(struct catalog *catalog)
@@ -257,12 +267,20 @@ static inline uint32_t find_or_index_location(struct catalog *catalog,
 
 static void grow_location_slots(struct catalog *catalog)
 {
-	size_t count = MAX(2 * catalog->location_slots.count, 16);
+	size_t count = MAX(catalog->location_slots.count, 16);
 
+	while (count / 2 < catalog->locations.count)
+		count *= 2;
 	catalog->location_slots.count = 0;
 	vec_slot(&catalog->location_slots, count - 1);
 	for (uint32_t id = 1; id < catalog->locations.count; id++)
 		find_or_index_location(catalog, catalog_location(catalog, id), id);
+}
+
+uint32_t catalog_append_location(struct catalog *catalog, const struct location *location)
+{
+	vec_push(&catalog->locations, *location);
+	return after_adding(catalog, catalog->locations.count - 1);
 }
 
 uint32_t catalog_add_location(struct catalog *catalog, const struct location *location)
@@ -271,9 +289,7 @@ uint32_t catalog_add_location(struct catalog *catalog, const struct location *lo
 		grow_location_slots(catalog);
 	uint32_t id = find_or_index_location(catalog, location, catalog->locations.count);
 
-	if (id == catalog->locations.count)
-		vec_push(&catalog->locations, *location);
-	return after_adding(catalog, id);
+	return id == catalog->locations.count ? catalog_append_location(catalog, location) : id;
 }
 
 char *module_short_name(const struct module *module)

@@ -193,6 +193,9 @@ uint32_t catalog_add_site(struct catalog *catalog, const struct site *site);
 uint32_t catalog_merge_site(struct catalog *catalog, const struct site *site,
 			    const struct inline_frame *inlines);
 uint32_t catalog_add_location(struct catalog *catalog, const struct location *location);
+/* Saves the search, for a location that is likely to be new. Two ids for one location do no harm.
+ */
+uint32_t catalog_append_location(struct catalog *catalog, const struct location *location);
 
 /* Gives a site one more inlined function. Add all of one site's in a row, innermost first. */
 void catalog_add_inline(struct catalog *catalog, struct site *site, struct inline_frame frame);

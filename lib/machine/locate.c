@@ -80,7 +80,7 @@ static void cache_location(struct location_cache *cache, uint64_t address, uint6
 
 	if (location_cache_size(cache) < MIN((size_t)location * PAIRS_PER_LOCATION, PAIRS_MAX))
 		location_cache_reset(cache, 2 * location_cache_size(cache));
-	struct cached_location *pair = location_pair(cache, address, tag);
+	struct cached_location *pair = location_pair(*cache, address, tag);
 
 	pair[1] = pair[0];
 	pair[0] = (struct cached_location){ .address = address,

@@ -28,24 +28,34 @@ static inline uint64_t location_tag(const struct process *context, unsigned kind
 	return context->version << 2 | kind;
 }
 
-static inline struct cached_location *location_pair(const struct location_cache *cache,
-						    uint64_t address, uint64_t tag)
+static inline struct cached_location *location_pair(struct location_cache cache, uint64_t address,
+						    uint64_t tag)
 {
-	return cache->pairs[(address + (tag << 40)) * 0x9e3779b97f4a7c15 >> cache->shift];
+	return cache.pairs[(address + (tag << 40)) * 0x9e3779b97f4a7c15 >> cache.shift];
+}
+
+/* False if the cache lacks the address. */
+static inline bool find_cached_location(struct location_cache cache, uint64_t address, uint64_t tag,
+					uint32_t *location)
+{
+	const struct cached_location *cached = location_pair(cache, address, tag);
+
+	cached += cached[1].address == address; /* A branch would be mispredicted. */
+	uint64_t id = cached->entry ^ tag << LOCATION_ID_BITS;
+
+	*location = id;
+	return LIKELY(cached->address == address && id < 1U << LOCATION_ID_BITS);
 }
 
 /* `context` comes from machine_context() for the same mode, and `kind` is from SITE_KINDS. */
 static inline uint32_t machine_locate(struct machine *machine, const struct process *context,
 				      unsigned mode, uint64_t address, unsigned kind)
 {
-	if (LIKELY(context)) {
-		uint64_t tag = location_tag(context, kind);
-		const struct cached_location *cached = location_pair(&machine->cache, address, tag);
+	uint32_t location;
 
-		cached += cached[1].address == address; /* A branch would be mispredicted. */
-		if (LIKELY(cached->address == address && cached->entry >> LOCATION_ID_BITS == tag))
-			return cached->entry & ((1U << LOCATION_ID_BITS) - 1);
-	}
+	if (LIKELY(context) &&
+	    find_cached_location(machine->cache, address, location_tag(context, kind), &location))
+		return location;
 	return machine_locate_anew(machine, context, mode, address, kind);
 }
 

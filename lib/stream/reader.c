@@ -149,7 +149,7 @@ static uint32_t import_definition(struct stream_reader *reader, enum stream_type
 		return import_site(reader, &codec);
 	default:
 		code_location(&codec, &location);
-		return check(reader, &codec) ? catalog_add_location(catalog, &location) : 0;
+		return check(reader, &codec) ? catalog_append_location(catalog, &location) : 0;
 	}
 }
 

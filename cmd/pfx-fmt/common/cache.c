@@ -1,6 +1,6 @@
 #include "cache.h"
 
-enum { CACHE_SIZE_MAX = 16 * MIB };
+enum { CACHE_SIZE_MAX = 16 * MIB, LARGE_CACHE = MIB / 4 };
 
 void cache_release(struct cache *cache)
 {
@@ -18,6 +18,9 @@ struct buffer *cache_begin(struct cache *cache)
 {
 	if (cache->bytes.size > CACHE_SIZE_MAX || id_table_is_empty(&cache->pieces, cache->catalog))
 		cache_clear(cache);
+	/* Growing by steps would copy the bytes each time, and touch twice the memory. */
+	if (cache->bytes.size > LARGE_CACHE && cache->bytes.capacity < CACHE_SIZE_MAX)
+		buffer_reserve_large(&cache->bytes, CACHE_SIZE_MAX);
 	cache->start = cache->bytes.size;
 	return &cache->bytes;
 }
