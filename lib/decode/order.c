@@ -103,8 +103,7 @@ static inline size_t usual_size(size_t time_at, struct bytes records)
 
 	if (UNLIKELY(!time_at || records.size < sizeof(header)))
 		return 0;
-	/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): only empty bytes have no data.
-	 */
+	/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): the size is not 0. */
 	memcpy(&header, records.data, sizeof(header));
 	return LIKELY(header.type == PERF_RECORD_SAMPLE &&
 		      header.size >= time_at + sizeof(uint64_t) && header.size <= records.size)
