@@ -37,8 +37,8 @@ struct session {
 	struct counters *counters;
 	struct backlog *backlog;
 	struct drainer *drainer;
-	struct waits *waits;	      /* NULL without --off-cpu */
-	struct waits_request granted; /* what --off-cpu last asked for */
+	struct waits *waits; /* NULL without --off-cpu, as is the next */
+	struct switch_limit *switch_limit;
 	struct host_thread *host;
 	struct unwind_thread *unwinder; /* NULL if no event needs it */
 	struct writer_thread *writer;
@@ -177,22 +177,15 @@ static void obey_control(struct session *session)
 		control_acknowledge(&session->control);
 }
 
-/* Does what --off-cpu asks for. Returns how long the next drain can wait. */
-static uint64_t pace(struct session *session)
+/* How long the next drain can wait. */
+static uint64_t drain_interval(const struct session *session)
 {
 	uint64_t tick = settings_prepare_runtimes(session->settings) ? RUNTIME_TICK : TICK;
 
-	if (!session->waits)
+	/* While the kernel samples each switch, there is little for rounds to catch. */
+	if (!session->waits || switch_limit_samples_all(session->switch_limit))
 		return tick;
-	struct waits_request request = waits_request(session->waits);
-
-	if (request.switch_samples.is_paused != session->granted.switch_samples.is_paused)
-		counters_pause(session->counters, request.switch_samples.selector,
-			       request.switch_samples.is_paused);
-	if (request.clock.is_paused != session->granted.clock.is_paused)
-		counters_pause(session->counters, request.clock.selector, request.clock.is_paused);
-	session->granted = request;
-	return MIN(tick, request.drain_interval);
+	return MIN(tick, waits_round_interval(session->waits));
 }
 
 static void follow(struct session *session)
@@ -213,7 +206,8 @@ static void follow(struct session *session)
 		if (!ring->is_backward)
 			vec_push(&watched, (struct pollfd){ .fd = ring->fd, .events = POLLIN });
 	while (now < end && !is_over(session)) {
-		uint64_t wait = MIN(pace(session), MIN(MIN(start, end), next_switch) - now);
+		uint64_t wait =
+			MIN(drain_interval(session), MIN(MIN(start, end), next_switch) - now);
 
 		ppoll(watched.items, watched.count, &(struct timespec){ .tv_nsec = (long)wait },
 		      NULL);
@@ -308,7 +302,9 @@ static struct error *run(struct session *session, char **arguments)
 	if (destination_is_own_file(session->destination) && !session->settings->keeps_no_binaries)
 		session->keeper = binary_keeper_create(session->settings, session->report);
 	session->backlog = backlog_create();
-	session->drainer = drainer_create(session->counters, session->backlog);
+	session->switch_limit = switch_limit_create(session->counters);
+	session->drainer =
+		drainer_create(session->counters, session->backlog, session->switch_limit);
 	const struct writer_setup setup = {
 		.recording = recording,
 		.preamble = buffer_bytes(&preamble),
@@ -367,6 +363,7 @@ struct error *record(const struct settings *settings, struct selectors *selector
 		close(STDOUT_FILENO);
 	waits_destroy(session.waits);
 	drainer_destroy(session.drainer);
+	free(session.switch_limit);
 	backlog_destroy(session.backlog);
 	counters_close(session.counters);
 	probes_remove_unused(selectors);

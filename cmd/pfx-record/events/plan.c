@@ -259,9 +259,10 @@ static bool needs_own_tracker(const struct selectors *selectors, const struct se
 		if (selector->has_own_cpus || (selector->event.attr.inherit && may_go_further))
 			return true;
 	}
-	return settings_target_cpus(settings) || settings->cpus.count || settings->delay ||
-	       settings->control || !first->event.attr.inherit || settings->tids.count ||
-	       first->event.attr.write_backward ||
+	/* With --off-cpu the first event may be paused, and then it would report nothing. */
+	return settings->off_cpu || settings_target_cpus(settings) || settings->cpus.count ||
+	       settings->delay || settings->control || !first->event.attr.inherit ||
+	       settings->tids.count || first->event.attr.write_backward ||
 	       !event_samples(&first->event, PERF_SAMPLE_TIME) ||
 	       event_is_software(&first->event, PERF_COUNT_SW_BPF_OUTPUT) ||
 	       (first->event.attr.type >= PERF_TYPE_MAX);

@@ -11,17 +11,20 @@ struct drainer {
 	struct counters *counters;
 	const struct recording *recording;
 	struct backlog *backlog;
+	struct switch_limit *limit;
 	struct buffer *out;  /* the records of the batch that is being filled */
 	uint64_t last_drain; /* on the recording's clock */
 };
 
-struct drainer *drainer_create(struct counters *counters, struct backlog *backlog)
+struct drainer *drainer_create(struct counters *counters, struct backlog *backlog,
+			       struct switch_limit *limit)
 {
 	struct drainer *drainer = xcalloc(1, sizeof(*drainer));
 
 	*drainer = (struct drainer){ .counters = counters,
 				     .recording = counters_recording(counters),
-				     .backlog = backlog };
+				     .backlog = backlog,
+				     .limit = limit };
 	return drainer;
 }
 
@@ -154,6 +157,8 @@ void drain_rings(struct drainer *drainer, enum drain_kind kind)
 	counters_restore_ids(drainer->counters, &batch->records);
 	if (kind == DRAIN_LAST)
 		counters_add_losses(drainer->counters, now, &batch->records);
+	else if (drainer->limit)
+		switch_limit_apply(drainer->limit, buffer_bytes(&batch->records), now);
 	if (batch->ends_round)
 		batch->watermark = has_waited ? now : now - WRITING_TIME;
 	backlog_add(drainer->backlog, QUEUE_DRAINED, batch);

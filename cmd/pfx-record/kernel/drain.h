@@ -6,9 +6,11 @@
 
 #include "backlog.h"
 #include "counters.h"
+#include "switch_limit.h"
 
-/* The arguments outlive the drainer. */
-struct drainer *drainer_create(struct counters *counters, struct backlog *backlog);
+/* The arguments outlive the drainer. `limit` may be NULL. */
+struct drainer *drainer_create(struct counters *counters, struct backlog *backlog,
+			       struct switch_limit *limit);
 void drainer_destroy(struct drainer *drainer);
 
 enum drain_kind {

@@ -18,18 +18,10 @@
 #define OUTPUT_INTERVAL (40 * NS_PER_MS)
 #define OUTPUT_SIZE (4 * MIB)
 
-/* The kernel samples switches while there are at most this many in a window. */
-#define SWITCH_WINDOW (100 * NS_PER_MS)
-enum { SAMPLED_SWITCHES_MAX = 200 };
-/* The clock pauses at more switches than this in a window, if the runs between them are this short.
- */
-enum { CLOCKED_SWITCHES_MAX = 500 };
-#define BRIEF_RUN (NS_PER_MS / 5)
-
 struct waits {
 	const struct recording *recording;
 	size_t selectors[THREAD_STATES]; /* SIZE_MAX for a clock that is absent */
-	bool can_sample_switches, has_slow_clock, follows_children;
+	bool follows_children;
 	struct ledger *ledger;
 	change_vec changes; /* that are not yet applied */
 	pid_t refused_tid;
@@ -38,10 +30,6 @@ struct waits {
 	uint64_t last_round, next_round, next_report, next_output;
 	_Atomic uint64_t start; /* 0 unless it is yet to be told to the ledger */
 	_Atomic uint64_t end;
-
-	uint64_t window_start, window_running;
-	size_t window_switches;
-	atomic_bool pauses_switch_samples, pauses_clock;
 	_Atomic uint64_t round_interval;
 
 	/* What is gathered for the next batch that is passed on. */
@@ -96,12 +84,9 @@ struct waits *waits_create(const struct recording *recording)
 		waits->selectors[state] = wall_clock_selector(recording->selectors, state);
 		forms[state] = form_of(recording, waits->selectors[state]);
 	}
-	const struct selector *list = recording->selectors->list.items;
-	const struct selector *blocked = &list[waits->selectors[THREAD_BLOCKED]];
+	const struct selector *blocked =
+		&recording->selectors->list.items[waits->selectors[THREAD_BLOCKED]];
 
-	waits->has_slow_clock = event_is_software(&list[waits->selectors[THREAD_PREEMPTED]].event,
-						  PERF_COUNT_SW_TASK_CLOCK);
-	waits->can_sample_switches = !blocked->event.attr.exclude_kernel;
 	waits->follows_children = blocked->event.attr.inherit || settings_target_cpus(settings);
 	waits->ledger = ledger_create(forms, &waits->out);
 	return waits;
@@ -140,8 +125,6 @@ static void note_sample(struct waits *waits, const struct raw_record *record,
 				 .thread = { .pid = raw.pid, .tid = raw.tid, .cpu = writer->cpu },
 				 .period = raw.sample.period };
 
-	if (writer->selector == waits->selectors[THREAD_PREEMPTED])
-		waits->window_running += change.period;
 	buffer_add_bytes(&change.stack, record->whole);
 	add_change(waits, change);
 }
@@ -181,7 +164,6 @@ static bool note_record(struct waits *waits, const struct raw_record *record)
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		if (writer->selector != waits->selectors[THREAD_PREEMPTED])
 			return true;
-		waits->window_switches += kind_of_switch(record) != CHANGE_SWITCH_IN;
 		note_task(waits, record, writer, kind_of_switch(record));
 		return false;
 	case PERF_RECORD_SAMPLE:
@@ -256,22 +238,6 @@ static void apply_changes(struct waits *waits, uint64_t until)
 	changes->count = kept;
 }
 
-static void limit_samples(struct waits *waits, uint64_t now)
-{
-	uint64_t windows = (now - waits->window_start) / SWITCH_WINDOW;
-	bool are_too_many = waits->window_switches > SAMPLED_SWITCHES_MAX * MAX(windows, 1);
-
-	if (are_too_many || windows)
-		waits->pauses_switch_samples = are_too_many;
-	if (windows) {
-		waits->pauses_clock = waits->has_slow_clock &&
-				      waits->window_switches > CLOCKED_SWITCHES_MAX * windows &&
-				      waits->window_running < waits->window_switches * BRIEF_RUN;
-		waits->window_start = now;
-		waits->window_switches = waits->window_running = 0;
-	}
-}
-
 static void inspect_threads(struct waits *waits)
 {
 	clockid_t clock = waits->recording->settings->clock;
@@ -306,7 +272,6 @@ bool waits_apply(struct waits *waits, struct batch *batch)
 
 	note_start(waits);
 	take_batch(waits, batch);
-	limit_samples(waits, now);
 	apply_changes(waits, now);
 	if (now >= waits->next_round && !is_last)
 		inspect_threads(waits);
@@ -322,19 +287,9 @@ bool waits_apply(struct waits *waits, struct batch *batch)
 	return true;
 }
 
-struct waits_request waits_request(const struct waits *waits)
+uint64_t waits_round_interval(const struct waits *waits)
 {
-	bool pauses = waits->can_sample_switches && waits->pauses_switch_samples;
-
-	return (struct waits_request){
-		/* While the kernel samples each switch, there is little for rounds to catch. */
-		.drain_interval =
-			waits->can_sample_switches && !pauses ? UINT64_MAX : waits->round_interval,
-		.switch_samples = { .selector = waits->selectors[THREAD_BLOCKED],
-				    .is_paused = pauses },
-		.clock = { .selector = waits->selectors[THREAD_RUNNING],
-			   .is_paused = waits->pauses_clock },
-	};
+	return waits->round_interval;
 }
 
 void waits_start(struct waits *waits)

@@ -2,13 +2,9 @@
  * --off-cpu: turns the records of context switches into samples that weigh each wait.
  *
  * Switch records need no privilege, and cost little. Stacks cost more, so their number is bounded.
- * While switches are few, and if the user may see the kernel, the kernel samples each one.
- * Otherwise blocked threads are read through /proc, in rounds that grow apart with the number of
- * threads. ledger.h says how the time is divided among the stacks.
- *
- * A task clock starts and stops a timer at each switch. If that timer is due before the next tick,
- * the kernel reprograms the hardware, which takes microseconds in a virtual machine. So while
- * threads run only briefly, the clock is paused and a slow one remains.
+ * While switches are few, and if the user may see the kernel, the kernel samples each one (see
+ * kernel/switch_limit.h). Otherwise blocked threads are read through /proc, in rounds that grow
+ * apart with the number of threads. ledger.h says how the time is divided among the stacks.
  */
 #pragma once
 
@@ -33,16 +29,8 @@ void waits_find_threads(struct waits *waits);
  */
 bool waits_apply(struct waits *waits, struct batch *batch);
 
-/* What the thread that drains the rings is asked to do. */
-struct waits_request {
-	uint64_t drain_interval; /* the longest time until the next batch */
-	struct pause {
-		size_t selector;
-		bool is_paused;
-	} switch_samples, clock;
-};
-
-struct waits_request waits_request(const struct waits *waits);
+/* How soon the next batch is wanted for a round. Any thread may ask. */
+uint64_t waits_round_interval(const struct waits *waits);
 
 /* Says that the events have just been enabled. `waits` may be NULL. */
 void waits_start(struct waits *waits);

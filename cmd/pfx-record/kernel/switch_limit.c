@@ -1,0 +1,97 @@
+#include "switch_limit.h"
+
+#include "../events/wall_clock.h"
+#include "author.h"
+
+#define WINDOW (100 * NS_PER_MS)
+/* The most switches in a window at which each event goes on. */
+enum { SAMPLED_SWITCHES_MAX = 200, CLOCKED_SWITCHES_MAX = 500 };
+/* The clock also goes on if the mean time that a thread runs between switches is longer. */
+#define BRIEF_RUN (NS_PER_MS / 5)
+/* A pause outlasts its cause by this, since each new burst of stack dumps may overflow a ring. */
+#define PAUSE (500 * NS_PER_MS)
+
+struct pause {
+	size_t selector;
+	uint64_t until;
+	bool is_on;
+};
+
+struct switch_limit {
+	struct counters *counters;
+	struct pause switch_samples, clock;
+	size_t carrier;		    /* the selector that has the records of switches */
+	uint64_t slow_clock_period; /* 0 unless the carrier is a clock */
+	bool can_sample_switches;
+
+	uint64_t window_start, window_switches, window_running_time;
+};
+
+struct switch_limit *switch_limit_create(struct counters *counters)
+{
+	const struct recording *recording = counters_recording(counters);
+	const struct selectors *selectors = recording->selectors;
+
+	if (!recording->settings->off_cpu)
+		return NULL;
+	size_t sampler = wall_clock_selector(selectors, THREAD_BLOCKED);
+	size_t carrier = wall_clock_selector(selectors, THREAD_PREEMPTED);
+	const struct perf_event_attr *attr = &selectors->list.items[carrier].event.attr;
+	struct switch_limit *limit = xcalloc(1, sizeof(*limit));
+
+	*limit = (struct switch_limit){
+		.counters = counters,
+		.switch_samples.selector = sampler,
+		.clock.selector = wall_clock_selector(selectors, THREAD_RUNNING),
+		.carrier = carrier,
+		.slow_clock_period = attr->freq ? NS_PER_SECOND / attr->sample_freq : 0,
+		.can_sample_switches = !selectors->list.items[sampler].event.attr.exclude_kernel,
+	};
+	return limit;
+}
+
+static void count_records(struct switch_limit *limit, struct bytes records)
+{
+	const struct recording *recording = counters_recording(limit->counters);
+
+	for (struct raw_record record; raw_take_record(&records, &record);) {
+		if (record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE)
+			limit->window_switches += !!(record.misc & PERF_RECORD_MISC_SWITCH_OUT);
+		else if (record.type == PERF_RECORD_SAMPLE &&
+			 recording_writer_of(recording, &record)->selector == limit->carrier)
+			limit->window_running_time += limit->slow_clock_period;
+	}
+}
+
+static void follow_pause(struct counters *counters, struct pause *pause, uint64_t now)
+{
+	bool is_on = now < pause->until;
+
+	if (is_on != pause->is_on)
+		counters_pause(counters, pause->selector, is_on);
+	pause->is_on = is_on;
+}
+
+void switch_limit_apply(struct switch_limit *limit, struct bytes records, uint64_t now)
+{
+	uint64_t windows = (now - limit->window_start) / WINDOW;
+
+	count_records(limit, records);
+	if (limit->window_switches > SAMPLED_SWITCHES_MAX * MAX(windows, 1))
+		limit->switch_samples.until = now + PAUSE;
+	if (windows) {
+		if (limit->slow_clock_period &&
+		    limit->window_switches > CLOCKED_SWITCHES_MAX * windows &&
+		    limit->window_running_time < limit->window_switches * BRIEF_RUN)
+			limit->clock.until = now + PAUSE;
+		limit->window_start = now;
+		limit->window_switches = limit->window_running_time = 0;
+	}
+	follow_pause(limit->counters, &limit->switch_samples, now);
+	follow_pause(limit->counters, &limit->clock, now);
+}
+
+bool switch_limit_samples_all(const struct switch_limit *limit)
+{
+	return limit->can_sample_switches && !limit->switch_samples.is_on;
+}

@@ -1,0 +1,22 @@
+/*
+ * Bounds what --off-cpu costs a program that switches often, by pausing two of its events:
+ *
+ * - The event that samples each context switch pauses while switches are many.
+ * - The task clock pauses while threads run only briefly, and a slow one remains. Such a clock
+ * starts and stops a timer at each switch. If that is due before the next tick, the kernel
+ * reprograms the hardware, which takes microseconds in a virtual machine.
+ *
+ * The thread that drains decides this, because it is the one that never falls behind.
+ */
+#pragma once
+
+#include "counters.h"
+
+/* NULL without --off-cpu. The counters outlive the result, which is released with free(). */
+struct switch_limit *switch_limit_create(struct counters *counters);
+
+/* Counts the switches among the records of one drain, and pauses or resumes the events. */
+void switch_limit_apply(struct switch_limit *limit, struct bytes records, uint64_t now);
+
+/* Whether the kernel is sampling each switch now. */
+bool switch_limit_samples_all(const struct switch_limit *limit);
