@@ -140,7 +140,7 @@ lifetimes() {
 	kill -0 $idle # it aborts if it is interrupted
 }
 
-@test "-D, -t, -a and events of the user's own leave the weights right" {
+@test "-D, -t and events of the user's own leave the weights right" {
 	needs_root
 	background "$shared/waits" idle >ready
 	idle=$!
@@ -156,11 +156,6 @@ lifetimes() {
 	as root -e page-faults "$shared/waits" known >raw 2>log
 	fold
 	within_5_percent "$(weight '^wall-time;waits;.*;long_wait;')" "$(measured long_wait)"
-
-	as root -a "$shared/waits" known >raw 2>log
-	fold -F +pid
-	pid=$(pfx-fmt -q --show-task-events -F pid raw | awk '/COMM exec: waits:/ { print $1; exit }')
-	within_5_percent "$(weight "^waits-$pid;.*;long_wait;")" "$(measured long_wait)"
 }
 
 @test "a command that falls asleep during -D is blocked, and has its stacks" {

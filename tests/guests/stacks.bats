@@ -36,3 +36,16 @@ load guest
 	all_match ';fill;' ';main;fill;[^;]*$' <out # memset, which has no name in a stripped libc
 	all_match 'getppid$' ';main;ask;[^;]*$' <out
 }
+
+# This takes the stack dumps of all processes, so it is not tried on the host.
+@test "a whole machine's waits have their lengths, and a process waits no more after its exit" {
+	guest_program waits
+	guest 'cp waits brief; pfx-record -q --off-cpu -F 99 -a sh -c "./brief; ./waits known >log" |
+		pfx-symbolize -q' | pfx-fmt -q --format folded >stacks
+	weight() { awk -v pattern="$1" '$0 ~ pattern { sum += $NF } END { printf "%.0f\n", sum }' stacks; }
+	measured=$(guest 'cat log' | awk '$1 == "long_wait" { print $2 }')
+	found=$(weight '^waits;.*;long_wait;') brief=$(weight '^brief;')
+	echo "measured $measured, found $found, brief $brief"
+	((found * 100 > measured * 95 && found * 100 < measured * 105))
+	((brief > 0 && brief < measured))
+}

@@ -14,6 +14,9 @@ struct account {
 	uint64_t entered; /* when it came into that state */
 	uint64_t since;	  /* the time before this has been counted */
 	bool is_in_doubt; /* no record has shown its state, or some were lost since */
+	/* Its fork was not seen. With -a that is so for a thread's last switches, which follow its
+	 * exit. */
+	bool may_be_exiting;
 
 	struct buffer wait_stack; /* of the wait that it is in, or is about to begin */
 	uint64_t round_interval;  /* that this stack stands for, if it is a snapshot */
@@ -157,6 +160,7 @@ static void begin_wait(struct ledger *ledger, struct account *account, enum thre
 	account->state = state;
 	account->entered = time;
 	account->is_unreadable = false;
+	account->is_in_doubt |= account->may_be_exiting;
 }
 
 static uint64_t take_missed(struct account *account, enum thread_state state, uint64_t wanted)
@@ -350,8 +354,10 @@ void ledger_apply(struct ledger *ledger, struct change *change)
 
 	if (!account &&
 	    (kind == CHANGE_SWITCH_IN || kind == CHANGE_BLOCK || kind == CHANGE_PREEMPT ||
-	     kind == CHANGE_EXEC || kind == CHANGE_CLOCK_SAMPLE || kind == CHANGE_SWITCH_SAMPLE))
+	     kind == CHANGE_EXEC || kind == CHANGE_CLOCK_SAMPLE || kind == CHANGE_SWITCH_SAMPLE)) {
 		account = open_account(ledger, change->thread, THREAD_RUNNING, change->time);
+		account->may_be_exiting = kind != CHANGE_EXEC;
+	}
 	if (account)
 		apply_to_account(ledger, account, change);
 	if (kind == CHANGE_FORK)
@@ -367,7 +373,7 @@ static bool needs_snapshot(const struct account *account)
 void ledger_report(struct ledger *ledger, uint64_t time, bool is_final)
 {
 	vec_each(account, &ledger->accounts) {
-		if (is_final || !needs_snapshot(account))
+		if (is_final || !(needs_snapshot(account) || account->is_in_doubt))
 			advance(ledger, account, time);
 		report_leftovers(ledger, account, time, is_final);
 	}
@@ -402,7 +408,7 @@ struct inspection ledger_inspect(struct ledger *ledger, clockid_t clock, uint64_
 		if (account->is_in_doubt) {
 			change.kind = find_state(account->thread.tid);
 			vec_push(changes, change);
-			account->is_in_doubt = false;
+			account->is_in_doubt = change.kind == CHANGE_FOUND_GONE;
 		}
 		if (!wants_snapshot)
 			continue;
@@ -410,7 +416,6 @@ struct inspection ledger_inspect(struct ledger *ledger, clockid_t clock, uint64_
 							    &account->thread, &change.stack);
 
 		account->is_unreadable = result == SNAPSHOT_REFUSED || result == SNAPSHOT_NO_STACK;
-		/* With -a, a thread's last switch comes after its exit. */
 		account->is_in_doubt = account->is_unreadable;
 		if (result == SNAPSHOT_REFUSED &&
 		    find_state(account->thread.tid) != CHANGE_FOUND_GONE)
