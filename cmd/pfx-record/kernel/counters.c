@@ -40,9 +40,9 @@ struct counters {
 	struct error *hotplug_error;  /* the first failure to reopen a CPU */
 	pthread_mutex_t lock;	      /* guards `enabled`, and the descriptors in `list` */
 	enum counter_set enabled;
-	bool was_suspended;  /* If so, no exec will enable a counter any more. */
-	atomic_bool had_gap; /* see counters_had_gap() */
-	uint64_t resumed_at; /* see counters_take_resumption() */
+	bool was_suspended;	  /* If so, no exec will enable a counter any more. */
+	atomic_bool was_reopened; /* see counters_take_reopening() */
+	uint64_t resumed_at;	  /* see counters_take_resumption() */
 };
 
 static const struct selector *selector_of(const struct counters *counters,
@@ -247,12 +247,12 @@ static void reopen_cpu(void *context, uint32_t cpu)
 		if (counter->fd >= 0 && !replace_counter(counters, counter))
 			close(take_descriptor(&counter->fd));
 	}
-	/* The gap must be known by the time of the first new sample, and it lasts until then. */
-	counters->had_gap = true;
+	/* Records are missing until the first new sample, and that must be known by its time. */
+	counters->was_reopened = true;
 	pthread_mutex_lock(&counters->lock);
 	enable_list(counters, &fresh);
 	pthread_mutex_unlock(&counters->lock);
-	counters->had_gap = true;
+	counters->was_reopened = true;
 	counters->hotplug_error = error_first(
 		counters->hotplug_error,
 		error_context(error, "CPU %u came online, but was not fully recorded", cpu));
@@ -453,9 +453,9 @@ bool counters_have_ended(struct counters *counters)
 	return true;
 }
 
-bool counters_had_gap(struct counters *counters)
+bool counters_take_reopening(struct counters *counters)
 {
-	return atomic_exchange(&counters->had_gap, false) &&
+	return atomic_exchange(&counters->was_reopened, false) &&
 	       settings_target_cpus(counters->recording.settings);
 }
 

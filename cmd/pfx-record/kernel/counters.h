@@ -41,7 +41,7 @@ bool counters_have_ended(struct counters *counters);
  * Whether a CPU has been reopened since the last call. It ran unrecorded for a moment before that,
  * so records of mappings and tasks may be missing.
  */
-bool counters_had_gap(struct counters *counters);
+bool counters_take_reopening(struct counters *counters);
 
 /* The time at which suspended counters were enabled again since the last call, or 0. */
 uint64_t counters_take_resumption(struct counters *counters);

@@ -150,7 +150,7 @@ void drain_rings(struct drainer *drainer, enum drain_kind kind)
 	}
 	if (resumed_at)
 		add_resumption(recording, resumed_at, &batch->records);
-	if (counters_had_gap(drainer->counters))
+	if (counters_take_reopening(drainer->counters))
 		batch->overflowed_at = MAX(drainer->last_drain, 1);
 	batch->drained_from = drainer->last_drain = now;
 	batch->drained_by = clock_now(recording->settings->clock);
