@@ -73,3 +73,18 @@ record() {
 	cp other app
 	refuses 0 'a different build' pfx-symbolize raw
 }
+
+# bats test_tags=promise:names
+@test "a stripped Go program without a GNU build id keeps its names when it is rebuilt or removed" {
+	for size in 0 17M; do
+		build inlined '-ldflags=-s -w -B none'
+		truncate -s ">$size" app
+		record -g -o file
+		build vdso '-ldflags=-s -w -B none'
+		chains file --inline | all_match 'leaf$' ';main.outer;main.middle;main.inlined;main.leaf$'
+		cp app other && rm app
+		has "$(pfx-symbolize -q file | columns sym)" main.leaf
+		for kept in .cache/pfx/binaries/????????; do cp other "$kept"; done
+		lacks "$(pfx-symbolize -q file | columns sym)" main.
+	done
+}

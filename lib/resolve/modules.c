@@ -2,6 +2,7 @@
 
 #include "machine/id_table.h"
 #include "resolve/find/identity.h"
+#include "symtab/binary_cache.h"
 #include "symtab/running_kernel.h"
 #include "symtab/vdso32.h"
 
@@ -237,6 +238,16 @@ static bool search_build_id(struct search *search)
 	return search->binary;
 }
 
+/* A binary with a build id is sought in the cache with its debug files, by search_build_id(). */
+static bool search_kept_by_checksum(struct search *search)
+{
+	struct build_id key = binary_cache_key(&(struct build_id){},
+					       recorded_checksum(search->host, &search->identity));
+	AUTO_FREE char *path = key.size ? binary_cache_find(&key) : NULL;
+
+	return path && offer_path(search, false, "%s", path);
+}
+
 /* Tries the places that are the same for every process, and this process's own files. */
 static bool search_everywhere(struct search *search, const struct process *process)
 {
@@ -244,7 +255,8 @@ static bool search_everywhere(struct search *search, const struct process *proce
 
 	switch (search->module->kind) {
 	case MODULE_FILE:
-		return search_path(search, path) || search_process(search, process);
+		return search_path(search, path) || search_process(search, process) ||
+		       search_kept_by_checksum(search);
 	case MODULE_VDSO:
 		return search_vdso(search);
 	case MODULE_KERNEL:

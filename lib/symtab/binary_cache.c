@@ -20,18 +20,23 @@ enum { ENTRIES_MAX = 4096 };
 /* A copy leaves this much free, as the recording may be on the same file system. */
 #define FREE_SPACE_MIN (256 * MIB)
 
+struct build_id binary_cache_key(const struct build_id *id, uint32_t checksum)
+{
+	return id->size || !checksum ? *id : build_id_of(bytes_of(&checksum, sizeof(checksum)));
+}
+
 /* Recordings hold at most BUILD_ID_PERF_MAX bytes of an id. */
-static char *entry_path(const struct build_id *id, bool creates_directories)
+static char *entry_path(const struct build_id *key, bool creates_directories)
 {
 	AUTO_FREE char *name =
-		xasprintf("binaries/%.*s", 2 * BUILD_ID_PERF_MAX, build_id_text(id).hex);
+		xasprintf("binaries/%.*s", 2 * BUILD_ID_PERF_MAX, build_id_text(key).hex);
 
 	return cache_path(name, creates_directories);
 }
 
-char *binary_cache_find(const struct build_id *id)
+char *binary_cache_find(const struct build_id *key)
 {
-	AUTO_FREE char *path = entry_path(id, false);
+	AUTO_FREE char *path = entry_path(key, false);
 
 	return file_is_own(path) ? TAKE(path) : NULL;
 }
@@ -106,9 +111,9 @@ static struct error *fill(int to, const char *path, int from, const struct stat 
 	return NULL;
 }
 
-struct error *binary_cache_store(const struct build_id *id, int fd, uint64_t size_max)
+struct error *binary_cache_store(const struct build_id *key, int fd, uint64_t size_max)
 {
-	AUTO_FREE char *path = entry_path(id, true);
+	AUTO_FREE char *path = entry_path(key, true);
 	struct stat status, kept;
 
 	if (!path)

@@ -11,6 +11,7 @@
 #include "kernel_names.h"
 #include "machine/item.h"
 #include "repair.h"
+#include "symtab/binary_cache.h"
 #include "symtab/jit.h"
 #include "synthesize.h"
 
@@ -114,9 +115,9 @@ static void annotate_sample(struct annotator *annotator, uint32_t selector,
 		name_address(annotator, *address, before);
 }
 
-/* Gives a record that has no build id one, or else a checksum. */
-static void identify_file(struct annotator *annotator, const struct raw_record *record,
-			  struct raw_mapping mapping, const char *path, uint64_t time)
+/* Gives a record that has no build id one, or else a checksum, which it returns. */
+static uint32_t identify_file(struct annotator *annotator, const struct raw_record *record,
+			      struct raw_mapping mapping, const char *path, uint64_t time)
 {
 	uint64_t age = time ? clock_now(annotator->recording->settings->clock) - time : 0;
 	struct file_id id =
@@ -127,6 +128,7 @@ static void identify_file(struct annotator *annotator, const struct raw_record *
 	memcpy((uint8_t *)record->whole.data + RAW_RECORD_HEADER_SIZE, &mapping, sizeof(mapping));
 	if (id.build_id.size)
 		raw_set_build_id((uint8_t *)record->whole.data, &id.build_id);
+	return id.checksum;
 }
 
 static void annotate_mapping(struct annotator *annotator, const struct raw_record *record,
@@ -136,16 +138,18 @@ static void annotate_mapping(struct annotator *annotator, const struct raw_recor
 	struct bytes fixed = cursor_bytes(&body, sizeof(struct raw_mapping));
 	const char *path = cursor_string(&body);
 	struct raw_mapping mapping;
+	uint32_t checksum = 0;
 
 	if (body.overrun)
 		return;
 	memcpy(&mapping, fixed.data, sizeof(mapping));
 	if (!(record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) && mapping.inode &&
 	    !may_hold_generated_code(path, mapping.flags))
-		identify_file(annotator, record, mapping, path, time);
+		checksum = identify_file(annotator, record, mapping, path, time);
 	if (!(mapping.protection & PROT_EXEC))
 		return;
 	struct build_id id = raw_get_build_id(record->whole.data);
+	struct build_id key = binary_cache_key(&id, checksum);
 
 	jit_watch_note_mapping(annotator->jit, mapping.pid, path, mapping.flags, time);
 	copied_code_note_mapping(annotator->copies, &mapping, path, time);
@@ -154,8 +158,8 @@ static void annotate_mapping(struct annotator *annotator, const struct raw_recor
 	    is_anonymous_path(path))
 		node_logs_note_process(&annotator->node_logs, mapping.pid,
 				       annotator->recording->command);
-	if (annotator->keeper && id.size)
-		binary_keeper_hold(annotator->keeper, &id, &mapping, path);
+	if (annotator->keeper && key.size)
+		binary_keeper_hold(annotator->keeper, &key, &mapping, path);
 }
 
 static void annotate_task_record(struct annotator *annotator, const struct event *event,

@@ -14,7 +14,7 @@ struct held_file {
 };
 
 struct request {
-	struct build_id id;
+	struct build_id key;
 	int fd; /* -1 unless the file was held */
 	struct raw_mapping mapping;
 	char *path;
@@ -27,7 +27,7 @@ struct binary_keeper {
 
 	pthread_mutex_t lock; /* for the fields down to the blank line */
 	pthread_cond_t has_changed;
-	struct map held; /* held_files, by key_of() */
+	struct map held; /* held_files, by hash_of() */
 	VEC(struct request) requests;
 	bool is_finishing;
 	pthread_t thread;
@@ -36,9 +36,9 @@ struct binary_keeper {
 	bool has_given_notice; /* belongs to that thread */
 };
 
-static uint64_t key_of(const struct build_id *id)
+static uint64_t hash_of(const struct build_id *key)
 {
-	return hash_bytes(bytes_of(id->bytes, BUILD_ID_PERF_MAX));
+	return hash_bytes(bytes_of(key->bytes, BUILD_ID_PERF_MAX));
 }
 
 struct binary_keeper *binary_keeper_create(const struct settings *settings, struct report *report)
@@ -56,32 +56,37 @@ struct binary_keeper *binary_keeper_create(const struct settings *settings, stru
 }
 
 /* Returns false if the binary is not held. */
-static bool renew(struct binary_keeper *keeper, const struct build_id *id, uint64_t time)
+static bool renew(struct binary_keeper *keeper, const struct build_id *key, uint64_t time)
 {
-	struct held_file *file = map_get_pointer(&keeper->held, key_of(id), 0);
+	struct held_file *file = map_get_pointer(&keeper->held, hash_of(key), 0);
 
 	if (file)
 		file->mapped_at = MAX(file->mapped_at, time);
 	return file;
 }
 
-void binary_keeper_renew(struct binary_keeper *keeper, const struct build_id *id, uint64_t time)
+void binary_keeper_renew(struct binary_keeper *keeper, const struct build_id *key, uint64_t time)
 {
 	pthread_mutex_lock(&keeper->lock);
-	renew(keeper, id, time);
+	renew(keeper, key, time);
 	pthread_mutex_unlock(&keeper->lock);
 }
 
-static bool has_build_id(int fd, const struct build_id *id)
+static bool has_key(int fd, const struct build_id *key)
 {
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
 	AUTO_ELF struct elf_file *file = fd < 0 ? NULL : elf_file_open(path);
 
-	return file && build_id_matches(&file->build_id, id);
+	if (!file)
+		return false;
+	struct build_id own = binary_cache_key(&file->build_id,
+					       file->build_id.size ? 0 : elf_file_checksum(file));
+
+	return build_id_matches(&own, key);
 }
 
 /* Returns -1 if no path leads to the binary any more. */
-static int open_binary(const struct build_id *id, const struct raw_mapping *mapping,
+static int open_binary(const struct build_id *key, const struct raw_mapping *mapping,
 		       const char *path)
 {
 	AUTO(string_vec_release) string_vec paths = {};
@@ -90,23 +95,23 @@ static int open_binary(const struct build_id *id, const struct raw_mapping *mapp
 	vec_each(candidate, &paths) {
 		AUTO_CLOSE int fd = file_open_regular(*candidate);
 
-		if (has_build_id(fd, id))
+		if (has_key(fd, key))
 			return take_descriptor(&fd);
 	}
 	return -1;
 }
 
-void binary_keeper_hold(struct binary_keeper *keeper, const struct build_id *id,
+void binary_keeper_hold(struct binary_keeper *keeper, const struct build_id *key,
 			const struct raw_mapping *mapping, const char *path)
 {
 	uint64_t now = clock_now(keeper->settings->clock);
 
 	pthread_mutex_lock(&keeper->lock);
-	bool opens = !renew(keeper, id, now) &&
+	bool opens = !renew(keeper, key, now) &&
 		     keeper->held.count + keeper->requests.count < keeper->descriptors_max;
 
 	pthread_mutex_unlock(&keeper->lock);
-	int fd = opens ? open_binary(id, mapping, path) : -1;
+	int fd = opens ? open_binary(key, mapping, path) : -1;
 
 	if (fd < 0)
 		return;
@@ -114,7 +119,7 @@ void binary_keeper_hold(struct binary_keeper *keeper, const struct build_id *id,
 
 	*file = (struct held_file){ .fd = fd, .mapped_at = now };
 	pthread_mutex_lock(&keeper->lock);
-	map_put_pointer(&keeper->held, key_of(id), 0, file);
+	map_put_pointer(&keeper->held, hash_of(key), 0, file);
 	pthread_mutex_unlock(&keeper->lock);
 }
 
@@ -141,14 +146,14 @@ static void serve(struct binary_keeper *keeper, struct request *request)
 {
 	AUTO_FREE char *path = request->path;
 	AUTO_CLOSE int held = request->fd; /* which may have been overwritten since */
-	AUTO_CLOSE int fd = has_build_id(held, &request->id)
+	AUTO_CLOSE int fd = has_key(held, &request->key)
 				    ? take_descriptor(&held)
-				    : open_binary(&request->id, &request->mapping, path);
-	AUTO_FREE char *kept = fd < 0 ? binary_cache_find(&request->id) : NULL;
+				    : open_binary(&request->key, &request->mapping, path);
+	AUTO_FREE char *kept = fd < 0 ? binary_cache_find(&request->key) : NULL;
 	struct error *error = NULL;
 
 	if (fd >= 0)
-		error = binary_cache_store(&request->id, fd, keeper->settings->cache_size);
+		error = binary_cache_store(&request->key, fd, keeper->settings->cache_size);
 	else if (!kept)
 		error = error_new("it has been overwritten or removed");
 	if (error && !keeper->has_given_notice)
@@ -177,17 +182,16 @@ static void *run(void *context)
 	return NULL;
 }
 
-void binary_keeper_keep(struct binary_keeper *keeper, pid_t pid, const struct mapping *mapping)
+void binary_keeper_keep(struct binary_keeper *keeper, const struct build_id *key, pid_t pid,
+			const struct mapping *mapping)
 {
-	const struct build_id *id = &mapping->module->identity.build_id;
-
 	pthread_mutex_lock(&keeper->lock);
-	AUTO_FREE struct held_file *file = map_get_pointer(&keeper->held, key_of(id), 0);
+	AUTO_FREE struct held_file *file = map_get_pointer(&keeper->held, hash_of(key), 0);
 
 	if (file)
-		map_remove(&keeper->held, key_of(id), 0);
+		map_remove(&keeper->held, hash_of(key), 0);
 	vec_push(&keeper->requests,
-		 (struct request){ .id = *id,
+		 (struct request){ .key = *key,
 				   .fd = file ? file->fd : -1,
 				   .mapping = { .pid = pid,
 						.address = mapping->start,

@@ -4,6 +4,7 @@
  * By the time of its first sample a binary may have been deleted, or its container may have ended.
  * So each is held open from when it is mapped. It is let go once no process maps it, so that the
  * recorder does not keep a file system from being unmounted. The functions are thread-safe.
+ * They know a binary by its binary_cache_key().
  */
 #pragma once
 
@@ -20,12 +21,13 @@ struct binary_keeper *binary_keeper_create(const struct settings *settings, stru
 void binary_keeper_finish(struct binary_keeper *keeper);
 
 /* A process has mapped this binary. Only one thread may call this. */
-void binary_keeper_hold(struct binary_keeper *keeper, const struct build_id *id,
+void binary_keeper_hold(struct binary_keeper *keeper, const struct build_id *key,
 			const struct raw_mapping *mapping, const char *path);
 /* Some process still mapped this binary at `time`. Times are on the recording's clock. */
-void binary_keeper_renew(struct binary_keeper *keeper, const struct build_id *id, uint64_t time);
+void binary_keeper_renew(struct binary_keeper *keeper, const struct build_id *key, uint64_t time);
 /* Lets go of the binaries that have been neither held nor renewed since `time`. */
 void binary_keeper_expire(struct binary_keeper *keeper, uint64_t time);
 
-/* A sample has hit this mapping of a file with a build id. */
-void binary_keeper_keep(struct binary_keeper *keeper, pid_t pid, const struct mapping *mapping);
+/* A sample has hit this mapping of the binary. */
+void binary_keeper_keep(struct binary_keeper *keeper, const struct build_id *key, pid_t pid,
+			const struct mapping *mapping);

@@ -8,6 +8,7 @@
 #include "machine/locate.h"
 #include "os/procfs.h"
 #include "raw/writer.h"
+#include "symtab/binary_cache.h"
 #include "symtab/jit.h"
 
 #define SWEEP_INTERVAL NS_PER_SECOND
@@ -236,21 +237,31 @@ void tracker_note(struct tracker *tracker, struct bytes records)
 			note_sample(tracker, &record);
 }
 
+static struct build_id cache_key_of(const struct module *module)
+{
+	return binary_cache_key(&module->identity.build_id, module->identity.generation >> 32);
+}
+
 static void hit_mapping(struct tracker *tracker, int32_t pid, const struct mapping *mapping)
 {
 	const struct module *module = mapping->module;
 	bool *is_hit = id_table_slot(&tracker->is_hit, &tracker->machine.catalog, module->id);
 	AUTO(buffer_release) struct buffer row = {};
 
-	if (*is_hit || !module->identity.build_id.size)
+	if (*is_hit)
 		return;
 	*is_hit = true;
-	raw_add_build_id(&row, &module->identity.build_id, module->name, module_is_kernel(module));
-	if (strings_find(&tracker->rows, buffer_bytes(&row)))
-		return;
-	strings_add(&tracker->rows, buffer_bytes(&row));
-	if (tracker->keeper && module->kind == MODULE_FILE)
-		binary_keeper_keep(tracker->keeper, pid, mapping);
+	if (module->identity.build_id.size) {
+		raw_add_build_id(&row, &module->identity.build_id, module->name,
+				 module_is_kernel(module));
+		if (strings_find(&tracker->rows, buffer_bytes(&row)))
+			return;
+		strings_add(&tracker->rows, buffer_bytes(&row));
+	}
+	struct build_id key = cache_key_of(module);
+
+	if (tracker->keeper && module->kind == MODULE_FILE && key.size)
+		binary_keeper_keep(tracker->keeper, &key, pid, mapping);
 }
 
 static void take_hit(struct tracker *tracker, const struct step *step)
@@ -313,10 +324,12 @@ static void let_go_of_unmapped_binaries(struct tracker *tracker, uint64_t time)
 		const struct process *process = entry->pointer;
 
 		for (const struct mapping *mapping = NULL;
-		     process->running_tasks && (mapping = space_next(&process->space, mapping));)
+		     process->running_tasks && (mapping = space_next(&process->space, mapping));) {
+			struct build_id key = cache_key_of(mapping->module);
+
 			if (mapping->is_code)
-				binary_keeper_renew(tracker->keeper,
-						    &mapping->module->identity.build_id, time);
+				binary_keeper_renew(tracker->keeper, &key, time);
+		}
 	}
 	binary_keeper_expire(tracker->keeper, time);
 }

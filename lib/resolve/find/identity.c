@@ -59,11 +59,16 @@ static enum file_verdict judge_listed_id(const struct host *host,
 		       : FILE_IS_RECORDED;
 }
 
+uint32_t recorded_checksum(const struct host *host, const struct file_identity *recorded)
+{
+	/* Only pfx-record, which gives a boot id, puts a checksum above the generation. */
+	return host->boot_id ? recorded->generation >> 32 : 0;
+}
+
 enum file_verdict judge_file(const struct host *host, const struct file_identity *recorded,
 			     const struct elf_file *file)
 {
-	/* Only pfx-record, which gives a boot id, puts a checksum above the generation. */
-	uint32_t checksum = host->boot_id ? recorded->generation >> 32 : 0;
+	uint32_t checksum = recorded_checksum(host, recorded);
 
 	if (recorded->build_id.size)
 		return build_id_matches(&recorded->build_id, &file->build_id)

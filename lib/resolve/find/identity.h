@@ -7,6 +7,9 @@
 /* Whether it is this machine, not rebooted since, as far as the recording can tell. */
 bool host_is_this_boot(const struct host *host);
 
+/* The elf_file_checksum() of a file that has no build id, or 0 if the recording has none. */
+uint32_t recorded_checksum(const struct host *host, const struct file_identity *recorded);
+
 enum file_verdict {
 	FILE_IS_RECORDED,
 	FILE_IS_OTHER,
