@@ -64,6 +64,16 @@ names() {
 }
 
 # bats test_tags=promise:names
+@test "a parent's late name does not go back where its child has another" {
+	prepare
+	record ./runtime fork run=child idle map=child exit run=parent idle map=parent
+	has "$(names raw)" child=
+	lacks "$(names raw)" child=parent
+	record ./runtime fork idle exit run=parent idle map=parent
+	equal "$(names raw)" parent=parent
+}
+
+# bats test_tags=promise:names
 @test "a buffered jitdump's names apply from their own times" {
 	prepare
 	record ./runtime run=unlisted load=first flush run=first load=second run=second idle \
@@ -90,6 +100,48 @@ names() {
 		equal "$(names raw)" 'first=first second=second'
 		refuses 0 '.dump is damaged' pfx-symbolize raw
 		remove_files
+	done
+}
+
+# bats test_tags=promise:names
+@test "a record that has lost its name ends the name before it, but not the map's" {
+	prepare
+	for step in load= undersized=second; do
+		for recorder in record record_with_perf; do
+			$recorder ./runtime load=first flush run=first $step flush run=second
+			equal "$(names raw)" 'first=first second=[unknown]'
+			remove_files
+		done
+	done
+	record ./runtime map=mapped idle undersized=mapped flush run=mapped
+	equal "$(names raw)" mapped=mapped
+}
+
+# bats test_tags=promise:names
+@test "a jitdump's record with a wrong time gives no wrong name, and does not hold up the rest" {
+	prepare
+	record_with_perf ./runtime load=first run=first load=second run=second load=third \
+		load=fourth run=fourth flush
+	dump=$(echo jit-*.dump) && cp "$dump" whole
+	# The second record's time is at 124. First it is far too late, and then far too early.
+	for time in '\1\1\1\1\1\1\1\1' '\1\0\0\0\0\0\0\0'; do
+		cp whole "$dump"
+		printf %b "$time" | dd of="$dump" bs=1 seek=124 conv=notrunc status=none
+		equal "$(names raw)" 'first=[unknown] second=[unknown] fourth=fourth'
+		refuses 0 '.dump is damaged' pfx-symbolize raw
+	done
+}
+
+@test "a map is found where .NET has been told to put it" {
+	prepare && mkdir moved
+	for directory in moved "$PWD/moved"; do
+		rm -f maps
+		# shellcheck disable=SC2046
+		background env DOTNET_PerfMapJitDumpPath="$directory" ./runtime map=moved $(printf 'run=moved %.0s' {1..300})
+		eventually test -s maps
+		record -p $! --duration 0.3
+		kill $!
+		equal "$(names raw)" moved=moved
 	done
 }
 
@@ -137,6 +189,7 @@ names() {
 	while read -r given expected; do
 		record ./runtime "map=$given" run=java
 		equal "$(names raw)" "java=$expected"
+		equal "$(names raw --no-demangle)" "java=$given"
 	done <<-'END'
 		Ljava/util/Map$Entry;<init>([[ILjava/lang/String;Z)V java.util.Map$Entry.<init>(int[][], java.lang.String, boolean)
 		Lcom/example/Main;::run com.example.Main.run

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/arena.h"
+#include "base/map.h"
 #include "decode/sideband.h"
 #include "raw/reader.h"
 #include "symtab/jit.h"
@@ -27,7 +28,7 @@ struct late_names {
 
 /* Something that bears on the names of a process. */
 struct milestone {
-	int32_t pid;
+	int32_t pid, parent; /* Only a fork has the latter. */
 	enum { MILESTONE_FORK, MILESTONE_EXEC, MILESTONE_NAME } kind;
 	size_t serial;	       /* its place in the input */
 	struct code_name name; /* the other kinds use only its time */
@@ -84,8 +85,7 @@ static void note_milestone(struct scan *scan, const struct sideband *sideband)
 				       .name.time = sideband->time };
 
 	if (sideband->kind == SIDEBAND_JIT_NAME) {
-		/* A name with an exact time has no past. It goes in empty, and competes with all.
-		 */
+		/* A name with an exact time has no past. Left empty, it is only a rival. */
 		const char *text = sideband->offset ? sideband->name : "";
 
 		milestone.kind = MILESTONE_NAME;
@@ -95,6 +95,7 @@ static void note_milestone(struct scan *scan, const struct sideband *sideband)
 		milestone.name.known_by = NEVER_KNOWN;
 	} else if (sideband->kind == SIDEBAND_FORK && sideband->pid == sideband->tid) {
 		milestone.kind = MILESTONE_FORK;
+		milestone.parent = sideband->other_pid;
 	} else if (sideband->kind == SIDEBAND_COMM &&
 		   (sideband->misc & PERF_RECORD_MISC_COMM_EXEC)) {
 		milestone.kind = MILESTONE_EXEC;
@@ -156,17 +157,61 @@ static bool scan_input(struct scan *scan, struct input *input)
 	return kept_size(scan) < KEPT_MAX;
 }
 
-/* Gives a program, from its start, the names that are the only ones at their addresses. */
-static void backdate(struct late_names *late, const struct milestone *start,
-		     const struct code_names *names)
+/* What a process ran from an exec on. The children that it forked inherit its names. */
+struct program_names {
+	int32_t pid;
+	uint64_t started_at; /* 0 if that was before the recording */
+	struct code_names names;
+};
+
+/* The programs of a recording, as its milestones are replayed. */
+struct replay {
+	VEC(struct program_names) programs;
+	struct map running; /* by pid: an index in `programs`, plus one */
+	struct map forked;  /* by pid: 1 if it has its program from a fork */
+};
+
+static void start_program(struct replay *replay, int32_t pid, uint64_t time)
 {
-	/* What a fork ran at first was its parent's code, which may have had other names. */
-	if (start->kind == MILESTONE_FORK)
-		return;
-	for (struct code_piece piece = {}; code_names_next_piece(names, &piece);) {
+	vec_push(&replay->programs, (struct program_names){ .pid = pid, .started_at = time });
+	map_put(&replay->running, pid, 0, replay->programs.count);
+	map_remove(&replay->forked, pid, 0);
+}
+
+static size_t program_of(struct replay *replay, int32_t pid)
+{
+	if (!map_get(&replay->running, pid, 0))
+		start_program(replay, pid, 0);
+	return map_get(&replay->running, pid, 0) - 1;
+}
+
+static void replay_milestone(struct replay *replay, const struct milestone *milestone)
+{
+	int32_t pid = milestone->pid;
+
+	if (milestone->kind == MILESTONE_EXEC) {
+		start_program(replay, pid, milestone->name.time);
+	} else if (milestone->kind == MILESTONE_FORK) {
+		map_put(&replay->running, pid, 0, program_of(replay, milestone->parent) + 1);
+		map_put(&replay->forked, pid, 0, 1);
+	} else {
+		size_t index = program_of(replay, pid);
+		struct code_name name = milestone->name;
+
+		/* A child ran its parent's code at first, so its names are only rivals. */
+		if (map_get(&replay->forked, pid, 0))
+			name.name = "";
+		code_names_add(&replay->programs.items[index].names, &name);
+	}
+}
+
+/* Gives a program, from its start, the names that are the only ones at their addresses. */
+static void backdate(struct late_names *late, const struct program_names *program)
+{
+	for (struct code_piece piece = {}; code_names_next_piece(&program->names, &piece);) {
 		struct code_name name = { .start = piece.start,
 					  .end = piece.end,
-					  .time = start->name.time + 1,
+					  .time = program->started_at + 1,
 					  .name = piece.name->name };
 
 		/* Where a part of the code has another name, the rest cannot be trusted either. */
@@ -174,40 +219,32 @@ static void backdate(struct late_names *late, const struct milestone *start,
 		    name.end != piece.name->end)
 			continue;
 		begin_record(late, name.time);
-		jit_record_add_name(&late->records, start->pid, &name);
+		jit_record_add_name(&late->records, program->pid, &name);
 	}
 }
 
-static int by_process_and_time(const void *a, const void *b)
+static int by_time(const void *a, const void *b)
 {
 	const struct milestone *first = a, *second = b;
 
-	return COMPARE(first->pid, second->pid)
-		       ?: COMPARE(first->name.time, second->name.time)
-				  ?: COMPARE(first->serial, second->serial);
+	return COMPARE(first->name.time, second->name.time)
+		       ?: COMPARE(first->serial, second->serial);
 }
 
 static void backdate_all(struct scan *scan)
 {
-	AUTO(code_names_release) struct code_names names = {};
-	struct milestone start = {};
+	struct replay replay = {};
 
-	vec_sort(&scan->milestones, by_process_and_time);
-	vec_each(milestone, &scan->milestones) {
-		bool is_name = milestone->kind == MILESTONE_NAME;
-
-		if (!is_name || milestone->pid != start.pid) {
-			backdate(scan->late, &start, &names);
-			code_names_release(&names);
-			/* A process may have begun before the recording did. */
-			start = is_name ? (struct milestone){ .pid = milestone->pid,
-							      .kind = MILESTONE_EXEC }
-					: *milestone;
-		}
-		if (is_name)
-			code_names_add(&names, &milestone->name);
+	vec_sort(&scan->milestones, by_time);
+	vec_each(milestone, &scan->milestones)
+		replay_milestone(&replay, milestone);
+	vec_each(program, &replay.programs) {
+		backdate(scan->late, program);
+		code_names_release(&program->names);
 	}
-	backdate(scan->late, &start, &names);
+	vec_release(&replay.programs);
+	map_release(&replay.running);
+	map_release(&replay.forked);
 }
 
 static int earliest_first(const void *a, const void *b)

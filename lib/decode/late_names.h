@@ -5,7 +5,7 @@
  *
  * A name that says when it appeared is moved to that time. A perf map says only when the name was
  * written, so its name also goes back to the start of the program, provided that the address never
- * has another.
+ * has another, in the program or in a child that it forked.
  */
 #pragma once
 

@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include "symtab/demangle_java.h"
+
 const struct mapping *process_mapping(const struct process *process, uint64_t address)
 {
 	const struct mapping *image = &process->kernel_image;
@@ -16,27 +18,32 @@ const struct mapping *process_mapping(const struct process *process, uint64_t ad
 		       : NULL;
 }
 
-uint32_t catalog_add_code_name(struct catalog *catalog, const struct code_name *name,
+uint32_t machine_add_code_name(struct machine *machine, const struct code_name *name,
 			       uint64_t shift)
 {
+	struct catalog *catalog = &machine->catalog;
+	AUTO(buffer_release) struct buffer java = {};
+	bool is_java = !machine->keeps_jvm_names && demangle_java(name->name, &java);
+	const char *text = is_java ? buffer_string(&java) : name->name;
+
 	return catalog_add_symbol(catalog,
-				  &(struct symbol){ .name = catalog_add_string(catalog, name->name),
+				  &(struct symbol){ .name = catalog_add_string(catalog, text),
 						    .binding = name->binding,
 						    .start = name->start - shift,
 						    .end = name->end - shift });
 }
 
 /* Gives a site the symbol that the recording itself has for its address, if there is one. */
-static void name_from_recording(struct catalog *catalog, const struct process *context,
+static void name_from_recording(struct machine *machine, const struct process *context,
 				uint64_t address, struct site *site)
 {
-	const struct module *module = site_module(catalog, site);
+	const struct module *module = site_module(&machine->catalog, site);
 	const struct generated_names *code = &context->code;
 	const struct code_name whole = { .end = module->base, .name = module->name };
 	bool is_ambiguous;
 
 	if (module->kind == MODULE_KERNEL_CODE) {
-		site->symbol = catalog_add_code_name(catalog, &whole, 0);
+		site->symbol = machine_add_code_name(machine, &whole, 0);
 	} else if (module->kind == MODULE_JIT || module_is_kernel(module)) {
 		const struct code_name *name = code_names_find(
 			&code->names, address - site_step_back(site), code->read_at, &is_ambiguous);
@@ -44,7 +51,7 @@ static void name_from_recording(struct catalog *catalog, const struct process *c
 		if (!name && !is_ambiguous && (site->flags & SITE_RETURN))
 			name = code_names_find(&code->names, address, code->read_at, &is_ambiguous);
 		if (name)
-			site->symbol = catalog_add_code_name(catalog, name, address - site->offset);
+			site->symbol = machine_add_code_name(machine, name, address - site->offset);
 		site->flags |= is_ambiguous ? SITE_AMBIGUOUS : 0;
 	}
 	site->flags |= site->symbol ? SITE_NAMED : 0;
@@ -96,7 +103,7 @@ uint32_t machine_locate_anew(struct machine *machine, const struct process *cont
 	if (mapping) {
 		site.module = module_in(&machine->catalog, context, mapping->module);
 		site.offset = site.linked_address = address - mapping->start + mapping->offset;
-		name_from_recording(&machine->catalog, context, address, &site);
+		name_from_recording(machine, context, address, &site);
 	} else if (context && machine->last_loss.lifetime == MAPPING_LOADED) {
 		note_distrusted(machine, context, address);
 	}

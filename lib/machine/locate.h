@@ -67,5 +67,5 @@ uint32_t machine_locate_anywhere(struct machine *machine, struct process *proces
  * Adds the symbol for a name that the recording or a JIT compiler gave. `shift` is subtracted from
  * its addresses, to make them offsets in their module.
  */
-uint32_t catalog_add_code_name(struct catalog *catalog, const struct code_name *name,
+uint32_t machine_add_code_name(struct machine *machine, const struct code_name *name,
 			       uint64_t shift);

@@ -110,6 +110,7 @@ struct machine {
 	struct catalog catalog;
 	bool has_runtimes;     /* some process has had one */
 	bool ignores_mappings; /* for a tool that never locates an address itself */
+	bool keeps_jvm_names;  /* those of generated code are not rewritten as Java */
 
 	struct map tasks, processes;   /* by host and id */
 	VEC(struct process *) kernels; /* by host */

@@ -8,6 +8,7 @@
 #include "machine/locate.h"
 #include "resolve/find/identity.h"
 #include "symtab/code_details.h"
+#include "symtab/demangle_java.h"
 #include "symtab/jit.h"
 
 /* The files of a process that still runs grow, and are looked at again this often. */
@@ -15,6 +16,9 @@
 
 /* `jcmd PID Compiler.perfmap` is often run just after a recording. */
 #define JIT_FILE_GRACE (600 * NS_PER_SECOND)
+
+/* A runtime's threads may write their records a little out of order, but not by this much. */
+#define DISORDER_MAX NS_PER_SECOND
 
 /* How many sources may be added before those of ended programs are looked for. */
 enum { SPARE_SOURCES = 32 };
@@ -35,6 +39,7 @@ struct jit_source {
 	bool has_true_times; /* a jitdump's times are on the recording's clock */
 	bool is_untrusted;   /* the file has the wrong owner */
 	bool is_finished;    /* it was read to its end after its process had gone */
+	bool is_misdated;    /* a record's time was damaged */
 	struct jit_file *file;
 	uint64_t next_read; /* on CLOCK_MONOTONIC, once the end of the file has been reached */
 
@@ -42,6 +47,7 @@ struct jit_source {
 	/* Names that have been read but are newer than that. Those before `applied` are spent. */
 	VEC(struct code_name *) ahead;
 	size_t applied;
+	uint64_t last_time; /* of the name that was read last */
 };
 
 static void destroy_source(struct jit_source *source)
@@ -95,6 +101,23 @@ static void drop_ended_sources(struct generated_code *code)
 	code->sources_kept = code->sources.count;
 }
 
+/*
+ * Where time runs backwards, either this name is too early, or the last one is too late and would
+ * hold up all that follow. Neither is used, and the names that they replace end at once.
+ */
+static void check_time(struct jit_source *source, struct code_name *entry)
+{
+	if (entry->time + DISORDER_MAX < source->last_time) {
+		source->is_misdated = true;
+		entry->name = "";
+		if (source->applied < source->ahead.count) {
+			vec_last(&source->ahead)->name = "";
+			vec_last(&source->ahead)->time = 0;
+		}
+	}
+	source->last_time = entry->time;
+}
+
 static void queue_name(void *context, const struct code_name *name)
 {
 	struct jit_source *source = context;
@@ -102,6 +125,7 @@ static void queue_name(void *context, const struct code_name *name)
 
 	entry->time = source->has_true_times ? name->time : 0;
 	entry->known_by = entry->time ? 0 : NEVER_KNOWN;
+	check_time(source, entry);
 	vec_push(&source->ahead, entry);
 }
 
@@ -183,7 +207,8 @@ static const struct code_name *find_in_file(struct generated_code *code, uint32_
 
 	time -= host->time_shift;
 	read_until(source, host, program->jitdump, time);
-	if (!code->has_reported_damage && jit_file_is_damaged(source->file, source->is_finished)) {
+	if (!code->has_reported_damage &&
+	    (source->is_misdated || jit_file_is_damaged(source->file, source->is_finished))) {
 		jit_report_damage(code->report, program->jitdump);
 		code->has_reported_damage = true;
 	}
@@ -256,6 +281,14 @@ static const struct code_name *find_in_files(struct generated_code *code, const 
 			       site->offset - site_step_back(site), time, reason);
 }
 
+static bool is_spelling_of(const char *text, const struct code_name *name)
+{
+	AUTO(buffer_release) struct buffer java = {};
+
+	return !strcmp(text, name->name) ||
+	       (demangle_java(name->name, &java) && !strcmp(text, buffer_string(&java)));
+}
+
 /* For a site that the recording itself has named: that name, while it is current. */
 static const struct code_name *find_in_recording(const struct generated_code *code,
 						 const struct site *site)
@@ -270,7 +303,7 @@ static const struct code_name *find_in_recording(const struct generated_code *co
 			: NULL;
 
 	return name && name->start == site_symbol(catalog, site)->start &&
-			       !strcmp(name->name, site_name(catalog, site))
+			       is_spelling_of(site_name(catalog, site), name)
 		       ? name
 		       : NULL;
 }
@@ -284,7 +317,7 @@ const struct code_name *generated_code_describe(struct generated_code *code, str
 
 	if (!name)
 		return NULL;
-	site->symbol = site->symbol ?: catalog_add_code_name(catalog, name, 0);
+	site->symbol = site->symbol ?: machine_add_code_name(code->machine, name, 0);
 	if (!(site->flags & SITE_LINED))
 		return name;
 	struct code_line line =

@@ -52,6 +52,7 @@ struct resolver *resolver_create(struct machine *machine, const struct search_op
 		.pool = job_pool_create(),
 		.generation = machine->catalog.generation,
 	};
+	machine->keeps_jvm_names = options->no_demangle;
 	resolver->finder = finder_create(options, report);
 	resolver->modules = modules_create(&machine->catalog, resolver->finder);
 	return resolver;

@@ -92,11 +92,16 @@ static uint64_t ambiguity_after(const struct piece *old, const struct code_name 
 						      : old->ambiguous_until;
 }
 
-/* A runtime may name its code in a perf map too, which then says nothing that is new. */
-static bool repeats_detailed_name(const struct code_names *names, const struct code_name *entry)
+/*
+ * A runtime may write both a jitdump and a perf map. The map then only repeats a name that has
+ * details, but has one that the jitdump has lost.
+ */
+static bool is_known_better(const struct code_names *names, const struct code_name *entry)
 {
 	const struct piece *old = range_map_find(&names->pieces, entry->start);
 
+	if (!entry->known_by)
+		return !*entry->name && old && old->stored->entry.known_by;
 	return old && old->stored->entry.details.size && !old->ambiguous_until &&
 	       old->range.start == entry->start && old->range.end == entry->end &&
 	       !strcmp(old->stored->text, entry->name);
@@ -104,7 +109,7 @@ static bool repeats_detailed_name(const struct code_names *names, const struct c
 
 void code_names_add(struct code_names *names, const struct code_name *entry)
 {
-	if (entry->end <= entry->start || (entry->known_by && repeats_detailed_name(names, entry)))
+	if (entry->end <= entry->start || is_known_better(names, entry))
 		return;
 	struct stored_name *stored = store(entry);
 	AUTO_VEC VEC(struct piece) ambiguous = {};
@@ -146,8 +151,9 @@ const struct code_name *code_names_find(const struct code_names *names, uint64_t
 
 	if (is_ambiguous)
 		*is_ambiguous = competes;
-	return piece && !competes && piece->stored->entry.time <= time ? &piece->stored->entry
-								       : NULL;
+	if (!piece || competes || piece->stored->entry.time > time || !*piece->stored->text)
+		return NULL;
+	return &piece->stored->entry;
 }
 
 uint64_t code_names_next_address(const struct code_names *names, uint64_t address)

@@ -18,8 +18,8 @@
 
 struct code_name {
 	uint64_t start, end;
-	uint64_t time; /* the earliest at which it can have appeared; 0 if unknown */
-	const char *name;
+	uint64_t time;	  /* the earliest at which it can have appeared; 0 if unknown */
+	const char *name; /* empty for code that is known to be there, but has no name */
 	uint8_t binding;
 	uint64_t known_by;    /* the latest at which it can have appeared; 0 if `time` is exact */
 	struct bytes details; /* see code_details.h */

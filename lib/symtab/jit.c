@@ -7,7 +7,6 @@
 
 #include "os/file.h"
 #include "os/procfs.h"
-#include "symtab/demangle_java.h"
 #include "symtab/jitdump.h"
 #include "symtab/lines.h"
 
@@ -55,36 +54,17 @@ static void parse_map(struct cursor *text, code_name_taker *take, void *context)
 	}
 }
 
-/* Where the names of one call to jit_file_parse() go. */
-struct recipient {
-	code_name_taker *take;
-	void *context;
-};
-
-/* The agents for Java write a method's name as the JVM has it. */
-static void take_readable(void *context, const struct code_name *name)
-{
-	const struct recipient *recipient = context;
-	AUTO(buffer_release) struct buffer text = {};
-	struct code_name readable = *name;
-
-	if (demangle_java(name->name, &text) && text.size <= CODE_NAME_MAX)
-		readable.name = buffer_string(&text);
-	recipient->take(recipient->context, &readable);
-}
-
 void jit_file_parse(struct jit_file *file, struct bytes bytes, code_name_taker *take, void *context)
 {
 	if (file->is_abandoned)
 		return;
 	buffer_add_bytes(&file->unread, bytes);
 	struct cursor in = cursor_of(buffer_bytes(&file->unread), false);
-	struct recipient recipient = { .take = take, .context = context };
 
 	if (file->dump)
-		jitdump_parse(file->dump, &in, take_readable, &recipient);
+		jitdump_parse(file->dump, &in, take, context);
 	else
-		parse_map(&in, take_readable, &recipient);
+		parse_map(&in, take, context);
 	buffer_drop(&file->unread, file->unread.size - cursor_left(&in));
 	file->is_abandoned |= file->unread.size > 2 * MIB; /* no line is that long */
 }
@@ -178,23 +158,57 @@ static time_t start_time(pid_t pid)
 	return ticks ? (time_t)(boot_time() / NS_PER_SECOND + ticks / sysconf(_SC_CLK_TCK)) - 1 : 0;
 }
 
+/* Where .NET has been told to write its map, in place of /tmp. The result is in `environment`. */
+static const char *dotnet_directory(pid_t pid, struct buffer *environment)
+{
+	static const char prefix[] = "DOTNET_PerfMapJitDumpPath=";
+	AUTO_FREE char *path = xasprintf("/proc/%d/environ", pid);
+
+	file_read(path, environment);
+	for (struct cursor in = cursor_of(buffer_bytes(environment), false); cursor_left(&in);) {
+		const char *variable = cursor_string(&in);
+
+		if (starts_with(variable, prefix))
+			return variable + strlen(prefix);
+	}
+	return NULL;
+}
+
+/* Opens the map of a living process, by the paths and the pid that it sees itself. */
+static int open_living_map(pid_t pid, long own_pid)
+{
+	AUTO(buffer_release) struct buffer environment = {};
+	AUTO_FREE char *path = xasprintf("/proc/%d/root" PERF_MAP_PREFIX "%ld.map", pid, own_pid);
+	int fd = file_open_regular(path);
+	const char *directory = fd < 0 ? dotnet_directory(pid, &environment) : NULL;
+
+	if (!directory)
+		return fd;
+	AUTO_FREE char *moved = xasprintf("/proc/%d/%s/%s/perf-%ld.map", pid,
+					  *directory == '/' ? "root" : "cwd", directory, own_pid);
+
+	return file_open_regular(moved);
+}
+
+static int open_unchecked(pid_t pid, const char *status, const char *dump_path)
+{
+	AUTO_FREE char *root = xasprintf("/proc/%d/root/", pid);
+	/* A zombie has an owner, but no root. */
+	bool has_root = status && !access(root, X_OK);
+
+	if (has_root && !dump_path)
+		return open_living_map(pid, procfs_status_number(status, "NSpid", pid));
+	AUTO_FREE char *path =
+		dump_path ? xasprintf("%s%s", has_root ? root : "", dump_path) : perf_map_path(pid);
+
+	return file_open_regular(path);
+}
+
 int jit_file_open(pid_t pid, bool may_live, uid_t owner, const char *dump_path)
 {
 	AUTO_FREE char *status = may_live ? file_read_text("/proc/%d/status", pid) : NULL;
-	AUTO(buffer_release) struct buffer path = {};
+	AUTO_CLOSE int fd = open_unchecked(pid, status, dump_path);
 	struct stat file;
-
-	buffer_printf(&path, "/proc/%d/root/", pid);
-	/* A zombie has an owner, but no root. */
-	bool has_root = status && !access(buffer_string(&path), X_OK);
-
-	path.size = has_root ? path.size - 1 : 0;
-	if (dump_path)
-		buffer_add_string(&path, dump_path);
-	else
-		buffer_printf(&path, PERF_MAP_PREFIX "%ld.map",
-			      has_root ? procfs_status_number(status, "NSpid", pid) : pid);
-	AUTO_CLOSE int fd = file_open_regular(buffer_string(&path));
 
 	if (fd < 0 || fstat(fd, &file))
 		return -1;

@@ -42,6 +42,9 @@ struct record {
 	uint64_t time, vma, old_start, start, code_size;
 };
 
+/* Ends the name of the code that was at an address before. */
+static const struct code_name no_name = { .name = "" };
+
 struct jitdump *jitdump_create(void)
 {
 	return xcalloc(1, sizeof(struct jitdump));
@@ -195,10 +198,18 @@ static void give_load(struct jitdump *dump, const struct record *record, const c
 			   &lines, &path);
 	code_details_pack(&dump->details, eh_frame_of(dump), &lines);
 	name.details = buffer_bytes(&dump->details);
-	if (*text)
-		give(dump, record, name, take, context);
+	give(dump, record, name, take, context);
 	dump->lines.size = dump->cfi.size = 0;
 	dump->pid = record->pid;
+}
+
+static void give_move(struct jitdump *dump, const struct record *record, code_name_taker *take,
+		      void *context)
+{
+	const struct code_name *moved =
+		code_names_find(&dump->loaded, record->old_start, UINT64_MAX, NULL);
+
+	give(dump, record, moved ? *moved : no_name, take, context);
 }
 
 enum verdict { RECORD_IS_GOOD, RECORD_IS_DAMAGED, RECORD_IS_INCOMPLETE };
@@ -239,15 +250,11 @@ static enum verdict parse_record(struct jitdump *dump, struct cursor *in, code_n
 	enum verdict verdict = record.type == TYPE_LOAD
 				       ? parse_load(dump, &record, in, take, context)
 				       : RECORD_IS_GOOD;
-	const struct code_name *moved =
-		record.type == TYPE_MOVE
-			? code_names_find(&dump->loaded, record.old_start, UINT64_MAX, NULL)
-			: NULL;
 
 	if (verdict != RECORD_IS_GOOD)
 		return verdict;
-	if (moved)
-		give(dump, &record, *moved, take, context);
+	if (record.type == TYPE_MOVE)
+		give_move(dump, &record, take, context);
 	dump->remaining = record.size - (in->at - start);
 	dump->keeps = record.type == TYPE_LINES ? &dump->lines
 		      : record.type == TYPE_CFI ? &dump->cfi
@@ -257,6 +264,21 @@ static enum verdict parse_record(struct jitdump *dump, struct cursor *in, code_n
 	if (record.size > KEPT_MAX)
 		dump->keeps = NULL;
 	return RECORD_IS_GOOD;
+}
+
+/* If it still shows where it loaded code, the name that was there before must end. */
+static void pass_damaged_record(struct jitdump *dump, struct cursor *in, code_name_taker *take,
+				void *context)
+{
+	struct cursor fields = *in;
+	struct record record = take_fields(&fields);
+
+	if (record.pid == dump->pid && record.start && record.vma == record.start) {
+		record.code_size = MIN(record.code_size, record.size); /* Either may be wrong. */
+		give(dump, &record, no_name, take, context);
+	}
+	note_damage(dump, UNTIL_FOUND);
+	cursor_skip(in, 1);
 }
 
 void jitdump_parse(struct jitdump *dump, struct cursor *in, code_name_taker *take, void *context)
@@ -271,7 +293,8 @@ void jitdump_parse(struct jitdump *dump, struct cursor *in, code_name_taker *tak
 		if (verdict == RECORD_IS_INCOMPLETE)
 			return;
 		if (verdict == RECORD_IS_DAMAGED)
-			note_damage(dump, UNTIL_FOUND);
-		cursor_skip(in, verdict == RECORD_IS_DAMAGED ? 1 : record.at - in->at);
+			pass_damaged_record(dump, in, take, context);
+		else
+			in->at = record.at;
 	}
 }

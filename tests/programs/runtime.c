@@ -7,21 +7,25 @@
  *	snapshot=NAME	writes the perf map anew, with that name
  *	load=NAME	adds a name to the jitdump, which is buffered
  *	overlong=NAME	the same, in a record that claims far more code than it holds
+ *	undersized=NAME	the same, in a record that has no room for its name
  *	garbage		adds bytes to the jitdump that are no record
  *	lines=SHIFT	adds the code's lines, with this much added to their addresses
  *	cfi		adds its unwinding information
  *	flush		writes the jitdump's buffer
  *	idle		lets the recorder catch up
+ *	fork		has a child take the steps up to "exit", and then takes those after it
  *
- * The perf map's path is left in the file "maps".
+ * The perf maps' paths are left in the file "maps".
  */
 #include <elf.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -61,10 +65,10 @@ __attribute__((noinline)) void run(const char *name)
 
 static void name_in_map(const char *name, const char *mode)
 {
-	char path[32];
+	char path[4096];
 
-	sprintf(path, "/tmp/perf-%d.map", getpid());
-	FILE *map = fopen(path, mode), *to_remove = fopen("maps", "w");
+	sprintf(path, "%s/perf-%d.map", getenv("DOTNET_PerfMapJitDumpPath") ?: "/tmp", getpid());
+	FILE *map = fopen(path, mode), *to_remove = fopen("maps", "a");
 
 	fprintf(map, "%p %x %s\n", place, CODE_SIZE, name);
 	fprintf(to_remove, "%s\n", path);
@@ -95,11 +99,11 @@ static void begin_record(uint32_t type, size_t size)
 	PUT(uint64_t, now(CLOCK_MONOTONIC));
 }
 
-static void name_in_dump(const char *name, size_t stated_size)
+static void name_in_dump(const char *name, size_t stated_size, bool is_undersized)
 {
 	static uint64_t index;
 
-	begin_record(0, 40 + strlen(name) + 1 + stated_size);
+	begin_record(0, 40 + (is_undersized ? 0 : strlen(name) + 1 + stated_size));
 	PUT(uint32_t, getpid(), getpid());
 	PUT(uint64_t, (uintptr_t)place, (uintptr_t)place, stated_size, index++);
 	fwrite(name, strlen(name) + 1, 1, dump);
@@ -150,9 +154,11 @@ static void take_step(const char *step, const char *value)
 	else if (!strcmp(step, "snapshot"))
 		name_in_map(value, "w");
 	else if (!strcmp(step, "load"))
-		name_in_dump(value, CODE_SIZE);
+		name_in_dump(value, CODE_SIZE, false);
+	else if (!strcmp(step, "undersized"))
+		name_in_dump(value, CODE_SIZE, true);
 	else if (!strcmp(step, "overlong"))
-		name_in_dump(value, 1 << 16);
+		name_in_dump(value, 1 << 16, false);
 	else if (!strcmp(step, "garbage"))
 		fprintf(dump, "%99s", "garbage");
 	else if (!strcmp(step, "lines"))
@@ -163,6 +169,8 @@ static void take_step(const char *step, const char *value)
 		fflush(dump);
 	else if (!strcmp(step, "idle"))
 		usleep(150000);
+	else if (!strcmp(step, "exit"))
+		exit(0);
 	else
 		abort();
 }
@@ -175,7 +183,11 @@ int main(int argc, char **argv)
 	for (int i = 1; i < argc; i++) {
 		const char *step = strsep(&argv[i], "=");
 
-		take_step(step, argv[i]);
+		if (strcmp(step, "fork") != 0)
+			take_step(step, argv[i]);
+		else if (fork() && wait(NULL) > 0)
+			while (strcmp(argv[++i], "exit") != 0)
+				;
 	}
 	return 0;
 }
