@@ -21,6 +21,19 @@ build_i386() {
 	done
 }
 
+@test "the 32-bit vDSO travels in the stream" {
+	build_i386 -fomit-frame-pointer
+	needs_namespaces
+	record --keep-stacks ./i386
+	pfx-decode raw >samples
+	# With another boot id, the reader cannot use its own kernel's.
+	cat /proc/sys/kernel/random/uuid >boot_id
+	for file in raw samples; do
+		unshare -m sh -c "mount --bind boot_id /proc/sys/kernel/random/boot_id && pfx-symbolize -q $file" |
+			columns dso,callchain | all_match '^.vdso' '\t_start;run;call_kernel;__kernel_vsyscall'
+	done
+}
+
 @test "32-bit code without CFI is unwound by its frame pointer" {
 	build_i386 -O0 -fno-asynchronous-unwind-tables
 	record ./i386

@@ -96,6 +96,7 @@ void dump_raw_record(const struct raw_header *header, const struct raw_record *r
 		[EXTRA_JIT_READ] = "PFX_JIT_READ",
 		[EXTRA_OVERFLOW] = "PFX_OVERFLOW",
 		[EXTRA_CHECKSUM] = "PFX_CHECKSUM",
+		[EXTRA_VDSO32] = "PFX_VDSO32",
 	};
 	struct cursor body;
 	enum extra_kind kind = raw_extra_kind(record, &body);

@@ -157,6 +157,13 @@ static void add_kernel_symbol(struct machine *machine, struct cursor body)
 		code_names_add(&machine_kernel(machine, RAW_HOST)->code.names, &symbol);
 }
 
+static void add_to_vdso(struct decoder *decoder, struct buffer *image, struct cursor piece)
+{
+	if (image->size < MIB)
+		buffer_add_bytes(image, cursor_bytes(&piece, cursor_u32(&piece)));
+	decoder->is_host_changed = true;
+}
+
 /* Takes one of pfx-record's own records. Returns true if it makes other records due. */
 static bool take_extra(struct decoder *decoder, const struct raw_record *record)
 {
@@ -170,9 +177,10 @@ static bool take_extra(struct decoder *decoder, const struct raw_record *record)
 		decoder->is_host_changed = true;
 		break;
 	case EXTRA_VDSO:
-		if (host->vdso.size < MIB)
-			buffer_add_bytes(&host->vdso, cursor_bytes(&body, cursor_u32(&body)));
-		decoder->is_host_changed = true;
+		add_to_vdso(decoder, &host->vdso, body);
+		break;
+	case EXTRA_VDSO32:
+		add_to_vdso(decoder, &host->vdso32, body);
 		break;
 	case EXTRA_KERNEL_SYMBOL:
 		add_kernel_symbol(decoder->machine, body);

@@ -15,6 +15,7 @@ void host_release(struct host *host)
 	buffer_release(&host->printk_formats);
 	buffer_release(&host->task_names);
 	buffer_release(&host->vdso);
+	buffer_release(&host->vdso32);
 	*host = (struct host){};
 }
 

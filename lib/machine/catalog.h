@@ -36,7 +36,7 @@ struct host {
 	uint64_t ended_by;   /* on the wall clock; 0 if unknown */
 	struct buffer header_text;
 	struct buffer printk_formats, task_names; /* for printing tracepoints */
-	struct buffer vdso;
+	struct buffer vdso, vdso32; /* images; the second only if a 32-bit program was seen */
 };
 
 void host_release(struct host *host);

@@ -112,6 +112,7 @@ enum extra_kind {
 	EXTRA_JIT_READ,	     /* u64 time, u32 pid: its perf map was read */
 	EXTRA_OVERFLOW,	     /* u64 time: a ring was full from then on */
 	EXTRA_CHECKSUM,	     /* struct block_checksum, for the records that follow */
+	EXTRA_VDSO32,	     /* as EXTRA_VDSO, for 32-bit programs */
 };
 
 struct raw_record {

@@ -193,11 +193,12 @@ static bool search_vdso(struct search *search)
 {
 	const struct build_id *recorded = &search->identity.build_id;
 	bool is_32_bit = search->module->base;
-	struct bytes carried = is_32_bit ? bytes_of(NULL, 0) : buffer_bytes(&search->host->vdso);
+	struct bytes carried =
+		buffer_bytes(is_32_bit ? &search->host->vdso32 : &search->host->vdso);
 	AUTO_ELF struct elf_file *file =
-		is_32_bit ? vdso32_open()
-			  : elf_file_from_bytes("[vdso]",
-						carried.size ? carried : running_kernel_vdso());
+		carried.size ? elf_file_from_bytes("[vdso]", carried)
+		: is_32_bit  ? vdso32_open()
+			     : elf_file_from_bytes("[vdso]", running_kernel_vdso());
 
 	if (!file)
 		return false;

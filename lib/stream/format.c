@@ -137,6 +137,8 @@ void code_host(struct codec *codec, uint32_t *id, struct host *host)
 	code_buffer(codec, &host->printk_formats);
 	code_buffer(codec, &host->task_names);
 	code_buffer(codec, &host->vdso);
+	if (codec->out ? host->vdso32.size : cursor_left(&codec->in))
+		code_buffer(codec, &host->vdso32);
 }
 
 void code_event(struct codec *codec, uint32_t *id, struct event *event)

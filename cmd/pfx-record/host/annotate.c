@@ -25,7 +25,8 @@ struct annotator {
 	struct node_logs node_logs;
 	struct copied_code *copies;
 	struct repair *repair;
-	bool is_repairing;   /* a ring has overflowed at some time */
+	bool is_repairing; /* a ring has overflowed at some time */
+	bool needs_vdso32, has_vdso32;
 	uint64_t made_up_by; /* no record that the annotator has made up is later */
 	struct totals totals;
 
@@ -152,6 +153,7 @@ static void annotate_mapping(struct annotator *annotator, const struct raw_recor
 	struct build_id key = binary_cache_key(&id, checksum);
 
 	jit_watch_note_mapping(annotator->jit, mapping.pid, path, mapping.flags, time);
+	annotator->needs_vdso32 |= mapping.address < UINT32_MAX && !strcmp(path, "[vdso]");
 	copied_code_note_mapping(annotator->copies, &mapping, path, time);
 	java_names_note_mapping(annotator->java, mapping.pid, path, time);
 	if (time && settings_prepare_runtimes(annotator->recording->settings) &&
@@ -238,7 +240,8 @@ static void annotate_records(struct annotator *annotator, struct bytes records,
 	}
 }
 
-static void add_copied_code(struct annotator *annotator, struct buffer *records)
+/* Adds the records that the mappings seen so far call for. */
+static void add_for_mappings(struct annotator *annotator, struct buffer *records)
 {
 	size_t start = records->size;
 
@@ -246,12 +249,15 @@ static void add_copied_code(struct annotator *annotator, struct buffer *records)
 	if (records->size > start)
 		annotate_records(annotator, bytes_of(records->data + start, records->size - start),
 				 NULL);
+	if (annotator->needs_vdso32 && !annotator->has_vdso32)
+		synthesize_vdso32(records);
+	annotator->has_vdso32 = annotator->needs_vdso32;
 }
 
 static void annotate_snapshot(void *annotator, struct buffer *records)
 {
 	annotate_records(annotator, buffer_bytes(records), NULL);
-	add_copied_code(annotator, records);
+	add_for_mappings(annotator, records);
 }
 
 void annotator_describe_host(struct annotator *annotator, struct buffer *out)
@@ -281,7 +287,7 @@ void annotator_annotate(struct annotator *annotator, struct batch *batch)
 
 	annotator->is_repairing = repair_begin_batch(annotator->repair, batch);
 	annotate_records(annotator, buffer_bytes(&batch->records), &batch->before);
-	add_copied_code(annotator, &batch->records);
+	add_for_mappings(annotator, &batch->records);
 	uint64_t held_from = repair_end_batch(annotator->repair, batch);
 
 	/* Code is named before it runs, so the files now have the names for all these samples. */

@@ -11,6 +11,7 @@
 #include "raw/layout.h"
 #include "raw/writer.h"
 #include "symtab/running_kernel.h"
+#include "symtab/vdso32.h"
 
 static void synthesize_end(const struct event *layout, struct raw_origin origin, size_t start,
 			   struct buffer *out)
@@ -173,16 +174,29 @@ void synthesize_cgroups(const struct recording *recording, struct buffer *out)
 	fts_close(walk);
 }
 
-void synthesize_vdso(struct buffer *out)
+static void add_image(enum extra_kind kind, struct bytes contents, struct buffer *out)
 {
-	for (struct cursor image = cursor_of(running_kernel_vdso(), false); cursor_left(&image);) {
+	for (struct cursor image = cursor_of(contents, false); cursor_left(&image);) {
 		struct bytes piece = cursor_bytes(&image, MIN(cursor_left(&image), 32 * KIB));
-		size_t start = raw_begin_extra(out, EXTRA_VDSO);
+		size_t start = raw_begin_extra(out, kind);
 
 		buffer_add_u32(out, piece.size);
 		buffer_add_bytes(out, piece);
 		raw_end(out, start);
 	}
+}
+
+void synthesize_vdso(struct buffer *out)
+{
+	add_image(EXTRA_VDSO, running_kernel_vdso(), out);
+}
+
+void synthesize_vdso32(struct buffer *out)
+{
+	AUTO_ELF struct elf_file *file = vdso32_open();
+
+	if (file)
+		add_image(EXTRA_VDSO32, elf_file_bytes(file), out);
 }
 
 void synthesize_kernel_code(const struct event *layout, uint64_t address, uint32_t size,

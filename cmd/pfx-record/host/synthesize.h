@@ -39,3 +39,4 @@ void synthesize_command(const struct recording *recording, struct buffer *out);
 
 void synthesize_cgroups(const struct recording *recording, struct buffer *out);
 void synthesize_vdso(struct buffer *out);
+void synthesize_vdso32(struct buffer *out);

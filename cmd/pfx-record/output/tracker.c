@@ -153,7 +153,7 @@ static bool is_lasting(const struct raw_record *record)
 	struct cursor body;
 	enum extra_kind kind = raw_extra_kind(record, &body);
 
-	return kind == EXTRA_VDSO || kind == EXTRA_KERNEL_SYMBOL ||
+	return kind == EXTRA_VDSO || kind == EXTRA_VDSO32 || kind == EXTRA_KERNEL_SYMBOL ||
 	       (record->type == PERF_RECORD_MMAP2 &&
 		(record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL);
 }
