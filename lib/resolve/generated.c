@@ -29,6 +29,15 @@ struct generated_code {
 	bool has_reported_damage;
 	struct map sources;  /* by a program's serial, and whether the file is a jitdump */
 	size_t sources_kept; /* by the last sweep for programs that have ended */
+
+	/* What the answers of the present revision depend on. */
+	struct revision {
+		uint64_t number;
+		uint64_t machine_changes;
+		uint64_t from,
+			until;	    /* times in the stream; a queued name is due after the second */
+		uint64_t next_read; /* the earliest of the sources that were consulted */
+	} revision;
 };
 
 /* What has been read from the perf map or the jitdump of one program. */
@@ -195,8 +204,32 @@ static struct jit_source *source_of(struct generated_code *code, uint32_t host_i
 	return source;
 }
 
-/* The name in a program's jitdump or else its map. If there is none, it may set a better `reason`.
- */
+static void limit_revision(struct revision *revision, const struct jit_source *source,
+			   const struct host *host)
+{
+	if (source->applied < source->ahead.count)
+		revision->until = MIN(revision->until, source->ahead.items[source->applied]->time +
+							       host->time_shift - 1);
+	else if (source->is_here)
+		revision->next_read = MIN(revision->next_read, source->next_read);
+}
+
+uint64_t generated_code_revision(struct generated_code *code, uint64_t time)
+{
+	struct revision *revision = &code->revision;
+	uint64_t changes = code->machine->versions + code->machine->exits;
+
+	if (changes != revision->machine_changes || time < revision->from ||
+	    time > revision->until || clock_now(CLOCK_MONOTONIC_COARSE) >= revision->next_read)
+		*revision = (struct revision){ .number = revision->number + 1,
+					       .machine_changes = changes,
+					       .until = UINT64_MAX,
+					       .next_read = UINT64_MAX };
+	revision->from = time;
+	return revision->number;
+}
+
+/* The name in a program's jitdump or else its map. If it has none, this may set `reason`. */
 static const struct code_name *find_in_file(struct generated_code *code, uint32_t host_id,
 					    const struct program *program, uint64_t address,
 					    uint64_t time, enum unnamed_reason *reason)
@@ -207,6 +240,7 @@ static const struct code_name *find_in_file(struct generated_code *code, uint32_
 
 	time -= host->time_shift;
 	read_until(source, host, program->jitdump, time);
+	limit_revision(&code->revision, source, host);
 	if (!code->has_reported_damage &&
 	    (source->is_misdated || jit_file_is_damaged(source->file, source->is_finished))) {
 		jit_report_damage(code->report, program->jitdump);

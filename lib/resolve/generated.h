@@ -21,3 +21,9 @@ void generated_code_clear(struct generated_code *code);
  */
 const struct code_name *generated_code_describe(struct generated_code *code, struct site *site,
 						uint64_t time, enum unnamed_reason *reason);
+
+/*
+ * A number other than 0. For as long as it stays the same, a site that was given a name would get
+ * the same one at `time`, so the caller need not ask again.
+ */
+uint64_t generated_code_revision(struct generated_code *code, uint64_t time);

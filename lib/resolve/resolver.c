@@ -380,6 +380,11 @@ bool resolver_try_describe(struct resolver *resolver, struct site *site, unsigne
 	return describe(resolver, site, wanted, process, false);
 }
 
+uint64_t resolver_generated_revision(struct resolver *resolver, uint64_t time)
+{
+	return generated_code_revision(resolver->generated, time);
+}
+
 const struct code_name *resolver_name_generated(struct resolver *resolver, struct site *site,
 						uint64_t time)
 {

@@ -51,7 +51,8 @@ void resolver_describe(struct resolver *resolver, struct site *site, unsigned wa
 bool resolver_try_describe(struct resolver *resolver, struct site *site, unsigned wanted,
 			   const struct process *process);
 
-/* See generated_code_describe(). */
+/* See generated_code_revision() and generated_code_describe(). */
+uint64_t resolver_generated_revision(struct resolver *resolver, uint64_t time);
 const struct code_name *resolver_name_generated(struct resolver *resolver, struct site *site,
 						uint64_t time);
 

@@ -15,6 +15,12 @@ enum {
 /* How many bytes of items may wait for symbols or DWARF. */
 enum { WAITING_MAX = 48 * MIB };
 
+/* What a location in generated code was last replaced by. */
+struct named_location {
+	uint64_t revision; /* from resolver_generated_revision() */
+	uint32_t id;
+};
+
 struct naming {
 	struct machine *machine;
 	struct resolver *resolver;
@@ -22,9 +28,10 @@ struct naming {
 	struct stage next;
 	struct unnamed_stats stats;
 
-	u32_table states;	      /* by location: what visit() has made of it */
-	ID_TABLE(bool) is_described;  /* by site, which many locations may share */
-	ID_TABLE(bool) has_names;     /* by module of generated code: a file has named some */
+	u32_table states;	     /* by location: what visit() has made of it */
+	ID_TABLE(bool) is_described; /* by site, which many locations may share */
+	ID_TABLE(bool) has_names;    /* by module of generated code: a file has named some */
+	ID_TABLE(struct named_location) generated; /* by location */
 	u32_vec replaced[PART_COUNT]; /* the current sample's parts, where their ids have changed */
 
 	u32_vec postponed;	   /* the locations that wait for a thread of the resolver */
@@ -51,6 +58,7 @@ void naming_destroy(struct naming *naming)
 	id_table_release(&naming->states);
 	id_table_release(&naming->is_described);
 	id_table_release(&naming->has_names);
+	id_table_release(&naming->generated);
 	for (int part = 0; part < PART_COUNT; part++)
 		vec_release(&naming->replaced[part]);
 	vec_release(&naming->postponed);
@@ -182,6 +190,11 @@ static uint32_t counter_for_generated(struct naming *naming, const struct sample
 static uint32_t name_generated(struct naming *naming, const struct sample *sample, uint32_t id)
 {
 	struct catalog *catalog = &naming->machine->catalog;
+	struct named_location *last = id_table_slot(&naming->generated, catalog, id);
+	uint64_t revision = resolver_generated_revision(naming->resolver, sample->time);
+
+	if (last->revision == revision)
+		return last->id;
 	struct location location = *catalog_location(catalog, id);
 	struct site site = *catalog_site(catalog, location.site);
 
@@ -194,7 +207,9 @@ static uint32_t name_generated(struct naming *naming, const struct sample *sampl
 	}
 	*id_table_slot(&naming->has_names, catalog, site.module) = true;
 	location.site = catalog_add_site(catalog, &site);
-	return catalog_add_location(catalog, &location);
+	*last = (struct named_location){ .revision = revision,
+					 .id = catalog_add_location(catalog, &location) };
+	return last->id;
 }
 
 static inline bool is_done(const struct naming *naming, const struct catalog *catalog,
