@@ -74,6 +74,21 @@ names() {
 }
 
 # bats test_tags=promise:names
+@test "a map that an earlier process with the same pid has left gives no names" {
+	prepare
+	for case in 'yesterday [unknown]' 'now listed'; do
+		for recorder in 'pfx-record -qN' 'perf record -qN --no-bpf-event'; do
+			$recorder -e cpu-clock:u -o raw sh -c 'map=/tmp/perf-$$.map; echo $map >maps
+				echo 0 7fffffffffff listed >$map; touch -d $0 $map; exec ./runtime run=code' "${case% *}"
+			touch -d "${case% *}" "$(<maps)"
+			found=$(names raw)
+			remove_files
+			equal "$found" "code=${case#* }"
+		done
+	done
+}
+
+# bats test_tags=promise:names
 @test "a buffered jitdump's names apply from their own times" {
 	prepare
 	record ./runtime run=unlisted load=first flush run=first load=second run=second idle \

@@ -226,6 +226,7 @@ static void inherit_memory(struct process *child, const struct process *parent, 
 		return;
 	}
 	child->code.has_memory = true;
+	child->code.memory_since = time;
 	child->code.names = code_names_inherit(&parent->code.names, parent->code.read_at);
 	child->code.read_at = parent->code.read_at;
 	add_ancestor(child, process_program(parent), time);

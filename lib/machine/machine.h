@@ -16,6 +16,7 @@ struct program {
 	int32_t pid;
 	uint64_t serial; /* tells apart the programs that have had this pid */
 	char *jitdump;	 /* the path of the one that it mapped, or NULL */
+	uint64_t memory_since;
 };
 
 /* A program from which a process has inherited generated code. */
@@ -28,6 +29,7 @@ struct ancestor {
 struct generated_names {
 	enum runtime runtime;		/* the last one that it has mapped */
 	bool has_memory;		/* it has executable memory without a file */
+	uint64_t memory_since;		/* since when; 0 if from before the recording */
 	struct code_names names;	/* those that the recording brought */
 	uint64_t read_at;		/* when the recorder last read its perf map */
 	size_t added, kept;		/* names since, and in, the last sweep for unmapped ones */
@@ -64,7 +66,8 @@ static inline struct program process_program(const struct process *process)
 {
 	return (struct program){ .pid = process->pid,
 				 .serial = process->serial,
-				 .jitdump = process->code.jitdump };
+				 .jitdump = process->code.jitdump,
+				 .memory_since = process->code.memory_since };
 }
 
 struct task {

@@ -65,6 +65,8 @@ static void map_user_memory(struct machine *machine, struct module module,
 			module.kind = MODULE_JIT;
 			module.base = sideband->pid;
 			map_path = perf_map_path(sideband->pid);
+			if (!process->code.has_memory)
+				process->code.memory_since = sideband->time;
 			process->code.has_memory = true;
 			module.name = module.path = map_path;
 		}

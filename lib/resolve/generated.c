@@ -49,6 +49,7 @@ struct jit_source {
 	bool is_untrusted;   /* the file has the wrong owner */
 	bool is_finished;    /* it was read to its end after its process had gone */
 	bool is_misdated;    /* a record's time was damaged */
+	uint64_t not_before; /* on the wall clock: when the program can first have had code */
 	struct jit_file *file;
 	uint64_t next_read; /* on CLOCK_MONOTONIC, once the end of the file has been reached */
 
@@ -153,14 +154,30 @@ static bool apply_names(struct jit_source *source, uint64_t time)
 	return true;
 }
 
-/* A file that was made long after the recording belongs to a later process with the same pid. */
-static bool is_too_new(int fd, const struct host *host)
+/* A time on the wall clock that is not after this one in the stream. 0 if there is none. */
+static uint64_t wall_time_before(const struct host *host, uint64_t time)
+{
+	if (!time || time == NO_TIME)
+		return 0;
+	if (host->flags & HOST_WALL_CLOCK)
+		return time + host->wall_offset;
+	time -= host->time_shift;
+	/* perf's own clock counts from about the boot, and drifts. */
+	return time < monotonic_now() && host_is_this_boot(host)
+		       ? boot_time() + time - time / 1000 - JIT_FILE_GRACE
+		       : 0;
+}
+
+/* Whether a file belongs to an earlier or a later process with the same pid. */
+static bool is_of_other_process(int fd, const struct jit_source *source, const struct host *host)
 {
 	struct statx status;
 
-	return host->ended_by && !statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) &&
-	       (status.stx_mask & STATX_BTIME) &&
-	       status.stx_btime.tv_sec * NS_PER_SECOND > host->ended_by + JIT_FILE_GRACE;
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME | STATX_MTIME, &status))
+		return false;
+	return (status.stx_mtime.tv_sec + 1) * NS_PER_SECOND + JIT_FILE_LEAD < source->not_before ||
+	       (host->ended_by && (status.stx_mask & STATX_BTIME) &&
+		status.stx_btime.tv_sec * NS_PER_SECOND > host->ended_by + JIT_FILE_GRACE);
 }
 
 /* Samples come in order, so a jitdump is read only as far as the time of the current one. */
@@ -177,7 +194,7 @@ static void read_until(struct jit_source *source, const struct host *host, const
 	AUTO_CLOSE int fd = jit_file_open(source->pid, host_is_this_boot(host), geteuid(), jitdump);
 
 	source->is_untrusted = fd < 0 && errno == EPERM;
-	if (fd >= 0 && !is_too_new(fd, host))
+	if (fd >= 0 && !is_of_other_process(fd, source, host))
 		while (jit_file_read_block(source->file, fd, queue_name, source))
 			if (!apply_names(source, time))
 				return;
@@ -199,6 +216,7 @@ static struct jit_source *source_of(struct generated_code *code, uint32_t host_i
 				       .pid = program->pid,
 				       .is_here = host_is_here(host),
 				       .has_true_times = host->flags & HOST_MONOTONIC,
+				       .not_before = wall_time_before(host, program->memory_since),
 				       .file = jit_file_create(is_dump) };
 	map_put_pointer(&code->sources, program->serial, is_dump, source);
 	return source;

@@ -9,6 +9,12 @@
 #include "base/report.h"
 #include "symtab/code_names.h"
 
+/*
+ * A file that was last written more than this long before a process had memory for generated code
+ * was left by an earlier process with the same pid.
+ */
+#define JIT_FILE_LEAD (2 * NS_PER_SECOND)
+
 /* The state of reading one such file. */
 struct jit_file;
 

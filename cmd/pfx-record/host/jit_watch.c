@@ -125,8 +125,7 @@ static void start_watching(struct jit_watch *watch, struct task_event *event, ui
 					.fd = -1,
 					.reader = jit_file_create(is_dump),
 					.since = MAX(event->time, 1),
-					.not_before =
-						event->time ? wall_time - 2 * NS_PER_SECOND : 0,
+					.not_before = event->time ? wall_time - JIT_FILE_LEAD : 0,
 					.active_until = active_until,
 					.ended_by = UINT64_MAX });
 }
