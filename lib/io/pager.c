@@ -1,8 +1,9 @@
 #include "io/pager.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <sys/mman.h>
+
+#include "os/thread.h"
 
 #ifndef MADV_POPULATE_READ
 #define MADV_POPULATE_READ 22 /* Before Linux 5.14 it fails, and the reader takes the faults. */
@@ -20,8 +21,7 @@ enum {
 struct pager {
 	struct bytes mapping;
 	size_t start, end; /* of the pages that are in place */
-	pthread_t thread;
-	bool has_thread;
+	struct os_thread thread;
 
 	pthread_mutex_t lock; /* for the rest, which only the reader changes */
 	pthread_cond_t changed;
@@ -74,16 +74,11 @@ struct pager *pager_create(struct bytes mapping)
 	if (mapping.size <= AHEAD + BEHIND)
 		return NULL;
 	struct pager *pager = xcalloc(1, sizeof(*pager));
-	sigset_t all, before;
 
 	*pager = (struct pager){ .mapping = mapping,
 				 .lock = PTHREAD_MUTEX_INITIALIZER,
 				 .changed = PTHREAD_COND_INITIALIZER };
-	/* Signals are for the reader. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	pager->has_thread = !pthread_create(&pager->thread, NULL, follow_reader, pager);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	os_thread_try_start_without_signals(&pager->thread, follow_reader, pager);
 	return pager;
 }
 
@@ -98,9 +93,9 @@ static void tell_thread(struct pager *pager, size_t position, bool is_stopping)
 
 void pager_destroy(struct pager *pager)
 {
-	if (pager && pager->has_thread) {
+	if (pager && pager->thread.is_running) {
 		tell_thread(pager, pager->position, true);
-		pthread_join(pager->thread, NULL);
+		os_thread_join(&pager->thread);
 	}
 	free(pager);
 }
@@ -108,7 +103,7 @@ void pager_destroy(struct pager *pager)
 void pager_advance(struct pager *pager, size_t position)
 {
 	position -= position % STEP;
-	if (!pager->has_thread)
+	if (!pager->thread.is_running)
 		release_behind(pager, position);
 	else if (position != pager->position)
 		tell_thread(pager, position, false);

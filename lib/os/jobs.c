@@ -2,9 +2,9 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 
 #include "base/vec.h"
+#include "os/thread.h"
 
 struct job_pool {
 	atomic_size_t pending; /* the number of jobs that are queued or running */
@@ -14,7 +14,7 @@ struct job_pool {
 	pthread_cond_t has_job;	  /* for the pool's threads */
 	pthread_cond_t has_news;  /* for those in job_finish(): a job is queued or done */
 	struct job *first, **end; /* of the queue */
-	VEC(pthread_t) threads;
+	VEC(struct os_thread) threads;
 	bool is_stopping;
 };
 
@@ -50,7 +50,7 @@ void job_pool_destroy(struct job_pool *pool)
 	pthread_mutex_unlock(&pool->lock);
 	pthread_cond_broadcast(&pool->has_job);
 	vec_each(thread, &pool->threads)
-		pthread_join(*thread, NULL);
+		os_thread_join(thread);
 	vec_release(&pool->threads);
 	free(pool);
 }
@@ -94,16 +94,10 @@ static void *work(void *context)
 /* If this fails, the jobs are left to those who wait for them. */
 static void add_thread(struct job_pool *pool)
 {
-	sigset_t blocked, before;
-	pthread_t thread;
+	struct os_thread thread;
 
-	/* Signals are for the owner, except for that of a mapped file which has shrunk. */
-	sigfillset(&blocked);
-	sigdelset(&blocked, SIGBUS);
-	pthread_sigmask(SIG_SETMASK, &blocked, &before);
-	if (!pthread_create(&thread, NULL, work, pool))
+	if (os_thread_try_start_without_signals(&thread, work, pool))
 		vec_push(&pool->threads, thread);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void job_start(struct job *job, struct job_pool *pool, void (*run)(void *context), void *context)

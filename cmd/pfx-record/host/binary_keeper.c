@@ -5,6 +5,7 @@
 
 #include "file_ids.h"
 #include "os/file.h"
+#include "os/thread.h"
 #include "symtab/binary_cache.h"
 #include "symtab/elf.h"
 
@@ -30,8 +31,7 @@ struct binary_keeper {
 	struct map held; /* held_files, by hash_of() */
 	VEC(struct request) requests;
 	bool is_finishing;
-	pthread_t thread;
-	bool is_running; /* It starts with the first request. */
+	struct os_thread thread; /* It starts with the first request. */
 
 	bool has_given_notice; /* belongs to that thread */
 };
@@ -197,8 +197,8 @@ void binary_keeper_keep(struct binary_keeper *keeper, const struct build_id *key
 						.address = mapping->start,
 						.size = mapping->end - mapping->start },
 				   .path = xstrdup(mapping->module->path) });
-	if (!keeper->is_running)
-		keeper->is_running = !pthread_create(&keeper->thread, NULL, run, keeper);
+	if (!keeper->thread.is_running)
+		os_thread_try_start(&keeper->thread, run, keeper);
 	pthread_mutex_unlock(&keeper->lock);
 	pthread_cond_signal(&keeper->has_changed);
 }
@@ -211,9 +211,7 @@ void binary_keeper_finish(struct binary_keeper *keeper)
 	keeper->is_finishing = true;
 	pthread_mutex_unlock(&keeper->lock);
 	pthread_cond_signal(&keeper->has_changed);
-	if (keeper->is_running)
-		pthread_join(keeper->thread, NULL);
-	else
+	if (!os_thread_join(&keeper->thread))
 		run(keeper);
 	binary_keeper_expire(keeper, UINT64_MAX);
 	vec_release(&keeper->requests);

@@ -1,14 +1,12 @@
 #include "host_thread.h"
 
-#include <pthread.h>
-
 #include "../kernel/record_filter.h"
+#include "os/thread.h"
 
 struct host_thread {
 	struct backlog *backlog;
 	enum backlog_queue next_queue;
-	pthread_t thread;
-	bool is_running;
+	struct os_thread thread;
 
 	struct record_filter *filter;
 	struct waits *waits;	 /* or NULL */
@@ -68,17 +66,13 @@ struct error *host_thread_start(const struct recording *recording, struct backlo
 				      .waits = waits,
 				      .java = java_names_create(recording) };
 	host->annotator = annotator_create(recording, keeper, host->java);
-	int failure = pthread_create(&host->thread, NULL, run, host);
-
-	host->is_running = !failure;
-	return failure ? error_new("cannot start a thread: %s", strerror(failure)) : NULL;
+	return os_thread_start(&host->thread, run, host);
 }
 
 struct totals host_thread_finish(struct host_thread *host, struct report *report)
 {
 	backlog_close(host->backlog, QUEUE_DRAINED);
-	if (host->is_running)
-		pthread_join(host->thread, NULL);
+	os_thread_join(&host->thread);
 	struct totals totals = annotator_totals(host->annotator);
 
 	annotator_report(host->annotator, report);

@@ -1,10 +1,10 @@
 #include "hotplug.h"
 
 #include <poll.h>
-#include <pthread.h>
 #include <sys/eventfd.h>
 
 #include "cpus.h"
+#include "os/thread.h"
 #include "system_call.h"
 
 enum { INTERVAL_MS = 50 };
@@ -23,8 +23,8 @@ struct hotplug {
 	VEC(struct sentinel) sentinels;
 	hotplug_handler *handle;
 	void *context;
-	int stop; /* an eventfd; -1 unless the thread runs */
-	pthread_t thread;
+	int stop; /* an eventfd, or -1 */
+	struct os_thread thread;
 };
 
 static void close_sentinel(struct sentinel *sentinel)
@@ -96,24 +96,19 @@ struct error *hotplug_start(struct hotplug *hotplug, hotplug_handler *handle, vo
 	hotplug->handle = handle;
 	hotplug->context = context;
 	hotplug->stop = eventfd(0, EFD_CLOEXEC);
-	int failure =
-		hotplug->stop < 0 ? errno : pthread_create(&hotplug->thread, NULL, watch, hotplug);
-
-	if (!failure)
-		return NULL;
-	close_descriptor(&hotplug->stop);
-	return error_new("cannot watch for CPUs that come online: %s", strerror(failure));
+	if (hotplug->stop < 0 || !os_thread_try_start(&hotplug->thread, watch, hotplug))
+		return error_errno("cannot watch for CPUs that come online");
+	return NULL;
 }
 
 void hotplug_destroy(struct hotplug *hotplug)
 {
 	if (!hotplug)
 		return;
-	if (hotplug->stop >= 0) {
+	if (hotplug->thread.is_running)
 		eventfd_write(hotplug->stop, 1);
-		pthread_join(hotplug->thread, NULL);
-		close(hotplug->stop);
-	}
+	os_thread_join(&hotplug->thread);
+	close_descriptor(&hotplug->stop);
 	vec_each(sentinel, &hotplug->sentinels)
 		close_sentinel(sentinel);
 	vec_release(&hotplug->sentinels);

@@ -1,9 +1,9 @@
 #include "writer_thread.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "counter_bases.h"
+#include "os/thread.h"
 #include "raw/writer.h"
 #include "raw_output.h"
 #include "tracker.h"
@@ -13,8 +13,7 @@
 
 struct writer_thread {
 	struct writer_setup setup;
-	pthread_t thread;
-	bool is_running;
+	struct os_thread thread;
 	atomic_bool has_failed, is_full;
 	struct error *error;
 
@@ -193,10 +192,7 @@ struct error *writer_thread_start(const struct writer_setup *setup, struct write
 		writer->tracker = tracker_create(setup->recording, setup->keeper);
 	if (settings_switch_output(setup->recording->settings))
 		writer->counters = counter_bases_create(setup->recording);
-	int failure = pthread_create(&writer->thread, NULL, run, writer);
-
-	writer->is_running = !failure;
-	return failure ? error_new("cannot start a thread: %s", strerror(failure)) : NULL;
+	return os_thread_start(&writer->thread, run, writer);
 }
 
 bool writer_thread_has_failed(const struct writer_thread *writer)
@@ -212,8 +208,7 @@ bool writer_thread_is_full(const struct writer_thread *writer)
 struct error *writer_thread_finish(struct writer_thread *writer, uint64_t *bytes)
 {
 	backlog_close(writer->setup.backlog, QUEUE_ANNOTATED);
-	if (writer->is_running)
-		pthread_join(writer->thread, NULL);
+	os_thread_join(&writer->thread);
 	struct error *error = writer->error;
 
 	*bytes = writer->earlier_bytes;

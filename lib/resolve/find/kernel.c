@@ -1,9 +1,9 @@
 #include "resolve/find/kernel.h"
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include "os/file.h"
+#include "os/thread.h"
 #include "resolve/find/identity.h"
 #include "symtab/kallsyms_cache.h"
 #include "symtab/running_kernel.h"
@@ -13,8 +13,7 @@ struct kallsyms_file {
 	char *path;
 	bool is_to_be_cached;
 	struct kallsyms symbols;
-	pthread_t loader;
-	bool is_loading; /* `loader` has yet to be joined */
+	struct os_thread loader;
 	atomic_bool stop, is_loaded;
 };
 
@@ -44,8 +43,7 @@ static struct kallsyms_file *start_loading(struct kernel_symbols *kernels, const
 
 	file->path = xstrdup(path);
 	file->is_to_be_cached = !kernels->cached.entries.count && !strcmp(path, PROC_KALLSYMS);
-	file->is_loading = !pthread_create(&file->loader, NULL, load_file, file);
-	if (!file->is_loading)
+	if (!os_thread_try_start(&file->loader, load_file, file))
 		load_file(file);
 	vec_push(&kernels->files, file);
 	return file;
@@ -53,9 +51,7 @@ static struct kallsyms_file *start_loading(struct kernel_symbols *kernels, const
 
 static const struct kallsyms *finish_loading(struct kallsyms_file *file)
 {
-	if (file->is_loading)
-		pthread_join(file->loader, NULL);
-	file->is_loading = false;
+	os_thread_join(&file->loader);
 	return &file->symbols;
 }
 
