@@ -144,17 +144,25 @@ void elf_file_close(struct elf_file *file)
 	free(file);
 }
 
+const char *elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (!gelf_getshdr(section, header)) {
+		*header = (GElf_Shdr){};
+		return "";
+	}
+	return elf_getshdrstrndx(elf, &names) ? "" : elf_strptr(elf, names, header->sh_name) ?: "";
+}
+
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
 {
 	GElf_Shdr unwanted;
-	size_t names;
 
 	header = header ?: &unwanted;
-	if (elf_getshdrstrndx(file->elf, &names))
-		return NULL;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
-		    !strcmp(elf_strptr(file->elf, names, header->sh_name) ?: "", name))
+		if (!strcmp(elf_section_name(file->elf, section, header), name) &&
+		    header->sh_type != SHT_NOBITS)
 			return section;
 	return NULL;
 }

@@ -42,6 +42,9 @@ static inline void elf_file_close_guarded(struct elf_file **file)
 
 #define AUTO_ELF AUTO(elf_file_close_guarded)
 
+/* Reads a section's header, and returns its name. That is "" if either is damaged. */
+const char *elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header);
+
 /* The section of that name, if it has contents. `header` may be NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 /* Its bytes as they are in the file; none if it is absent. */

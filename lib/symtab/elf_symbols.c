@@ -15,16 +15,13 @@ typedef VEC(struct section_info) section_infos;
 
 static void survey_sections(const struct elf_file *file, section_infos *out)
 {
-	size_t names = 0;
 	GElf_Shdr header;
 
-	elf_getshdrstrndx(file->elf, &names);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) ||
-		    (header.sh_flags & SHF_TLS))
-			continue;
-		const char *name = elf_strptr(file->elf, names, header.sh_name) ?: "";
+		const char *name = elf_section_name(file->elf, section, &header);
 
+		if (!(header.sh_flags & SHF_ALLOC) || (header.sh_flags & SHF_TLS))
+			continue;
 		/* In a kernel module every section starts at 0, and only .text does in memory. */
 		if (file->header.e_type != ET_REL || !strcmp(name, ".text"))
 			*vec_slot(out, elf_ndxscn(section)) = (struct section_info){

@@ -55,23 +55,21 @@ static const char *debug_name(const char *name)
 									     : NULL;
 }
 
-static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+/* "" for a section without contents. */
+static const char *section_name(Elf *elf, Elf_Scn *section)
 {
-	size_t names;
+	GElf_Shdr header;
+	const char *name = elf_section_name(elf, section, &header);
 
-	if (elf_getshdrstrndx(elf, &names) || !gelf_getshdr(section, header) ||
-	    header->sh_type == SHT_NOBITS)
-		return "";
-	return elf_strptr(elf, names, header->sh_name) ?: "";
+	return header.sh_type == SHT_NOBITS ? "" : name;
 }
 
 static Elf_Scn *find_section(Elf *elf, const char *name)
 {
 	Elf_Scn *section = NULL;
-	GElf_Shdr header;
 
 	while ((section = elf_nextscn(elf, section)))
-		if (!strcmp(debug_name(section_name(elf, section, &header)) ?: "", name))
+		if (!strcmp(debug_name(section_name(elf, section)) ?: "", name))
 			break;
 	return section;
 }
@@ -84,8 +82,7 @@ bool has_debug_section(const struct elf_file *file, const char *name)
 /* The name is NULL if it is not a debug section. */
 static struct section read_section(const struct elf_file *file, Elf_Scn *section)
 {
-	GElf_Shdr header;
-	const char *name = section_name(file->elf, section, &header);
+	const char *name = section_name(file->elf, section);
 	const Elf_Data *data = debug_name(name) ? elf_rawdata(section, NULL) : NULL;
 
 	if (!data || !data->d_buf)

@@ -1,23 +1,19 @@
 #include "resolve/dwarf/unit_scan.h"
 
 #include <dwarf.h>
-#include <gelf.h>
 
 #include "base/cursor.h"
 #include "base/sort.h"
+#include "symtab/elf.h"
 
 /* The section with such a name, or its twin for split DWARF, that starts at `start` if given. */
 static struct bytes find_section(Elf *elf, const char *name, const void *start)
 {
-	size_t names = 0;
 	GElf_Shdr header;
 
-	elf_getshdrstrndx(elf, &names);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *own = gelf_getshdr(section, &header)
-					  ? elf_strptr(elf, names, header.sh_name)
-					  : NULL;
-		const Elf_Data *data = own && strstr(own, name) ? elf_getdata(section, NULL) : NULL;
+		const char *own = elf_section_name(elf, section, &header);
+		const Elf_Data *data = strstr(own, name) ? elf_getdata(section, NULL) : NULL;
 
 		if (data && data->d_buf && (!start || data->d_buf == start))
 			return bytes_of(data->d_buf, data->d_size);
