@@ -18,6 +18,13 @@
 /* It is put before the name of a field that is added to an entry, if the entry has that name. */
 #define CALL_RENAMING_PREFIX "call_"
 
+/* Whether it is the kernel's tracepoint for the entry or exit of system calls. */
+static inline bool event_traces_syscalls(const struct event *event)
+{
+	return event->trace_system && (!strcmp(event->trace_system, "raw_syscalls") ||
+				       !strcmp(event->trace_system, "syscalls"));
+}
+
 static inline bool event_has_durations(const struct event *event)
 {
 	return event->pmu && !strcmp(event->pmu, CALL_PMU);

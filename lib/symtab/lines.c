@@ -1,6 +1,6 @@
 #include "symtab/lines.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "os/text_file.h"
 
 static bool is_space(uint8_t c)
 {

@@ -131,8 +131,7 @@ static enum call_role learn(struct call_events *events, struct known_event *know
 {
 	if (!event->trace_system || !event->trace_format || !event->name)
 		return ROLE_NONE;
-	bool is_syscall = !strcmp(event->trace_system, "raw_syscalls") ||
-			  !strcmp(event->trace_system, "syscalls");
+	bool is_syscall = event_traces_syscalls(event);
 
 	if (is_syscall || strstr(event->trace_format, " __probe_"))
 		known->tracepoint = catalog_parse_tracepoint(events->catalog, event);

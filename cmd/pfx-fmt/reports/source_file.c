@@ -6,17 +6,17 @@
 
 #include "../common/escape.h"
 #include "os/file.h"
+#include "os/text_file.h"
 
 enum { SOURCE_SIZE_MAX = 64 * MIB, TAB_WIDTH = 8 };
 
 /* As for a compiler, a line ends in LF, CR LF or CR, and a byte order mark is not text. */
 static void split_lines(struct source_file *file)
 {
-	static const char mark[] = "\xef\xbb\xbf";
 	const char *at = buffer_string(&file->text), *end = at + file->text.size;
 
-	if (starts_with(at, mark))
-		at += strlen(mark);
+	if (starts_with(at, BYTE_ORDER_MARK))
+		at += strlen(BYTE_ORDER_MARK);
 	while (at < end) {
 		const char *start = at;
 

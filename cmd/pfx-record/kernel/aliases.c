@@ -45,17 +45,14 @@ static void rewrite_id(const struct aliases *aliases, uint8_t *at)
 		memcpy(at, &declared, WORD);
 }
 
-/* The recorder asks for a count, an id and perhaps a loss, after the size of the group if any. */
+/* The recorder asks for no times, so each count is followed by its id. */
 static void rewrite_counts(const struct aliases *aliases, const struct event *event,
 			   struct bytes read)
 {
-	size_t first = event->attr.read_format & PERF_FORMAT_GROUP ? WORD : 0;
-	size_t step = event->attr.read_format & PERF_FORMAT_LOST ? 3 * WORD : 2 * WORD;
-
-	for (size_t offset = first; offset + step <= read.size; offset += step) {
-		uint8_t *at = (uint8_t *)read.data + offset;
-		uint64_t count =
-			load_u64(at) + map_get(&aliases->by_id, load_u64(at + WORD), COUNT_BEFORE);
+	for (size_t i = 0; i < raw_counter_count(event, read); i++) {
+		uint8_t *at = (uint8_t *)read.data + raw_counter_at(event, i);
+		struct counter_value counter = raw_counter(event, read, i);
+		uint64_t count = counter.value + map_get(&aliases->by_id, counter.id, COUNT_BEFORE);
 
 		memcpy(at, &count, WORD);
 		rewrite_id(aliases, at + WORD);

@@ -4,12 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Other tracepoints may be probes or belong to modules, and could not be removed right away. */
-static bool is_of_system_calls(const struct event *event)
-{
-	return event->trace_system && (!strcmp(event->trace_system, "raw_syscalls") ||
-				       !strcmp(event->trace_system, "syscalls"));
-}
+#include "event/call.h"
 
 int defer_closing(const counter_vec *counters, const struct selectors *selectors)
 {
@@ -18,9 +13,11 @@ int defer_closing(const counter_vec *counters, const struct selectors *selectors
 	/* A BPF program filters its tracepoint for every recorder, so it must go at once. */
 	if (selectors->sources.count)
 		return -1;
+	/* Other tracepoints may be probes or belong to modules, and must be removable right away.
+	 */
 	vec_each(counter, counters)
 		if (counter->fd >= 0 &&
-		    is_of_system_calls(&selectors->list.items[counter->instance.selector].event))
+		    event_traces_syscalls(&selectors->list.items[counter->instance.selector].event))
 			vec_push(&descriptors, counter->fd);
 	if (!descriptors.count)
 		return -1;

@@ -2,12 +2,6 @@
 
 enum { WORD = sizeof(uint64_t) };
 
-#ifdef __x86_64__
-enum { STACK_REGISTER = 7 };
-#else
-enum { STACK_REGISTER = 31 };
-#endif
-
 uint64_t stack_dump_address(const struct event *event, const struct raw_sample *raw)
 {
 	struct cursor registers = cursor_of(sample_bytes(&raw->sample, PART_USER_REGS), false);

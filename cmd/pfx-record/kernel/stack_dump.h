@@ -3,6 +3,13 @@
 
 #include "raw/layout.h"
 
+/* The kernel's numbers for two of this machine's registers. */
+#ifdef __x86_64__
+enum { STACK_REGISTER = 7, PC_REGISTER = 8 };
+#else
+enum { STACK_REGISTER = 31, PC_REGISTER = 32 };
+#endif
+
 /* Parses the record if it is a sample with a stack dump. */
 static inline bool stack_dump_find(const struct event *event, const struct raw_record *record,
 				   struct raw_sample *raw)

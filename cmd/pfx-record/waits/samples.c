@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/uio.h>
 
+#include "../kernel/stack_dump.h"
 #include "event/registers.h"
 #include "os/file.h"
 #include "raw/writer.h"
@@ -79,16 +80,13 @@ static uint64_t abi_of(pid_t tid, uint64_t sp, uint64_t pc)
 static void add_registers(const struct event *event, pid_t tid, uint64_t sp, uint64_t pc,
 			  struct buffer *out)
 {
-	bool is_x86 = architecture_of(NULL) == ARCH_X86;
-	unsigned sp_number = is_x86 ? 7 : 31, pc_number = sp_number + 1;
-
 	buffer_add_u64(out, abi_of(tid, sp, pc));
 	for (uint64_t left = event->attr.sample_regs_user; left; left &= left - 1) {
 		unsigned number = __builtin_ctzll(left);
 
-		buffer_add_u64(out, number == sp_number	  ? sp
-				    : number == pc_number ? pc
-							  : REGISTER_UNKNOWN);
+		buffer_add_u64(out, number == STACK_REGISTER ? sp
+				    : number == PC_REGISTER  ? pc
+							     : REGISTER_UNKNOWN);
 	}
 }
 
