@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/options.h"
 #include "os/file.h"
 #include "os/guard.h"
 #include "tool/perf_directory.h"

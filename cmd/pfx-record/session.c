@@ -363,7 +363,7 @@ struct error *record(const struct settings *settings, struct selectors *selector
 		close(STDOUT_FILENO);
 	waits_destroy(session.waits);
 	drainer_destroy(session.drainer);
-	free(session.switch_limit);
+	switch_limit_destroy(session.switch_limit);
 	backlog_destroy(session.backlog);
 	counters_close(session.counters);
 	probes_remove_unused(selectors);

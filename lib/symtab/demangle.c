@@ -88,29 +88,35 @@ static void add_ocaml_name(const char *at, struct buffer *out)
 	}
 }
 
+/* Adds nothing, and returns false, unless it is a name of Rust or C++. */
+static bool add_native_name(const char *name, size_t length, enum name_style style,
+			    struct buffer *out)
+{
+	struct job job = {
+		.name = name,
+		.options = style == NAMES_WITH_SIGNATURES ? DMGL_PARAMS | DMGL_ANSI : 0,
+		.out = out,
+		.start = out->size,
+	};
+
+	if (length <= SHORT_NAME ? run(&job) : run_on_large_stack(&job, length))
+		return true;
+	out->size = job.start;
+	return false;
+}
+
 void demangle(const char *name, enum name_style style, struct buffer *out)
 {
 	size_t length = strlen(name);
 
-	if (starts_with(name, "caml") && isupper((unsigned char)name[4]) &&
-	    style != NAMES_MANGLED && length <= MANGLED_MAX) {
-		add_ocaml_name(name + strlen("caml"), out);
-		return;
-	}
-
-	if (style != NAMES_MANGLED && length <= MANGLED_MAX && demangle_java(name, out))
-		return;
-	if (name[0] == '_' && style != NAMES_MANGLED && length <= MANGLED_MAX) {
-		struct job job = {
-			.name = name,
-			.options = style == NAMES_WITH_SIGNATURES ? DMGL_PARAMS | DMGL_ANSI : 0,
-			.out = out,
-			.start = out->size,
-		};
-
-		if (length <= SHORT_NAME ? run(&job) : run_on_large_stack(&job, length))
+	if (style != NAMES_MANGLED && length <= MANGLED_MAX) {
+		if (starts_with(name, "caml") && isupper((unsigned char)name[4])) {
+			add_ocaml_name(name + strlen("caml"), out);
 			return;
-		out->size = job.start;
+		}
+		if (demangle_java(name, out) ||
+		    (name[0] == '_' && add_native_name(name, length, style, out)))
+			return;
 	}
 	buffer_add(out, name, MIN(length, DEMANGLED_MAX));
 }

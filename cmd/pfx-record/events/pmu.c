@@ -4,7 +4,6 @@
 #include <fnmatch.h>
 
 #include "base/cpu_list.h"
-#include "base/text.h"
 #include "os/file.h"
 #include "suggestion.h"
 

@@ -1,7 +1,6 @@
 #include "switch_limit.h"
 
 #include "../events/wall_clock.h"
-#include "author.h"
 
 #define WINDOW (100 * NS_PER_MS)
 /* The most switches in a window at which each event goes on. */
@@ -48,6 +47,11 @@ struct switch_limit *switch_limit_create(struct counters *counters)
 		.can_sample_switches = !selectors->list.items[sampler].event.attr.exclude_kernel,
 	};
 	return limit;
+}
+
+void switch_limit_destroy(struct switch_limit *limit)
+{
+	free(limit);
 }
 
 static void count_records(struct switch_limit *limit, struct bytes records)

@@ -12,8 +12,11 @@
 
 #include "counters.h"
 
-/* NULL without --off-cpu. The counters outlive the result, which is released with free(). */
+struct switch_limit;
+
+/* NULL without --off-cpu. The counters outlive the result. */
 struct switch_limit *switch_limit_create(struct counters *counters);
+void switch_limit_destroy(struct switch_limit *limit);
 
 /* Counts the switches among the records of one drain, and pauses or resumes the events. */
 void switch_limit_apply(struct switch_limit *limit, struct bytes records, uint64_t now);

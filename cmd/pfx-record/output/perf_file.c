@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "preamble.h"
-#include "raw/writer.h"
 
 struct section {
 	uint64_t offset, size;

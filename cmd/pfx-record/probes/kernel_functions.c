@@ -1,7 +1,6 @@
 #include "kernel_functions.h"
 
 #include "../events/suggestion.h"
-#include "../events/tracefs.h"
 #include "abi.h"
 #include "base/map.h"
 #include "event/registers.h"

@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 
-#include "base/cursor.h"
 #include "base/sort.h"
 #include "resolve/dwarf/line_table.h"
 #include "resolve/dwarf/package.h"
