@@ -84,9 +84,8 @@ static struct error *run_alone(const struct pipeline *pipeline, enum recipient c
 static struct error *plan_record(struct pipeline *pipeline, const string_vec *words)
 {
 	pipeline->runs[TO_RECORD] = true;
-	if (!is_pipe(STDOUT_FILENO))
-		pipeline_add(pipeline, TO_RECORD,
-			     "--output=" RAW_USUAL_PATH); /* A later -o wins. */
+	if (!is_pipe(STDOUT_FILENO)) /* A later -o wins. */
+		pipeline_add(pipeline, TO_RECORD, "--output=" RAW_USUAL_PATH);
 	add_words(pipeline, TO_RECORD, words);
 	return NULL;
 }

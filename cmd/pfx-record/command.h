@@ -26,6 +26,8 @@ bool command_has_ended(struct command *command);
 /* If it is still running, sends it SIGTERM, and SIGKILL two seconds later. */
 void command_terminate(struct command *command);
 
-/* If a signal killed the command, kills this process with the same one. Otherwise returns its
- * status. */
+/*
+ * If a signal killed the command, kills this process with the same one. Otherwise returns its
+ * status.
+ */
 int command_pass_on_status(const struct command *command);

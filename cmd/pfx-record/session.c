@@ -19,7 +19,8 @@
 
 /* The rings are drained at least this often, which is what makes the pipeline live. */
 #define TICK (50 * NS_PER_MS)
-/* A runtime's files are found through /proc, so even its shortest run must be seen while it lasts.
+/*
+ * A runtime's files are found through /proc, so even its shortest run must be seen while it lasts.
  */
 #define RUNTIME_TICK (10 * NS_PER_MS)
 

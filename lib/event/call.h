@@ -42,8 +42,7 @@ static inline const struct trace_field *call_duration_field(const struct tracepo
 		       ?: tracepoint_field(tracepoint, "duration");
 }
 
-/* Whether a probe's number is meant to be read in hexadecimal. A call's results have types like
- * x64. */
+/* Whether a probe's number is hexadecimal. Among a call's results, its type then is like x64. */
 bool probe_field_is_hex(const struct tracepoint *tracepoint, const struct trace_field *field);
 
 /* The value of a call's string. It is empty if the field is NULL, or the payload too short. */

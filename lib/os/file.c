@@ -128,8 +128,7 @@ void reserve_standard_descriptors(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0)
-			open("/",
-			     O_PATH | O_CLOEXEC); /* which gets the lowest number that is free */
+			open("/", O_PATH | O_CLOEXEC); /* gets the lowest free number */
 }
 
 void raise_descriptor_limit(void)

@@ -27,7 +27,8 @@ size_t usable_cpu_count(void);
 struct job_pool *job_pool_create(void);
 /* All of its jobs must be done. */
 void job_pool_destroy(struct job_pool *pool);
-/* Whether any of them is not. */
+
+/* Whether any of its jobs is queued or running. */
 bool job_pool_is_busy(const struct job_pool *pool);
 
 void job_start(struct job *job, struct job_pool *pool, void (*run)(void *context), void *context);

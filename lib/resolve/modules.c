@@ -67,7 +67,8 @@ struct search {
 	bool has_stale_id; /* perf listed the build id of a file that came after the mapped one */
 };
 
-/* A build is known by its id, or else by its contents if they are in memory, or else by its inode.
+/*
+ * A build is known by its id, or else by its contents if they are in memory, or else by its inode.
  */
 static struct map_entry key_of(const struct build_id *id, const struct elf_file *file)
 {

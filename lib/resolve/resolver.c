@@ -330,7 +330,8 @@ static enum outcome describe_from_binary(struct resolver *resolver, struct site 
 			debug_info_find(info, query, &resolver->frames);
 		add_source(resolver, &described);
 	}
-	/* Its files are mapped, so what was read while one was being overwritten is not to be used.
+	/*
+	 * Its files are mapped, so what was read while one was being overwritten is not to be used.
 	 */
 	if (binary_has_changed(binary))
 		return NOT_IN_BINARY;

@@ -84,7 +84,8 @@ static inline bool elf_file_is_inode(const struct elf_file *file, const struct s
 	return status->st_ino == file->status.st_ino && status->st_dev == file->status.st_dev;
 }
 
-/* Whether the file has been written to since it was opened. Its mapping then shows the new bytes.
+/*
+ * Whether the file has been written to since it was opened. Its mapping then shows the new bytes.
  */
 bool elf_file_has_changed(const struct elf_file *file);
 /* A quicker test without a system call, which compares only the ELF header and the build id. */

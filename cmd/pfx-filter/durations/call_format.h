@@ -18,7 +18,8 @@ char *call_format_text(const struct call_format *format, const char *entry_forma
 
 struct call_values {
 	struct bytes entry, exit; /* their payloads */
-	/* Of this exit. A function can have several, which have their fields at different places.
+	/*
+	 * Of this exit. A function can have several, which have their fields at different places.
 	 */
 	const field_list *results;
 	uint64_t duration;

@@ -376,8 +376,10 @@ static NEVER_INLINE struct error *take_other(struct durations *durations, struct
 		durations->has_new_events = true;
 		return NULL;
 	}
-	/* The first events may come in pieces, and an entry is not to be passed on without its
-	 * exit. */
+	/*
+	 * The first events may come in pieces, and an entry is not to be passed on without its
+	 * exit.
+	 */
 	if (durations->has_new_events && item->kind != ITEM_HOST &&
 	    (item->kind != ITEM_IDLE || durations->has_started))
 		error = settle(durations);

@@ -29,8 +29,10 @@ struct picture {
 	size_t rows;
 	bool is_whole; /* no box was left out */
 
-	/* While they are laid out: the last stack's boxes. A box gets a callee's sums when that
-	 * closes. */
+	/*
+	 * While they are laid out: the last stack's boxes. A box gets a callee's sums when that
+	 * closes.
+	 */
 	VEC(struct box) open;
 	double x;
 };

@@ -289,7 +289,8 @@ static struct error *add_events(struct table *table)
 	return NULL;
 }
 
-/* A line that is too long ends after a whole word, as a part of a number would be another number.
+/*
+ * A line that is too long ends after a whole word, as a part of a number would be another number.
  */
 static void add_fitted_line(struct buffer *out, struct bytes line, size_t width)
 {

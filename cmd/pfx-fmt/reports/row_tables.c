@@ -52,7 +52,8 @@ static void add_call_figures(struct line *line, const struct row_calls *calls)
 	}
 }
 
-/* The event and the span's time come last, so that the other columns always have the same places.
+/*
+ * The event and the span's time come last, so that the other columns always have the same places.
  */
 static void add_line(const struct summary *summary, bool has_calls, const struct row *row)
 {

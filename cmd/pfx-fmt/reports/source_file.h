@@ -1,4 +1,5 @@
-/* A source file that a recording names. Only regular files are read, since the path is untrusted.
+/*
+ * A source file that a recording names. Only regular files are read, since the path is untrusted.
  */
 #pragma once
 

@@ -5,7 +5,8 @@
 #include "../trace/trace_text.h"
 #include "../trace/trace_values.h"
 
-/* For a trace.NAME, by event: the field's index plus one, -1 if there is none, or 0 until sought.
+/*
+ * For a trace.NAME, by event: the field's index plus one, -1 if there is none, or 0 until sought.
  */
 typedef VEC(int) member_list;
 

@@ -75,7 +75,8 @@ static void add_meta(struct json *json, const struct summary *summary,
 	json_add(json, "},\n");
 }
 
-/* Samples of a clock weigh their time. The Profiler has no unit for other periods, so they weigh 1.
+/*
+ * Samples of a clock weigh their time. The Profiler has no unit for other periods, so they weigh 1.
  */
 static void add_samples(struct json *json, const struct timeline_contents *timeline,
 			const struct track *track)

@@ -7,8 +7,10 @@
 #include "call_text.h"
 #include "trace_library.h"
 
-/* How one event is printed: as a call, by steps if its format allows, and otherwise by
- * libtraceevent. */
+/*
+ * How one event is printed: as a call, by steps if its format allows, and otherwise by
+ * libtraceevent.
+ */
 struct trace_printing {
 	bool is_prepared, needs_no_escapes;
 	const struct tracepoint *tracepoint;

@@ -20,6 +20,7 @@ void wall_clock_add_events(const struct settings *settings, struct selectors *se
 /* Gives them their fields, once the options have been applied to all events. */
 void wall_clock_set_fields(struct selectors *selectors);
 
-/* The index of a state's selector. SIZE_MAX if the user's events have no clock with those fields.
+/*
+ * The index of a state's selector. SIZE_MAX if the user's events have no clock with those fields.
  */
 size_t wall_clock_selector(const struct selectors *selectors, enum thread_state state);

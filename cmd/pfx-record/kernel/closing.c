@@ -13,8 +13,7 @@ int defer_closing(const counter_vec *counters, const struct selectors *selectors
 	/* A BPF program filters its tracepoint for every recorder, so it must go at once. */
 	if (selectors->sources.count)
 		return -1;
-	/* Other tracepoints may be probes or belong to modules, and must be removable right away.
-	 */
+	/* Other tracepoints may be probes or in modules, which must be removable at once. */
 	vec_each(counter, counters)
 		if (counter->fd >= 0 &&
 		    event_traces_syscalls(&selectors->list.items[counter->instance.selector].event))

@@ -3,8 +3,8 @@
  *
  * - The event that samples each context switch pauses while switches are many.
  * - The task clock pauses while threads run only briefly, and a slow one remains. Such a clock
- * starts and stops a timer at each switch. If that is due before the next tick, the kernel
- * reprograms the hardware, which takes microseconds in a virtual machine.
+ *   starts and stops a timer at each switch. If that is due before the next tick, the kernel
+ *   reprograms the hardware, which takes microseconds in a virtual machine.
  *
  * The thread that drains decides this, because it is the one that never falls behind.
  */

@@ -222,8 +222,7 @@ struct error *preamble_write(const struct recording *recording, char **arguments
 	if (recording->settings->compression_level)
 		add_compression(recording->settings->compression_level, out);
 	add_clock(recording->settings->clock, out);
-	/* perf ends its features with an empty one, but no number for it suits all of its versions.
-	 */
+	/* No empty feature marks the end, as perf's versions disagree about its number. */
 	tracefs_add_block(recording->selectors, &formats);
 	if (formats.size)
 		raw_add_tracing_data(out, buffer_bytes(&formats));

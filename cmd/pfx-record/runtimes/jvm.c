@@ -247,7 +247,8 @@ static struct error *open_connection(struct attempt *attempt, int *fd)
 	}
 	if (*fd >= 0)
 		return NULL;
-	/* A JVM that is paused takes the signal later, and prints its threads if the file is gone.
+	/*
+	 * A JVM that is paused takes the signal later, and prints its threads if the file is gone.
 	 */
 	if (!jvm_has_ended(jvm))
 		free(TAKE(attempt->trigger));

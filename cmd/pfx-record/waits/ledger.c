@@ -14,8 +14,7 @@ struct account {
 	uint64_t entered; /* when it came into that state */
 	uint64_t since;	  /* the time before this has been counted */
 	bool is_in_doubt; /* no record has shown its state, or some were lost since */
-	/* Its fork was not seen. With -a that is so for a thread's last switches, which follow its
-	 * exit. */
+	/* Its fork was not seen. With -a, these may be its last switches, after its exit. */
 	bool may_be_exiting;
 
 	struct buffer wait_stack; /* of the wait that it is in, or is about to begin */
@@ -141,8 +140,7 @@ static void forget_run(struct ledger *ledger, struct account *account, uint64_t 
 	buffer_release(&account->run_stack);
 }
 
-/* A record shows that the thread was in this state. If it was thought not to be, the record wins.
- */
+/* A record shows that the thread was in this state, which overrules the account. */
 static void correct_state(struct account *account, enum thread_state state)
 {
 	if (account->state != state)

@@ -48,8 +48,7 @@ void add_timed_sample(const struct sample_form *form, const struct thread_ids *t
 	memcpy(out->data + start + period_at, &period, WORD);
 }
 
-/* The file ends with the two registers if the thread is blocked, and says "running" if it is not.
- */
+/* The file ends with the two registers if the thread is blocked, and otherwise says "running". */
 static enum snapshot_result read_registers(pid_t tid, uint64_t *sp, uint64_t *pc)
 {
 	AUTO_FREE char *text = file_read_text("/proc/%d/syscall", tid);

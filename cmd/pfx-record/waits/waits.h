@@ -38,6 +38,7 @@ void waits_start(struct waits *waits);
 /* Says that the recording ends now. One more batch must follow. `waits` may be NULL. */
 void waits_stop(struct waits *waits);
 
-/* Once the last batch has been applied: says so if stacks could not be read. `waits` may be NULL.
+/*
+ * Once the last batch has been applied: says so if stacks could not be read. `waits` may be NULL.
  */
 void waits_report(const struct waits *waits, struct report *report);

@@ -16,6 +16,7 @@ struct dwarf_package;
 struct dwarf_package *dwarf_package_open(const struct dwarf_file *main, const char *path);
 void dwarf_package_close(struct dwarf_package *package);
 
-/* Finds the root of the split unit for one of `main`'s skeletons. It lasts as long as the package.
+/*
+ * Finds the root of the split unit for one of `main`'s skeletons. It lasts as long as the package.
  */
 bool dwarf_package_find_unit(struct dwarf_package *package, Dwarf_Die *skeleton, Dwarf_Die *root);

@@ -267,8 +267,7 @@ static void scan_dies(const struct raw_unit *unit, const struct plans *plans,
 {
 	struct cursor in = cursor_of(unit->section, unit->swap);
 	const uint8_t *section = in.at;
-	/* The number of open DIEs, and how many of those are inside or at one that is not entered.
-	 */
+	/* How many DIEs are open, and how many of those have children that are not scanned. */
 	size_t nesting = 0, ignored = 0;
 	uint64_t values[FIELDS] = {}, fetched = 0;
 

@@ -51,7 +51,8 @@ static enum file_verdict judge_listed_id(const struct host *host,
 
 	if (!is_same_inode(recorded, file))
 		return was_changed ? FILE_IS_OTHER : FILE_IS_RECORDED;
-	/* cp -p shows only in the ctime, which perf itself sets by linking a file into its cache.
+	/*
+	 * cp -p shows only in the ctime, which perf itself sets by linking a file into its cache.
 	 */
 	return is_after_mapping(host, recorded, status->st_mtim) ||
 			       (was_changed && status->st_nlink == 1)
