@@ -62,17 +62,6 @@ char *file_read_text(const char *format, ...)
 	return buffer_take_string(&text);
 }
 
-struct process_stat file_read_process_stat(pid_t pid)
-{
-	AUTO_FREE char *text = file_read_text("/proc/%d/stat", pid);
-	const char *at = text ? strrchr(text, ')') : NULL; /* the end of the second */
-	struct process_stat stat = {};
-
-	for (size_t i = 3; at && (at = strchr(at, ' ')) && i < COUNT_OF(stat.fields); i++)
-		stat.fields[i] = strtoull(++at, NULL, 10);
-	return stat;
-}
-
 void file_glob(glob_t *paths, const char *format, ...)
 {
 	AUTO(buffer_release) struct buffer pattern = {};

@@ -22,13 +22,6 @@ bool file_read(const char *path, struct buffer *out);
  */
 char *file_read_text(const char *format, ...) PRINTF(1);
 
-/* The numbers of /proc/PID/stat, by their places in proc(5). All are 0 if it cannot be read. */
-struct process_stat {
-	uint64_t fields[53];
-};
-
-struct process_stat file_read_process_stat(pid_t pid);
-
 /* The paths that match a pattern, which is made by printf, in order. A zeroed list is empty. */
 void file_glob(glob_t *paths, const char *format, ...) PRINTF(2);
 

@@ -43,6 +43,26 @@ long procfs_status_number(const char *status, const char *label, long otherwise)
 	return tab ? strtol(tab, NULL, 10) : otherwise;
 }
 
+struct procfs_stat procfs_read_stat(pid_t tid)
+{
+	enum { STATE = 3, PARENT, START_TIME = 22 }; /* their numbers in proc(5) */
+	/* The file of the whole process would add up the times of all its threads. */
+	AUTO_FREE char *text = file_read_text("/proc/%d/task/%d/stat", tid, tid);
+	const char *at = text ? strrchr(text, ')') : NULL; /* the end of the second field */
+	struct procfs_stat stat = { .state = 'X' };
+
+	for (int field = STATE; field <= START_TIME && at && (at = strchr(at, ' ')); field++) {
+		at++;
+		if (field == STATE)
+			stat.state = *at;
+		else if (field == PARENT)
+			stat.parent = (pid_t)strtol(at, NULL, 10);
+		else if (field == START_TIME)
+			stat.start_ticks = strtoull(at, NULL, 10);
+	}
+	return stat;
+}
+
 pid_t procfs_process_of(pid_t tid)
 {
 	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);

@@ -12,6 +12,15 @@ bool procfs_add_threads(pid_t pid, u32_vec *tids);
 /* The last number on the line of /proc/PID/status that has this label, such as "NSpid". */
 long procfs_status_number(const char *status, const char *label, long otherwise);
 
+struct procfs_stat {
+	char state; /* a letter, as in proc(5) */
+	pid_t parent;
+	uint64_t start_ticks; /* of the clock, since the boot */
+};
+
+/* From a thread's "stat" file. If that cannot be read, the state is 'X' and the rest is 0. */
+struct procfs_stat procfs_read_stat(pid_t tid);
+
 /* The process that a thread belongs to, or 0. */
 pid_t procfs_process_of(pid_t tid);
 

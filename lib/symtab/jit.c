@@ -152,8 +152,7 @@ bool may_hold_generated_code(const char *path, uint32_t flags)
 /* In seconds on the wall clock, rounded down. 0 if unknown. */
 static time_t start_time(pid_t pid)
 {
-	enum { START_TIME = 22 };
-	uint64_t ticks = file_read_process_stat(pid).fields[START_TIME];
+	uint64_t ticks = procfs_read_stat(pid).start_ticks;
 
 	return ticks ? (time_t)(boot_time() / NS_PER_SECOND + ticks / sysconf(_SC_CLK_TCK)) - 1 : 0;
 }

@@ -1,10 +1,9 @@
 #include "jit_watch.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "os/procfs.h"
 #include "symtab/jit.h"
 #include "symtab/jit_record.h"
 
@@ -277,7 +276,7 @@ void jit_watch_collect(struct jit_watch *watch, uint64_t noted_until, struct buf
 	apply_events(watch, noted_until);
 	vec_each(file, &watch->files) {
 		/* The record of its exit may have been lost. */
-		if (file->ended_by == UINT64_MAX && kill(file->pid, 0) && errno == ESRCH)
+		if (file->ended_by == UINT64_MAX && procfs_task_is_gone(file->pid))
 			file->ended_by = clock_now(watch->clock);
 		read_file(watch, file);
 		if (file->ended_by <= noted_until)

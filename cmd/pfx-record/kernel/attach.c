@@ -4,7 +4,6 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
-#include "os/file.h"
 #include "os/procfs.h"
 
 static void drop_missing(u32_vec *ids, struct buffer *missing)
@@ -38,7 +37,6 @@ struct error *attach_drop_missing(struct settings *settings, struct report *repo
 
 void attach_list_descendants(const struct settings *settings, u32_vec *pids)
 {
-	enum { PARENT = 4 };
 	AUTO(map_release) struct map family = {};
 	AUTO_VEC u32_vec all = {}, parents = {};
 	const uint32_t self = getpid();
@@ -47,7 +45,7 @@ void attach_list_descendants(const struct settings *settings, u32_vec *pids)
 		map_put(&family, procfs_process_of((pid_t)*pid) ?: (pid_t)*pid, 0, true);
 	procfs_add_processes(&all);
 	vec_each(pid, &all)
-		vec_push(&parents, file_read_process_stat((pid_t)*pid).fields[PARENT]);
+		vec_push(&parents, procfs_read_stat((pid_t)*pid).parent);
 	/* Most children have a higher pid than their parents, so this takes few passes. */
 	for (size_t before = 0; family.count != before;) {
 		before = family.count;

@@ -1,6 +1,6 @@
 #include "ledger.h"
 
-#include "os/file.h"
+#include "os/procfs.h"
 
 /* Preemptions that share a stack are reported together, until they add up to this. */
 #define SHORT_PREEMPTION NS_PER_MS
@@ -379,9 +379,7 @@ void ledger_report(struct ledger *ledger, uint64_t time, bool is_final)
 
 static enum change_kind find_state(pid_t tid)
 {
-	AUTO_FREE char *text = file_read_text("/proc/%d/task/%d/stat", tid, tid);
-	const char *name_end = text ? strrchr(text, ')') : NULL;
-	int state = name_end ? name_end[2] : 'X';
+	char state = procfs_read_stat(tid).state;
 
 	return state == 'R'		      ? CHANGE_FOUND_RUNNABLE
 	       : state == 'Z' || state == 'X' ? CHANGE_FOUND_GONE
