@@ -14,6 +14,7 @@
 #include "symtab/binary_cache.h"
 #include "symtab/jit.h"
 #include "synthesize.h"
+#include "wall_time.h"
 
 struct annotator {
 	const struct recording *recording;
@@ -120,9 +121,8 @@ static void annotate_sample(struct annotator *annotator, uint32_t selector,
 static uint32_t identify_file(struct annotator *annotator, const struct raw_record *record,
 			      struct raw_mapping mapping, const char *path, uint64_t time)
 {
-	uint64_t age = time ? clock_now(annotator->recording->settings->clock) - time : 0;
-	struct file_id id =
-		file_ids_find(annotator->files, &mapping, path, clock_now(CLOCK_REALTIME) - age);
+	uint64_t mapped_by = wall_time_of(annotator->recording->settings->clock, time);
+	struct file_id id = file_ids_find(annotator->files, &mapping, path, mapped_by);
 
 	/* The kernel's generations have 32 bits, which leaves room for the checksum. */
 	mapping.generation |= (uint64_t)id.checksum << 32;

@@ -7,6 +7,7 @@
 #include "machine/runtime.h"
 #include "symtab/jit.h"
 #include "symtab/jit_record.h"
+#include "wall_time.h"
 
 /* The pause between two rounds is this many times as long as a round, within the limits. */
 enum { PAUSE_FACTOR = 30 };
@@ -87,12 +88,11 @@ void java_names_note_mapping(struct java_names *java, pid_t pid, const char *pat
 	if (!java || runtime_of_file(path) != RUNTIME_JAVA || !starts_with(basename(path), "lib") ||
 	    find_process(java, pid))
 		return;
-	uint64_t age = time ? clock_now(java->recording->settings->clock) - time : 0;
+	uint64_t wall_time = wall_time_of(java->recording->settings->clock, time);
 
 	vec_push(&java->processes, (struct java_process){ .jvm.pid = pid,
 							  .started_at = time,
-							  .not_before = clock_now(CLOCK_REALTIME) -
-									age - NS_PER_SECOND,
+							  .not_before = wall_time - NS_PER_SECOND,
 							  .map = -1 });
 }
 

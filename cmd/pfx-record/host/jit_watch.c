@@ -6,6 +6,7 @@
 #include "os/procfs.h"
 #include "symtab/jit.h"
 #include "symtab/jit_record.h"
+#include "wall_time.h"
 
 /* How long after its last change a map is still polled between batches. */
 #define ACTIVE_TIME (5 * NS_PER_SECOND)
@@ -116,7 +117,7 @@ static void start_watching(struct jit_watch *watch, struct task_event *event, ui
 
 	if (find_file(watch, event->pid, is_dump, event->time))
 		return;
-	uint64_t wall_time = clock_now(CLOCK_REALTIME) - (clock_now(watch->clock) - event->time);
+	uint64_t wall_time = wall_time_of(watch->clock, event->time);
 
 	vec_push(&watch->files,
 		 (struct watched_file){ .pid = event->pid,
