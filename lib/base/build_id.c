@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/map.h"
+
 struct build_id build_id_of(struct bytes bytes)
 {
 	struct build_id id = { .size = MIN(bytes.size, BUILD_ID_MAX) };
@@ -14,6 +16,11 @@ struct build_id build_id_of(struct bytes bytes)
 bool build_id_matches(const struct build_id *a, const struct build_id *b)
 {
 	return a->size && b->size && !memcmp(a->bytes, b->bytes, BUILD_ID_PERF_MAX);
+}
+
+uint64_t build_id_hash(const struct build_id *id)
+{
+	return hash_bytes(bytes_of(id->bytes, BUILD_ID_PERF_MAX));
 }
 
 struct build_id_text build_id_text(const struct build_id *id)

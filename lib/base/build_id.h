@@ -24,6 +24,9 @@ static inline struct bytes build_id_bytes(const struct build_id *id)
 /* Both exist, and agree in the bytes that perf keeps. */
 bool build_id_matches(const struct build_id *a, const struct build_id *b);
 
+/* Ids that match have the same hash. */
+uint64_t build_id_hash(const struct build_id *id);
+
 struct build_id_text {
 	char hex[2 * BUILD_ID_MAX + 1];
 };

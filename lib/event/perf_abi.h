@@ -17,7 +17,6 @@
 #define PERF_SAMPLE_CODE_PAGE_SIZE (1U << 23)	    /* 5.11 */
 #define PERF_SAMPLE_WEIGHT_STRUCT (1U << 24)	    /* 5.12 */
 #define PERF_COUNT_SW_CGROUP_SWITCHES 11	    /* 5.13 */
-#define PERF_RECORD_AUX_OUTPUT_HW_ID 21		    /* 5.16 */
 #define PERF_FORMAT_LOST (1U << 4)		    /* 6.0 */
 #define PERF_SAMPLE_BRANCH_PRIV_SAVE (1U << 18)	    /* 6.1 */
 #define PERF_SAMPLE_BRANCH_COUNTERS (1U << 19)	    /* 6.8 */

@@ -36,7 +36,6 @@ enum raw_type {
 	RAW_COMPRESSED2 = 83,
 
 	RAW_SIMPLEPERF = 32768, /* from here on, `misc` holds the upper half of the size */
-	RAW_SIMPLEPERF_TRACING_DATA = 32777,
 };
 
 /* The kind of RAW_EVENT_UPDATE that pfx uses. */

@@ -73,8 +73,7 @@ struct search {
 static struct map_entry key_of(const struct build_id *id, const struct elf_file *file)
 {
 	if (id->size)
-		return (struct map_entry){ .a = hash_bytes(
-						   bytes_of(id->bytes, BUILD_ID_PERF_MAX)) };
+		return (struct map_entry){ .a = build_id_hash(id) };
 	if (file->image.size)
 		return (struct map_entry){ .a = hash_bytes(elf_file_bytes(file)) };
 	return (struct map_entry){

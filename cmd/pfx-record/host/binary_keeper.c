@@ -28,18 +28,13 @@ struct binary_keeper {
 
 	pthread_mutex_t lock; /* for the fields down to the blank line */
 	pthread_cond_t has_changed;
-	struct map held; /* held_files, by hash_of() */
+	struct map held; /* held_files, by build_id_hash() */
 	VEC(struct request) requests;
 	bool is_finishing;
 	struct os_thread thread; /* It starts with the first request. */
 
 	bool has_given_notice; /* belongs to that thread */
 };
-
-static uint64_t hash_of(const struct build_id *key)
-{
-	return hash_bytes(bytes_of(key->bytes, BUILD_ID_PERF_MAX));
-}
 
 struct binary_keeper *binary_keeper_create(const struct settings *settings, struct report *report)
 {
@@ -58,7 +53,7 @@ struct binary_keeper *binary_keeper_create(const struct settings *settings, stru
 /* Returns false if the binary is not held. */
 static bool renew(struct binary_keeper *keeper, const struct build_id *key, uint64_t time)
 {
-	struct held_file *file = map_get_pointer(&keeper->held, hash_of(key), 0);
+	struct held_file *file = map_get_pointer(&keeper->held, build_id_hash(key), 0);
 
 	if (file)
 		file->mapped_at = MAX(file->mapped_at, time);
@@ -119,7 +114,7 @@ void binary_keeper_hold(struct binary_keeper *keeper, const struct build_id *key
 
 	*file = (struct held_file){ .fd = fd, .mapped_at = now };
 	pthread_mutex_lock(&keeper->lock);
-	map_put_pointer(&keeper->held, hash_of(key), 0, file);
+	map_put_pointer(&keeper->held, build_id_hash(key), 0, file);
 	pthread_mutex_unlock(&keeper->lock);
 }
 
@@ -186,10 +181,10 @@ void binary_keeper_keep(struct binary_keeper *keeper, const struct build_id *key
 			const struct mapping *mapping)
 {
 	pthread_mutex_lock(&keeper->lock);
-	AUTO_FREE struct held_file *file = map_get_pointer(&keeper->held, hash_of(key), 0);
+	AUTO_FREE struct held_file *file = map_get_pointer(&keeper->held, build_id_hash(key), 0);
 
 	if (file)
-		map_remove(&keeper->held, hash_of(key), 0);
+		map_remove(&keeper->held, build_id_hash(key), 0);
 	vec_push(&keeper->requests,
 		 (struct request){ .key = *key,
 				   .fd = file ? file->fd : -1,

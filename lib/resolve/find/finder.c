@@ -99,11 +99,6 @@ bool finder_try_cache(const struct build_id *id, const char *name, path_taker *t
 	return take(context, path);
 }
 
-static uint64_t index_key(const struct build_id *id)
-{
-	return hash_bytes(bytes_of(id->bytes, BUILD_ID_PERF_MAX));
-}
-
 static void index_file(struct finder *finder, const char *path)
 {
 	AUTO_ELF struct elf_file *file = elf_file_open(path);
@@ -111,9 +106,9 @@ static void index_file(struct finder *finder, const char *path)
 
 	if (!file || !file->build_id.size)
 		return;
-	while (map_get(&finder->index, index_key(&file->build_id), count))
+	while (map_get(&finder->index, build_id_hash(&file->build_id), count))
 		count++;
-	map_put(&finder->index, index_key(&file->build_id), count,
+	map_put(&finder->index, build_id_hash(&file->build_id), count,
 		strings_add(&finder->indexed_paths, bytes_of_string(path)));
 }
 
@@ -137,7 +132,7 @@ static bool try_debug_directories(struct finder *finder, const struct build_id *
 	for (size_t i = 0; !finder->has_index && i < finder->options->debug_directories.count; i++)
 		index_directory(finder, finder->options->debug_directories.items[i]);
 	finder->has_index = true;
-	for (uint64_t count = 0, path; (path = map_get(&finder->index, index_key(id), count));
+	for (uint64_t count = 0, path; (path = map_get(&finder->index, build_id_hash(id), count));
 	     count++)
 		if (take(context, strings_get(&finder->indexed_paths, path)))
 			return true;
