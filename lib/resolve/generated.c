@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "machine/locate.h"
+#include "os/procfs.h"
 #include "resolve/find/identity.h"
 #include "symtab/code_details.h"
 #include "symtab/demangle_java.h"
@@ -190,7 +190,7 @@ static void read_until(struct jit_source *source, const struct host *host, const
 
 	if (now < source->next_read)
 		return;
-	bool is_gone = kill(source->pid, 0) && errno == ESRCH;
+	bool is_gone = procfs_task_is_gone(source->pid);
 	AUTO_CLOSE int fd = jit_file_open(source->pid, host_is_this_boot(host), geteuid(), jitdump);
 
 	source->is_untrusted = fd < 0 && errno == EPERM;
