@@ -71,7 +71,7 @@ static void rewrite_record(const struct aliases *aliases, const struct raw_recor
 
 	if (record->type == PERF_RECORD_SAMPLE && event_samples(event, PERF_SAMPLE_READ) &&
 	    raw_parse_sample(event, record, NULL, &raw))
-		rewrite_counts(aliases, event, sample_bytes(&raw.sample, PART_READ));
+		rewrite_counts(aliases, event, raw.sample.parts[PART_READ]);
 }
 
 void aliases_apply(struct aliases *aliases, struct buffer *records)
