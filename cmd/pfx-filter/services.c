@@ -14,11 +14,6 @@ void services_release(struct services *services)
 	vec_release(&services->aligned);
 }
 
-static const struct catalog *catalog_of(const struct services *services)
-{
-	return services->catalog;
-}
-
 /* Filters cast these to structures, so they get aligned copies. */
 static void show_arrays(struct services *services, const struct sample *sample)
 {
@@ -64,7 +59,7 @@ static NEVER_INLINE void show_parts(struct services *services, const struct even
 	view->raw_size = view->brstack_nr = view->raw_callchain_nr = 0;
 	if (sample_has(sample, PART_FRAMES)) {
 		vec_reserve(&services->chain, 1);
-		sample_raw_chain(catalog_of(services), sample, &services->chain);
+		sample_raw_chain(services->catalog, sample, &services->chain);
 		view->raw_callchain = (const __u64 *)services->chain.items;
 		view->raw_callchain_nr = services->chain.count;
 	}
@@ -74,7 +69,7 @@ static NEVER_INLINE void show_parts(struct services *services, const struct even
 
 void services_show(struct services *services, const struct sample *sample)
 {
-	const struct catalog *catalog = catalog_of(services);
+	const struct catalog *catalog = services->catalog;
 	const struct event *event = sample_event(catalog, sample);
 	struct perf_dlfilter_sample *view = &services->view;
 
@@ -108,7 +103,7 @@ static struct services *during_hook(void *context)
 static NEVER_INLINE void describe(struct services *services, uint32_t location,
 				  struct perf_dlfilter_al *place)
 {
-	const struct catalog *catalog = catalog_of(services);
+	const struct catalog *catalog = services->catalog;
 	const struct site *site =
 		lookup_site(services->lookup, services->sample, location, SITE_NAMED);
 	const struct module *module = site_module(catalog, site);
@@ -147,7 +142,7 @@ static const struct perf_dlfilter_al *resolve_ip(void *context)
 
 	if (!services || services->ip_place)
 		return services ? services->ip_place : NULL;
-	const struct catalog *catalog = catalog_of(services);
+	const struct catalog *catalog = services->catalog;
 	const struct sample *sample = services->sample;
 	struct perf_dlfilter_al *place =
 		id_table_slot(&services->ip_places, catalog, sample->location);
@@ -231,7 +226,7 @@ static size_t x86_instruction_size(struct services *services, struct bytes code,
 
 static size_t instruction_size(struct services *services, struct bytes code)
 {
-	const struct catalog *catalog = catalog_of(services);
+	const struct catalog *catalog = services->catalog;
 	enum architecture architecture =
 		architecture_of(sample_host(catalog, services->sample)->architecture);
 	bool is_32_bit = lookup_site(services->lookup, services->sample, services->sample->location,
@@ -265,12 +260,12 @@ static const char *source_line(void *context, __u32 *number)
 	if (!services || !number)
 		return NULL;
 	struct source_line line = site_innermost_line(
-		catalog_of(services),
+		services->catalog,
 		lookup_site(services->lookup, services->sample, services->sample->location,
 			    SITE_NAMED | SITE_LINED));
 
 	*number = line.number;
-	return line.file ? catalog_string(catalog_of(services), line.file) : NULL;
+	return line.file ? catalog_string(services->catalog, line.file) : NULL;
 }
 
 static struct perf_event_attr *attributes(void *context)
@@ -279,7 +274,7 @@ static struct perf_event_attr *attributes(void *context)
 
 	if (!services)
 		return NULL;
-	services->attr_copy = *sample_event(catalog_of(services), services->sample);
+	services->attr_copy = *sample_event(services->catalog, services->sample);
 	return &services->attr_copy.attr;
 }
 

@@ -34,8 +34,8 @@ struct generated_code {
 	struct revision {
 		uint64_t number;
 		uint64_t machine_changes;
-		uint64_t from,
-			until;	    /* times in the stream; a queued name is due after the second */
+		uint64_t from;	    /* a time in the stream, as is the next */
+		uint64_t until;	    /* a queued name is due after this */
 		uint64_t next_read; /* the earliest of the sources that were consulted */
 	} revision;
 };
@@ -51,7 +51,7 @@ struct jit_source {
 	bool is_misdated;    /* a record's time was damaged */
 	uint64_t not_before; /* on the wall clock: when the program can first have had code */
 	struct jit_file *file;
-	uint64_t next_read; /* on CLOCK_MONOTONIC, once the end of the file has been reached */
+	uint64_t next_read; /* on CLOCK_MONOTONIC_COARSE, once the file has been read to its end */
 
 	struct code_names names; /* as of the latest sample */
 	/* Names that have been read but are newer than that. Those before `applied` are spent. */

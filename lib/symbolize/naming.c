@@ -180,7 +180,7 @@ static uint32_t counter_for_generated(struct naming *naming, const struct sample
 	const struct generated_names *code =
 		&machine_process_of(naming->machine, sample->thread)->code;
 	enum unnamed_reason reason = resolver_unnamed_reason(naming->resolver, module->id);
-	bool is_silent = reason == UNNAMED_JIT_MISSING && !code->names.pieces.root &&
+	bool is_silent = reason == UNNAMED_JIT_MISSING && code_names_are_empty(&code->names) &&
 			 !id_table_get(&naming->has_names, &naming->machine->catalog, module->id);
 
 	return unnamed_stats_counter(&naming->stats, module, reason,

@@ -38,6 +38,11 @@ struct code_names {
 
 void code_names_release(struct code_names *names);
 
+static inline bool code_names_are_empty(const struct code_names *names)
+{
+	return !names->pieces.root;
+}
+
 /*
  * The names that a child inherits from a fork at `time`. What is ambiguous at that time stays so,
  * since the change may have come before or after the fork.

@@ -205,7 +205,7 @@ static void ask(struct java_names *java, struct java_process *process)
 	else if (!has_ended)
 		process->retry_at =
 			monotonic_now() + MAX(PAUSE_MIN, PAUSE_FACTOR * (monotonic_now() - start));
-	if (process->names.pieces.root)
+	if (!code_names_are_empty(&process->names))
 		error_destroy(TAKE(process->failure));
 	else if (!process->failure)
 		process->failure =
