@@ -36,3 +36,23 @@ compare_with_one_cpu() {
 	has "$(cat expected)" '"outer"'
 	has "$(cat expected-notices)" 'chain: stripped'
 }
+
+# bats test_tags=threads
+@test "perf's stack dumps give the same frames on one CPU, on all, and through a pipe" {
+	needs_recording
+	program chain -g0 -fno-asynchronous-unwind-tables && mv chain without-cfi
+	program chain -fomit-frame-pointer
+	pfx-record -q -e cpu-clock:u --call-graph dwarf ./chain >first
+	perf record -qN --no-bpf-event -m 1024 -e cpu-clock:u -F 4000 --call-graph dwarf -o raw \
+		sh -c './chain & ./chain signal; wait; ./chain deep; ./without-cfi & ./chain vdso; wait
+			pfx-symbolize -q --srcline first | pfx-fmt >text'
+	compare_with_one_cpu
+	has "$(cat expected)" '"handler"'
+	has "$(cat expected-notices)" 'was full'
+	pfx-decode raw >samples
+	pfx-symbolize --srcline samples | pfx-fmt --format jsonl | cmp expected -
+	pfx-decode raw | pfx-symbolize --srcline | pfx-fmt --format jsonl | cmp expected -
+	run pfx-symbolize --keep-stacks -o /dev/full raw
+	((status))
+	has "$output" 'No space left'
+}

@@ -79,8 +79,8 @@ static struct error *run(struct tool *tool, const struct arguments *arguments)
 	struct resolver *resolver = resolver_create(machine, &arguments->search, &tool->report);
 	struct stage writer = stream_writer_stage(stream.writer, &machine->catalog);
 	struct naming *naming = naming_create(machine, resolver, arguments->naming, writer);
-	struct unwinding *unwinding =
-		unwinding_create(machine, resolver, arguments->unwinding, naming_stage(naming));
+	struct unwinding *unwinding = unwinding_create(machine, source_input(source), resolver,
+						       arguments->unwinding, naming_stage(naming));
 	struct error *error = tool_pump(tool, source, unwinding_stage(unwinding));
 
 	error = tool_close_stream(tool, &stream, error);

@@ -113,6 +113,8 @@ uint32_t machine_locate_anew(struct machine *machine, const struct process *cont
 				    .site = catalog_add_site(&machine->catalog, &site),
 				    .mode = mode });
 
+	if (!mapping || mapping->module->kind == MODULE_DATA)
+		machine->fragile_until = machine->versions;
 	if (context)
 		cache_location(&machine->cache, address, location_tag(context, kind), location);
 	return location;

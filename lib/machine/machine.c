@@ -247,6 +247,7 @@ static void apply_fork(struct machine *machine, uint32_t host, const struct side
 		/* perf sets this flag on the forks that it makes up for existing processes. */
 		if (!(sideband->misc & PERF_RECORD_MISC_FORK_EXEC))
 			inherit_memory(process, parent->process, sideband->time);
+		machine->fragile_until = machine->versions;
 	}
 	create_task(machine, process, sideband->tid, parent->name ? xstrdup(parent->name) : NULL);
 }
@@ -281,8 +282,32 @@ static void apply_exit(struct machine *machine, uint32_t host, const struct side
 	slot->tid = sideband->tid;
 }
 
+struct process process_snapshot(const struct process *process)
+{
+	struct process snapshot = {
+		.host = process->host,
+		.pid = process->pid,
+		.version = process->version,
+		.space = space_copy(&process->space),
+		.code.names.pieces = range_map_copy(&process->code.names.pieces),
+	};
+
+	memcpy(snapshot.mapped, process->mapped, sizeof(process->mapped));
+	return snapshot;
+}
+
+void process_snapshot_release(struct process *snapshot)
+{
+	space_release(&snapshot->space);
+	code_names_release(&snapshot->code.names);
+}
+
 void machine_apply(struct machine *machine, uint32_t host, const struct sideband *sideband)
 {
+	if (machine->before_change.call && sideband->kind != SIDEBAND_SWITCH &&
+	    sideband->kind != SIDEBAND_SWITCH_CPU &&
+	    !mappings_adds_only_data(machine, host, sideband))
+		machine->before_change.call(machine->before_change.context);
 	if (sideband->kind == SIDEBAND_CGROUP && *sideband->name)
 		cgroups_add(&machine->cgroups, host, sideband->address, sideband->name);
 	else if (sideband->kind == SIDEBAND_COMM)

@@ -45,7 +45,8 @@ struct process {
 	unsigned tasks;		/* that refer to it */
 	unsigned running_tasks; /* those of them that have not exited */
 
-	uint64_t version; /* changes whenever an address may have a new meaning; never reused */
+	uint64_t version; /* changes whenever a located address may have a new meaning; never reused
+			   */
 	struct space space;
 	/* Until a new program starts, the user's registers still point into the old one. */
 	struct space space_before_exec;
@@ -69,6 +70,10 @@ static inline struct program process_program(const struct process *process)
 				 .jitdump = process->code.jitdump,
 				 .memory_since = process->code.memory_since };
 }
+
+/* A copy of what it takes to find a process's mappings and code names. It costs next to nothing. */
+struct process process_snapshot(const struct process *process);
+void process_snapshot_release(struct process *snapshot);
 
 struct task {
 	int32_t tid;
@@ -119,6 +124,11 @@ struct machine {
 	VEC(struct process *) kernels; /* by host */
 
 	uint64_t versions, tasks_made, exits; /* how many there have been */
+	/*
+	 * Versions after this one belong to one process each, and have no cached location that is
+	 * unmapped or in anonymous data. So they can outlast the growth of a heap.
+	 */
+	uint64_t fragile_until;
 	/* The last loss of records. Another like it changes nothing until `versions` has moved. */
 	struct {
 		uint32_t host;
@@ -135,6 +145,13 @@ struct machine {
 	struct cgroups cgroups;
 
 	struct location_cache cache;
+
+	/* If set, this is called before any record is applied but a switch, or more anonymous data.
+	 */
+	struct machine_hook {
+		void (*call)(void *context);
+		void *context;
+	} before_change;
 };
 
 void machine_init(struct machine *machine);

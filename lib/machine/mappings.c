@@ -46,6 +46,27 @@ static enum mapping_lifetime lifetime_of(const struct process *process,
 	return time && time != NO_TIME ? MAPPING_LOADED : MAPPING_SETTLED;
 }
 
+bool mappings_adds_only_data(const struct machine *machine, uint32_t host,
+			     const struct sideband *sideband)
+{
+	if (sideband->kind != SIDEBAND_MAP || (sideband->mapping.protection & PROT_EXEC) ||
+	    !is_anonymous_path(sideband->name))
+		return false;
+	const struct task *task = machine_find_task(machine, host, sideband->tid);
+
+	if (!task || task->process->pid != sideband->pid || task->process->has_stale_mappings)
+		return false;
+	const struct space *space = &task->process->space;
+
+	for (const struct mapping *old = range_map_find_from(&space->mappings, sideband->address);
+	     old &&
+	     (old->start < sideband->address || old->start - sideband->address < sideband->size);
+	     old = space_next(space, old))
+		if (old->module->kind != MODULE_DATA)
+			return false;
+	return true;
+}
+
 static void map_user_memory(struct machine *machine, struct module module,
 			    const struct sideband *sideband)
 {
@@ -82,7 +103,12 @@ static void map_user_memory(struct machine *machine, struct module module,
 	if (mapping.is_code)
 		process->code.runtime = runtime_of_file(sideband->name) ?: process->code.runtime;
 	machine->has_runtimes |= process->code.runtime != RUNTIME_NONE;
-	machine_touch(machine, process);
+	/* A heap may grow between any two samples, which must not cost all cached locations. */
+	if (process->version > machine->fragile_until &&
+	    mappings_adds_only_data(machine, module.host, sideband))
+		machine->versions++;
+	else
+		machine_touch(machine, process);
 	mapping.lifetime = lifetime_of(process, &mapping, sideband->time);
 	mapping.version = process->mapped[mapping.lifetime].newest = process->version;
 	process->is_starting &= !is_c_library(sideband->name);

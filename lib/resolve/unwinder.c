@@ -5,7 +5,6 @@
 #include "machine/locate.h"
 #include "resolve/unwind/generated.h"
 #include "resolve/unwind/table.h"
-#include "resolve/unwind/walk.h"
 
 /* The part of the registers that PART_UNWIND_STATE holds. */
 #define STATE_SIZE offsetof(struct unwind_registers, vector_granules)
@@ -16,6 +15,7 @@ struct unwinder {
 	struct machine *machine;
 	struct resolver *resolver;
 	ID_TABLE(const struct unwind_rule *) rules, site_rules; /* by location, and by site */
+	ID_TABLE(struct binary *) binaries; /* by module: those that have given rules */
 	u64_vec frame_ends[THREAD_SLOTS]; /* the addresses of each frame of a thread's last stack */
 	struct strings generated;	  /* the storage of the rules for generated code */
 
@@ -43,6 +43,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 	id_table_release(&unwinder->rules);
 	strings_release(&unwinder->generated);
 	id_table_release(&unwinder->site_rules);
+	id_table_release(&unwinder->binaries);
 	for (size_t i = 0; i < THREAD_SLOTS; i++)
 		vec_release(&unwinder->frame_ends[i]);
 	vec_release(&unwinder->frames);
@@ -90,6 +91,7 @@ static const struct unwind_rule *look_up_rule(struct unwinder *unwinder)
 	struct binary *binary = resolver_binary(unwinder->resolver, module, unwinder->process);
 	struct unwind_table *table = binary ? binary_unwind_table(binary) : NULL;
 
+	*id_table_slot(&unwinder->binaries, catalog, module->id) = table ? binary : NULL;
 	/* A binary that is missing may yet be found through another process. */
 	if (table)
 		*shared = unwind_table_rule(table, unwinder->walk.target, site->offset);
@@ -281,6 +283,36 @@ static bool add_leaf_caller(struct unwinder *unwinder, struct sample *sample,
 		     machine_locate(unwinder->machine, unwinder->process, PERF_RECORD_MISC_USER,
 				    walk->address, 0));
 	return true;
+}
+
+bool unwinder_set_up_walk(const struct unwinder *unwinder, const struct sample *sample,
+			  struct stack_walk *walk)
+{
+	const struct catalog *catalog = &unwinder->machine->catalog;
+	const struct event *event = sample_event(catalog, sample);
+	struct ids frames = sample_ids(sample, PART_FRAMES);
+	struct cursor sampled = cursor_of(sample_bytes(sample, PART_USER_REGS), false);
+	uint64_t abi = cursor_u64(&sampled);
+
+	walk->target = unwind_target_for_abi(target_of(sample_host(catalog, sample), event), abi);
+	walk->stack.bytes = sample_bytes(sample, PART_STACK);
+	return walk->target && abi == walk->target->abi && walk->stack.bytes.size &&
+	       event_samples(event, PERF_SAMPLE_STACK_USER) && sample_has(sample, PART_FRAMES) &&
+	       count_kernel_frames(catalog, frames) == frames.count &&
+	       stack_walk_load_registers(walk, cursor_rest(&sampled), event->attr.sample_regs_user);
+}
+
+uint32_t unwinder_module_end(const struct unwinder *unwinder)
+{
+	return id_table_end(&unwinder->binaries, &unwinder->machine->catalog);
+}
+
+const struct unwind_table *unwinder_table(const struct unwinder *unwinder, uint32_t module)
+{
+	struct binary *binary =
+		id_table_get(&unwinder->binaries, &unwinder->machine->catalog, module);
+
+	return binary && !binary_has_changed(binary) ? binary_unwind_table(binary) : NULL;
 }
 
 bool unwind_sample(struct unwinder *unwinder, struct sample *sample)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "resolve/resolver.h"
+#include "resolve/unwind/walk.h"
 
 struct unwinder;
 
@@ -21,3 +22,16 @@ void unwinder_destroy(struct unwinder *unwinder);
  * does with any that lacks PART_USER_REGS.
  */
 bool unwind_sample(struct unwinder *unwinder, struct sample *sample);
+
+/* The rest is for a caller that walks stacks itself. */
+
+/*
+ * Sets the target, the stack and the registers of a walk that gives all of a sample's user frames.
+ * Returns false if the sample needs anything else, or nothing.
+ */
+bool unwinder_set_up_walk(const struct unwinder *unwinder, const struct sample *sample,
+			  struct stack_walk *walk);
+/* A module's table if unwind_sample() has used it, or NULL. It lasts until the catalog is reset. */
+const struct unwind_table *unwinder_table(const struct unwinder *unwinder, uint32_t module);
+/* No module from this id on has one. */
+uint32_t unwinder_module_end(const struct unwinder *unwinder);

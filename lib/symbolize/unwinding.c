@@ -3,6 +3,7 @@
 #include "resolve/unwinder.h"
 #include "symbolize/percent.h"
 #include "symbolize/runtime_stats.h"
+#include "symbolize/walkers.h"
 
 struct chain_stats {
 	uint64_t chains;
@@ -16,13 +17,17 @@ struct unwinding {
 	struct unwinding_options options;
 	struct stage next;
 	struct unwinder *unwinder;
+	struct walkers *walkers; /* the stage in front of this one, or NULL */
 	uint64_t samples;
 	struct chain_stats stats;
 	struct runtime_stats runtimes;
 };
 
-struct unwinding *unwinding_create(struct machine *machine, struct resolver *resolver,
-				   struct unwinding_options options, struct stage next)
+static struct error *take(void *state, struct item *item);
+
+struct unwinding *unwinding_create(struct machine *machine, const struct input *input,
+				   struct resolver *resolver, struct unwinding_options options,
+				   struct stage next)
 {
 	struct unwinding *unwinding = xcalloc(1, sizeof(*unwinding));
 
@@ -30,13 +35,17 @@ struct unwinding *unwinding_create(struct machine *machine, struct resolver *res
 					 .options = options,
 					 .next = next,
 					 .unwinder = unwinder_create(machine, resolver) };
+	unwinding->walkers = walkers_create(machine, unwinding->unwinder, input,
+					    (struct stage){ .take = take, .state = unwinding });
 	return unwinding;
 }
 
 void unwinding_destroy(struct unwinding *unwinding)
 {
-	if (unwinding)
-		unwinder_destroy(unwinding->unwinder);
+	if (!unwinding)
+		return;
+	walkers_destroy(unwinding->walkers);
+	unwinder_destroy(unwinding->unwinder);
 	free(unwinding);
 }
 
@@ -116,9 +125,18 @@ static struct error *take(void *state, struct item *item)
 		       : stage_pass(unwinding->next, item);
 }
 
+static struct error *take_first(void *state, struct item *item)
+{
+	struct unwinding *unwinding = state;
+
+	return UNLIKELY(walkers_want(unwinding->walkers, item))
+		       ? walkers_take(unwinding->walkers, item)
+		       : take(state, item);
+}
+
 struct stage unwinding_stage(struct unwinding *unwinding)
 {
-	return (struct stage){ .take = take, .state = unwinding };
+	return (struct stage){ .take = take_first, .state = unwinding };
 }
 
 static void report_truncations(const struct chain_stats *stats, struct report *report)

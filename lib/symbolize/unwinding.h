@@ -1,6 +1,7 @@
 /* The stage that unwinds each stack dump into the sample's call chain, and drops the dump. */
 #pragma once
 
+#include "io/input.h"
 #include "resolve/resolver.h"
 #include "stage/stage.h"
 
@@ -11,9 +12,10 @@ struct unwinding_options {
 
 struct unwinding;
 
-/* The machine and the resolver outlive the stage. */
-struct unwinding *unwinding_create(struct machine *machine, struct resolver *resolver,
-				   struct unwinding_options options, struct stage next);
+/* The machine, its input and the resolver outlive the stage. */
+struct unwinding *unwinding_create(struct machine *machine, const struct input *input,
+				   struct resolver *resolver, struct unwinding_options options,
+				   struct stage next);
 void unwinding_destroy(struct unwinding *unwinding);
 
 struct stage unwinding_stage(struct unwinding *unwinding);

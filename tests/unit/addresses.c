@@ -1,7 +1,9 @@
 /* What is at an address: address spaces, symbol tables and the names of generated code. */
+#include <sys/mman.h>
+
 #include "check.h"
 #include "machine/cgroups.h"
-#include "machine/space.h"
+#include "machine/locate.h"
 #include "symtab/demangle.h"
 #include "symtab/jit.h"
 #include "symtab/kallsyms.h"
@@ -31,6 +33,48 @@ static void a_space_agrees_with_an_array(void)
 	}
 	space_release(&space);
 	CHECK(!module.users);
+}
+
+/* Most look-ups are in code, so that heaps often grow while the cache is kept. */
+static void cached_locations_follow_mappings_and_forks(void)
+{
+	static const char *const names[] = { "[heap]", "//anon", "[stack]", "/a", "/b" };
+	AUTO(machine_release) struct machine machine;
+	size_t kept = 0;
+
+	machine_init(&machine);
+	catalog_host_slot(&machine.catalog, 1);
+	for (int step = 0; step < 100000; step++) {
+		int32_t pid = 1 + (int32_t)random_below(2);
+		struct process *process = machine_task(&machine, 1, pid, pid)->process;
+		uint64_t version = process->version, name = random_below(COUNT_OF(names));
+		struct sideband record = { .kind = random_below(20) ? SIDEBAND_MAP : SIDEBAND_FORK,
+					   .pid = pid,
+					   .tid = pid,
+					   .other_pid = 3 - pid,
+					   .other_tid = 3 - pid,
+					   .address = random_below(6),
+					   .size = 1 + random_below(2),
+					   .name = names[name],
+					   .mapping.protection = names[name][2] ? 0 : PROT_EXEC };
+
+		machine_apply(&machine, 1, &record);
+		kept += record.kind == SIDEBAND_MAP && process->version == version;
+		pid = 1 + (int32_t)random_below(2);
+		process = machine_task(&machine, 1, pid, pid)->process;
+		for (uint64_t at = 0; at < 8; at++) {
+			const struct mapping *mapping = process_mapping(process, at);
+
+			if (!(mapping && mapping->is_code) && random_below(20))
+				continue;
+			uint32_t location =
+				machine_locate(&machine, process, PERF_RECORD_MISC_USER, at, 0);
+
+			CHECK(catalog_site_of(&machine.catalog, location)->module ==
+			      (mapping ? mapping->module->id : 0));
+		}
+	}
+	CHECK(kept > 1000);
 }
 
 static const char *kernel_name(const struct kallsyms *symbols, uint64_t address, bool is_return)
@@ -165,6 +209,7 @@ static void names_are_demangled(void)
 int main(void)
 {
 	a_space_agrees_with_an_array();
+	cached_locations_follow_mappings_and_forks();
 	kallsyms_reads_as_people_save_it();
 	a_label_yields_to_its_function();
 	a_jit_map_reads_as_people_save_it();

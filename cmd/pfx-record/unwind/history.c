@@ -49,6 +49,7 @@ struct history {
 	struct finder *finder;
 	struct modules *modules;
 	VEC(struct binary *) binaries; /* by module id */
+	bool has_replaced_binary;      /* one of those, during this history_advance() */
 };
 
 struct history *history_create(const struct recording *recording)
@@ -77,10 +78,8 @@ static void drop_oldest_states(struct history *history, struct timeline *timelin
 {
 	struct state *states = timeline->states.items;
 
-	for (size_t i = 0; i < count; i++) {
-		space_release(&states[i].process.space);
-		code_names_release(&states[i].process.code.names);
-	}
+	for (size_t i = 0; i < count; i++)
+		process_snapshot_release(&states[i].process);
 	timeline->states.count -= count;
 	history->state_count -= count;
 	memmove(states, states + count, timeline->states.count * sizeof(*states));
@@ -156,15 +155,9 @@ static void keep_state(struct history *history, const struct process *process, u
 	if (timeline->states.count &&
 	    vec_last(&timeline->states).process.version == process->version)
 		return;
-	struct state state = {
-		.since = timeline->last_record,
-		.process = { .pid = process->pid,
-			     .version = process->version,
-			     .space = space_copy(&process->space),
-			     .code.names.pieces = range_map_copy(&process->code.names.pieces) },
-	};
+	struct state state = { .since = timeline->last_record,
+			       .process = process_snapshot(process) };
 
-	memcpy(state.process.mapped, process->mapped, sizeof(process->mapped));
 	/* What was read from /proc comes all at one time, so only its last state is of use. */
 	if (timeline->states.count == 1 && timeline->states.items[0].since == state.since)
 		drop_oldest_states(history, timeline, 1);
@@ -177,9 +170,12 @@ static void open_binary(struct history *history, const struct process *process,
 {
 	enum unnamed_reason reason = UNNAMED_MISSING;
 
-	if (mapping && mapping->module->kind != MODULE_JIT)
-		*vec_slot(&history->binaries, mapping->module->id) =
-			modules_find_binary(history->modules, mapping->module, process, &reason);
+	if (!mapping || mapping->module->kind == MODULE_JIT)
+		return;
+	struct binary **slot = vec_slot(&history->binaries, mapping->module->id), *before = *slot;
+
+	*slot = modules_find_binary(history->modules, mapping->module, process, &reason);
+	history->has_replaced_binary |= before && before != *slot;
 }
 
 /* Few names have rules. The others count only where they replace one that is kept. */
@@ -263,10 +259,11 @@ static int earliest_first(const void *a, const void *b)
 	return COMPARE(first->time, second->time) ?: COMPARE(first->serial, second->serial);
 }
 
-void history_advance(struct history *history, uint64_t time)
+bool history_advance(struct history *history, uint64_t time)
 {
 	size_t kept = 0;
 
+	history->has_replaced_binary = false;
 	vec_sort(&history->pending, earliest_first);
 	vec_each(pending, &history->pending) {
 		struct raw_record record;
@@ -283,6 +280,7 @@ void history_advance(struct history *history, uint64_t time)
 		free((void *)pending->copy.data);
 	}
 	history->pending.count = kept;
+	return history->has_replaced_binary;
 }
 
 static void open_binaries_of(struct history *history, const struct process *process)

@@ -25,9 +25,10 @@ void history_note(struct history *history, const struct raw_record *record);
 
 /*
  * Applies the records up to a time, before which no more are to come. It opens each binary that is
- * mapped, while that can still be reached, but reads no CFI.
+ * mapped, while that can still be reached, but reads no CFI. Returns true if a module has
+ * lost the binary that it had, because the file was overwritten.
  */
-void history_advance(struct history *history, uint64_t time);
+bool history_advance(struct history *history, uint64_t time);
 
 /*
  * Says that no sample before this time is to come; 0 promises nothing. Returns true if binaries may

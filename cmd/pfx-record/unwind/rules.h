@@ -1,18 +1,20 @@
 /*
  * One thread's way from an address to its unwind rule. The binaries and their tables are shared and
- * need a lock, so each thread remembers the rules that it has been given.
+ * need a lock, which is taken only for a rule that no thread has been given yet.
  */
 #pragma once
 
 #include <pthread.h>
 
 #include "history.h"
+#include "resolve/shared_rules.h"
 #include "resolve/unwind/walk.h"
 
 struct rules;
 
-/* All who share a history share the lock. Both outlive the result. */
-struct rules *rules_create(const struct history *history, pthread_mutex_t *lock);
+/* All who share a history share the other two. They outlive the result. */
+struct rules *rules_create(const struct history *history, struct shared_rules *shared,
+			   pthread_mutex_t *lock);
 void rules_destroy(struct rules *rules);
 
 /* Call it when binaries have been closed. */

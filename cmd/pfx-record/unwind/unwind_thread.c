@@ -35,6 +35,7 @@ struct unwind_thread {
 	bool is_running;
 
 	struct history *history;
+	struct shared_rules *shared_rules;
 	pthread_mutex_t binaries_lock;
 	VEC(struct waiting_batch) waiting; /* oldest first */
 	size_t waiting_size;		   /* of their records */
@@ -86,10 +87,11 @@ static struct buffer complete(struct unwind_thread *thread, const struct waiting
 
 	while (thread->workers.count < count)
 		vec_push(&thread->workers,
-			 (struct worker){
-				 .recording = thread->recording,
-				 .tops = backlog_stack_tops(thread->backlog),
-				 .rules = rules_create(thread->history, &thread->binaries_lock) });
+			 (struct worker){ .recording = thread->recording,
+					  .tops = backlog_stack_tops(thread->backlog),
+					  .rules = rules_create(thread->history,
+								thread->shared_rules,
+								&thread->binaries_lock) });
 	for (size_t i = 0, start = 0; i < count; i++) {
 		struct worker *worker = &thread->workers.items[i];
 		size_t end = ends->items[ends->count * (i + 1) / count - 1];
@@ -111,6 +113,13 @@ static struct buffer complete(struct unwind_thread *thread, const struct waiting
 	return result;
 }
 
+static void forget_rules(struct unwind_thread *thread)
+{
+	shared_rules_clear(thread->shared_rules);
+	vec_each(worker, &thread->workers)
+		rules_forget(worker->rules);
+}
+
 static void pass_on_oldest(struct unwind_thread *thread)
 {
 	struct waiting_batch *oldest = thread->waiting.items;
@@ -124,9 +133,9 @@ static void pass_on_oldest(struct unwind_thread *thread)
 	backlog_add(thread->backlog, QUEUE_ANNOTATED, batch);
 	vec_release(&oldest->piece_ends);
 	memmove(oldest, oldest + 1, --thread->waiting.count * sizeof(*oldest));
-	if (history_forget(thread->history, watermark))
-		vec_each(worker, &thread->workers)
-			rules_forget(worker->rules);
+	if (history_forget(thread->history, watermark) ||
+	    shared_rules_are_crowded(thread->shared_rules))
+		forget_rules(thread);
 }
 
 static bool is_oldest_due(const struct unwind_thread *thread, uint64_t complete_until)
@@ -140,7 +149,8 @@ static bool is_oldest_due(const struct unwind_thread *thread, uint64_t complete_
 
 static void advance(struct unwind_thread *thread, uint64_t complete_until)
 {
-	history_advance(thread->history, complete_until);
+	if (history_advance(thread->history, complete_until))
+		forget_rules(thread);
 	while (is_oldest_due(thread, complete_until))
 		pass_on_oldest(thread);
 }
@@ -170,6 +180,7 @@ struct error *unwind_thread_start(const struct recording *recording, struct back
 	*thread = (struct unwind_thread){
 		.recording = recording,
 		.backlog = backlog,
+		.shared_rules = shared_rules_create(),
 		.binaries_lock = PTHREAD_MUTEX_INITIALIZER,
 		.cpu_count = usable_cpu_count(),
 	};
@@ -192,6 +203,7 @@ void unwind_thread_finish(struct unwind_thread *thread)
 	}
 	vec_release(&thread->workers);
 	vec_release(&thread->waiting);
+	shared_rules_destroy(thread->shared_rules);
 	history_destroy(thread->history);
 	free(thread);
 }

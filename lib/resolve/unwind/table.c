@@ -6,6 +6,7 @@ static const struct unwind_rule root_rule = { .kind = RULE_ROOT };
 
 struct unwind_table {
 	const struct elf_file *file;
+	struct bytes bytes; /* of the file */
 	struct cfi *eh_frame, *debug_frame;
 	debug_frame_opener *open_debug_frame; /* NULL once it has been called */
 	void *context;
@@ -19,6 +20,7 @@ struct unwind_table *unwind_table_create(const struct elf_file *file, debug_fram
 	struct unwind_table *table = xcalloc(1, sizeof(*table));
 
 	*table = (struct unwind_table){ .file = file,
+					.bytes = elf_file_bytes(file),
 					.eh_frame = cfi_from_eh_frame(file),
 					.open_debug_frame = open,
 					.context = context };
@@ -115,8 +117,8 @@ static bool has_changed_stacks(const struct place *place, const struct cfi *cfi)
 	return true;
 }
 
-static bool rule_from_cfi(struct unwind_table *table, const struct place *place,
-			  const struct cfi *cfi, struct unwind_rule *rule)
+static bool rule_from_cfi(struct strings *storage, const struct place *place, const struct cfi *cfi,
+			  struct unwind_rule *rule)
 {
 	const struct unwind_target *target = place->target;
 	struct cfi_row row;
@@ -125,7 +127,7 @@ static bool rule_from_cfi(struct unwind_table *table, const struct place *place,
 	if (!cfi || !cfi_find_row(cfi, place->address, &row) ||
 	    row.return_address != target->return_address)
 		return false;
-	*rule = compact_row(&table->distinct, target, &row);
+	*rule = compact_row(storage, target, &row);
 	if (rule->kind == RULE_STEP && counts_from(&rule->cfa, target->sp) &&
 	    has_changed_stacks(place, cfi))
 		rule->kind = RULE_OTHER_STACK;
@@ -169,7 +171,7 @@ static struct unwind_rule find_rule(struct unwind_table *table, const struct pla
 	struct unwind_rule rule;
 	unsigned pushed;
 
-	if (rule_from_cfi(table, place, table->eh_frame, &rule))
+	if (rule_from_cfi(&table->distinct, place, table->eh_frame, &rule))
 		return rule;
 	const struct unwind_rule *stub = stub_rule(table->file, place);
 
@@ -177,7 +179,7 @@ static struct unwind_rule find_rule(struct unwind_table *table, const struct pla
 		return *stub;
 	if (table->open_debug_frame)
 		table->debug_frame = TAKE(table->open_debug_frame)(table->context);
-	if (rule_from_cfi(table, place, table->debug_frame, &rule))
+	if (rule_from_cfi(&table->distinct, place, table->debug_frame, &rule))
 		return rule;
 	if (is_loader_entry(table->file, place->address))
 		return root_rule;
@@ -185,33 +187,58 @@ static struct unwind_rule find_rule(struct unwind_table *table, const struct pla
 							   : *frame_pointer_rule(place->target);
 }
 
+static bool find_place(const struct unwind_table *table, const struct unwind_target *target,
+		       uint64_t offset, struct place *place)
+{
+	*place = (struct place){
+		.target = target,
+		.code = { .machine = target->machine, .file = table->bytes, .offset = offset },
+	};
+	if (table->file->header.e_machine != target->machine ||
+	    !elf_file_address(table->file, offset, &place->address))
+		return false;
+	/* Callers are looked up one byte early, which newer kernels' CFI does not allow for. */
+	if (code_precedes_i386_sigreturn(place->code)) {
+		place->code.offset++;
+		place->address++;
+	}
+	code_prefetch(place->code);
+	return true;
+}
+
+/* Adds what the machine code tells, and keeps the result. */
+static const struct unwind_rule *finish_rule(struct strings *storage, const struct place *place,
+					     struct unwind_rule rule)
+{
+	/* A root and a signal frame are returned to without having called anything. */
+	rule.is_not_a_call =
+		rule.kind != RULE_ROOT && rule.kind != RULE_SIGNAL && !code_ends_call(place->code);
+	rule.can_end_coroutine |= code_starts_coroutine_exit(place->code);
+	rule.starts_function = code_starts_function(place->code);
+	rule.pushed_size = unwind_pushed_size(place->target, &rule);
+	return keep_once(storage, &rule, sizeof(rule));
+}
+
 const struct unwind_rule *unwind_table_rule(struct unwind_table *table,
 					    const struct unwind_target *target, uint64_t offset)
 {
-	struct place place = {
-		.target = target,
-		.code = { .machine = target->machine,
-			  .file = elf_file_bytes(table->file),
-			  .offset = offset },
-	};
+	struct place place;
 
-	if (table->file->header.e_machine != target->machine ||
-	    !elf_file_address(table->file, offset, &place.address))
-		return &missing_rule;
-	/* Callers are looked up one byte early, which the CFI of newer kernels does not allow for.
-	 */
-	if (code_precedes_i386_sigreturn(place.code)) {
-		place.code.offset++;
-		place.address++;
-	}
-	code_prefetch(place.code);
-	struct unwind_rule rule = find_rule(table, &place);
+	return find_place(table, target, offset, &place)
+		       ? finish_rule(&table->distinct, &place, find_rule(table, &place))
+		       : &missing_rule;
+}
 
-	/* A root and a signal frame are returned to without having called anything. */
-	rule.is_not_a_call =
-		rule.kind != RULE_ROOT && rule.kind != RULE_SIGNAL && !code_ends_call(place.code);
-	rule.can_end_coroutine |= code_starts_coroutine_exit(place.code);
-	rule.starts_function = code_starts_function(place.code);
-	rule.pushed_size = unwind_pushed_size(target, &rule);
-	return keep_once(&table->distinct, &rule, sizeof(rule));
+const struct unwind_rule *unwind_table_eh_frame_rule(const struct unwind_table *table,
+						     struct strings *storage,
+						     const struct unwind_target *target,
+						     uint64_t offset)
+{
+	struct place place;
+	struct unwind_rule rule;
+
+	return find_place(table, target, offset, &place) &&
+			       rule_from_cfi(storage, &place, table->eh_frame, &rule)
+		       ? finish_rule(storage, &place, rule)
+		       : NULL;
 }

@@ -31,6 +31,15 @@ uint64_t unwind_table_function_start(const struct unwind_table *table, uint64_t 
 const struct unwind_rule *unwind_table_rule(struct unwind_table *table,
 					    const struct unwind_target *target, uint64_t offset);
 
+/*
+ * The same if .eh_frame covers the offset, and otherwise NULL. Any thread may call this at any
+ * time. The result lasts as long as both the table and `storage`.
+ */
+const struct unwind_rule *unwind_table_eh_frame_rule(const struct unwind_table *table,
+						     struct strings *storage,
+						     const struct unwind_target *target,
+						     uint64_t offset);
+
 /* The rule for code that is in no binary. Equal rules share their bytes in `storage`. */
 const struct unwind_rule *unwind_rule_of_row(struct strings *storage,
 					     const struct unwind_target *target,

@@ -1,0 +1,339 @@
+#include "symbolize/walkers.h"
+
+#include "machine/locate.h"
+#include "resolve/shared_rules.h"
+#include "resolve/unwind/table.h"
+#include "stage/item_queue.h"
+
+enum {
+	/* Together the batches span less of a file than io/pager.h keeps in place. */
+	BATCHES = 8,
+	BATCH_BYTES = 3 * MIB, /* of items and dumps */
+	BATCH_STACKS = 128,
+	WORTH_A_JOB = 8, /* stacks */
+};
+
+struct held_stack {
+	size_t item; /* the index of its sample in the batch */
+	uint32_t thread;
+	struct process process; /* a snapshot */
+	struct stack_walk walk;
+	size_t frames_max;
+
+	bool is_walked; /* if so, its frames are these of the batch's `addresses`: */
+	size_t first, end;
+};
+
+struct batch {
+	struct item_queue items;
+	size_t item_count, dump_bytes;
+	VEC(struct held_stack) stacks;
+
+	struct job job; /* has the stacks and the rest until it is done */
+	struct shared_rules *rules;
+	VEC(const struct unwind_table *) tables; /* by module */
+	struct strings storage;			 /* of the rules that its jobs have learned */
+	u64_vec addresses;
+};
+
+struct walkers {
+	struct machine *machine;
+	const struct unwinder *unwinder;
+	const struct input *input;
+	struct stage next;
+	struct job_pool *pool;
+	struct shared_rules *rules;
+
+	struct batch batches[BATCHES]; /* a ring */
+	size_t started, passed;	       /* how many have been; the next one is being filled */
+	struct error *error;	       /* of the next stage, for walkers_take() to return */
+	bool has_failed;	       /* what is held is then dropped */
+	u32_vec frames;
+};
+
+/* What a job needs to learn a rule. */
+struct learner {
+	struct batch *batch;
+	const struct unwind_target *target;
+	bool is_stuck; /* some rule is for the unwinder to find */
+};
+
+static const struct unwind_rule *learn_rule(void *context, const struct mapping *mapping,
+					    uint64_t address)
+{
+	struct learner *learner = context;
+	struct batch *batch = learner->batch;
+	uint32_t module = mapping->module->id;
+	const struct unwind_table *table =
+		module < batch->tables.count ? batch->tables.items[module] : NULL;
+	const struct unwind_rule *rule =
+		table ? unwind_table_eh_frame_rule(table, &batch->storage, learner->target,
+						   address - mapping->start + mapping->offset)
+		      : NULL;
+
+	learner->is_stuck |= !rule;
+	return rule;
+}
+
+/* The next stack of the same thread, if that comes soon; or else this one. */
+static const struct stack_dump *following_dump(const struct batch *batch,
+					       const struct held_stack *stack)
+{
+	enum { NEAR = 16 };
+	size_t left = &vec_last(&batch->stacks) - stack;
+
+	for (size_t i = 1; i <= MIN(left, NEAR); i++)
+		if (stack[i].thread == stack->thread)
+			return &stack[i].walk.stack;
+	return &stack->walk.stack;
+}
+
+/*
+ * Each step needs memory that is seldom in the cache. But most frames are where they were in the
+ * thread's last sample, so each step fetches its own frame, and a piece of the top, for the next.
+ */
+static inline void prefetch_frame(const struct stack_dump *next, uint64_t end, size_t depth)
+{
+	enum { CACHE_LINE = 64, TOP_LINES = 20 };
+
+	if (end - next->address <= next->bytes.size) {
+		PREFETCH(next->bytes.data, end - next->address - 1);
+		PREFETCH(next->bytes.data, end - next->address - CACHE_LINE);
+	}
+	if (2 * depth < TOP_LINES) {
+		PREFETCH(next->bytes.data, 2 * depth * CACHE_LINE);
+		PREFETCH(next->bytes.data, (2 * depth + 1) * CACHE_LINE);
+	}
+}
+
+static void walk_stack(struct batch *batch, struct held_stack *stack)
+{
+	struct stack_walk *walk = &stack->walk;
+	struct learner learner = { .batch = batch, .target = walk->target };
+	struct rule_search search = { .rules = batch->rules,
+				      .target = walk->target,
+				      .process = &stack->process,
+				      .learn = learn_rule,
+				      .context = &learner };
+	const struct stack_dump *following = following_dump(batch, stack);
+
+	walk->find_rule = rule_search_find;
+	walk->context = &search;
+	stack->first = batch->addresses.count;
+	stack_walk_start(walk, walk->registers.values[walk->target->pc]);
+	do {
+		size_t depth = batch->addresses.count - stack->first;
+
+		if (depth + 1 >= stack->frames_max)
+			return;
+		vec_push(&batch->addresses, walk->address);
+		prefetch_frame(following, walk->registers.values[walk->target->sp], depth);
+	} while (stack_walk_step(walk));
+	stack->end = batch->addresses.count;
+	/* At an address without a mapping, the unwinder notes what a notice may need. */
+	stack->is_walked = !learner.is_stuck && walk->truncation != TRUNCATED_NO_CFI &&
+			   walk->truncation != TRUNCATED_BAD_FRAME;
+}
+
+static void walk_batch(void *context)
+{
+	struct batch *batch = context;
+
+	batch->addresses.count = 0;
+	vec_each(stack, &batch->stacks)
+		walk_stack(batch, stack);
+}
+
+static struct batch *open_batch(struct walkers *walkers)
+{
+	return &walkers->batches[walkers->started % BATCHES];
+}
+
+static bool holds_items(const struct walkers *walkers)
+{
+	return walkers->passed < walkers->started ||
+	       walkers->batches[walkers->started % BATCHES].item_count;
+}
+
+static void start_batch(struct walkers *walkers)
+{
+	struct batch *batch = open_batch(walkers);
+
+	walkers->started++;
+	if (batch->stacks.count < WORTH_A_JOB)
+		return;
+	batch->rules = walkers->rules = walkers->rules ?: shared_rules_create();
+	batch->tables.count = 0;
+	for (uint32_t id = 0; id < unwinder_module_end(walkers->unwinder); id++)
+		vec_push(&batch->tables, unwinder_table(walkers->unwinder, id));
+	job_start(&batch->job, walkers->pool, walk_batch, batch);
+}
+
+static void add_frames(struct walkers *walkers, const struct batch *batch,
+		       const struct held_stack *stack, struct sample *sample)
+{
+	const struct event *event = sample_event(&walkers->machine->catalog, sample);
+	struct ids kernel = sample_ids(sample, PART_FRAMES);
+	size_t count = 0;
+
+	vec_reserve(&walkers->frames, kernel.count + stack->end - stack->first);
+	for (; count < kernel.count; count++)
+		walkers->frames.items[count] = kernel.items[count];
+	for (size_t i = stack->first; i < stack->end; i++)
+		walkers->frames.items[count++] =
+			machine_locate(walkers->machine, &stack->process, PERF_RECORD_MISC_USER,
+				       batch->addresses.items[i], SITE_UNWOUND);
+	sample_set_ids(sample, PART_FRAMES, walkers->frames.items, count);
+	sample_set_truncation(sample,
+			      stack_walk_verdict(&stack->walk, event->attr.sample_stack_user));
+	sample_drop(sample, PART_UNWIND_STATE);
+}
+
+static void pass_oldest_batch(struct walkers *walkers)
+{
+	struct batch *batch = &walkers->batches[walkers->passed++ % BATCHES];
+	struct queued_item queued;
+
+	job_finish(&batch->job);
+	for (size_t i = 0, next = 0; item_queue_pop(&batch->items, &queued); i++) {
+		if (next < batch->stacks.count && batch->stacks.items[next].item == i) {
+			struct held_stack *stack = &batch->stacks.items[next++];
+
+			sample_set(&queued.sample, PART_STACK, stack->walk.stack.bytes);
+			if (stack->is_walked)
+				add_frames(walkers, batch, stack, &queued.sample);
+			process_snapshot_release(&stack->process);
+		}
+		if (!walkers->has_failed)
+			walkers->error = stage_pass(walkers->next, &queued.item);
+		walkers->has_failed |= walkers->error != NULL;
+	}
+	batch->stacks.count = batch->item_count = batch->dump_bytes = 0;
+}
+
+static void pass_everything(void *context)
+{
+	struct walkers *walkers = context;
+
+	if (open_batch(walkers)->item_count)
+		start_batch(walkers);
+	while (walkers->passed < walkers->started)
+		pass_oldest_batch(walkers);
+}
+
+/* Nothing is held. */
+static void forget_rules(struct walkers *walkers)
+{
+	if (walkers->rules)
+		shared_rules_clear(walkers->rules);
+	for (size_t i = 0; i < BATCHES; i++)
+		strings_release(&walkers->batches[i].storage);
+}
+
+static void send_full_batch(struct walkers *walkers)
+{
+	start_batch(walkers);
+	/* The first batch shows the unwinder the binaries that the others will need. */
+	while (walkers->passed < walkers->started &&
+	       (!walkers->passed || walkers->started - walkers->passed == BATCHES ||
+		job_is_done(&walkers->batches[walkers->passed % BATCHES].job)))
+		pass_oldest_batch(walkers);
+	if (walkers->rules && shared_rules_are_crowded(walkers->rules)) {
+		pass_everything(walkers);
+		forget_rules(walkers);
+	}
+}
+
+/* Adds the sample's stack to the batch, if a job can walk it. */
+static bool hold_stack(struct walkers *walkers, struct sample *sample)
+{
+	struct batch *batch = open_batch(walkers);
+	struct bytes dump = sample_bytes(sample, PART_STACK), file = walkers->input->mapping;
+	struct held_stack stack = { .item = batch->item_count, .thread = sample->thread };
+
+	if (!input_is_mapped(walkers->input) ||
+	    (uintptr_t)dump.data - (uintptr_t)file.data >= file.size ||
+	    !unwinder_set_up_walk(walkers->unwinder, sample, &stack.walk))
+		return false;
+	const struct process *process = machine_process_of(walkers->machine, sample->thread);
+	const struct mapping *leaf =
+		process_mapping(process, stack.walk.registers.values[stack.walk.target->pc]);
+
+	/* Stale mappings go, and data comes, without a call of the machine's hook. */
+	if (process->has_stale_mappings || !leaf || leaf->module->kind == MODULE_DATA)
+		return false;
+	stack.process = process_snapshot(process);
+	stack.frames_max = FRAMES_MAX - MIN(sample_ids(sample, PART_FRAMES).count, FRAMES_MAX);
+	vec_push(&batch->stacks, stack);
+	batch->dump_bytes += dump.size;
+	sample_drop(sample, PART_STACK);
+	return true;
+}
+
+static bool can_wait(const struct item *item)
+{
+	return item->kind == ITEM_SAMPLE
+		       ? !sample_bytes(item->sample, PART_STACK).size
+		       : item->kind == ITEM_SIDEBAND || item->kind == ITEM_WATERMARK;
+}
+
+bool walkers_want(const struct walkers *walkers, const struct item *item)
+{
+	return walkers && (!can_wait(item) || holds_items(walkers) || walkers->error);
+}
+
+struct error *walkers_take(struct walkers *walkers, struct item *item)
+{
+	struct batch *batch = open_batch(walkers);
+
+	if (can_wait(item) || (item->kind == ITEM_SAMPLE && hold_stack(walkers, item->sample))) {
+		item_queue_push(&batch->items, item);
+		batch->item_count++;
+		if (batch->stacks.count == BATCH_STACKS ||
+		    batch->dump_bytes + item_queue_bytes(&batch->items) > BATCH_BYTES)
+			send_full_batch(walkers);
+		return TAKE(walkers->error);
+	}
+	pass_everything(walkers);
+	if (item->kind == ITEM_RESET)
+		forget_rules(walkers);
+	struct error *error = TAKE(walkers->error);
+
+	return error && item->kind != ITEM_END
+		       ? error
+		       : error_first(error, stage_pass(walkers->next, item));
+}
+
+struct walkers *walkers_create(struct machine *machine, const struct unwinder *unwinder,
+			       const struct input *input, struct stage next)
+{
+	struct job_pool *pool = job_pool_create();
+
+	if (!pool)
+		return NULL;
+	struct walkers *walkers = xcalloc(1, sizeof(*walkers));
+
+	*walkers = (struct walkers){
+		.machine = machine, .unwinder = unwinder, .input = input, .next = next, .pool = pool
+	};
+	machine->before_change = (struct machine_hook){ pass_everything, walkers };
+	return walkers;
+}
+
+void walkers_destroy(struct walkers *walkers)
+{
+	if (!walkers)
+		return;
+	walkers->machine->before_change = (struct machine_hook){};
+	job_pool_destroy(walkers->pool);
+	shared_rules_destroy(walkers->rules);
+	for (struct batch *batch = walkers->batches; batch < walkers->batches + BATCHES; batch++) {
+		item_queue_release(&batch->items);
+		vec_release(&batch->stacks);
+		vec_release(&batch->tables);
+		strings_release(&batch->storage);
+		vec_release(&batch->addresses);
+	}
+	vec_release(&walkers->frames);
+	free(walkers);
+}
