@@ -92,7 +92,7 @@ static const struct stack_dump *following_dump(const struct batch *batch,
  * Each step needs memory that is seldom in the cache. But most frames are where they were in the
  * thread's last sample, so each step fetches its own frame, and a piece of the top, for the next.
  */
-static inline void prefetch_frame(const struct stack_dump *next, uint64_t end, size_t depth)
+static ALWAYS_INLINE void prefetch_frame(const struct stack_dump *next, uint64_t end, size_t depth)
 {
 	enum { CACHE_LINE = 64, TOP_LINES = 20 };
 
