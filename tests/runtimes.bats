@@ -89,7 +89,16 @@ needs_dotnet() {
 	needs_dotnet
 	records_chain 'Chain::outer[^;]*;[^;]*Chain::middle[^;]*;[^;]*Chain::leaf' dotnet ../Chain.dll
 	record -g dotnet Chain.dll >raw
-	refuses 0 ".NET's code: start it with pfx-record --jit" pfx-symbolize raw
+	refuses 0 ".NET's code: start it with pfx-record --jit, or with DOTNET_PerfMapEnabled=3 and DOTNET_ReadyToRun=0" \
+		pfx-symbolize raw
+}
+
+# bats test_tags=check
+@test "a precompiled DLL is not called missing" {
+	echo MZ >System.Linq.dll
+	tool forge --path "$PWD/System.Linq.dll" | pfx-symbolize 2>err >stream
+	has "$(grep -F System.Linq.dll err)" 'set DOTNET_ReadyToRun=0'
+	lacks "$(grep -F System.Linq.dll err)" missing
 }
 
 @test "Python's chain, and its notice without --jit" {

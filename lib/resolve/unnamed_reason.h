@@ -4,6 +4,7 @@
 enum unnamed_reason {
 	UNNAMED_STRIPPED, /* its binary is there, without a symbol for it */
 	UNNAMED_MISSING,
+	UNNAMED_DLL, /* no copy would help, as only ELF files are read */
 	UNNAMED_OTHER_BUILD,
 	UNNAMED_MAY_HAVE_CHANGED, /* only the file's times could identify it, and they are too new
 				   */

@@ -20,6 +20,8 @@ uint32_t unnamed_stats_counter(struct unnamed_stats *stats, const struct module 
 {
 	struct bytes text = bytes_of_string(module->name);
 
+	if (reason == UNNAMED_MISSING && ends_with(module->name, ".dll"))
+		reason = UNNAMED_DLL;
 	if (stats->modules.count >= MODULES_COUNTED && !strings_find(&stats->names, text))
 		text = bytes_of_string("(further modules)");
 	uint32_t name = strings_add(&stats->names, text);
@@ -43,6 +45,8 @@ void unnamed_stats_report(struct unnamed_stats *stats, struct report *report)
 	static const char *const reasons[UNNAMED_KINDS] = {
 		[UNNAMED_STRIPPED] = "stripped: install its debug symbols, or use --debug-dir",
 		[UNNAMED_MISSING] = "missing: use --symfs, --debug-dir or DEBUGINFOD_URLS",
+		[UNNAMED_DLL] =
+			"pfx reads no names from a DLL: for .NET's precompiled code, set DOTNET_ReadyToRun=0, as pfx-record --jit does",
 		[UNNAMED_OTHER_BUILD] =
 			"a different build is at that path: use --debug-dir for the recorded one",
 		[UNNAMED_MAY_HAVE_CHANGED] =
@@ -72,7 +76,7 @@ void unnamed_stats_report(struct unnamed_stats *stats, struct report *report)
 		[RUNTIME_NODE] =
 			"node's code: start it with pfx-record --jit, or with --perf-basic-prof",
 		[RUNTIME_DOTNET] =
-			".NET's code: start it with pfx-record --jit, or with DOTNET_PerfMapEnabled=3",
+			".NET's code: start it with pfx-record --jit, or with DOTNET_PerfMapEnabled=3 and DOTNET_ReadyToRun=0",
 	};
 	AUTO(buffer_release) struct buffer list = {};
 	size_t count = 0;
