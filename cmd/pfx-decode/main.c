@@ -24,7 +24,7 @@ static struct error *parse(struct tool *tool, struct describe_options *wanted, i
 			   "  with the fields of tracepoints"),
 		OPTION_SET(0, "stats", &wanted->statistics, "the number of records of each type"),
 		OPTION_SET(0, "buildids", &wanted->build_ids, "the build ids of its binaries"),
-		OPTION_SET(0, "dump", &wanted->dump, "each record, as it comes"),
+		OPTION_SET(0, "dump", &wanted->dump, "each record, in the order of the input"),
 		OPTION_HEADING("Input and output"),
 		TOOL_OPTIONS(tool),
 		TOOL_COMPRESS_OPTION(tool),

@@ -53,7 +53,7 @@ static struct error *parse(struct tool *tool, struct arguments *arguments, int a
 		OPTION_CALL(0, "dlarg", "ARG", add_argument, stage,
 			    "an argument for the filter before it"),
 		OPTION_SET(0, "list-dlfilters", &arguments->lists,
-			   "list the filters that are at hand"),
+			   "list the filters that can be found by name"),
 		OPTION_SET('v', "verbose", &arguments->is_verbose,
 			   "  with their long descriptions"),
 		OPTION_HEADING("Calls, which are paired before anything is filtered"),
