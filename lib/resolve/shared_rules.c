@@ -63,10 +63,15 @@ static uint64_t key_of(const struct rule_search *search, uint64_t address)
 		       : code << OFFSET_BITS | offset;
 }
 
+static inline struct slot *first_slot(const struct shared_rules *rules, uint64_t key)
+{
+	return rules->slots + (key * 0x9e3779b97f4a7c15 >> (64 - rules->bits));
+}
+
 /* The slot that has the key, or else an empty one for it, or else the last that it could have. */
 static inline struct slot *find_slot(const struct shared_rules *rules, uint64_t key)
 {
-	struct slot *slot = rules->slots + (key * 0x9e3779b97f4a7c15 >> (64 - rules->bits));
+	struct slot *slot = first_slot(rules, key);
 
 	for (int probes = 1; UNLIKELY(slot->key != key) && slot->key && probes < PROBES_MAX;
 	     probes++)
@@ -89,14 +94,21 @@ static NEVER_INLINE const struct unwind_rule *learn(const struct rule_search *se
 	return rule;
 }
 
+static inline bool holds(const struct mapping *mapping, uint64_t address)
+{
+	return mapping && address >= mapping->start && address < mapping->end;
+}
+
 const struct unwind_rule *rule_search_find(void *context, uint64_t address)
 {
 	struct rule_search *search = context;
 	const struct mapping *mapping = search->mapping;
 
-	if (UNLIKELY(!mapping || address < mapping->start || address >= mapping->end)) {
-		search->mapping =
-			search->process ? process_mapping(search->process, address) : NULL;
+	if (UNLIKELY(!holds(mapping, address))) {
+		search->mapping = holds(search->before, address) ? search->before
+				  : search->process ? process_mapping(search->process, address)
+						    : NULL;
+		search->before = mapping;
 		if (!search->mapping)
 			return NULL;
 	}
@@ -105,4 +117,10 @@ const struct unwind_rule *rule_search_find(void *context, uint64_t address)
 	const struct unwind_rule *rule = LIKELY(key && slot->key == key) ? slot->rule : NULL;
 
 	return LIKELY(rule) ? rule : learn(search, address, key);
+}
+
+void rule_search_prefetch(const struct rule_search *search, uint64_t address)
+{
+	PREFETCH(first_slot(search->rules, key_of(search, address)), 0);
+	__asm__ volatile(""); /* Without an effect, the compiler would drop the call. */
 }

@@ -31,7 +31,10 @@ struct rule_search {
 	void *context;
 
 	const struct mapping *mapping; /* of the last address, which the next often shares */
+	const struct mapping *before;  /* the one before that */
 };
 
 /* A rule_finder, whose context is a struct rule_search. */
 const struct unwind_rule *rule_search_find(void *context, uint64_t address);
+/* Prepares for the look-up of an address in the search's `mapping`. */
+void rule_search_prefetch(const struct rule_search *search, uint64_t address);

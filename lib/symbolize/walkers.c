@@ -16,7 +16,8 @@ enum {
 struct held_stack {
 	size_t item; /* the index of its sample in the batch */
 	uint32_t thread;
-	struct process process; /* a snapshot */
+	struct process process;	   /* a snapshot */
+	struct rule_search search; /* which starts at the mapping of the sampled code */
 	struct stack_walk walk;
 	size_t frames_max;
 
@@ -24,15 +25,20 @@ struct held_stack {
 	size_t first, end;
 };
 
+/* For the rules that jobs learn. The fewer of these are used, the more of them is in the cache. */
+struct rule_storage {
+	struct strings rules;
+	atomic_bool is_taken; /* by a job */
+};
+
 struct batch {
 	struct item_queue items;
 	size_t item_count, dump_bytes;
 	VEC(struct held_stack) stacks;
 
-	struct job job; /* has the stacks and the rest until it is done */
-	struct shared_rules *rules;
+	struct job job;				 /* has the stacks and the rest until it is done */
 	VEC(const struct unwind_table *) tables; /* by module */
-	struct strings storage;			 /* of the rules that its jobs have learned */
+	struct rule_storage *storages, *storage; /* all, and the one that the job has taken */
 	u64_vec addresses;
 };
 
@@ -43,6 +49,7 @@ struct walkers {
 	struct stage next;
 	struct job_pool *pool;
 	struct shared_rules *rules;
+	struct rule_storage storages[BATCHES];
 
 	struct batch batches[BATCHES]; /* a ring */
 	size_t started, passed;	       /* how many have been; the next one is being filled */
@@ -67,7 +74,7 @@ static const struct unwind_rule *learn_rule(void *context, const struct mapping 
 	const struct unwind_table *table =
 		module < batch->tables.count ? batch->tables.items[module] : NULL;
 	const struct unwind_rule *rule =
-		table ? unwind_table_eh_frame_rule(table, &batch->storage, learner->target,
+		table ? unwind_table_eh_frame_rule(table, &batch->storage->rules, learner->target,
 						   address - mapping->start + mapping->offset)
 		      : NULL;
 
@@ -94,7 +101,7 @@ static const struct stack_dump *following_dump(const struct batch *batch,
  */
 static ALWAYS_INLINE void prefetch_frame(const struct stack_dump *next, uint64_t end, size_t depth)
 {
-	enum { CACHE_LINE = 64, TOP_LINES = 20 };
+	enum { CACHE_LINE = 64, TOP_LINES = 64 };
 
 	if (end - next->address <= next->bytes.size) {
 		PREFETCH(next->bytes.data, end - next->address - 1);
@@ -106,21 +113,23 @@ static ALWAYS_INLINE void prefetch_frame(const struct stack_dump *next, uint64_t
 	}
 }
 
+static uint64_t sampled_pc(const struct stack_walk *walk)
+{
+	return walk->registers.values[walk->target->pc];
+}
+
 static void walk_stack(struct batch *batch, struct held_stack *stack)
 {
 	struct stack_walk *walk = &stack->walk;
 	struct learner learner = { .batch = batch, .target = walk->target };
-	struct rule_search search = { .rules = batch->rules,
-				      .target = walk->target,
-				      .process = &stack->process,
-				      .learn = learn_rule,
-				      .context = &learner };
 	const struct stack_dump *following = following_dump(batch, stack);
 
+	stack->search.process = &stack->process;
+	stack->search.context = &learner;
 	walk->find_rule = rule_search_find;
-	walk->context = &search;
+	walk->context = &stack->search;
 	stack->first = batch->addresses.count;
-	stack_walk_start(walk, walk->registers.values[walk->target->pc]);
+	stack_walk_start(walk, sampled_pc(walk));
 	do {
 		size_t depth = batch->addresses.count - stack->first;
 
@@ -140,8 +149,15 @@ static void walk_batch(void *context)
 	struct batch *batch = context;
 
 	batch->addresses.count = 0;
-	vec_each(stack, &batch->stacks)
+	/* No more jobs run at once than there are batches, so one is free. */
+	for (batch->storage = batch->storages; atomic_exchange(&batch->storage->is_taken, true);)
+		batch->storage = batch->storages + (batch->storage + 1 - batch->storages) % BATCHES;
+	vec_each(stack, &batch->stacks) {
+		if (stack < &vec_last(&batch->stacks))
+			rule_search_prefetch(&stack[1].search, sampled_pc(&stack[1].walk));
 		walk_stack(batch, stack);
+	}
+	batch->storage->is_taken = false;
 }
 
 static struct batch *open_batch(struct walkers *walkers)
@@ -162,7 +178,7 @@ static void start_batch(struct walkers *walkers)
 	walkers->started++;
 	if (batch->stacks.count < WORTH_A_JOB)
 		return;
-	batch->rules = walkers->rules = walkers->rules ?: shared_rules_create();
+	batch->storages = walkers->storages;
 	batch->tables.count = 0;
 	for (uint32_t id = 0; id < unwinder_module_end(walkers->unwinder); id++)
 		vec_push(&batch->tables, unwinder_table(walkers->unwinder, id));
@@ -172,6 +188,7 @@ static void start_batch(struct walkers *walkers)
 static void add_frames(struct walkers *walkers, const struct batch *batch,
 		       const struct held_stack *stack, struct sample *sample)
 {
+	enum { AHEAD = 24 };
 	const struct event *event = sample_event(&walkers->machine->catalog, sample);
 	struct ids kernel = sample_ids(sample, PART_FRAMES);
 	size_t count = 0;
@@ -179,10 +196,16 @@ static void add_frames(struct walkers *walkers, const struct batch *batch,
 	vec_reserve(&walkers->frames, kernel.count + stack->end - stack->first);
 	for (; count < kernel.count; count++)
 		walkers->frames.items[count] = kernel.items[count];
-	for (size_t i = stack->first; i < stack->end; i++)
+	for (size_t i = stack->first; i < stack->end; i++) {
+		uint64_t later = batch->addresses.items[MIN(i + AHEAD, batch->addresses.count - 1)];
+
+		PREFETCH(location_pair(walkers->machine->cache, later,
+				       location_tag(&stack->process, SITE_UNWOUND)),
+			 0);
 		walkers->frames.items[count++] =
 			machine_locate(walkers->machine, &stack->process, PERF_RECORD_MISC_USER,
 				       batch->addresses.items[i], SITE_UNWOUND);
+	}
 	sample_set_ids(sample, PART_FRAMES, walkers->frames.items, count);
 	sample_set_truncation(sample,
 			      stack_walk_verdict(&stack->walk, event->attr.sample_stack_user));
@@ -227,7 +250,7 @@ static void forget_rules(struct walkers *walkers)
 	if (walkers->rules)
 		shared_rules_clear(walkers->rules);
 	for (size_t i = 0; i < BATCHES; i++)
-		strings_release(&walkers->batches[i].storage);
+		strings_release(&walkers->storages[i].rules);
 }
 
 static void send_full_batch(struct walkers *walkers)
@@ -256,13 +279,17 @@ static bool hold_stack(struct walkers *walkers, struct sample *sample)
 	    !unwinder_set_up_walk(walkers->unwinder, sample, &stack.walk))
 		return false;
 	const struct process *process = machine_process_of(walkers->machine, sample->thread);
-	const struct mapping *leaf =
-		process_mapping(process, stack.walk.registers.values[stack.walk.target->pc]);
+	const struct mapping *leaf = process_mapping(process, sampled_pc(&stack.walk));
 
 	/* Stale mappings go, and data comes, without a call of the machine's hook. */
 	if (process->has_stale_mappings || !leaf || leaf->module->kind == MODULE_DATA)
 		return false;
 	stack.process = process_snapshot(process);
+	walkers->rules = walkers->rules ?: shared_rules_create();
+	stack.search = (struct rule_search){ .rules = walkers->rules,
+					     .target = stack.walk.target,
+					     .learn = learn_rule,
+					     .mapping = leaf };
 	stack.frames_max = FRAMES_MAX - MIN(sample_ids(sample, PART_FRAMES).count, FRAMES_MAX);
 	vec_push(&batch->stacks, stack);
 	batch->dump_bytes += dump.size;
@@ -326,12 +353,12 @@ void walkers_destroy(struct walkers *walkers)
 		return;
 	walkers->machine->before_change = (struct machine_hook){};
 	job_pool_destroy(walkers->pool);
-	shared_rules_destroy(walkers->rules);
+	shared_rules_destroy(TAKE(walkers->rules));
+	forget_rules(walkers);
 	for (struct batch *batch = walkers->batches; batch < walkers->batches + BATCHES; batch++) {
 		item_queue_release(&batch->items);
 		vec_release(&batch->stacks);
 		vec_release(&batch->tables);
-		strings_release(&batch->storage);
 		vec_release(&batch->addresses);
 	}
 	vec_release(&walkers->frames);

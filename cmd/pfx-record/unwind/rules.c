@@ -81,7 +81,7 @@ struct stack_walk rules_begin_walk(struct rules *rules, pid_t pid, uint64_t time
 {
 	rules->search.target = unwind_target_for_abi(NATIVE_TARGET, abi);
 	rules->search.process = history_process(rules->history, pid, time);
-	rules->search.mapping = NULL;
+	rules->search.mapping = rules->search.before = NULL;
 	return (struct stack_walk){ .target = rules->search.target,
 				    .find_rule = rule_search_find,
 				    .context = &rules->search };
