@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 
-#define PFX_VERSION "0.1"
+#define PFX_VERSION "0.2"
 
 /* Takes one use of an option. `value` is NULL for a flag, and otherwise points into argv. */
 typedef struct error *option_parser(void *target, const char *value);
