@@ -243,6 +243,7 @@ quietly() { "$@" 2>warnings && equal "$(<warnings)" ''; }
 	(($(cat $CACHE/* | wc -c) <= 350 * 1024))
 	for entry in "$CACHE"/*; do equal "$(build_id "$entry")" "${entry##*/}"; done
 
+	rm -r $CACHE # A binary that is there already needs no room.
 	PFX_CACHE_SIZE=10K run pfx-record -e page-faults:u -c 1 -o raw ./a
 	has "$output" 'larger than the cache: raise PFX_CACHE_SIZE'
 	PFX_CACHE_SIZE=lots refuses 2 "PFX_CACHE_SIZE: 'lots' is not a size" pfx-record true

@@ -102,6 +102,8 @@ kernel_names() {
 	equal "$(kernel_names "$start$core$far${module}ffffffffc0000100 t in_foo\t[foo]")" 'in_core in_foo'
 	equal "$(kernel_names "$start" || true)" ''
 	equal "$(kernel_names "$start$far" || true)" ''
-	equal "$(kernel_names "${start}ffffffff810000f0 T __pfx_in_core\nffffffff81000200 T after\n" || true)" ''
+	for padding in __pfx_in_core __cfi_in_core; do
+		equal "$(kernel_names "${start}ffffffff810000f0 T $padding\nffffffff81000200 T after\n" || true)" ''
+	done
 	equal "$(kernel_names "$start$core$far${module}ffffffffc00001")" in_core
 }

@@ -148,7 +148,7 @@ static bool precedes_gap(const struct kallsyms *symbols, const struct kallsyms_e
 	enum { FUNCTION_MAX = 32 * KIB, PADDING_MAX = 64 };
 	uint64_t size = next ? next->start - entry->start : UINT64_MAX;
 
-	if (starts_with(name_of(symbols, entry), "__pfx_"))
+	if (names_kernel_padding(name_of(symbols, entry)))
 		return size > PADDING_MAX;
 	if (entry->is_in_module)
 		return false;

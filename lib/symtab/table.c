@@ -50,13 +50,17 @@ struct aliases symbol_table_find(const struct symbol_table *table, uint64_t addr
 	return (struct aliases){};
 }
 
+bool names_kernel_padding(const char *name)
+{
+	return starts_with(name, "__pfx_") || starts_with(name, "__cfi_");
+}
+
 struct aliases symbol_table_find_code(const struct symbol_table *table, uint64_t address,
 				      bool is_return)
 {
 	struct aliases aliases = symbol_table_find(table, address - is_return);
 
-	/* The kernel has a name for the padding before each function. */
-	if (is_return && (!aliases.count || starts_with(aliases.symbols->name, "__pfx_")))
+	if (is_return && (!aliases.count || names_kernel_padding(aliases.symbols->name)))
 		return symbol_table_find(table, address);
 	return aliases;
 }

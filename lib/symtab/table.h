@@ -31,6 +31,9 @@ struct aliases {
 /* The result is empty, or at least one of its symbols holds the address. */
 struct aliases symbol_table_find(const struct symbol_table *table, uint64_t address);
 
+/* The kernel has a name for the padding before each function, and another with kCFI. */
+bool names_kernel_padding(const char *name);
+
 /*
  * Finds a frame of a call chain. A return address belongs to the call before it, unless
  * there is no code there: an interrupt or a signal can "return" to the start of a function.

@@ -29,7 +29,7 @@ SPINNER(original, 1000001)
 SPINNER(other, 1000002)
 SPINNER(last, 1000003)
 
-static void replace_original(const void *contents, int protection)
+static void replace_code(const void *contents, int protection)
 {
 	char *code = mmap(original, PAGE, PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
@@ -51,7 +51,7 @@ static void replace_by_memfd(const void *contents)
 
 __attribute__((noipa)) static void run_other(void)
 {
-	replace_original(other, 0);
+	replace_code(other, 0);
 	for (int i = 0; i < 5; i++)
 		original();
 }
@@ -70,7 +70,7 @@ int main(int argc, char **argv)
 	if (!strcmp(how, "memfd"))
 		replace_by_memfd(saved);
 	else
-		replace_original(saved, strcmp(how, "writable") ? 0 : PROT_WRITE);
+		replace_code(saved, strcmp(how, "writable") ? 0 : PROT_WRITE);
 	if (!strcmp(how, "other-first"))
 		kill(getppid(), SIGCONT);
 	puts("ready");

@@ -46,8 +46,10 @@ void kernel_names_destroy(struct kernel_names *names)
 
 void kernel_names_note_code(struct kernel_names *names, uint64_t address, uint64_t size)
 {
-	code_names_add(&names->mapped,
-		       &(struct code_name){ .start = address, .end = address + size, .name = "" });
+	/* Any name will do but the empty one, which would mark the range as unknown. */
+	code_names_add(
+		&names->mapped,
+		&(struct code_name){ .start = address, .end = address + size, .name = "code" });
 }
 
 static void add_mapping(struct kernel_names *names, struct procfs_mapping mapping,
