@@ -13,20 +13,26 @@ IMAGE=$BUILD/guests/${GUEST:?run this file through tests/guests/run}
 
 # shellcheck disable=SC2120 # the options come from the test files
 boot() {
-	local qemu console at=$BATS_FILE_TMPDIR
+	local qemu console seconds at=$BATS_FILE_TMPDIR
 	if [ "$GUEST" = arm64 ]; then
 		qemu=(qemu-system-aarch64 -M 'virt,gic-version=3' -cpu 'max,pauth-impdef=on') console=ttyAMA0
 	else
 		qemu=(qemu-system-x86_64 -cpu Nehalem) console=ttyS0
 	fi
 	mkfifo "$at"/port.{in,out}
-	"${qemu[@]}" -accel tcg -smp 2 -m 1G -nodefaults -nic none -display none -no-reboot \
-		-kernel "$IMAGE/kernel" -initrd "$IMAGE/initrd" -serial "file:$at/console" \
-		-append "console=$console quiet panic=-1 cryptomgr.notests ${KERNEL_OPTIONS-}" \
-		-device virtio-serial-pci -chardev "pipe,id=port,path=$at/port" -device virtserialport,chardev=port \
-		"$@" </dev/null &>"$at/qemu" 3>&- &
-	export QEMU_PID=$!
-	read -rt 180 <>"$at/port.out" || { tail -n 20 "$at"/{qemu,console} >&2 && false; }
+	# Now and then an emulated kernel hangs while it boots, before any of pfx has run.
+	for seconds in 45 90 180; do
+		"${qemu[@]}" -accel tcg -smp 2 -m 1G -nodefaults -nic none -display none -no-reboot \
+			-kernel "$IMAGE/kernel" -initrd "$IMAGE/initrd" -serial "file:$at/console" \
+			-append "console=$console quiet panic=-1 cryptomgr.notests ${KERNEL_OPTIONS-}" \
+			-device virtio-serial-pci -chardev "pipe,id=port,path=$at/port" -device virtserialport,chardev=port \
+			"$@" </dev/null &>"$at/qemu" 3>&- &
+		export QEMU_PID=$!
+		if read -rt $seconds <>"$at/port.out"; then return; fi
+		kill -KILL "$QEMU_PID" || true
+		wait "$QEMU_PID" || true
+	done
+	tail -n 20 "$at"/{qemu,console} >&2 && false
 }
 
 setup_file() {

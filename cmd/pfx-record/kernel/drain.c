@@ -77,6 +77,8 @@ static void note_overflow(const struct drainer *drainer, struct batch *batch, si
 
 	if (time < drainer->last_drain || time > clock_now(drainer->recording->settings->clock))
 		time = MAX(drainer->last_drain, 1);
+	else
+		time++; /* The last record itself is beyond doubt. */
 	batch->overflowed_at = MIN(batch->overflowed_at ?: time, time);
 }
 
