@@ -58,7 +58,7 @@ sys.stdout.buffer.write(struct.pack("<IHH3QIIQQQIIQ", 5, 0, 80, 6 * 10**9, 7, 7,
 @test "the last sample before a ring overflows has its callers" {
 	needs_recording && program overflow -ldl
 	gcc -O1 -shared -fPIC -DLIBRARY -o loaded.so "$TESTS/programs/overflow.c"
-	pfx-record -e cpu-clock:u -F 999 --call-graph dwarf -m 512K taskset -c 0 ./overflow ./loaded.so >raw 2>err
+	pfx-record -e cpu-clock:u -F 999 --call-graph dwarf,2048 -m 64K taskset -c 0 ./overflow ./loaded.so >raw 2>err
 	lacks "$(<err)" ' 0 lost'
 	pfx-symbolize -q raw | columns callchain | all_match 'in_library$' ';main;in_library$'
 }

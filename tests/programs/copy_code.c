@@ -17,8 +17,9 @@
 
 enum { PAGE = 64 * 1024 };
 
+#define FUNCTION __attribute__((noipa)) /* NOLINT: only gcc builds this, and clang lacks it */
 #define SPINNER(name, count)                                                                       \
-	__attribute__((noipa, aligned(PAGE), section(".text.sorted." #count))) static void name(   \
+	FUNCTION __attribute__((aligned(PAGE), section(".text.sorted." #count))) static void name( \
 		void)                                                                              \
 	{                                                                                          \
 		for (volatile int i = 0; i < (count); i++)                                         \
@@ -49,7 +50,7 @@ static void replace_by_memfd(const void *contents)
 		exit(1);
 }
 
-__attribute__((noipa)) static void run_other(void)
+FUNCTION static void run_other(void)
 {
 	replace_code(other, 0);
 	for (int i = 0; i < 5; i++)

@@ -5,7 +5,7 @@
  */
 enum { EXIT = 1, GETPID = 20, PAUSE = 29, KILL = 37, SIGNAL = 48, SIGUSR1 = 10, AT_SYSINFO = 32 };
 
-#define FUNCTION __attribute__((noipa))
+#define FUNCTION __attribute__((noipa)) /* NOLINT: only gcc builds this, and clang lacks it */
 
 static void *enter_kernel;
 static volatile int sink;
@@ -51,13 +51,13 @@ FUNCTION __attribute__((used)) static void run(int *stack)
 		;
 	while (stack[0] != AT_SYSINFO)
 		stack += 2;
-	enter_kernel = (void *)stack[1];
+	enter_kernel = (void *)(long)stack[1];
 	if (argument_count > 1)
 		call_kernel(PAUSE, 0, 0);
 	outer();
 	for (int i = 0; i < 300000; i++)
 		call_kernel(GETPID, 0, 0);
-	call_kernel(SIGNAL, SIGUSR1, (int)handler);
+	call_kernel(SIGNAL, SIGUSR1, (int)(long)handler);
 	call_kernel(KILL, call_kernel(GETPID, 0, 0), SIGUSR1);
 	call_kernel(EXIT, 0, 0);
 }

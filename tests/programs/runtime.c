@@ -105,7 +105,8 @@ static void name_in_dump(const char *name, size_t stated_size, bool is_undersize
 
 	begin_record(0, 40 + (is_undersized ? 0 : strlen(name) + 1 + stated_size));
 	PUT(uint32_t, getpid(), getpid());
-	PUT(uint64_t, (uintptr_t)place, (uintptr_t)place, stated_size, index++);
+	PUT(uint64_t, (uintptr_t)place, (uintptr_t)place, stated_size, index);
+	index++;
 	fwrite(name, strlen(name) + 1, 1, dump);
 	fwrite(code, CODE_SIZE, 1, dump);
 }
@@ -162,7 +163,7 @@ static void take_step(const char *step, const char *value)
 	else if (!strcmp(step, "garbage"))
 		fprintf(dump, "%99s", "garbage");
 	else if (!strcmp(step, "lines"))
-		add_lines(atoi(value));
+		add_lines((int)strtol(value, NULL, 10));
 	else if (!strcmp(step, "cfi"))
 		add_cfi();
 	else if (!strcmp(step, "flush"))
