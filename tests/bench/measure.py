@@ -309,7 +309,7 @@ def postgresql(programs):
 
 def transactions_per_second(pgbench, recorder=None):
     """The recorder runs pgbench as its command, which it does not record."""
-    command = f"{pgbench} -n -c 8 -T 4"
+    command = f"{pgbench} -n -c 8 -T 10"
     if recorder:
         command = f"({recorder} {command} | pfx-symbolize | pfx-fmt --format report) 2>&1"
     output = start(command, stdout=subprocess.PIPE).communicate()[0].decode()
