@@ -234,7 +234,7 @@ def record():
 
 def own_time(recorder, workload):
     """The workload's wall time, without the recorder's start and end."""
-    once(f"{recorder} time -f %e -o own {workload}")
+    once(f"{recorder} /usr/bin/time -f %e -o own {workload}")
     remove_recordings()
     return float(open("own").read().split()[-1])
 
@@ -288,7 +288,7 @@ def syscalls():
 
 
 @contextlib.contextmanager
-def postgresql(programs):
+def postgresql(programs, options):
     """Yields the pid of a new server on loopback, and the pgbench command that reaches it."""
     user = "setpriv --reuid 65534 --regid 65534 --clear-groups" if os.geteuid() == 0 else ""
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -298,7 +298,7 @@ def postgresql(programs):
             os.chown(data, 65534, 65534)
         control = f"{user} {programs}/pg_ctl -D {data} -w"
         once(f"{user} {programs}/initdb -N -A trust -U bench -D {data}")
-        once(f"{control} -o '-F {address} -k {data}' start")
+        once(f"{control} -o '{options} {address} -k {data}' start")
         try:
             pgbench = f"{programs}/pgbench {address} -U bench postgres"
             once(f"{pgbench} -i -s 8")
@@ -319,14 +319,14 @@ def transactions_per_second(pgbench, recorder=None):
 def off_cpu():
     """What the whole live pipeline costs a busy server."""
     for programs in glob.glob("/usr/lib/postgresql/*/bin")[-1:]:
-        with postgresql(programs) as (pid, pgbench):
-            recorders = (None, f"pfx-record --off-cpu -p {pid} --children")
-            turns = [[transactions_per_second(pgbench, recorder) for recorder in recorders]
-                     for _ in range(5)]
-        alone, recorded = map(statistics.median, zip(*turns))
-        table("pgbench, 8 clients", "alone", "with --off-cpu", "slowdown")
-        row("transactions a second", f"{alone:.0f}", f"{recorded:.0f}",
-            f"{1 - recorded / alone:.1%}")
+        table("pgbench, transactions a second", "alone", "with --off-cpu", "slowdown")
+        for name, options in (("default settings", ""), ("without fsync", "-F")):
+            with postgresql(programs, options) as (pid, pgbench):
+                recorders = (None, f"pfx-record --off-cpu -p {pid} --children")
+                turns = [[transactions_per_second(pgbench, recorder) for recorder in recorders]
+                         for _ in range(5)]
+            alone, recorded = map(statistics.median, zip(*turns))
+            row(name, f"{alone:.0f}", f"{recorded:.0f}", f"{1 - recorded / alone:.1%}")
 
 
 def dumps():
