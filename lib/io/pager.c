@@ -1,6 +1,7 @@
 #include "io/pager.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "os/thread.h"
@@ -16,11 +17,15 @@ enum {
 	AHEAD = 12 * MIB,
 	/* Records that wait to be put in order lie a little behind. They would fault back in. */
 	BEHIND = 48 * MIB,
+	/* If the thread gets no CPU and falls back by this much, the reader releases pages itself.
+	 */
+	LAG_MAX = 16 * MIB,
 };
 
 struct pager {
 	struct bytes mapping;
-	size_t start, end; /* of the pages that are in place */
+	atomic_size_t start; /* of the pages that are in place */
+	size_t end;
 	struct os_thread thread;
 
 	pthread_mutex_t lock; /* for the rest, which only the reader changes */
@@ -35,18 +40,19 @@ static void advise(const struct pager *pager, size_t offset, size_t size, int ad
 		advice);
 }
 
-static void release_behind(struct pager *pager, size_t position)
+static void release_behind(struct pager *pager, size_t position, size_t kept)
 {
-	for (; pager->start + BEHIND < position; pager->start += STEP)
-		advise(pager, pager->start, STEP, MADV_DONTNEED);
+	for (size_t start; (start = pager->start) + kept < position;)
+		if (atomic_compare_exchange_strong(&pager->start, &start, start + STEP))
+			advise(pager, start, STEP, MADV_DONTNEED);
 }
 
 static void map_ahead(struct pager *pager, size_t position)
 {
 	size_t wanted = MIN(position + AHEAD, pager->mapping.size);
 
-	for (pager->end = MAX(pager->end, position); pager->end < wanted;
-	     pager->end += FAULT_AROUND)
+	for (pager->end = MAX(pager->end, position);
+	     pager->end < wanted && pager->end >= pager->start; pager->end += FAULT_AROUND)
 		advise(pager, pager->end, 1, MADV_POPULATE_READ);
 }
 
@@ -60,7 +66,7 @@ static void *follow_reader(void *context)
 
 		pthread_mutex_unlock(&pager->lock);
 		map_ahead(pager, position);
-		release_behind(pager, position);
+		release_behind(pager, position, BEHIND);
 		pthread_mutex_lock(&pager->lock);
 		while (pager->position == position && !pager->is_stopping)
 			pthread_cond_wait(&pager->changed, &pager->lock);
@@ -103,8 +109,7 @@ void pager_destroy(struct pager *pager)
 void pager_advance(struct pager *pager, size_t position)
 {
 	position -= position % STEP;
-	if (!pager->thread.is_running)
-		release_behind(pager, position);
-	else if (position != pager->position)
+	release_behind(pager, position, BEHIND + LAG_MAX);
+	if (pager->thread.is_running && position != pager->position)
 		tell_thread(pager, position, false);
 }
