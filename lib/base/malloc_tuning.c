@@ -19,10 +19,4 @@ void tune_malloc(void)
 	mallopt(M_MMAP_THRESHOLD, 8 * MIB);
 	mallopt(M_TRIM_THRESHOLD, 64 * MIB);
 	mallopt(M_TOP_PAD, 32 * MIB);
-	/*
-	 * The heap grows to hold this, and by the padding, which stays untouched until it is used.
-	 */
-	AUTO_FREE char *start = xreallocarray(NULL, MIB, 1);
-
-	prefer_huge_pages(start, 32 * MIB);
 }
