@@ -25,7 +25,7 @@ load guest
 	guest_program counts
 	guest 'pfx-record -e syscalls:sys_enter_getppid --call-graph dwarf ./counts calls 5 |
 		pfx-symbolize' | pfx-filter -e 'syscalls:*' | columns callchain | all_match . '^_start;.*;main;syscall'
-	guest 'pfx-record --call-graph dwarf -F 999 ./counts calls 100000 | pfx-symbolize' | columns callchain |
+	guest 'pfx-record --call-graph dwarf -F 999 ./counts calls 1500000 | pfx-symbolize' | columns callchain |
 		all_match 'sys_getppid' '^_start;.*;main;syscall;(el0t_64_sync|entry_SYSCALL_64)'
 }
 

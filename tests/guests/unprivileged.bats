@@ -18,6 +18,6 @@ paranoid() { guest "echo $1 >/proc/sys/kernel/perf_event_paranoid"; }
 
 @test "at 1, the kernel's share is recorded and named too" {
 	paranoid 1 && guest_program counts
-	guest_as_user 'pfx-record -g ./counts calls 100000 | pfx-symbolize' | columns callchain |
+	guest_as_user 'pfx-record -g ./counts calls 500000 | pfx-symbolize' | columns callchain |
 		all_match sys_getppid ';(el0t_64_sync|entry_SYSCALL_64)'
 }
