@@ -1,7 +1,7 @@
 #include "base/buffer.h"
 
-#include "base/malloc_tuning.h"
 #include <stdio.h>
+#include <sys/mman.h>
 
 void buffer_release(struct buffer *buffer)
 {
@@ -11,7 +11,12 @@ void buffer_release(struct buffer *buffer)
 
 void buffer_reserve_large(struct buffer *buffer, size_t more)
 {
-	prefer_huge_pages(buffer_room(buffer, more), more);
+	enum { HUGE_PAGE_SIZE = 2 * MIB };
+	char *room = buffer_room(buffer, more);
+	size_t unaligned = -(uintptr_t)room % HUGE_PAGE_SIZE;
+
+	if (more > unaligned)
+		madvise(room + unaligned, more - unaligned, MADV_HUGEPAGE);
 }
 
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list args)

@@ -1,17 +1,8 @@
 #include "base/malloc_tuning.h"
 
 #include <malloc.h>
-#include <sys/mman.h>
 
 #include "base/util.h"
-
-void prefer_huge_pages(void *start, size_t size)
-{
-	size_t before = -(uintptr_t)start % (2 * MIB);
-
-	if (size > before)
-		madvise((char *)start + before, size - before, MADV_HUGEPAGE);
-}
 
 void tune_malloc(void)
 {
