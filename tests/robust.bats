@@ -55,6 +55,13 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 	equal "$(awk '{ n += $NF } END { print n }' out)" 99
 }
 
+@test "a watermark without its time is damage" {
+	stream "struct.pack('<3IQ2I', 1, 12, 8, 5, 14, 0)" >whole
+	pfx-fmt whole
+	stream "struct.pack('<6I', 1, 12, 4, 5, 14, 0)" >short
+	refuses 1 'damaged at byte 12' pfx-fmt short
+}
+
 @test "input past a limit is refused at once" {
 	stream "struct.pack('<3I', 1, 3, 1 << 31)" >long
 	refuses 1 limit capped pfx-fmt long
@@ -199,4 +206,10 @@ stream() { "$PYTHON" -c "import struct, sys; sys.stdout.buffer.write(b'PFXSTRM\n
 @test "an option of another tool says where it is" {
 	refuses 2 'use it with pfx-filter' pfx-fmt --pid=1
 	refuses 2 'use pfx-decode --dump' pfx-symbolize -D
+}
+
+@test "a refused option is named as it was typed" {
+	refuses 2 "unknown option '-Z'" pfx-fmt -qZ
+	refuses 2 "unknown option '-–sort'" pfx-fmt -q -–sort
+	refuses 2 '--help: takes no value' pfx-fmt --help=all
 }

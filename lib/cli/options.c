@@ -32,6 +32,7 @@ struct error *option_strings(void *target, const char *value)
 	return NULL;
 }
 
+/* Up to the first comma outside brackets. The signs of a C++ operator are not brackets. */
 static size_t word_length(const char *text)
 {
 	size_t length = 0;
@@ -224,8 +225,13 @@ static struct error *refuse(const struct command_line *line, bool lacks_value, c
 		return blame_option(lacks_value ? error_usage("%s is missing", row->value)
 						: error_usage("takes no value"),
 				    row, optopt);
-	AUTO_FREE char *option = optopt > 0 ? xasprintf("-%c", optopt)
-					    : bytes_dup(bytes_of(word, strcspn(word, "=")));
+	bool is_long = starts_with(word, "--");
+	AUTO_FREE char *option = !is_long && isascii(optopt)
+					 ? xasprintf("-%c", optopt)
+					 : bytes_dup(bytes_of(word, strcspn(word, "=")));
+
+	if (is_long && optopt) /* --help or --version, which have no rows */
+		return error_usage("%s: takes no value", option);
 	AUTO_FREE char *advice = line->advise ? line->advise(option) : NULL;
 
 	return advice ? error_usage("unknown option '%s': use %s", option, advice)
@@ -281,7 +287,7 @@ struct error *options_parse(const struct command_line *line, int argc, char **ar
 			printf("%s %s\n", line->tool, PFX_VERSION);
 			return options_finish_answer();
 		} else {
-			return refuse(line, code == ':', argv[optind - 1]);
+			return refuse(line, code == ':', argv[word]);
 		}
 	}
 	for (int i = optind; i < argc; i++)

@@ -85,8 +85,7 @@ struct command_line {
 	/* If set, gets a copy of each PATH that an option's list names as file://PATH. */
 	string_vec *list_files;
 
-	/* If set, allocates what to use in place of an unknown option such as "--pid", or is NULL.
-	 */
+	/* If set, gives what to use in place of an unknown option, to be freed, or else NULL. */
 	char *(*advise)(const char *option);
 };
 

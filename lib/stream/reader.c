@@ -188,9 +188,9 @@ static struct error *keep_definition(struct stream_reader *reader, enum stream_t
 
 /* Checks that a host or an event has the next id, or the id of one that it replaces. */
 static bool is_placed(struct stream_reader *reader, const struct codec *codec, uint32_t id,
-		      size_t first, size_t count, size_t limit)
+		      size_t first, size_t next, size_t limit)
 {
-	reader->is_invalid |= !id || first + id > MIN(count, limit);
+	reader->is_invalid |= !id || first + id > MIN(next, limit);
 	return check(reader, codec);
 }
 
@@ -271,6 +271,7 @@ static struct error *take_record(struct stream_reader *reader, uint32_t type, st
 		return NULL;
 	case STREAM_WATERMARK:
 		*item = (struct item){ .kind = ITEM_WATERMARK, .time = cursor_u64(&codec.in) };
+		check(reader, &codec);
 		return NULL;
 	}
 	*has_item = false;
@@ -321,7 +322,7 @@ static struct error *damaged(uint64_t offset, const char *what)
 	return error_new("damaged at byte %lu: %s", offset, what);
 }
 
-/* For the sample of this size that has just been passed in the input. */
+/* Takes the parts of the sample that take_head() has just skipped, which has `size` bytes. */
 static NEVER_INLINE struct error *take_parts(struct stream_reader *reader, size_t size)
 {
 	const size_t parts_size = size - sizeof(struct stream_sample_head);
@@ -428,8 +429,7 @@ static struct error *verify_block(struct stream_reader *reader, size_t record_si
 	return checksum_verify(&reader->verified, input, record_size, record.block, status);
 }
 
-/* Once a stream has had a checksum, every other record is inside a block. END is last in its own.
- */
+/* After the first checksum, all other records are inside blocks, and END is the last of its own. */
 static bool fits_block(const struct stream_reader *reader, uint64_t offset,
 		       struct stream_record_head head)
 {
