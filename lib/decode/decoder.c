@@ -8,6 +8,11 @@
 #include "decode/samples.h"
 #include "decode/sideband.h"
 
+/* How much may wait to be sorted. Beyond that, the earlier half is decoded at once. */
+#define ORDER_SIZE_MAX (1024 * MIB)
+#define ORDER_SIZE_PER_CPU (32 * MIB) /* while the input has shown no round marker */
+#define ORDER_RUNS_MAX ((size_t)1 << 19)
+
 /* A sample that reads counters (the S modifier) becomes one sample for each counter. */
 struct counter_samples {
 	struct sample original; /* as it was decoded */
@@ -15,7 +20,7 @@ struct counter_samples {
 	struct sample current;	/* the one that was made last */
 	uint64_t id;		/* the storage of its PART_ID */
 	struct map previous;	/* by id and task_key(): the counter's last value, plus one */
-	size_t previous_kept;	/* by the last sweep for tasks that are gone */
+	size_t previous_kept;	/* its count after the tasks that are gone were last removed */
 };
 
 struct decoder {
@@ -254,7 +259,7 @@ static NEVER_INLINE bool keep_unless_late(struct decoder *decoder, const struct 
 	return true;
 }
 
-/* Adds those that belong among the records that have been read. */
+/* Adds the late names that belong among the records that have been read. */
 static void add_late_names(struct decoder *decoder)
 {
 	uint64_t until = MAX(decoder->due.time, order_latest(decoder->order));
@@ -379,9 +384,8 @@ static NEVER_INLINE bool next_counter(struct decoder *decoder, struct item *item
 			    !map_get(&decoder->header->ids_without_task, counter.id, 0);
 	uint64_t task = is_inherited ? task_key(decoder, sample_thread(catalog, original)->tid) : 0;
 	uint64_t previous = map_get(&counters->previous, counter.id, task) ?: 1;
-	uint64_t event = catalog_event_end(catalog) == 2
-				 ? 1
-				 : map_get(&decoder->header->event_by_id, counter.id, 0);
+	bool has_one_event = catalog_event_end(catalog) == 2;
+	uint64_t event = has_one_event ? 1 : map_get(&decoder->header->event_by_id, counter.id, 0);
 
 	if (!event || event >= catalog_event_end(catalog) || counter.value == UINT64_MAX)
 		return false;
@@ -406,7 +410,7 @@ static bool refuse_short(struct decoder *decoder, const struct raw_record *recor
 	return false;
 }
 
-/* Whether a PERF_RECORD_LOST is known to stand for no mapping. */
+/* Whether it is certain that no mapping is among the records that a PERF_RECORD_LOST counts. */
 static bool is_harmless_loss(struct decoder *decoder, const struct raw_record *record)
 {
 	struct cursor body = raw_record_body(record);

@@ -11,11 +11,6 @@
 #include "machine/machine.h"
 #include "raw/header.h"
 
-/* How much may wait to be sorted. Beyond that, the earlier half is decoded at once. */
-#define ORDER_SIZE_MAX (1024 * MIB)
-#define ORDER_SIZE_PER_CPU (32 * MIB) /* while the input has shown no round marker */
-#define ORDER_RUNS_MAX ((size_t)1 << 19)
-
 struct decoder;
 
 /* The input has its first 16 bytes ready. The arguments outlive the result. */

@@ -4,6 +4,8 @@
 
 #include "decode/sideband.h"
 
+#define DEFERRED_SIZE_MAX (256 * MIB) /* of the samples that are held */
+
 enum { WORD = sizeof(uint64_t) };
 
 struct held_record {

@@ -6,14 +6,12 @@
  * space. This module holds such samples until then, and gives them back as ordinary sample records.
  * As in perf, they therefore come later than their times say.
  *
- * A sample whose frames never come is given back with the frames that it has.
+ * A sample whose frames never come is given back with the frames that it has. So are those that
+ * have waited longest, once too many are held.
  */
 #pragma once
 
 #include "raw/header.h"
-
-/* The most that may be held. Beyond that, the samples that have waited longest are given back. */
-#define DEFERRED_SIZE_MAX (256 * MIB)
 
 struct deferred_chains;
 

@@ -85,7 +85,10 @@ static void note_milestone(struct scan *scan, const struct sideband *sideband)
 				       .name.time = sideband->time };
 
 	if (sideband->kind == SIDEBAND_JIT_NAME) {
-		/* A name with an exact time has no past. Left empty, it is only a rival. */
+		/*
+		 * A name with an exact time is not backdated. It is kept without its text, so that
+		 * no other name at its address is backdated either.
+		 */
 		const char *text = sideband->offset ? sideband->name : "";
 
 		milestone.kind = MILESTONE_NAME;
@@ -105,6 +108,7 @@ static void note_milestone(struct scan *scan, const struct sideband *sideband)
 	vec_push(&scan->milestones, milestone);
 }
 
+/* `is_unread` says that the decoder has yet to read the record, so that it can still be moved. */
 static void scan_record(struct scan *scan, const struct raw_header *header,
 			const struct raw_record *record, bool is_unread)
 {
@@ -136,7 +140,7 @@ static bool scan_input(struct scan *scan, struct input *input)
 	enum read_status status;
 	struct error *error = input_need(input, RAW_PIPE_HEADER_SIZE, &status)
 				      ?: raw_reader_create(input, &reader);
-	bool has_memory = false;
+	bool is_unread = false; /* The decoder is at the first record that late names may follow. */
 
 	for (size_t count = 1; !error && kept_size(scan) < KEPT_MAX; count++) {
 		struct raw_record record;
@@ -148,9 +152,8 @@ static bool scan_input(struct scan *scan, struct input *input)
 			input_progress(input);
 		if (record.type == PERF_RECORD_SAMPLE)
 			continue;
-		scan_record(scan, raw_reader_header(reader), &record, has_memory);
-		has_memory =
-			has_memory || late_names_may_follow(raw_reader_header(reader), &record);
+		scan_record(scan, raw_reader_header(reader), &record, is_unread);
+		is_unread = is_unread || late_names_may_follow(raw_reader_header(reader), &record);
 	}
 	error_destroy(error);
 	raw_reader_destroy(reader);
@@ -198,7 +201,7 @@ static void replay_milestone(struct replay *replay, const struct milestone *mile
 		size_t index = program_of(replay, pid);
 		struct code_name name = milestone->name;
 
-		/* A child ran its parent's code at first, so its names are only rivals. */
+		/* A child ran its parent's code at first, so its names are not backdated. */
 		if (map_get(&replay->forked, pid, 0))
 			name.name = "";
 		code_names_add(&replay->programs.items[index].names, &name);
@@ -259,7 +262,7 @@ struct late_names *late_names_create(const struct input *input)
 	struct scan scan = { .late = xcalloc(1, sizeof(*scan.late)) };
 	AUTO(input_close) struct input again;
 
-	/* Without the whole of the recording, a name may have a rival that was not seen. */
+	/* In a part that was not scanned, the same address may have another name. */
 	if (input_open_again(input, &again) && scan_input(&scan, &again))
 		backdate_all(&scan);
 	vec_sort(&scan.late->moved, earliest_first);

@@ -19,8 +19,7 @@ struct file {
 };
 
 struct map_times {
-	struct map
-		by_file; /* by the hash of a path, and the inode: an index in `files`, plus one */
+	struct map by_file; /* by the path's hash and the inode: an index in `files`, plus one */
 	VEC(struct file) files;
 	uint64_t perf_now, wall_now; /* one moment on both clocks, once that has been needed */
 };
@@ -74,7 +73,9 @@ static uint64_t tighten_bound(struct map_times *times, const struct file *file, 
 	    bound - file->changed > 2 * clock_error(time))
 		return bound;
 	if (times->wall_now < bound) {
-		times->perf_now = times->perf_now || !times->wall_now ? perf_clock_now() : 0;
+		bool has_failed = times->wall_now && !times->perf_now; /* It would fail again. */
+
+		times->perf_now = has_failed ? 0 : perf_clock_now();
 		times->wall_now = clock_now(CLOCK_REALTIME);
 	}
 	uint64_t age = times->perf_now - time;

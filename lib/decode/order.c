@@ -92,7 +92,11 @@ static NEVER_INLINE uint64_t find_time(const struct raw_header *header, struct b
 		return cursor_u64(&body);
 	if (record.type != PERF_RECORD_SAMPLE)
 		return raw_parse_trailer(event, &record).time;
-	cursor_skip(&body, raw_sample_time_at(event) - RAW_RECORD_HEADER_SIZE);
+	size_t time_at = raw_sample_time_at(event);
+
+	if (!time_at)
+		return 0;
+	cursor_skip(&body, time_at - RAW_RECORD_HEADER_SIZE);
 	return cursor_u64(&body);
 }
 
@@ -189,8 +193,7 @@ void order_add(struct order *order, const struct raw_record *record, bool takes_
 
 	/*
 	 * The kernel writes the record of a loss in front of the first record that fits again, but
-	 * gives it a slightly later time. It has to stay in front, since it affects that one's
-	 * names.
+	 * gives it a slightly later time. It must stay in front, as it affects that record's names.
 	 */
 	if (UNLIKELY(order->follows_loss) && order->open.run && time && time < order->open_time &&
 	    order->open_time - time < NS_PER_MS)

@@ -244,8 +244,7 @@ static NEVER_INLINE bool unpack_off_cpu(struct sample_decoder *decoder,
 
 	if (!raw_unpack_off_cpu(record, &decoder->scratch, raw))
 		return false;
-	/* perf 7.3's BPF program, which reports the long waits, has the two ids the wrong way
-	 * round. */
+	/* In the long waits that perf 7.3's BPF program reports, pid and tid are swapped. */
 	if (raw->pid != raw->tid && machine_find_process(decoder->machine, RAW_HOST, raw->tid) &&
 	    !machine_find_process(decoder->machine, RAW_HOST, raw->pid)) {
 		int32_t pid = raw->tid;
@@ -304,13 +303,14 @@ struct sample *decode_sample(struct sample_decoder *decoder, uint32_t event_id,
 	return &decoder->raw.sample;
 }
 
-/* The event of a sample, or 0 if the quick way cannot tell. The first event says where its id is.
- */
+/* The event of a sample, or 0 if the quick way cannot tell. */
 static inline uint64_t find_usual_event(const struct sample_decoder *decoder,
 					const struct raw_header *header, struct bytes record)
 {
+	/* No event has id 0, so a single event makes two plans. */
 	if (decoder->plans.count <= 2)
 		return decoder->plans.count == 2;
+	/* All of a recording's events have their ids at the same offset. */
 	size_t id_at = decoder->plans.items[1].layout.id_at;
 	uint64_t id =
 		id_at && id_at + sizeof(id) <= record.size ? load_u64(record.data + id_at) : 0;

@@ -107,7 +107,7 @@ static uint64_t take_extra_body(const struct raw_record *record, struct cursor *
 	sideband->pid = sideband->tid = sideband->kind == SIDEBAND_OVERFLOW ? 0 : take_id(body);
 	if (sideband->kind == SIDEBAND_JIT_NAME) {
 		sideband->name = cursor_string(body);
-		/* The interval follows the name's padding. Older recordings do not have it. */
+		/* The interval and the details follow the name's padding. Both are optional. */
 		cursor_skip(body, cursor_left(body) % sizeof(uint64_t));
 		sideband->offset = cursor_left(body) ? cursor_u64(body) : 0;
 		sideband->data = cursor_bytes(body, cursor_left(body) ? cursor_u64(body) : 0);
@@ -231,7 +231,9 @@ bool parse_sideband(const struct event *event, const struct raw_record *record,
 				 : take_body(record, &body, scratch, sideband);
 
 	if (!event->attr.sample_id_all || is_extra)
-		*origin = (struct raw_origin){ sideband->pid, sideband->tid, 0, time };
+		*origin = (struct raw_origin){ .pid = sideband->pid,
+					       .tid = sideband->tid,
+					       .time = time };
 	sideband->cpu = origin->cpu;
 	sideband->time = origin->time;
 	return sideband->kind && !body.overrun;
@@ -252,9 +254,11 @@ bool decode_sideband(const struct raw_header *header, uint32_t event,
 
 	/* perf prints the ids of the task that wrote it, with the name of the one it is about. */
 	const struct task *task = machine_task(machine, RAW_HOST, sideband->pid, sideband->tid);
+	const struct thread thread = { .host = RAW_HOST,
+				       .pid = origin.pid,
+				       .tid = origin.tid,
+				       .name = machine_task_name(machine, task) };
 
-	sideband->thread = catalog_add_thread(&machine->catalog,
-					      &(struct thread){ RAW_HOST, origin.pid, origin.tid,
-								machine_task_name(machine, task) });
+	sideband->thread = catalog_add_thread(&machine->catalog, &thread);
 	return true;
 }

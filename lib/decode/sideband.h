@@ -5,7 +5,7 @@
 #include "machine/machine.h"
 #include "raw/header.h"
 
-/* The kind of sideband record that a type of record makes, or 0. */
+/* The kind of sideband record that a raw record makes, or 0. */
 enum sideband_kind sideband_kind_of(const struct raw_record *record);
 
 /*

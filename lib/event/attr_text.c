@@ -15,20 +15,11 @@ struct bit_name {
 	const char *name;
 };
 
-#define S(name)                                                                                    \
-	{                                                                                          \
-		PERF_SAMPLE_##name, #name                                                          \
-	}
-#define B(name)                                                                                    \
-	{                                                                                          \
-		PERF_SAMPLE_BRANCH_##name, #name                                                   \
-	}
-#define R(name)                                                                                    \
-	{                                                                                          \
-		PERF_FORMAT_##name, #name                                                          \
-	}
-
 /* clang-format off */
+#define S(name) { PERF_SAMPLE_##name, #name }
+#define B(name) { PERF_SAMPLE_BRANCH_##name, #name }
+#define R(name) { PERF_FORMAT_##name, #name }
+
 static const struct bit_name sample_bits[] = {
 	S(IP), S(TID), S(TIME), S(ADDR), S(READ), S(CALLCHAIN), S(ID), S(CPU), S(PERIOD),
 	S(STREAM_ID), S(RAW), S(BRANCH_STACK), S(REGS_USER), S(STACK_USER), S(IDENTIFIER),

@@ -15,7 +15,7 @@
 /* The name of all events of system calls. There is one for each layout of the arguments. */
 #define SYSCALL_EVENT "syscall"
 
-/* It is put before the name of a field that is added to an entry, if the entry has that name. */
+/* The prefix of an added field whose name one of the entry's fields has already. */
 #define CALL_RENAMING_PREFIX "call_"
 
 /* Whether it is the kernel's tracepoint for the entry or exit of system calls. */
@@ -42,7 +42,7 @@ static inline const struct trace_field *call_duration_field(const struct tracepo
 		       ?: tracepoint_field(tracepoint, "duration");
 }
 
-/* Whether a probe's number is hexadecimal. Among a call's results, its type then is like x64. */
+/* Whether a probe's number is hexadecimal. A call's result says so by a type such as x64. */
 bool probe_field_is_hex(const struct tracepoint *tracepoint, const struct trace_field *field);
 
 /* The value of a call's string. It is empty if the field is NULL, or the payload too short. */

@@ -43,10 +43,15 @@ struct parser {
 	struct expression *expression;
 };
 
-static bool take(struct parser *parser, const char *word)
+static void skip_spaces(struct parser *parser)
 {
 	while (isspace((unsigned char)*parser->at))
 		parser->at++;
+}
+
+static bool take(struct parser *parser, const char *word)
+{
+	skip_spaces(parser);
 	if (!starts_with(parser->at, word))
 		return false;
 	parser->at += strlen(word);
@@ -167,14 +172,14 @@ static struct error *parse_comparison(struct parser *parser)
 	struct node *node = vec_add(&parser->expression->nodes);
 
 	TRY(parse_field(parser, node));
-	take(parser, "");
+	skip_spaces(parser);
 	const char *sign = parser->at;
 
 	while (node->comparison < COMPARISONS && !take(parser, signs[node->comparison]))
 		node->comparison++;
 	if (node->comparison == COMPARISONS)
 		return error_at(parser->text, sign, "expected ==, !=, <, <=, >, >=, & or ~");
-	take(parser, "");
+	skip_spaces(parser);
 	bool is_string =
 		node->field ? node->field->kind == TRACE_STRING : node->kind == CURRENT_COMM;
 
@@ -218,7 +223,10 @@ struct error *expression_create(const char *text, const struct tracepoint *trace
 	if (strlen(text) >= LENGTH_MAX)
 		return error_usage("the expression is over the limit of %d characters",
 				   LENGTH_MAX - 1);
-	struct parser parser = { text, text, tracepoint, xcalloc(1, sizeof(struct expression)) };
+	struct parser parser = { .text = text,
+				 .at = text,
+				 .tracepoint = tracepoint,
+				 .expression = xcalloc(1, sizeof(struct expression)) };
 	struct error *error = parse_chain(&parser, EITHER);
 
 	if (!error && *parser.at)

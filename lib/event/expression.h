@@ -1,7 +1,7 @@
 /*
  * The kernel's language of tracepoint filters. An expression picks the same events here as it does
- * in the kernel, or else it is refused: a test that reads the kernel's memory cannot be
- * applied to a recording.
+ * in the kernel, or else it is refused: a test that reads the kernel's memory cannot be applied to
+ * a recording.
  */
 #pragma once
 

@@ -17,8 +17,7 @@ enum {
 	AHEAD = 12 * MIB,
 	/* Records that wait to be put in order lie a little behind. They would fault back in. */
 	BEHIND = 48 * MIB,
-	/* If the thread gets no CPU and falls back by this much, the reader releases pages itself.
-	 */
+	/* If the thread gets no CPU and lags by this much, the reader releases pages itself. */
 	LAG_MAX = 16 * MIB,
 };
 

@@ -193,8 +193,7 @@ uint32_t catalog_add_site(struct catalog *catalog, const struct site *site);
 uint32_t catalog_merge_site(struct catalog *catalog, const struct site *site,
 			    const struct inline_frame *inlines);
 uint32_t catalog_add_location(struct catalog *catalog, const struct location *location);
-/* Saves the search, for a location that is likely to be new. Two ids for one location do no harm.
- */
+/* Saves the search for a location that is likely to be new. A second id for it does no harm. */
 uint32_t catalog_append_location(struct catalog *catalog, const struct location *location);
 
 /* Gives a site one more inlined function. Add all of one site's in a row, innermost first. */

@@ -45,8 +45,8 @@ struct process {
 	unsigned tasks;		/* that refer to it */
 	unsigned running_tasks; /* those of them that have not exited */
 
-	uint64_t version; /* changes whenever a located address may have a new meaning; never reused
-			   */
+	/* It changes whenever a located address may have a new meaning, and is never reused. */
+	uint64_t version;
 	struct space space;
 	/* Until a new program starts, the user's registers still point into the old one. */
 	struct space space_before_exec;
@@ -146,8 +146,7 @@ struct machine {
 
 	struct location_cache cache;
 
-	/* If set, this is called before any record is applied but a switch, or more anonymous data.
-	 */
+	/* If set, is called before each record is applied, except switches and anonymous data. */
 	struct machine_hook {
 		void (*call)(void *context);
 		void *context;

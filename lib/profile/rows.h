@@ -13,8 +13,7 @@ enum row_relation { ROWS_ALL, ROWS_CALLERS, ROWS_CALLEES };
 struct row_options {
 	/* The details that tell the frames of rows apart. With none, a sample has a single row. */
 	unsigned detail;
-	/* Unless ROWS_ALL, only the direct callers, or callees, of the functions in `focus` get
-	 * rows. */
+	/* Unless it is ROWS_ALL, only the direct callers, or callees, of `focus` get rows. */
 	enum row_relation relation;
 	string_vec focus; /* globs */
 };

@@ -105,13 +105,13 @@ enum extra_kind {
 	EXTRA_START = 1,     /* the boot id. Promises an EXTRA_END. */
 	EXTRA_VDSO,	     /* u32 size, a piece of the image */
 	EXTRA_KERNEL_SYMBOL, /* u64 address, u64 size, u8 binding, name */
-	EXTRA_JIT_NAME,	     /* u64 time, u64 address, u64 size, u32 pid, name, u64 interval */
+	EXTRA_JIT_NAME,	     /* u64 time, address and size; u32 pid; name; u64 interval; details */
 	EXTRA_WATERMARK,     /* u64 time: no earlier record will follow */
 	EXTRA_END,	     /* nothing: the recording is whole */
 	EXTRA_JIT_READ,	     /* u64 time, u32 pid: its perf map was read */
 	EXTRA_OVERFLOW,	     /* u64 time: a ring was full from then on */
 	EXTRA_CHECKSUM,	     /* struct block_checksum, for the records that follow */
-	EXTRA_VDSO32,	     /* as EXTRA_VDSO, for 32-bit programs */
+	EXTRA_VDSO32,	     /* like EXTRA_VDSO, for 32-bit programs */
 };
 
 struct raw_record {

@@ -22,8 +22,7 @@ struct raw_header {
 	VEC(struct event) events;
 	struct map event_by_id;	     /* from the kernel's id to the event's index plus one */
 	struct map ids_without_task; /* the ids that count a whole CPU, if the recording says so */
-	/* raw_sample_time_at(), if it is the same for all events and `swap` is false; otherwise 0.
-	 */
+	/* raw_sample_time_at(), if all events agree on it and `swap` is false; otherwise 0. */
 	size_t shared_time_at;
 	struct buffer features[FEATURE_COUNT]; /* their payloads, as recorded */
 	uint64_t feature_bits;		       /* a bit for each feature that is present */
@@ -41,8 +40,7 @@ void raw_header_release(struct raw_header *header);
 /* Reads the tables of perf's file format. Sets `is_truncated` if those at the end are missing. */
 MUST_CHECK struct error *raw_header_read_file(struct raw_header *header, struct bytes file,
 					      bool *is_truncated);
-/* Applies a record that the perf tool wrote. One that does not describe the recording is ignored.
- */
+/* Applies one of the perf tool's own records, if it describes the recording. */
 MUST_CHECK struct error *raw_header_take(struct raw_header *header,
 					 const struct raw_record *record);
 

@@ -4,6 +4,9 @@
 
 #include "io/checksum.h"
 
+/* The most that a record may take, with a payload that lies outside its stated size. */
+#define RAW_PAYLOAD_MAX (256 * MIB)
+
 /* One file or pipe of records. */
 struct raw_part {
 	struct input *input;

@@ -7,9 +7,6 @@
 #include "io/input.h"
 #include "raw/header.h"
 
-/* The most that a record may take, with a payload that lies outside its stated size. */
-#define RAW_PAYLOAD_MAX (256 * MIB)
-
 struct raw_reader;
 
 /* Whether these first bytes are perf's. */

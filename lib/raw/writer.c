@@ -46,7 +46,7 @@ static void set_size(struct buffer *out, size_t start)
 
 bool raw_end(struct buffer *out, size_t start)
 {
-	/* perf 7 warns about a record of this type that is smaller than its own once were. */
+	/* perf 7 warns about a RAW_EXTRA record that is smaller than its old EVENT_TYPE record. */
 	enum { EXTRA_SIZE_MIN = 80 };
 
 	if (load_u32(out->data + start) == RAW_EXTRA && out->size - start < EXTRA_SIZE_MIN)

@@ -54,8 +54,7 @@ static uint64_t key_of(const struct rule_search *search, uint64_t address)
 {
 	const struct mapping *mapping = search->mapping;
 	uint64_t offset = address - mapping->start + mapping->offset;
-	/* A process can run one file's code in both modes, and a rule is for the registers of one.
-	 */
+	/* A process can run one file's code in both modes, and each mode has its own rules. */
 	uint64_t code = (uint64_t)mapping->module->id << 2 | search->target->abi;
 
 	return mapping->module->kind == MODULE_JIT || offset >> OFFSET_BITS

@@ -6,8 +6,7 @@ enum unnamed_reason {
 	UNNAMED_MISSING,
 	UNNAMED_DLL, /* no copy would help, as only ELF files are read */
 	UNNAMED_OTHER_BUILD,
-	UNNAMED_MAY_HAVE_CHANGED, /* only the file's times could identify it, and they are too new
-				   */
+	UNNAMED_MAY_HAVE_CHANGED, /* only its times could identify the file, and are too new */
 	UNNAMED_UNVERIFIED,	  /* nothing identifies a file from another host */
 	UNNAMED_KERNEL_MISSING,
 	UNNAMED_KERNEL_HIDDEN,

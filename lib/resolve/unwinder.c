@@ -269,8 +269,7 @@ static bool add_leaf_caller(struct unwinder *unwinder, struct sample *sample,
 	if (leaf == frames.count)
 		return false;
 	prepare(unwinder, sample, &unwind_arm64, registers);
-	/* The step reads no memory, so any value serves for a stack pointer that was not sampled.
-	 */
+	/* The step reads no memory, so any value serves if the stack pointer was not sampled. */
 	walk->registers.known |= 1ULL << unwind_arm64.sp;
 	stack_walk_start(walk, catalog_location(catalog, frames.items[leaf])->address);
 	if (walk->rule->kind != RULE_STEP || !stack_walk_step(walk))

@@ -253,7 +253,7 @@ static ALWAYS_INLINE void add_ids(struct stream_writer *writer, enum stream_type
 	}
 }
 
-/* For the sample whose head has just been added. */
+/* Adds the parts of the sample whose head has just been added. */
 static NEVER_INLINE struct error *add_parts(struct stream_writer *writer,
 					    const struct sample *sample)
 {
@@ -271,7 +271,7 @@ static NEVER_INLINE struct error *add_parts(struct stream_writer *writer,
 			add_ids(writer, STREAM_LOCATION, ids);
 		else if (part_is_in(part, PARTS_OF_IDS))
 			add_ids(writer, stream_table_of(part), ids);
-		else if (bytes.size == sizeof(uint64_t)) /* as most are, and that needs no call */
+		else if (bytes.size == sizeof(uint64_t)) /* A fixed size saves a call of memcpy. */
 			buffer_add_u64(block, load_u64(bytes.data));
 		else
 			buffer_add_bytes(block, bytes);

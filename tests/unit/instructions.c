@@ -1,5 +1,4 @@
-/* instructions x86-64|i386|arm64: checks the probes' decoders against `objdump -dw` on standard
- * input. */
+/* instructions x86-64|i386|arm64: checks the probes' decoders against `objdump -dw` on stdin. */
 #include "base/buffer.h"
 #include "check.h"
 #include "symtab/instruction.h"

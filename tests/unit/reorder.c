@@ -1,5 +1,4 @@
-/* The reorder buffer, against a model: random holds, finishes, resets, watermarks and idle times.
- */
+/* The reorder buffer against a model: random holds, finishes, resets, watermarks and idle times. */
 #include "check.h"
 #include "stage/reorder_buffer.h"
 

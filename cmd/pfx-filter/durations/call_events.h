@@ -24,8 +24,7 @@ struct call_event {
 
 	/* Ids of the function's name, and of that with its binary. The second is 0 if unknown. */
 	uint32_t function, place;
-	const char
-		*syscall; /* the kernel's name for it; NULL for raw_syscalls, which has them all */
+	const char *syscall; /* the kernel's name; NULL for raw_syscalls, which has them all */
 
 	/* Each of these is NULL if the event lacks it. pfx-events(7) describes the last three. */
 	const struct trace_field *number; /* of the system call */

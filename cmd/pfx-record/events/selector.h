@@ -43,8 +43,7 @@ struct selector {
 	bool is_uncore;	   /* and counts no task */
 	u32_vec cpus;
 	uint32_t core_type; /* on a hybrid CPU, that of its PMU; otherwise 0 */
-	/* Equal, and not 0, in the groups that one typed group became: one for each kind of core.
-	 */
+	/* If a group became one for each kind of core, those share this number. Otherwise 0. */
 	size_t split_group;
 
 	char *filter;

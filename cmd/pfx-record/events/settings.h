@@ -14,8 +14,7 @@ enum {
 	USUAL_FREQUENCY = 4000,
 	/* The kernel's limit. See PERFORMANCE.md: large C++ and Rust programs need all of it. */
 	USUAL_DUMP_SIZE = 65528,
-	/* With frame pointers, this much of the stack shows the callers of functions without one.
-	 */
+	/* With frame pointers, a dump of this size shows the callers of functions without one. */
 	LEAF_DUMP_SIZE = 256,
 };
 

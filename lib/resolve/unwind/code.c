@@ -48,10 +48,9 @@ bool code_starts_coroutine_exit(struct code code)
 {
 	if (code.machine == EM_386)
 		return HAS(code, 0, "\x8d\x24\x9c"); /* lea (%esp,%ebx,4), %esp */
+	/* "mov %rbx, %rsp; mov (%rsp), %rdi", or "xor %rdi, %rdi; call _exit" */
 	return code.machine == EM_X86_64 &&
-	       (HAS(code, 0,
-		    "\x48\x89\xdc\x48\x8b\x3c\x24") || /* mov %rbx, %rsp; mov (%rsp), %rdi */
-		HAS(code, 0, "\x48\x31\xff\xe8"));     /* xor %rdi, %rdi; call _exit */
+	       (HAS(code, 0, "\x48\x89\xdc\x48\x8b\x3c\x24") || HAS(code, 0, "\x48\x31\xff\xe8"));
 }
 
 /* The size of an x86 operand: its ModRM byte, and any SIB byte and displacement after that. */
@@ -88,12 +87,10 @@ static bool arm64_is_call(uint32_t instruction)
 static bool arm64_ends_call(struct code code)
 {
 	uint32_t last = word_at(code, -3), next = word_at(code, 1);
+	bool is_goroutine_root = last == 0xaa0003e0 && arm64_is_call(next); /* mov x0, x0; bl */
+	bool is_sigreturn = next == 0xd2801168;				    /* mov x8, #139 */
 
-	return code.offset % 4 == 3 &&
-	       (arm64_is_call(last) ||
-		(last == 0xaa0003e0 &&
-		 arm64_is_call(next)) || /* a goroutine's root: mov x0, x0; bl */
-		next == 0xd2801168);	 /* rt_sigreturn: mov x8, #139 */
+	return code.offset % 4 == 3 && (arm64_is_call(last) || is_goroutine_root || is_sigreturn);
 }
 
 bool code_ends_call(struct code code)

@@ -47,8 +47,7 @@ bool code_ends_in_sp_load(struct code code, size_t size);
  */
 bool code_is_outside_frame(struct code code, unsigned *pushed);
 
-/* Whether this is one of the x86 instructions by which the kernel recognizes a function's entry.
- */
+/* Whether this is an x86 instruction by which the kernel recognizes a function's entry. */
 bool code_starts_function(struct code code);
 
 /*

@@ -36,8 +36,7 @@ static const struct unwind_rule *rule_from_cfi(struct strings *storage,
 		return NULL;
 	struct cfi *cfi =
 		cfi_from_memory(eh_frame, name->start + ALIGN_UP(name->end - name->start, 8));
-	/* CFI that does not start with the code was meant to lie elsewhere, and would be shifted.
-	 */
+	/* CFI that does not start with the code was meant to lie elsewhere, and cannot be used. */
 	bool is_found = cfi_function_start(cfi, address) == name->start &&
 			cfi_find_row(cfi, address, &row) &&
 			row.return_address == target->return_address &&

@@ -47,23 +47,10 @@ const struct unwind_target unwind_arm64 = {
 	.return_address = ARM_LR,
 	.register_count = 32,
 	.address_mask = (1ULL << 48) - 1,
-	.from_sampled = { 1,  2,
-			  3,  4,
-			  5,  6,
-			  7,  8,
-			  9,  10,
-			  11, 12,
-			  13, 14,
-			  15, 16,
-			  17, 18,
-			  19, 20,
-			  21, 22,
-			  23, 24,
-			  25, 26,
-			  27, 28,
-			  29, 30,
-			  31, 32,
-			  33, [46] = UNWIND_VG + 1 },
+	/* clang-format off */
+	.from_sampled = { 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+			  22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, [46] = UNWIND_VG + 1 },
+	/* clang-format on */
 };
 
 const struct unwind_rule missing_rule = { .kind = RULE_MISSING };

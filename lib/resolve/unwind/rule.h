@@ -109,7 +109,7 @@ bool unwind_has_frame_record(const struct unwind_target *target, const struct un
 enum truncation unwind_step(const struct unwind_target *target, const struct unwind_rule *rule,
 			    const struct stack_dump *stack, struct unwind_registers *registers);
 
-/* What a rule's `pushed_size` can be. */
+/* Works out a rule's `pushed_size` from its other fields. */
 uint32_t unwind_pushed_size(const struct unwind_target *target, const struct unwind_rule *rule);
 
 /*

@@ -164,8 +164,7 @@ bool stack_walk_step(struct stack_walk *walk)
 
 enum truncation stack_walk_verdict(const struct stack_walk *walk, size_t requested_size)
 {
-	/* The kernel copies less than was asked for only where the stack ends, or the record is
-	 * full. */
+	/* The kernel copies less than that only if the stack ends or the record is full. */
 	bool is_full = walk->stack.bytes.size >= MIN(requested_size, 60 * KIB);
 
 	if (walk->truncation && walk->is_on_other_stack)
