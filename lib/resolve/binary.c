@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 #include "resolve/dwarf/debug_info.h"
 #include "resolve/dwarf/file.h"
+#include "resolve/go_cfi.h"
 #include "resolve/unwind/table.h"
 #include "symtab/elf_symbols.h"
 #include "symtab/go_table.h"
@@ -345,7 +346,8 @@ static struct cfi *open_debug_frames(void *context)
 
 	/* Go's own table is never stripped, and unlike its DWARF says where a stack ends. */
 	if (binary_go_table(binary))
-		go_table_add_debug_frame(binary->go_table, &binary->go_frames);
+		go_cfi_write(binary->go_table, binary->with_code->header.e_machine,
+			     &binary->go_frames);
 	if (binary->go_frames.size)
 		return cfi_from_debug_frame(binary->with_code, buffer_bytes(&binary->go_frames), 0);
 	if (!is_with_code && !file_in_role(binary, &binary->with_dwarf))

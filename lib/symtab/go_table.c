@@ -1,7 +1,5 @@
 #include "symtab/go_table.h"
 
-#include <dwarf.h>
-
 #include "base/cursor.h"
 
 #define MAGIC_1_18 0xfffffff0
@@ -390,85 +388,26 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fra
 	return line != UINT32_MAX;
 }
 
-static void add_leb128(struct buffer *out, uint64_t value)
+uint64_t go_table_function_count(const struct go_table *table)
 {
-	for (; value >= 0x80; value >>= 7)
-		buffer_add_char(out, (char)(value | 0x80));
-	buffer_add_char(out, (char)value);
+	return table->function_count;
 }
 
-static void add_operation(struct buffer *out, uint8_t operation, uint64_t operand)
+bool go_table_read_frame_sizes(const struct go_table *table, uint64_t index,
+			       struct go_frame_sizes *sizes)
 {
-	buffer_add_char(out, (char)operation);
-	add_leb128(out, operand);
-}
-
-/* Fills in the length of the CIE or FDE that began at `start`. */
-static void end_entry(struct buffer *out, size_t start)
-{
-	buffer_fill(out, DW_CFA_nop, -(out->size - start) % sizeof(uint64_t));
-	uint32_t length = out->size - start - sizeof(length);
-
-	memcpy(out->data + start, &length, sizeof(length));
-}
-
-enum { X86_SP = 7, X86_RETURN = 16, ARM_RETURN = 30, ARM_SP = 31 };
-
-static void add_cie(struct buffer *out, bool is_x86)
-{
-	enum { VERSION = 3, MINUS_ONE = 0x7f };
-
-	buffer_add_u32(out, 0);
-	buffer_add_u32(out, UINT32_MAX);
-	/* No augmentation, and code and data are measured in bytes, the latter downwards. */
-	buffer_add(out, (char[]){ VERSION, '\0', 1, MINUS_ONE }, 4);
-	add_leb128(out, is_x86 ? X86_RETURN : ARM_RETURN);
-	add_operation(out, DW_CFA_def_cfa, is_x86 ? X86_SP : ARM_SP);
-	add_leb128(out, 0);
-	end_entry(out, 0);
-}
-
-/* x86-64 has the return address above a frame. arm64 has it at the bottom, if there is a frame. */
-static void add_row(struct buffer *out, bool is_x86, bool is_root, uint32_t frame_size)
-{
-	unsigned column = is_x86 ? X86_RETURN : ARM_RETURN;
-
-	add_operation(out, DW_CFA_def_cfa_offset, frame_size + (is_x86 ? sizeof(uint64_t) : 0));
-	if (is_root)
-		add_operation(out, DW_CFA_undefined, column);
-	else if (is_x86 || frame_size)
-		add_operation(out, DW_CFA_offset | column, is_x86 ? sizeof(uint64_t) : frame_size);
-	else
-		add_operation(out, DW_CFA_same_value, column);
-}
-
-static void add_fde(const struct go_table *table, const struct function *function, bool is_x86,
-		    struct buffer *out)
-{
-	struct values values = values_of(table, function, function->frame_sizes);
-	size_t start = out->size;
-
-	buffer_add_u64(out, 0); /* its length, and the offset of the CIE */
-	buffer_add_u64(out, function->start);
-	buffer_add_u64(out, function_end(table, function) - function->start);
-	while (next_value(&values)) {
-		add_row(out, is_x86, function->flags & FLAG_TOP_FRAME, values.value);
-		buffer_add_char(out, DW_CFA_advance_loc4);
-		buffer_add_u32(out, values.end - values.start);
-	}
-	end_entry(out, start);
-}
-
-void go_table_add_debug_frame(const struct go_table *table, struct buffer *out)
-{
-	bool is_x86 = table->file->header.e_machine == EM_X86_64;
 	struct function function;
 
-	if (!is_x86 && table->file->header.e_machine != EM_AARCH64)
-		return;
-	add_cie(out, is_x86);
-	/* Functions that shared one long table could make this far larger than the file. */
-	for (uint64_t i = 0; i < table->function_count && out->size < 256 * MIB; i++)
-		if (read_function(table, i, &function) && function.frame_sizes)
-			add_fde(table, &function, is_x86, out);
+	if (!read_function(table, index, &function) || !function.frame_sizes)
+		return false;
+	struct values values = values_of(table, &function, function.frame_sizes);
+
+	sizes->stretches.count = 0;
+	while (next_value(&values))
+		vec_push(&sizes->stretches,
+			 (struct go_stretch){ .end = values.end, .frame_size = values.value });
+	sizes->start = function.start;
+	sizes->end = values.end;
+	sizes->is_root = function.flags & FLAG_TOP_FRAME;
+	return true;
 }

@@ -27,5 +27,20 @@ struct go_frame {
 /* The innermost function at an address. False if the table has none there. */
 bool go_table_find(const struct go_table *table, uint64_t address, struct go_frame *frame);
 
-/* Fills an empty buffer with the sizes of the frames, as a .debug_frame. For x86-64 and arm64. */
-void go_table_add_debug_frame(const struct go_table *table, struct buffer *out);
+/* Code in which a function's frame keeps one size. It starts where the one before it ends. */
+struct go_stretch {
+	uint64_t end;
+	uint32_t frame_size;
+};
+
+struct go_frame_sizes {
+	uint64_t start, end;		  /* of the function */
+	bool is_root;			  /* it has no caller */
+	VEC(struct go_stretch) stretches; /* for the caller to release */
+};
+
+uint64_t go_table_function_count(const struct go_table *table);
+
+/* Replaces `sizes` with those of the function at an index. False if the table has none for it. */
+bool go_table_read_frame_sizes(const struct go_table *table, uint64_t index,
+			       struct go_frame_sizes *sizes);
