@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "os/perf_clock.h"
+#include "os/procfs.h"
 #include "symtab/jit.h"
 
 enum { FILES_MAX = 1 << 16 };
@@ -102,7 +103,7 @@ static struct file *find_file(struct map_times *times, const struct sideband *ma
 /* Reads the file's times again, and returns whether they are new. */
 static bool check_file(struct file *file, const struct sideband *mapping)
 {
-	AUTO_FREE char *in_container = xasprintf("/proc/%d/root%s", mapping->pid, mapping->name);
+	AUTO_FREE char *in_container = procfs_path_in_root(mapping->pid, mapping->name);
 	uint64_t inode = mapping->mapping.identity.inode, changed = file->changed;
 	struct stat status;
 

@@ -95,6 +95,16 @@ bool procfs_next_mapping(char **text, struct procfs_mapping *mapping)
 	return true;
 }
 
+char *procfs_path_in_root(pid_t pid, const char *path)
+{
+	return xasprintf("/proc/%d/root%s", pid, path);
+}
+
+char *procfs_path_of_mapping(pid_t pid, uint64_t start, uint64_t end)
+{
+	return xasprintf("/proc/%d/map_files/%lx-%lx", pid, start, end);
+}
+
 char *procfs_cgroup_root(void)
 {
 	FILE *mounts = setmntent("/proc/mounts", "re");

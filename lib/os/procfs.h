@@ -38,5 +38,12 @@ struct procfs_mapping {
 /* Takes the next line of a "maps" file, and changes the text in doing so. */
 bool procfs_next_mapping(char **text, struct procfs_mapping *mapping);
 
+/* These two give a path for the caller to free, which works only while the process lives. */
+
+/* To the file that the process sees at an absolute path, even in a container. */
+char *procfs_path_in_root(pid_t pid, const char *path);
+/* To the file of the mapping with exactly this range, even a deleted one. Only root may open it. */
+char *procfs_path_of_mapping(pid_t pid, uint64_t start, uint64_t end);
+
 /* The mount point of the perf_event cgroup hierarchy, for the caller to free, or NULL. */
 char *procfs_cgroup_root(void);

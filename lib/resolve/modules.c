@@ -1,6 +1,7 @@
 #include "resolve/modules.h"
 
 #include "machine/id_table.h"
+#include "os/procfs.h"
 #include "resolve/find/identity.h"
 #include "symtab/binary_cache.h"
 #include "symtab/running_kernel.h"
@@ -165,14 +166,20 @@ static bool search_process(struct search *search, const struct process *process)
 {
 	if (search->module->path[0] != '/' || !host_is_this_boot(search->host))
 		return false;
-	if (offer_path(search, false, "/proc/%d/root%s", process->pid, search->module->path))
+	AUTO_FREE char *in_root = procfs_path_in_root(process->pid, search->module->path);
+
+	if (offer_path(search, false, "%s", in_root))
 		return true;
 	for (const struct mapping *mapping = NULL;
-	     (mapping = space_next(&process->space, mapping));)
-		if (mapping->module == search->module &&
-		    offer_path(search, false, "/proc/%d/map_files/%lx-%lx", process->pid,
-			       mapping->start, mapping->end))
+	     (mapping = space_next(&process->space, mapping));) {
+		if (mapping->module != search->module)
+			continue;
+		AUTO_FREE char *mapped =
+			procfs_path_of_mapping(process->pid, mapping->start, mapping->end);
+
+		if (offer_path(search, false, "%s", mapped))
 			return true;
+	}
 	/* Only root may use map_files. This is often another file, which is no reason to report. */
 	enum unnamed_reason reason = search->reason;
 	bool is_found = offer_path(search, false, "/proc/%d/exe", process->pid);

@@ -177,7 +177,8 @@ static const char *dotnet_directory(pid_t pid, struct buffer *environment)
 static int open_living_map(pid_t pid, long own_pid)
 {
 	AUTO(buffer_release) struct buffer environment = {};
-	AUTO_FREE char *path = xasprintf("/proc/%d/root" PERF_MAP_PREFIX "%ld.map", pid, own_pid);
+	AUTO_FREE char *own_path = perf_map_path((pid_t)own_pid);
+	AUTO_FREE char *path = procfs_path_in_root(pid, own_path);
 	int fd = file_open_regular(path);
 	const char *directory = fd < 0 ? dotnet_directory(pid, &environment) : NULL;
 
@@ -191,7 +192,7 @@ static int open_living_map(pid_t pid, long own_pid)
 
 static int open_unchecked(pid_t pid, const char *status, const char *dump_path)
 {
-	AUTO_FREE char *root = xasprintf("/proc/%d/root/", pid);
+	AUTO_FREE char *root = procfs_path_in_root(pid, "/");
 	/* A zombie has an owner, but no root. */
 	bool has_root = status && !access(root, X_OK);
 

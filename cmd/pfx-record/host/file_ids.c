@@ -1,6 +1,7 @@
 #include "file_ids.h"
 
 #include "base/map.h"
+#include "os/procfs.h"
 #include "symtab/elf.h"
 
 enum { FILES_MAX = 1 << 16 };
@@ -81,15 +82,11 @@ struct file_id file_ids_find(struct file_ids *files, const struct raw_mapping *m
 	return id;
 }
 
-/*
- * While the process lives, map_files reaches a file that was deleted, and its root reaches a file
- * in its container.
- */
 void file_ids_list_paths(const struct raw_mapping *mapping, const char *path, string_vec *paths)
 {
-	vec_push(paths, xasprintf("/proc/%d/map_files/%lx-%lx", mapping->pid, mapping->address,
-				  mapping->address + mapping->size));
-	vec_push(paths, xasprintf("/proc/%d/root%s", mapping->pid, path));
+	vec_push(paths, procfs_path_of_mapping(mapping->pid, mapping->address,
+					       mapping->address + mapping->size));
+	vec_push(paths, procfs_path_in_root(mapping->pid, path));
 	vec_push(paths, xstrdup(path));
 	vec_push(paths, xasprintf("/proc/%d/exe", mapping->pid));
 }

@@ -109,9 +109,8 @@ static struct error *add_mapped_files(pid_t pid, struct binaries *binaries)
 		if (!(mapping.protection & PROT_EXEC) || mapping.path[0] != '/')
 			continue;
 		add_path(binaries, ends_with(mapping.path, " (deleted)")
-					   ? xasprintf("/proc/%d/map_files/%lx-%lx", pid,
-						       mapping.start, mapping.end)
-					   : xasprintf("/proc/%d/root%s", pid, mapping.path));
+					   ? procfs_path_of_mapping(pid, mapping.start, mapping.end)
+					   : procfs_path_in_root(pid, mapping.path));
 	}
 	return NULL;
 }

@@ -38,7 +38,7 @@ static void attempt_release(struct attempt *attempt)
 
 bool jvm_has_ended(const struct jvm *jvm)
 {
-	AUTO_FREE char *root = xasprintf("/proc/%d/root", jvm->pid);
+	AUTO_FREE char *root = procfs_path_in_root(jvm->pid, "/");
 
 	return access(root, F_OK) && (errno == ENOENT || errno == ESRCH);
 }
@@ -99,7 +99,7 @@ static int open_counters(pid_t pid)
 	for (char *rest = maps; rest && procfs_next_mapping(&rest, &mapping);) {
 		if (!strstr(mapping.path, "/hsperfdata_"))
 			continue;
-		AUTO_FREE char *path = xasprintf("/proc/%d/root%s", pid, mapping.path);
+		AUTO_FREE char *path = procfs_path_in_root(pid, mapping.path);
 
 		return file_open_regular(path);
 	}
