@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <traceevent/event-parse.h>
 
+#include "../common/values.h"
 #include "base/arena.h"
 #include "base/text.h"
 
@@ -77,8 +78,8 @@ struct step {
 	enum style style;
 	char extension; /* of a pointer */
 	bool is_signed;
-	uint8_t spare_bits,
-		width;		/* of an integer: the bits of 64 that it lacks, and its columns */
+	uint8_t spare_bits;	/* how many fewer than 64 an integer has */
+	uint8_t width;		/* its columns */
 	const char *conversion; /* for AS_PRINTF */
 };
 
@@ -406,7 +407,7 @@ struct trace_steps *trace_steps_create(const struct tracepoint *tracepoint)
 {
 	struct trace_steps *steps = xcalloc(1, sizeof(*steps));
 
-	*steps = (struct trace_steps){ tracepoint };
+	steps->tracepoint = tracepoint;
 	if (tracepoint->can_print && !(tracepoint->parsed->flags & TEP_EVENT_FL_ISFTRACE) &&
 	    compile(steps))
 		return steps;
@@ -431,12 +432,6 @@ bool trace_steps_need_no_escapes(const struct trace_steps *steps)
 	return true;
 }
 
-static void add_hex(struct buffer *out, uint64_t value)
-{
-	buffer_add_string(out, "0x");
-	text_add_hex(out, value, 0);
-}
-
 static void add_flags(const struct node *node, uint64_t value, struct buffer *out)
 {
 	const char *between = "";
@@ -455,7 +450,7 @@ static void add_flags(const struct node *node, uint64_t value, struct buffer *ou
 	}
 	if (value) {
 		buffer_add_string(out, between);
-		add_hex(out, value);
+		add_address(out, value);
 	}
 }
 
@@ -467,7 +462,7 @@ static void add_symbolic(const struct node *node, uint64_t value, struct buffer 
 			return;
 		}
 	}
-	add_hex(out, value);
+	add_address(out, value);
 }
 
 static NEVER_INLINE void add_string(const struct node *node, struct bytes payload,
@@ -519,10 +514,10 @@ static NEVER_INLINE void add_pointer(const struct step *step, uint64_t value, fu
 		buffer_add_string(out, name);
 		if (isupper(step->extension)) {
 			buffer_add_char(out, '+');
-			add_hex(out, value - start);
+			add_address(out, value - start);
 		}
 	} else if (value || step->extension) {
-		add_hex(out, value);
+		add_address(out, value);
 	} else {
 		buffer_add_string(out, "(nil)");
 	}

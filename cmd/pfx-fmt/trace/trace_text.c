@@ -45,6 +45,8 @@ void trace_text_forget(struct trace_text *text, uint32_t event)
 
 void trace_text_destroy(struct trace_text *text)
 {
+	if (!text)
+		return;
 	for (size_t event = 0; event < text->events.count; event++)
 		trace_text_forget(text, event);
 	vec_release(&text->events);

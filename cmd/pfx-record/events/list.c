@@ -67,9 +67,7 @@ static void visit_aliases(event_visitor *visit, void *context)
 	}
 }
 
-/*
- * Each description needs a file to be read, so describe_tracepoint() makes it only if it is wanted.
- */
+/* A description means reading a file, so describe_tracepoint() makes it only if it is wanted. */
 static void visit_tracepoints(event_visitor *visit, void *context)
 {
 	AUTO(string_vec_release) string_vec names = {};
@@ -187,7 +185,7 @@ struct error *list_events(const struct settings *settings, const struct event_ex
 	}
 	if (!words->count)
 		list_word(&listing, "*");
-	for (size_t i = 0; i + 1 < words->count; i++)
+	for (size_t i = 0; i + 1 < words->count; i++) /* The last is NULL. */
 		list_word(&listing, words->items[i]);
 	struct error *error = tracefs_directory(&directory);
 

@@ -101,7 +101,6 @@ static void find_hybrid_cores(string_vec *cores)
 static struct selector *add_selector(struct selectors *selectors, const char *directory)
 {
 	AUTO(string_vec_release) string_vec cores = {};
-
 	AUTO_FREE char *cpus = pmu_file(directory, "cpus");
 	AUTO_FREE char *uncore_cpus = pmu_file(directory, "cpumask");
 	struct selector *selector = selectors_add(selectors, pmu_type(directory), 0);
@@ -163,7 +162,6 @@ void pmu_add_generic_event(struct selectors *selectors, struct generic_event eve
 static struct error *apply_format(const struct event_text *in, const struct term *term,
 				  const char *format, struct selector *selector)
 {
-
 	const char *colon = strchr(format, ':');
 	AUTO_VEC u32_vec bits = {};
 	struct error *unreadable = colon ? cpu_list_parse(&bits, colon + 1) : NULL;
@@ -261,18 +259,22 @@ static struct error *apply_own_term(struct event_text *in, const char *directory
 	return NULL;
 }
 
+/* A term such as "@tmc_etr0" names where CoreSight sends its trace. 0 for any other term. */
+static uint64_t sink_id(const char *directory, const char *term)
+{
+	AUTO_FREE char *id = term[0] == '@' ? pmu_file(directory, "sinks/%s", term + 1) : NULL;
+
+	return id ? strtoull(id, NULL, 16) : 0;
+}
+
 struct error *pmu_add_event(struct event_text *in, const char *directory, const term_list *terms)
 {
 	struct selector *selector = add_selector(in->selectors, directory);
 
 	/* config= goes first, wherever it stands, so that the formats add to it. */
 	vec_each(term, terms) {
-		AUTO_FREE char *sink = term->name.text[0] == '@' ? pmu_file(directory, "sinks/%s",
-									    term->name.text + 1)
-								 : NULL;
-
 		TRY(apply_common_term(in, term, selector));
-		selector->event.attr.config2 |= strtoull(sink ?: "0", NULL, 16);
+		selector->event.attr.config2 |= sink_id(directory, term->name.text);
 	}
 	vec_each(term, terms)
 		if (!is_common_term(term->name.text))

@@ -19,7 +19,7 @@ struct event_terms {
 	bool is_period_weak;	    /* It comes from a PMU's alias, and yields to -c. */
 	enum choice time, inherit, overwrite, branches;
 	uint64_t branch_type;
-	bool has_method;
+	bool has_method; /* call-graph= has set chain.method */
 	struct chain_choice chain;
 };
 
@@ -36,8 +36,9 @@ struct selector {
 	uint64_t wanted_registers; /* those that stay in a sample that is unwound */
 	size_t leader;		   /* its own index, unless it is in another's group */
 	struct event_terms terms;
+	/* These are the modifiers G or H, S, P and W. */
 	bool has_guest_modifier, reads_counters, wants_most_precise, is_in_weak_group;
-	bool is_renamed;
+	bool is_renamed; /* its name is not the text that was typed, and is to be kept */
 
 	bool has_own_cpus; /* its PMU exists only on these */
 	bool is_uncore;	   /* and counts no task */
@@ -87,10 +88,7 @@ static inline bool selectors_leads(const struct selectors *selectors,
 	return selector == &selectors->list.items[selector->leader];
 }
 
-/*
- * To name the addresses of data, and for perf, which finds unwind tables only where they are
- * mapped.
- */
+/* Those name the addresses of data, and perf needs them to find the CFI for a stack dump. */
 bool selectors_need_data_mappings(const struct selectors *selectors);
 
 /* ANDs an expression to its filter. */

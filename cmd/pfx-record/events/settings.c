@@ -226,8 +226,8 @@ struct error *parse_switching(void *target, const char *value)
 
 struct error *parse_ring_size(void *target, const char *value)
 {
-	AUTO_FREE char *number =
-		bytes_dup(bytes_of(value, strcspn(value, ","))); /* perf adds AUX pages */
+	/* After a comma perf takes the size of the AUX area, which pfx does not use. */
+	AUTO_FREE char *number = bytes_dup(bytes_of(value, strcspn(value, ",")));
 	uint64_t count, page = getpagesize(), *size = target;
 	bool is_size =
 		parse_bytes(number, &count) || (text_parse_u64(number, &count) && count &&

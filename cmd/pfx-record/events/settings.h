@@ -113,11 +113,13 @@ uint64_t all_registers(void);
 /* The value of a file in /proc/sys/kernel. */
 long long kernel_setting(const char *name, long long otherwise);
 
-/* The targets are, in order: a chain_choice, a clockid_t, an int, and for the rest a uint64_t. */
-option_parser parse_chain, parse_clock, parse_level, parse_branch_type, parse_registers,
-	parse_frequency, parse_period, parse_ring_size, parse_delay, parse_duration, parse_size;
-/* The target is a struct switching. */
-option_parser parse_switching;
+option_parser parse_chain;     /* into a struct chain_choice */
+option_parser parse_switching; /* into a struct switching */
+option_parser parse_clock;     /* into a clockid_t */
+option_parser parse_level;     /* into an int */
+/* The target of these is a uint64_t. */
+option_parser parse_branch_type, parse_registers, parse_frequency, parse_period, parse_ring_size,
+	parse_delay, parse_duration, parse_size;
 
 /* A size for a stack dump, rounded up as the kernel needs it. */
 MUST_CHECK struct error *check_dump_size(uint64_t size, uint32_t *result);

@@ -139,7 +139,6 @@ static struct error *apply_text(enum common_term term, const char *value, struct
 
 static struct error *apply_number(enum common_term term, uint64_t number, struct selector *selector)
 {
-
 	struct event_terms *terms = &selector->terms;
 
 	switch (term) {

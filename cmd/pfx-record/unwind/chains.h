@@ -8,7 +8,9 @@
 #include "../kernel/stack_tops.h"
 #include "rules.h"
 
-/* Adds `records` to `out`. Those that are not such samples are copied as they are. It notes in
- * `tops` where whole stacks end. */
+/*
+ * Adds `records` to `out`, and notes in `tops` where whole stacks end. Records other than such
+ * samples are copied as they are.
+ */
 void chains_complete(const struct recording *recording, struct rules *rules,
 		     struct stack_tops *tops, struct bytes records, struct buffer *out);

@@ -15,7 +15,7 @@ enum { STATES_MAX = 1 << 16 };
 #define SWEEP_INTERVAL NS_PER_SECOND
 /* Closing the binaries that are no longer mapped means looking for all the others again. */
 #define CLOSING_INTERVAL (30 * NS_PER_SECOND)
-enum { SPARE_MODULES = 1024 }; /* so many new ones are a reason to do it sooner */
+enum { SPARE_MODULES = 1024 }; /* After this many new modules it is done sooner. */
 
 struct pending_record {
 	uint64_t time;
@@ -135,12 +135,11 @@ void history_note(struct history *history, const struct raw_record *record)
 
 	if (!parse_change(history, record, &sideband))
 		return;
-	size_t size = record->whole.size;
-	void *copy = memcpy(xreallocarray(NULL, size, 1), record->whole.data, size);
+	struct bytes copy = bytes_of(bytes_dup(record->whole), record->whole.size);
 
 	vec_push(&history->pending, (struct pending_record){ .time = sideband.time,
 							     .serial = history->records_noted++,
-							     .copy = bytes_of(copy, size) });
+							     .copy = copy });
 }
 
 static void keep_state(struct history *history, const struct process *process, uint64_t time)
@@ -217,17 +216,7 @@ static void apply(struct history *history, const struct sideband *sideband)
 /* The number of states that began no later than a time. */
 static size_t count_states_until(const struct timeline *timeline, uint64_t time)
 {
-	size_t low = 0, high = timeline->states.count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (timeline->states.items[middle].since <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return vec_upper_bound(&timeline->states, since, time);
 }
 
 /* Drops the states that were over by a time. */

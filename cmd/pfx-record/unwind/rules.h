@@ -12,7 +12,7 @@
 
 struct rules;
 
-/* All who share a history share the other two. They outlive the result. */
+/* Threads that share a history must share `shared` and `lock`. All three outlive the result. */
 struct rules *rules_create(const struct history *history, struct shared_rules *shared,
 			   pthread_mutex_t *lock);
 void rules_destroy(struct rules *rules);

@@ -2,6 +2,7 @@
 
 #include "chains.h"
 #include "os/jobs.h"
+#include "os/thread.h"
 
 enum {
 	/* A thread is worth starting for a millisecond or two of work. */
@@ -24,15 +25,13 @@ struct worker {
 	struct stack_tops *tops;
 	struct bytes share;
 	struct buffer out;
-	pthread_t thread;
-	bool is_running;
+	struct os_thread thread;
 };
 
 struct unwind_thread {
 	const struct recording *recording;
 	struct backlog *backlog;
-	pthread_t thread;
-	bool is_running;
+	struct os_thread thread;
 
 	struct history *history;
 	struct shared_rules *shared_rules;
@@ -98,15 +97,14 @@ static struct buffer complete(struct unwind_thread *thread, const struct waiting
 
 		worker->share = bytes_of(waiting->batch->records.data + start, end - start);
 		worker->out.size = 0;
-		worker->is_running = i && !pthread_create(&worker->thread, NULL, work, worker);
+		if (i)
+			os_thread_try_start(&worker->thread, work, worker);
 		start = end;
 	}
 	for (size_t i = 0; i < count; i++) {
 		struct worker *worker = &thread->workers.items[i];
 
-		if (worker->is_running)
-			pthread_join(worker->thread, NULL);
-		else
+		if (!os_thread_join(&worker->thread))
 			work(worker);
 		buffer_add_bytes(&result, buffer_bytes(&worker->out));
 	}
@@ -184,10 +182,7 @@ struct error *unwind_thread_start(const struct recording *recording, struct back
 		.binaries_lock = PTHREAD_MUTEX_INITIALIZER,
 		.cpu_count = usable_cpu_count(),
 	};
-	int failure = pthread_create(&thread->thread, NULL, run, thread);
-
-	thread->is_running = !failure;
-	return failure ? error_new("cannot start a thread: %s", strerror(failure)) : NULL;
+	return os_thread_start(&thread->thread, run, thread);
 }
 
 void unwind_thread_finish(struct unwind_thread *thread)
@@ -195,8 +190,7 @@ void unwind_thread_finish(struct unwind_thread *thread)
 	if (!thread)
 		return;
 	backlog_close(thread->backlog, QUEUE_TO_UNWIND);
-	if (thread->is_running)
-		pthread_join(thread->thread, NULL);
+	os_thread_join(&thread->thread);
 	vec_each(worker, &thread->workers) {
 		rules_destroy(worker->rules);
 		buffer_release(&worker->out);

@@ -22,6 +22,5 @@ MUST_CHECK struct error *unwind_thread_start(const struct recording *recording,
 					     struct backlog *backlog,
 					     struct unwind_thread **result);
 
-/* Call it after the host's thread has finished. Passes on all that is left, and frees the thread.
- */
+/* Passes on all that is left, and frees the thread. The host's thread must have finished. */
 void unwind_thread_finish(struct unwind_thread *thread);
