@@ -55,6 +55,29 @@ sys.stdout.buffer.write(struct.pack("<IHH3QIIQQQIIQ", 5, 0, 80, 6 * 10**9, 7, 7,
 	done
 }
 
+@test "a report and a flame graph count the lost samples, and a span only its own" {
+	tool forge | pfx-symbolize -q >stream
+	has "$(pfx-fmt -q --format report stream)" 'samples (13 lost while recording)'
+	has "$(pfx-fmt -q --format flamegraph stream)" '(13 samples lost while recording)</text>'
+	echo '1 cpu-clock app 1 main' | tool make_stream >whole
+	lacks "$(pfx-fmt --format flamegraph whole)" 'lost while'
+	lacks "$(pfx-fmt -q --baseline stream whole)" 'lost while'
+	printf '%s cpu-clock app 1 main\n' 9000 9001 | tool make_stream | cat stream - >longer
+	pfx-fmt -q --format report --every 1 longer >spans
+	equal "$(grep -c '13 lost while' spans)" 1
+}
+
+@test "a larger -m is advised only if a ring was full" {
+	tool forge --pipe >raw
+	refuses 0 'record with a larger -m' pfx-fmt raw
+	# This turns the PERF_RECORD_LOST into a PERF_RECORD_LOST_SAMPLES.
+	"$PYTHON" -c 'import re, struct, sys
+lost = struct.pack("<IHH", 2, 0, 72) + b".{8}(" + struct.pack("<Q", 13) + b")"
+raw = re.sub(lost, lambda found: struct.pack("<IHH", 13, 0, 64) + found[1], open("raw", "rb").read())
+sys.stdout.buffer.write(raw)' >missed
+	refuses 0 '13 samples were lost while recording: record at a lower rate' pfx-fmt missed
+}
+
 @test "the last sample before a ring overflows has its callers" {
 	needs_recording && program overflow -ldl
 	gcc -O1 -shared -fPIC -DLIBRARY -o loaded.so "$TESTS/programs/overflow.c"

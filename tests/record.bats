@@ -147,7 +147,8 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 	pfx-record -m 1 -e $CALLS sh -c 'kill -STOP $PPID; ./counts calls 5000; kill -CONT $PPID' >raw 2>err
 	lost=$(sed -n 's/.* \([0-9]*\) lost.*/\1/p' err)
 	((lost > 0 && lost + $(count raw) >= 5000))
-	has "$(pfx-fmt raw 2>&1 >/dev/null)" "$lost samples were lost"
+	has "$(<err)" 'use a larger -m'
+	has "$(pfx-fmt raw 2>&1 >/dev/null)" "$lost samples were lost while recording, which can also cost names"
 }
 
 @test "the command's output and status are its own" {

@@ -216,6 +216,15 @@ for _ in range(20000):
 	has "$(pfx-symbolize -q --srcline --inline raw | pfx-fmt --format annotate)" '# mix, inlined in shares: '
 	equal "$(pfx-fmt --format tsv --no-header --sort srcline stream | cut -f4 | sed -n 1p)" \
 		"shares.c:$(grep -n 'state = state \* state' shares.c | cut -d: -f1)"
+	ln shares.c link
+	refuses 2 'cannot write link: it is an input' pfx-fmt --format annotate stream -o link
+	refuses 2 'it is an input' sh -c 'cat stream | pfx-fmt --format annotate --every 60 -o shares.c'
+	cmp shares.c "$TESTS/programs/shares.c"
+	pfx-fmt --format annotate stream -o out
+	pfx-fmt --format annotate stream | same_as out
+	echo 'int later;' >later.c # which a span after the first might need
+	pfx-fmt -q --format annotate --every 60 stream -o later.c
+	equal "$(cat later.c.old)" 'int later;'
 	touch -d '+1 minute' shares.c
 	has "$(pfx-fmt --format annotate stream)" 'shares.c: it has changed since'
 	rm shares.c

@@ -187,7 +187,7 @@ static struct error *run(struct tool *tool, const struct arguments *arguments)
 	tool_add_read_file(tool, arguments->print.summary.baseline);
 	source_ignore_mappings(source);
 	printer_init(&printer, &arguments->print, tool, source_machine(source));
-	if (!summary_has_file_per_span(&arguments->print.summary, tool->output_path))
+	if (!summary_opens_output(&arguments->print.summary, tool->output_path))
 		TRY(tool_open_output(tool, &printer.output, arguments->output_flags));
 	struct error *error = print_source(&printer, arguments->format, source);
 

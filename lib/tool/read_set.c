@@ -77,14 +77,14 @@ static bool is_result(char *text, size_t size)
 	return false;
 }
 
-static bool may_be_read(const char *path, bool has_earlier_stage)
+static bool may_be_read(const char *path, bool has_unknown_inputs)
 {
 	AUTO_CLOSE int fd = file_open_regular(path);
 	char text[256] = {};
 	ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof(text) - 1);
 
 	return size > 0 &&
-	       (starts_with(text, ELFMAG) || (has_earlier_stage && !is_result(text, size)));
+	       (starts_with(text, ELFMAG) || (has_unknown_inputs && !is_result(text, size)));
 }
 
 static struct error *keep_as_old(const char *output, struct report *report)
@@ -102,8 +102,7 @@ static struct error *keep_as_old(const char *output, struct report *report)
 	return NULL;
 }
 
-struct error *read_set_protect(const struct read_set *set, const char *output,
-			       struct report *report)
+struct error *read_set_refuse(const struct read_set *set, const char *output)
 {
 	struct stat written;
 
@@ -113,7 +112,15 @@ struct error *read_set_protect(const struct read_set *set, const char *output,
 		if (holds_file(*path, &written))
 			return error_usage("cannot write %s: it is an input",
 					   output ?: "standard output");
-	if (is_standard_stream(output) || !may_be_read(output, set->pipes.count))
+	return NULL;
+}
+
+struct error *read_set_protect(const struct read_set *set, const char *output,
+			       struct report *report)
+{
+	TRY(read_set_refuse(set, output));
+	if (is_standard_stream(output) ||
+	    !may_be_read(output, set->pipes.count || set->is_incomplete))
 		return NULL;
 	if (set->pipes.count)
 		TEMP_FAILURE_RETRY(poll(set->pipes.items, set->pipes.count, -1));

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "io/output.h"
+#include "machine/losses.h"
 #include "raw/reader.h"
 
 struct source {
@@ -18,9 +19,7 @@ struct source {
 	struct stream_reader *reader;
 
 	bool trusts_mappings, ignores_mappings;
-	struct losses {
-		uint64_t records, samples, throttles;
-	} losses;
+	struct losses losses;
 };
 
 struct error *source_open(const char *path, struct report *report, struct source **result)
@@ -172,27 +171,20 @@ struct error *source_identify(struct source *source)
 		     : NULL;
 }
 
-static void count_losses(struct losses *losses, const struct sideband *sideband)
-{
-	if (sideband->kind == SIDEBAND_LOST)
-		losses->records += sideband->size;
-	else if (sideband->kind == SIDEBAND_LOST_SAMPLES)
-		losses->samples += sideband->size;
-	else if (sideband->kind == SIDEBAND_THROTTLE)
-		losses->throttles++;
-}
-
 static void report_losses(const struct source *source)
 {
-	/* The two kinds of record may count the same samples. */
-	uint64_t lost = MAX(source->losses.records, source->losses.samples);
+	uint64_t lost = losses_total(&source->losses);
 
-	if (lost)
+	if (lost && losses_had_full_ring(&source->losses))
 		report_notice(
 			source->report,
 			"%s: %lu samples were lost while recording, which can also cost names: "
 			"record with a larger -m or a lower rate",
 			source->input.name, lost);
+	else if (lost)
+		report_notice(source->report,
+			      "%s: %lu samples were lost while recording: record at a lower rate",
+			      source->input.name, lost);
 	if (source->losses.throttles)
 		report_notice(
 			source->report,
@@ -206,7 +198,7 @@ static NEVER_INLINE struct error *review(struct source *source, const struct ite
 					 struct error *error)
 {
 	if (!error && item->kind == ITEM_SIDEBAND)
-		count_losses(&source->losses, item->sideband);
+		losses_count(&source->losses, item->sideband);
 	if (!error && item->kind != ITEM_END)
 		return NULL;
 	if (!source->report->has_later_stage)

@@ -196,6 +196,9 @@ static void add_heading(const struct picture *picture, struct buffer *out)
 		buffer_add_string(out, ": no samples");
 	else if (summary->failure)
 		buffer_add_string(out, " (from an incomplete recording)");
+	if (summary->lost)
+		buffer_printf(out, " (%lu sample%s lost while recording)", summary->lost,
+			      summary->lost == 1 ? "" : "s");
 	buffer_add_string(out, "</text>\n");
 }
 

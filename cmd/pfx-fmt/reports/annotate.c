@@ -250,6 +250,7 @@ static struct error *write_annotation(const struct summary *summary)
 
 const struct summary_format annotate_summary = {
 	.has_rows = true,
+	.reads_sources = true,
 	.detail = DETAIL_NAME | DETAIL_MODULE | DETAIL_PATH | DETAIL_LINE,
 	.write = write_annotation,
 };

@@ -47,6 +47,8 @@ static void end_heading(struct buffer *out, const struct summary *summary)
 				  " (the baseline is incomplete, so do not trust the changes)");
 	else if (summary->failure)
 		buffer_add_string(out, " (the input is incomplete)");
+	if (summary->lost)
+		buffer_printf(out, " (%lu lost while recording)", summary->lost);
 	buffer_add_char(out, '\n');
 }
 

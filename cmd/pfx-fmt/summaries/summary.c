@@ -1,8 +1,11 @@
 #include "summary.h"
 
 #include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "../common/format.h"
+#include "machine/losses.h"
 #include "sort_keys.h"
 #include "timeline.h"
 
@@ -25,6 +28,8 @@ struct summing {
 	uint64_t start, end;
 	uint64_t last_time; /* of its latest sample */
 	size_t spans_written;
+	struct losses losses; /* of the whole input so far */
+	uint64_t lost_before; /* their total when the last span was written */
 
 	/* For a file per span. */
 	const char *pattern;
@@ -35,6 +40,18 @@ struct summing {
 bool summary_has_file_per_span(const struct summary_options *options, const char *output_path)
 {
 	return options->span && output_path && strchr(output_path, '%');
+}
+
+bool summary_opens_output(const struct summary_options *options, const char *output_path)
+{
+	struct stat status;
+
+	if (summary_has_file_per_span(options, output_path))
+		return true;
+	/* Any other path is opened at once, so that a wrong one does not cost a live recording. */
+	return options->format && options->format->reads_sources &&
+	       !is_standard_stream(output_path) && !stat(output_path, &status) &&
+	       S_ISREG(status.st_mode) && !access(output_path, W_OK);
 }
 
 static const struct {
@@ -188,6 +205,33 @@ static char *name_file(struct summing *summing, const struct summary *summary)
 			   : xstrdup(name);
 }
 
+static struct error *refuse_source(const struct frame_table *frames, const char *output_path)
+{
+	AUTO(read_set_release) struct read_set sources = {};
+	AUTO(map_release) struct map seen = {};
+
+	for (uint32_t id = 1; id < frame_table_end(frames); id++) {
+		uint32_t file = frame_table_get(frames, id)->file;
+
+		if (file && !map_get(&seen, file, 0))
+			read_set_add_path(&sources, frame_table_text(frames, file));
+		map_put(&seen, file, 0, true);
+	}
+	return read_set_refuse(&sources, output_path);
+}
+
+static struct error *open_output(struct summing *summing, const char *path)
+{
+	struct printer *printer = summing->printer;
+
+	if (summing->options->format->reads_sources) {
+		TRY(refuse_source(profile_frames(summing->profile), path));
+		/* A later span may need other sources. */
+		printer->tool->read_set.is_incomplete = summing->options->span;
+	}
+	return tool_open_path(printer->tool, path, &printer->output, 0);
+}
+
 static struct error *write_file(struct summing *summing, const struct summary *summary)
 {
 	struct printer *printer = summing->printer;
@@ -195,8 +239,8 @@ static struct error *write_file(struct summing *summing, const struct summary *s
 
 	if (!name)
 		return error_new("-o: the pattern '%s' gives no file name", summing->pattern);
-	struct error *error = tool_open_path(printer->tool, name, &printer->output, 0)
-				      ?: summing->options->format->write(summary);
+	struct error *error =
+		open_output(summing, name) ?: summing->options->format->write(summary);
 
 	return error_first(error, output_close(&printer->output));
 }
@@ -232,14 +276,18 @@ static struct error *write_summary(struct summing *summing, uint64_t end, const 
 			profile_event_count(summing->profile) > 1 || (summing->fields & F(EVENT)),
 		.is_first = summing->pattern || !summing->spans_written,
 		.failure = failure,
+		.lost = losses_total(&summing->losses) - summing->lost_before,
 		.start = summing->start,
 		.end = MAX(end, summing->start),
 	};
 
 	find_wall_clock(printer->catalog, &summary);
 	summing->spans_written++;
+	summing->lost_before += summary.lost;
 	if (summing->pattern)
 		return write_file(summing, &summary);
+	if (printer->output.fd < 0)
+		TRY(open_output(summing, printer->tool->output_path));
 	return summing->options->format->write(&summary) ?: output_flush(&printer->output);
 }
 
@@ -324,6 +372,8 @@ static struct error *take_other(void *state, const struct item *item)
 	struct summing *summing = state;
 
 	add_other(summing, item);
+	if (item->kind == ITEM_SIDEBAND)
+		losses_count(&summing->losses, item->sideband);
 	/* A watermark ends a span on time, even if the program has gone quiet. */
 	if (item->kind == ITEM_WATERMARK && summing->options->span && summing->has_started &&
 	    item->time >= summing->end)

@@ -19,7 +19,8 @@ struct summary {
 	bool shows_events;     /* there are several events, or -F asks for their names */
 	bool is_first;	       /* nothing has been written to this output before */
 	const char *failure;   /* why the input is incomplete, or NULL */
-	uint64_t start, end;   /* in the stream's time; both are 0 if the samples have no times */
+	uint64_t lost; /* the samples of any event that the input reported as lost in this time */
+	uint64_t start, end; /* in the stream's time; both are 0 if the samples have no times */
 	bool has_wall_clock;
 	int64_t wall_offset; /* a time in the stream plus this is a time since 1970 */
 };
@@ -38,6 +39,7 @@ struct summary_format {
 	bool has_separate_labels; /* as in struct profile_options */
 	bool lists_waits;	  /* as in struct profile_options, unless options choose the rows */
 	bool counts_samples;	  /* its stacks need SUM_SAMPLES */
+	bool reads_sources;	  /* it opens the files that its frames name */
 
 	struct error *(*write)(const struct summary *summary);
 };
@@ -47,3 +49,9 @@ extern const struct summary_format folded_summary, flamegraph_summary, pprof_sum
 
 /* Whether --every writes a file for each span, so that there is no single output to open. */
 bool summary_has_file_per_span(const struct summary_options *options, const char *output_path);
+
+/*
+ * Whether the caller must leave the output closed. That is so with a file for each span, and for a
+ * file that may yet turn out to be one of the sources that the format reads.
+ */
+bool summary_opens_output(const struct summary_options *options, const char *output_path);
