@@ -67,14 +67,28 @@ sys.stdout.buffer.write(struct.pack("<IHH3QIIQQQIIQ", 5, 0, 80, 6 * 10**9, 7, 7,
 	equal "$(grep -c '13 lost while' spans)" 1
 }
 
+# Writes `raw` with a PERF_RECORD_LOST_SAMPLES that has these flags in place of its PERF_RECORD_LOST.
+as_lost_samples() {
+	"$PYTHON" -c 'import re, struct, sys
+lost = struct.pack("<IHH", 2, 0, 72) + b".{8}(" + struct.pack("<Q", 13) + b")"
+header = struct.pack("<IHH", 13, int(sys.argv[1]), 64)
+raw = re.sub(lost, lambda found: header + found[1], open("raw", "rb").read())
+sys.stdout.buffer.write(raw)' "$1"
+}
+
+@test "the samples that perf's --filter dropped are not lost" {
+	tool forge --pipe >raw
+	as_lost_samples 32768 >filtered
+	pfx-fmt filtered >/dev/null 2>err
+	has "$(pfx-decode --stats filtered)" LOST_SAMPLES
+	PYTHONPATH=$TESTS/../cmd/pfx-fmt/runners "$PYTHON" -c 'import pfx; list(pfx.samples("filtered"))' 2>>err
+	run ! grep 'were lost' err
+}
+
 @test "a larger -m is advised only if a ring was full" {
 	tool forge --pipe >raw
 	refuses 0 'record with a larger -m' pfx-fmt raw
-	# This turns the PERF_RECORD_LOST into a PERF_RECORD_LOST_SAMPLES.
-	"$PYTHON" -c 'import re, struct, sys
-lost = struct.pack("<IHH", 2, 0, 72) + b".{8}(" + struct.pack("<Q", 13) + b")"
-raw = re.sub(lost, lambda found: struct.pack("<IHH", 13, 0, 64) + found[1], open("raw", "rb").read())
-sys.stdout.buffer.write(raw)' >missed
+	as_lost_samples 0 >missed
 	refuses 0 '13 samples were lost while recording: record at a lower rate' pfx-fmt missed
 }
 

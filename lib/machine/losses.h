@@ -3,6 +3,9 @@
 
 #include "machine/item.h"
 
+/* In the `misc` of a SIDEBAND_LOST_SAMPLES: perf's --filter dropped these samples on purpose. */
+enum { SIDEBAND_MISC_FILTERED = 1 << 15 };
+
 struct losses {
 	uint64_t records, samples; /* two counts, which may be of the same losses */
 	uint64_t throttles;
@@ -14,7 +17,7 @@ static inline void losses_count(struct losses *losses, const struct sideband *si
 	if (sideband->kind == SIDEBAND_LOST)
 		losses->records += sideband->size;
 	else if (sideband->kind == SIDEBAND_LOST_SAMPLES)
-		losses->samples += sideband->size;
+		losses->samples += sideband->misc & SIDEBAND_MISC_FILTERED ? 0 : sideband->size;
 	else if (sideband->kind == SIDEBAND_THROTTLE)
 		losses->throttles++;
 	else if (sideband->kind == SIDEBAND_OVERFLOW)

@@ -46,7 +46,6 @@ static void add_switch(struct buffer *out, const struct sideband *sideband)
 
 static void add_namespaces(struct buffer *out, const struct sideband *sideband)
 {
-
 	struct cursor links = cursor_of(sideband->data, false);
 	size_t count = sideband->data.size / 16;
 

@@ -32,8 +32,9 @@ BRANCHES, USER_REGS, INTR_REGS, READ = range(16, 20)
 PAYLOAD = 22
 
 SAMPLE_HEAD = struct.Struct("<IIIHhQQ")  # size, thread, location, event, cpu, time, period
-SIDEBAND_HEAD = struct.Struct("<H46xQ")  # kind, size
+SIDEBAND_HEAD = struct.Struct("<HH44xQ")  # kind, misc, size
 LOST, LOST_SAMPLES, THROTTLE = range(7, 10)
+FILTERED = 1 << 15  # in misc: perf's --filter dropped these samples on purpose
 NO_TIME = 2**64 - 1
 WORD = struct.Struct("<I")
 
@@ -462,8 +463,8 @@ def _read(file: IO[bytes]) -> Iterator[Sample]:
             elif kind == RESET:
                 frames.clear()
             elif kind == SIDEBAND:
-                what, size = SIDEBAND_HEAD.unpack_from(body)
-                if what in losses:
+                what, misc, size = SIDEBAND_HEAD.unpack_from(body)
+                if what in losses and not misc & FILTERED:
                     losses[what] += 1 if what == THROTTLE else size
     except (struct.error, LookupError, ValueError) as error:
         raise StreamError(f"damaged: {error}") from error
