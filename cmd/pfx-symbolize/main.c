@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "symbolize/naming.h"
 #include "symbolize/unwinding.h"
 #include "tool/tool.h"
@@ -88,6 +90,9 @@ static struct error *run(struct tool *tool, const struct arguments *arguments)
 		naming_report(naming, &tool->report);
 		unwinding_report(unwinding, &tool->report);
 	}
+	/* Unmapping large binaries takes a while, and the next tool can finish meanwhile. */
+	if (!error)
+		close(STDOUT_FILENO);
 	unwinding_destroy(unwinding);
 	naming_destroy(naming);
 	resolver_destroy(resolver);

@@ -1,6 +1,6 @@
 #include "base/sort.h"
 
-enum { DIGIT_BITS = 10, DIGITS = 1 << DIGIT_BITS };
+enum { DIGIT_BITS = 10, DIGITS = 1 << DIGIT_BITS, FEW_ITEMS = 64, SMALL_ITEM_SIZE = 64 };
 
 static ALWAYS_INLINE void copy_item(char *to, const char *from, size_t item_size)
 {
@@ -60,6 +60,17 @@ static void merge(char *items, size_t count, const char *later, size_t later_cou
 	}
 }
 
+/* Clearing and summing the counters of a radix sort takes longer than sorting a few items so. */
+static void insertion_sort(char *items, size_t sorted, size_t count, size_t item_size)
+{
+	char later[SMALL_ITEM_SIZE];
+
+	for (; sorted < count; sorted++) {
+		copy_item(later, items + sorted * item_size, item_size);
+		merge(items, sorted, later, 1, item_size);
+	}
+}
+
 /* Only what follows the sorted beginning is sorted, so a few additions to a table are cheap. */
 void sort_by_key(void *items, size_t count, size_t item_size)
 {
@@ -72,6 +83,8 @@ void sort_by_key(void *items, size_t count, size_t item_size)
 	}
 	if (sorted == count)
 		return;
+	if (count <= FEW_ITEMS && item_size <= SMALL_ITEM_SIZE)
+		return insertion_sort(items, sorted, count, item_size);
 	AUTO_FREE char *spare = xreallocarray(NULL, count - sorted, item_size);
 
 	if (radix_sort(rest, spare, count - sorted, item_size) == rest)

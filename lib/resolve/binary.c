@@ -6,8 +6,6 @@
 #include "resolve/dwarf/debug_info.h"
 #include "resolve/dwarf/file.h"
 #include "resolve/go_cfi.h"
-#include "resolve/unwind/table.h"
-#include "symtab/elf_symbols.h"
 #include "symtab/go_table.h"
 
 struct binary {
@@ -21,11 +19,9 @@ struct binary {
 	bool searched_locally, asked_for_debug_file, asked_for_code;
 	bool is_fitted; /* binary_fit_layout() has corrected the layout */
 
-	struct symbol_table symbols;
-	struct symbol_section *symtab, *dynsym;
-	struct job sorting; /* has those three until it is done */
+	struct symbol_index *symbols;
 	struct debug_info *debug_info;
-	bool has_begun_symbols, has_read_symbols, has_read_debug_info;
+	bool has_read_debug_info;
 	struct unwind_table *unwind_table;
 	struct dwarf_file *frames; /* .debug_frame, once the unwind table has asked for it */
 	struct go_table *go_table;
@@ -48,13 +44,12 @@ void binary_destroy(struct binary *binary)
 {
 	if (!binary)
 		return;
-	job_finish(&binary->sorting);
+	symbol_index_destroy(binary->symbols);
 	unwind_table_destroy(binary->unwind_table);
 	debug_info_destroy(binary->debug_info);
 	dwarf_file_close(binary->frames);
 	go_table_destroy(binary->go_table);
 	buffer_release(&binary->go_frames);
-	symbol_table_release(&binary->symbols);
 	vec_each(file, &binary->files)
 		elf_file_close(*file);
 	vec_release(&binary->files);
@@ -242,7 +237,7 @@ bool binary_has_changed(struct binary *binary)
 }
 
 /* MiniDebugInfo: the symbols that .dynsym lacks, in a small ELF file compressed with xz. */
-static void add_embedded_symbols(struct binary *binary)
+static struct symbol_section *open_embedded_symbols(struct binary *binary)
 {
 	enum { STEP = MIB, UNPACKED_MAX = 256 * MIB };
 	struct bytes packed = elf_file_section_bytes(binary->with_code, ".gnu_debugdata");
@@ -262,10 +257,10 @@ static void add_embedded_symbols(struct binary *binary)
 					? elf_file_from_bytes(binary->path, buffer_bytes(&image))
 					: NULL;
 
-	if (file) {
-		vec_push(&binary->files, file);
-		elf_add_symbols(file, SHT_SYMTAB, &binary->symbols);
-	}
+	if (!file)
+		return NULL;
+	vec_push(&binary->files, file);
+	return symbol_section_open(file, SHT_SYMTAB);
 }
 
 const struct go_table *binary_go_table(struct binary *binary)
@@ -277,56 +272,30 @@ const struct go_table *binary_go_table(struct binary *binary)
 	return binary->go_table;
 }
 
-static void sort_symbols(void *context)
+struct symbol_index *binary_symbols(struct binary *binary)
 {
-	struct binary *binary = context;
-
-	vec_reserve(&binary->symbols.symbols,
-		    symbol_section_count(binary->symtab) + symbol_section_count(binary->dynsym));
-	symbol_section_move(TAKE(binary->symtab), &binary->symbols);
-	symbol_section_move(TAKE(binary->dynsym), &binary->symbols);
-	symbol_table_finish(&binary->symbols);
-}
-
-bool binary_prefetch_symbols(struct binary *binary, struct job_pool *pool)
-{
-	enum { WORTH_A_JOB = 20000 };
-
-	if (binary->has_begun_symbols)
-		return !job_is_done(&binary->sorting);
-	binary->has_begun_symbols = true;
+	if (binary->symbols)
+		return binary->symbols;
 	search_locally(binary);
 
 	const struct elf_file *full = file_in_role(binary, &binary->with_symbols),
 			      *code = binary->with_code;
+	struct symbol_sources sources = {
+		.symtab = full ? symbol_section_open(full, SHT_SYMTAB) : NULL,
+		.layout = code ?: full,
+		.code = code,
+		.cfi = code ? binary_unwind_table(binary) : NULL,
+	};
 
-	binary->symtab = full ? symbol_section_open(full, SHT_SYMTAB) : NULL;
-	if (!binary->symtab && code) {
-		add_embedded_symbols(binary);
-		elf_add_symbols(code, SHT_DYNSYM, &binary->symbols);
+	if (!sources.symtab && code) {
+		sources.symtab = open_embedded_symbols(binary);
+		sources.dynsym = symbol_section_open(code, SHT_DYNSYM);
 		if (binary_go_table(binary))
-			go_table_add_symbols(binary->go_table, &binary->symbols);
+			go_table_add_symbols(binary->go_table, &sources.others);
 	} else if (full) {
-		binary->dynsym = symbol_section_open(full, SHT_DYNSYM);
+		sources.dynsym = symbol_section_open(full, SHT_DYNSYM);
 	}
-	job_start(&binary->sorting,
-		  symbol_section_count(binary->symtab) > WORTH_A_JOB ? pool : NULL, sort_symbols,
-		  binary);
-	return !job_is_done(&binary->sorting);
-}
-
-const struct symbol_table *binary_symbols(struct binary *binary)
-{
-	if (binary->has_read_symbols)
-		return &binary->symbols;
-	binary->has_read_symbols = true;
-	binary_prefetch_symbols(binary, NULL);
-	job_finish(&binary->sorting);
-	if (binary->with_code) {
-		elf_bound_unsized_symbols(binary->with_code, &binary->symbols);
-		elf_add_plt_symbols(binary->with_code, &binary->symbols);
-	}
-	return &binary->symbols;
+	return binary->symbols = symbol_index_create(sources);
 }
 
 struct debug_info *binary_debug_info(struct binary *binary, struct job_pool *pool)

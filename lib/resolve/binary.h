@@ -7,12 +7,11 @@
 #include "machine/space.h"
 #include "os/jobs.h"
 #include "resolve/find/finder.h"
-#include "symtab/table.h"
+#include "resolve/symbol_index.h"
 
 struct binary;
 struct debug_info;
 struct go_table;
-struct unwind_table;
 
 /* `path` is the recorded one. The finder must outlive the binary. */
 struct binary *binary_create(struct finder *finder, const char *path, const struct build_id *id);
@@ -35,9 +34,7 @@ bool binary_has_changed(struct binary *binary);
 
 /* The file that ran. NULL if only debug files were found. */
 const struct elf_file *binary_code(struct binary *binary);
-const struct symbol_table *binary_symbols(struct binary *binary);
-/* Starts to read those, as a job if they are many. Returns whether that is still under way. */
-bool binary_prefetch_symbols(struct binary *binary, struct job_pool *pool);
+struct symbol_index *binary_symbols(struct binary *binary);
 /* NULL if there is no DWARF. The pool of the first call is for debug_info_create(). */
 struct debug_info *binary_debug_info(struct binary *binary, struct job_pool *pool);
 /* NULL unless the file that ran has been found, and is written in Go. */

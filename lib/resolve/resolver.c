@@ -154,14 +154,23 @@ static uint64_t rank(struct resolver *resolver, const struct table_symbol *symbo
 	       name.size;
 }
 
+static bool ranks_higher(struct resolver *resolver, const struct table_symbol *symbol,
+			 const struct table_symbol *other)
+{
+	/* An exported function is in .symtab and in .dynsym, and need not be demangled twice. */
+	bool is_same = symbol->binding == other->binding && symbol->is_plt == other->is_plt &&
+		       !strcmp(symbol->name, other->name);
+
+	return !is_same && rank(resolver, symbol) > rank(resolver, other);
+}
+
 static const struct table_symbol *choose_alias(struct resolver *resolver, struct aliases aliases,
 					       uint64_t address)
 {
 	const struct table_symbol *best = NULL;
 
 	for (const struct table_symbol *symbol = aliases.symbols; aliases.count--; symbol++)
-		if (address < symbol->end &&
-		    (!best || rank(resolver, symbol) > rank(resolver, best)))
+		if (address < symbol->end && (!best || ranks_higher(resolver, symbol, best)))
 			best = symbol;
 	return best;
 }
@@ -180,12 +189,12 @@ static void give_symbol(struct resolver *resolver, struct site *site,
 				  .end = symbol->end - shift });
 }
 
-static void name_from_table(struct resolver *resolver, struct site *site,
-			    const struct symbol_table *table)
+static void name_from_symbols(struct resolver *resolver, struct site *site,
+			      struct symbol_index *symbols)
 {
 	uint64_t address = site->linked_address;
 	bool is_return = site->flags & SITE_RETURN;
-	struct aliases aliases = symbol_table_find_code(table, address, is_return);
+	struct aliases aliases = symbol_index_find(symbols, address, is_return);
 
 	if (!aliases.count)
 		return;
@@ -238,8 +247,8 @@ static bool link_address(struct resolver *resolver, struct binary *binary,
 	struct module_names *names = names_of(resolver, module->id);
 
 	if (!names->linked_base) {
-		const struct table_symbol *base =
-			symbol_table_find_name(binary_symbols(binary), module->path);
+		const struct table_symbol *base = symbol_table_find_name(
+			symbol_index_table(binary_symbols(binary)), module->path);
 
 		names->linked_base = base ? base->start : 0;
 	}
@@ -309,19 +318,16 @@ static enum outcome describe_from_binary(struct resolver *resolver, struct site 
 
 	if (!binary || !link_address(resolver, binary, module, &described))
 		return NOT_IN_BINARY;
-	bool awaits_symbol = !described.symbol && !can_wait && module->kind == MODULE_FILE &&
-			     binary_prefetch_symbols(binary, resolver->pool);
-
-	if (!described.symbol && !awaits_symbol)
-		name_from_table(resolver, &described, binary_symbols(binary));
-	if (!described.symbol && !awaits_symbol && !described.function_start)
+	if (!described.symbol)
+		name_from_symbols(resolver, &described, binary_symbols(binary));
+	if (!described.symbol && !described.function_start)
 		described.function_start = binary_function_start(
 			binary, described.linked_address - site_step_back(site));
 	struct debug_info *info = wanted_source ? binary_debug_info(binary, resolver->pool) : NULL;
 	const struct go_table *go_table = wanted_source && !info ? binary_go_table(binary) : NULL;
 	struct source_query query =
 		query_for(&resolver->machine->catalog, info, &described, wanted_source);
-	bool is_loading = (info && !can_wait && !debug_info_prepare(info, query)) || awaits_symbol;
+	bool is_loading = info && !can_wait && !debug_info_prepare(info, query);
 
 	if (!is_loading && (go_table || info)) {
 		if (go_table)

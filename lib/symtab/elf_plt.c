@@ -9,10 +9,13 @@
 
 struct stubs {
 	const struct elf_file *file;
-	struct symbol_table *table;
+	symbol_finder *find;
+	void *context;
 	struct map target_by_slot;
-	uint64_t got; /* the address that 32-bit x86 code keeps in ebx */
-	VEC(struct table_symbol) found;
+	bool has_read_all;    /* the relocations, and not only those of the PLT */
+	uint64_t binder_slot; /* which has the code that binds stubs lazily, and no relocation */
+	uint64_t got;	      /* the address that 32-bit x86 code keeps in ebx */
+	struct symbol_table found;
 };
 
 /* A relocation without a symbol is an IFUNC's, and its addend is the function that chooses. */
@@ -23,7 +26,7 @@ static const char *target_name(const struct stubs *stubs, const GElf_Rela *reloc
 	GElf_Sym symbol;
 
 	if (!GELF_R_SYM(relocation->r_info)) {
-		struct aliases aliases = symbol_table_find(stubs->table, relocation->r_addend);
+		struct aliases aliases = stubs->find(stubs->context, relocation->r_addend);
 		const struct table_symbol *best = aliases.symbols;
 
 		for (size_t i = 0; i < aliases.count; i++)
@@ -60,15 +63,15 @@ static bool read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
 	return true;
 }
 
-/* How many relocations at the start of .rela.dyn only add the base. They can take megabytes. */
-static int count_relative(const struct elf_file *file)
+/* The value of an entry of the dynamic section, or 0. */
+static uint64_t dynamic_value(const struct elf_file *file, int64_t tag)
 {
 	Elf_Data *data = elf_getdata(elf_file_section(file, ".dynamic", NULL), NULL);
 	GElf_Dyn entry;
 
 	for (int i = 0; gelf_getdyn(data, i, &entry); i++)
-		if (entry.d_tag == DT_RELACOUNT)
-			return (int)entry.d_un.d_val;
+		if (entry.d_tag == tag)
+			return entry.d_un.d_val;
 	return 0;
 }
 
@@ -87,6 +90,21 @@ static void read_relocations(struct stubs *stubs, const char *name, int first)
 		if (target && *target)
 			map_put_pointer(&stubs->target_by_slot, relocation.r_offset, 0, target);
 	}
+}
+
+/* .rela.dyn can take megabytes, so it is read only for a slot that .rela.plt does not fill. */
+static const char *target_of_slot(struct stubs *stubs, uint64_t slot)
+{
+	const struct elf_file *file = stubs->file;
+
+	if (!stubs->has_read_all && slot != stubs->binder_slot &&
+	    !map_get(&stubs->target_by_slot, slot, 0)) {
+		/* So many relocations at the start only add the base. */
+		read_relocations(stubs, file->header.e_machine == EM_386 ? ".rel.dyn" : ".rela.dyn",
+				 (int)dynamic_value(file, DT_RELACOUNT));
+		stubs->has_read_all = true;
+	}
+	return map_get_pointer(&stubs->target_by_slot, slot, 0);
 }
 
 /* The slot that the instructions at `code` jump through, or 0. */
@@ -123,7 +141,7 @@ static void read_section(struct stubs *stubs, const char *name)
 {
 	struct cursor code = cursor_of(elf_file_section_bytes(stubs->file, name), false);
 	unsigned machine = stubs->file->header.e_machine;
-	size_t first = stubs->found.count;
+	size_t first = stubs->found.symbols.count;
 	GElf_Shdr header;
 
 	if (!elf_file_section(stubs->file, name, &header))
@@ -134,49 +152,49 @@ static void read_section(struct stubs *stubs, const char *name)
 		uint64_t slot = machine == EM_X86_64 ? x86_slot(code, address)
 				: machine == EM_386  ? i386_slot(code, stubs->got)
 						     : arm64_slot(code, address);
-		const char *target = slot ? map_get_pointer(&stubs->target_by_slot, slot, 0) : NULL;
+		const char *target = slot ? target_of_slot(stubs, slot) : NULL;
 
 		if (!target)
 			continue;
 		/* How far into a stub its jump is. Stubs are aligned to 8 bytes at least. */
 		if (lead == UINT64_MAX)
 			lead = (address - header.sh_addr) % (header.sh_entsize == 8 ? 8 : 16);
-		vec_push(&stubs->found, (struct table_symbol){ .start = address - lead,
-							       .end = MIN(address - lead + 24, end),
-							       .name = target,
-							       .binding = STB_GLOBAL,
-							       .is_unsized = true,
-							       .is_plt = true,
-							       .is_code = true });
+		vec_push(&stubs->found.symbols,
+			 (struct table_symbol){ .start = address - lead,
+						.end = MIN(address - lead + 24, end),
+						.name = target,
+						.binding = STB_GLOBAL,
+						.is_unsized = true,
+						.is_plt = true,
+						.is_code = true });
 	}
-	uint64_t named = first < stubs->found.count ? stubs->found.items[first].start : end;
+	uint64_t named =
+		first < stubs->found.symbols.count ? stubs->found.symbols.items[first].start : end;
 
 	if (named > header.sh_addr) /* the code that binds them lazily */
-		vec_push(&stubs->found, (struct table_symbol){ .start = header.sh_addr,
-							       .end = named,
-							       .name = name,
-							       .binding = STB_GLOBAL,
-							       .is_code = true });
+		vec_push(&stubs->found.symbols, (struct table_symbol){ .start = header.sh_addr,
+								       .end = named,
+								       .name = name,
+								       .binding = STB_GLOBAL,
+								       .is_code = true });
 }
 
-void elf_add_plt_symbols(const struct elf_file *file, struct symbol_table *table)
+struct symbol_table elf_plt_symbols(const struct elf_file *file, symbol_finder *find, void *context)
 {
-	struct stubs stubs = { .file = file, .table = table };
+	struct stubs stubs = { .file = file, .find = find, .context = context };
 	bool is_i386 = file->header.e_machine == EM_386;
 	GElf_Shdr got;
 
 	if (!is_i386 && file->header.e_machine != EM_X86_64 && file->header.e_machine != EM_AARCH64)
-		return;
+		return stubs.found;
 	if (is_i386 &&
 	    (elf_file_section(file, ".got.plt", &got) || elf_file_section(file, ".got", &got)))
 		stubs.got = got.sh_addr;
+	stubs.binder_slot = dynamic_value(file, DT_PLTGOT) + (is_i386 ? 8 : 16);
 	read_relocations(&stubs, is_i386 ? ".rel.plt" : ".rela.plt", 0);
-	read_relocations(&stubs, is_i386 ? ".rel.dyn" : ".rela.dyn", count_relative(file));
 	for (size_t i = 0; elf_plt_sections[i]; i++)
 		read_section(&stubs, elf_plt_sections[i]);
-	vec_each(stub, &stubs.found)
-		vec_push(&table->symbols, *stub);
-	symbol_table_finish(table);
 	map_release(&stubs.target_by_slot);
-	vec_release(&stubs.found);
+	symbol_table_finish(&stubs.found);
+	return stubs.found;
 }

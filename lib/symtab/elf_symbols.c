@@ -1,10 +1,5 @@
 #include "symtab/elf_symbols.h"
 
-#include <dwarf.h>
-
-#include "base/cursor.h"
-#include "base/sort.h"
-
 /* What a symbol needs to know of its section. */
 struct section_info {
 	uint64_t end; /* 0 if its symbols are of no use */
@@ -38,7 +33,7 @@ static bool is_wanted(const GElf_Sym *symbol, const char *name, const struct sec
 	int type = GELF_ST_TYPE(symbol->st_info), visibility = GELF_ST_VISIBILITY(symbol->st_other);
 
 	/* Reading each name would take a third of the time. An empty one is at offset 0. */
-	if (!symbol->st_name || !owner->end)
+	if (!symbol->st_name)
 		return false;
 	if (type != STT_NOTYPE)
 		return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT;
@@ -64,7 +59,7 @@ struct symbol_section {
 	Elf_Data *symbols;
 	struct bytes names;
 	section_infos owners;
-	bool has_thumb_code;
+	bool is_64_bit, has_thumb_code;
 };
 
 struct symbol_section *symbol_section_open(const struct elf_file *file, uint32_t section_type)
@@ -78,89 +73,97 @@ struct symbol_section *symbol_section_open(const struct elf_file *file, uint32_t
 	Elf_Data *symbols = inflated_data(section);
 	Elf_Data *names = inflated_data(elf_getscn(file->elf, header.sh_link));
 
-	if (!symbols || !names || !names->d_buf || !names->d_size ||
-	    ((char *)names->d_buf)[names->d_size - 1])
+	if (!symbols || !symbols->d_buf || symbols->d_type != ELF_T_SYM || !names ||
+	    !names->d_buf || !names->d_size || ((char *)names->d_buf)[names->d_size - 1])
 		return NULL;
 	struct symbol_section *result = xcalloc(1, sizeof(*result));
 
 	*result = (struct symbol_section){ .symbols = symbols,
 					   .names = bytes_of(names->d_buf, names->d_size),
+					   .is_64_bit = gelf_getclass(file->elf) == ELFCLASS64,
 					   .has_thumb_code = file->header.e_machine == EM_ARM };
 	survey_sections(file, &result->owners);
 	return result;
 }
 
-size_t symbol_section_count(const struct symbol_section *section)
+void symbol_section_close(struct symbol_section *section)
 {
-	return section ? section->symbols->d_size / sizeof(GElf_Sym) : 0;
+	if (section)
+		vec_release(&section->owners);
+	free(section);
 }
 
-static void add_symbols(const struct symbol_section *section, struct symbol_table *table)
+size_t symbol_section_count(const struct symbol_section *section)
+{
+	return section ? section->symbols->d_size /
+				 (section->is_64_bit ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym))
+		       : 0;
+}
+
+/* False if the entry is damaged, or in no section that matters. */
+static ALWAYS_INLINE bool read_entry(const struct symbol_section *section, size_t index,
+				     GElf_Sym *symbol)
+{
+	/* gelf_getsym() takes a lock, which costs more than all the rest. */
+	if (LIKELY(section->is_64_bit))
+		memcpy(symbol, (char *)section->symbols->d_buf + index * sizeof(*symbol),
+		       sizeof(*symbol));
+	else if (!gelf_getsym(section->symbols, (int)index, symbol))
+		return false;
+	if (symbol->st_shndx >= section->owners.count ||
+	    !section->owners.items[symbol->st_shndx].end)
+		return false;
+	if (UNLIKELY(section->has_thumb_code) && section->owners.items[symbol->st_shndx].is_code)
+		symbol->st_value &= ~1ULL; /* the mark of Thumb code */
+	return true;
+}
+
+bool symbol_section_place(const struct symbol_section *section, size_t index, uint64_t *start,
+			  bool *is_unsized)
+{
+	enum { AHEAD = 128 };
+	GElf_Sym symbol;
+
+	PREFETCH(section->symbols->d_buf, (index + AHEAD) * sizeof(symbol));
+	if (!read_entry(section, index, &symbol))
+		return false;
+	*start = symbol.st_value;
+	*is_unsized = !symbol.st_size;
+	return true;
+}
+
+bool symbol_section_read(const struct symbol_section *section, size_t index,
+			 struct table_symbol *result)
 {
 	GElf_Sym symbol;
 
-	vec_reserve(&table->symbols, table->symbols.count + symbol_section_count(section));
-	for (int i = 1; gelf_getsym(section->symbols, i, &symbol); i++) {
-		if (symbol.st_name >= section->names.size ||
-		    symbol.st_shndx >= section->owners.count)
-			continue;
-		const char *name = (const char *)section->names.data + symbol.st_name;
-		const struct section_info *owner = &section->owners.items[symbol.st_shndx];
-
-		if (section->has_thumb_code && owner->is_code)
-			symbol.st_value &= ~1ULL; /* the mark of Thumb code */
-		if (is_wanted(&symbol, name, owner))
-			vec_push(&table->symbols,
-				 (struct table_symbol){
-					 .start = symbol.st_value,
-					 .end = symbol.st_size ? symbol.st_value + symbol.st_size
-							       : owner->end,
-					 .name = name,
-					 .binding = GELF_ST_BIND(symbol.st_info),
-					 .is_unsized = !symbol.st_size,
-					 .is_code = owner->is_code,
-					 .is_indirect =
-						 GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
-				 });
-	}
-}
-
-bool symbol_section_move(struct symbol_section *section, struct symbol_table *table)
-{
-	if (!section)
+	if (!read_entry(section, index, &symbol) || symbol.st_name >= section->names.size)
 		return false;
-	add_symbols(section, table);
-	vec_release(&section->owners);
-	free(section);
-	return true;
+	const char *name = (const char *)section->names.data + symbol.st_name;
+	const struct section_info *owner = &section->owners.items[symbol.st_shndx];
+
+	*result = (struct table_symbol){
+		.start = symbol.st_value,
+		.end = symbol.st_size ? symbol.st_value + symbol.st_size : owner->end,
+		.name = name,
+		.binding = GELF_ST_BIND(symbol.st_info),
+		.is_unsized = !symbol.st_size,
+		.is_code = owner->is_code,
+		.is_indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
+	};
+	return is_wanted(&symbol, name, owner);
 }
 
 bool elf_add_symbols(const struct elf_file *file, uint32_t section_type, struct symbol_table *table)
 {
-	return symbol_section_move(symbol_section_open(file, section_type), table);
-}
+	struct symbol_section *section = symbol_section_open(file, section_type);
+	struct table_symbol symbol;
 
-void elf_bound_unsized_symbols(const struct elf_file *file, struct symbol_table *table)
-{
-	/* The only layout of .eh_frame_hdr that linkers write. */
-	static const uint8_t layout[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
-					  DW_EH_PE_datarel | DW_EH_PE_sdata4 };
-	struct cursor index = cursor_of(elf_file_section_bytes(file, ".eh_frame_hdr"),
-					elf_file_is_big_endian(file));
-	AUTO_VEC VEC(struct { uint64_t start; }) functions = {};
-	GElf_Shdr header;
-
-	if (!elf_file_section(file, ".eh_frame_hdr", &header) ||
-	    !bytes_equal(cursor_bytes(&index, sizeof(layout)), bytes_of(layout, sizeof(layout))))
-		return;
-	for (cursor_skip(&index, 8); cursor_left(&index) >= 8; cursor_skip(&index, 4))
-		vec_add(&functions)->start = header.sh_addr + (int32_t)cursor_u32(&index);
-	vec_sort_by_key(&functions); /* lld does not always */
-	vec_each(symbol, &table->symbols) {
-		size_t next = symbol->is_unsized ? vec_upper_bound(&functions, start, symbol->start)
-						 : functions.count;
-
-		if (next < functions.count)
-			symbol->end = MIN(symbol->end, functions.items[next].start);
-	}
+	if (!section)
+		return false;
+	for (size_t i = 0; i < symbol_section_count(section); i++)
+		if (symbol_section_read(section, i, &symbol))
+			vec_push(&table->symbols, symbol);
+	symbol_section_close(section);
+	return true;
 }

@@ -8,20 +8,18 @@
 bool elf_add_symbols(const struct elf_file *file, uint32_t section_type,
 		     struct symbol_table *table);
 
-/*
- * The same in two steps, for which a missing section is NULL. The second takes the time and frees
- * the section. It only reads the file, so another thread can use that meanwhile.
- */
+/* The same section, to be read in any order. NULL stands for one that is missing. */
 struct symbol_section *symbol_section_open(const struct elf_file *file, uint32_t section_type);
-bool symbol_section_move(struct symbol_section *section, struct symbol_table *table);
-/* About how many symbols it has. */
+void symbol_section_close(struct symbol_section *section);
 size_t symbol_section_count(const struct symbol_section *section);
-
-/*
- * Ends each unsized symbol where the CFI says that another function starts. Otherwise it would
- * name the functions after it that have no symbol, as after `strip` or `strip -x`.
+/* False if the entry names neither code nor data. */
+bool symbol_section_read(const struct symbol_section *section, size_t index,
+			 struct table_symbol *result);
+/* A quicker look, for going through them in order. It passes some entries that the above rejects.
  */
-void elf_bound_unsized_symbols(const struct elf_file *file, struct symbol_table *table);
+bool symbol_section_place(const struct symbol_section *section, size_t index, uint64_t *start,
+			  bool *is_unsized);
 
-/* Adds the stubs through which the file calls other files, to a finished table. */
-void elf_add_plt_symbols(const struct elf_file *file, struct symbol_table *table);
+/* A finished table of the stubs through which the file calls others. `find` has its symbols. */
+struct symbol_table elf_plt_symbols(const struct elf_file *file, symbol_finder *find,
+				    void *context);

@@ -179,6 +179,11 @@ static struct table_symbol symbol_at(const struct kallsyms *symbols, uint64_t ad
 				      .binding = entry->binding };
 }
 
+static struct aliases find_in_table(void *table, uint64_t address)
+{
+	return symbol_table_find(table, address);
+}
+
 bool kallsyms_find(const struct kallsyms *symbols, uint64_t address, bool is_return,
 		   struct table_symbol *found)
 {
@@ -187,7 +192,7 @@ bool kallsyms_find(const struct kallsyms *symbols, uint64_t address, bool is_ret
 	struct symbol_table table = {
 		.symbols = { .items = near, .count = near[0].start < near[1].start ? 2 : 1 }
 	};
-	struct aliases aliases = symbol_table_find_code(&table, address, is_return);
+	struct aliases aliases = find_frame_symbol(find_in_table, &table, address, is_return);
 
 	if (aliases.count)
 		*found = *aliases.symbols;

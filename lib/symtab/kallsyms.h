@@ -43,7 +43,7 @@ void kallsyms_parse(struct kallsyms *symbols, struct bytes text);
  */
 bool kallsyms_load(struct kallsyms *symbols, const char *path, const atomic_bool *stop);
 
-/* As symbol_table_find_code() finds it. The name lasts as long as the list. */
+/* As find_frame_symbol() finds it. The name lasts as long as the list. */
 bool kallsyms_find(const struct kallsyms *symbols, uint64_t address, bool is_return,
 		   struct table_symbol *found);
 

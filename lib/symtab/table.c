@@ -30,14 +30,12 @@ void symbol_table_finish(struct symbol_table *table)
 	table->symbols.count = kept;
 }
 
-struct aliases symbol_table_find(const struct symbol_table *table, uint64_t address)
+struct aliases symbol_table_search(const struct symbol_table *table, uint64_t address, int *tries)
 {
-	/* This many smaller symbols may lie inside the one that holds the address. */
-	enum { NESTING = 16 };
 	const struct table_symbol *symbols = table->symbols.items;
 	size_t end = vec_upper_bound(&table->symbols, start, address);
 
-	for (int tries = 0; end && tries < NESTING; tries++) {
+	for (; end && *tries; --*tries) {
 		size_t first = end;
 		bool holds = false;
 
@@ -50,18 +48,23 @@ struct aliases symbol_table_find(const struct symbol_table *table, uint64_t addr
 	return (struct aliases){};
 }
 
+struct aliases symbol_table_find(const struct symbol_table *table, uint64_t address)
+{
+	return symbol_table_search(table, address, &(int){ SYMBOL_NESTING_MAX });
+}
+
 bool names_kernel_padding(const char *name)
 {
 	return starts_with(name, "__pfx_") || starts_with(name, "__cfi_");
 }
 
-struct aliases symbol_table_find_code(const struct symbol_table *table, uint64_t address,
-				      bool is_return)
+struct aliases find_frame_symbol(symbol_finder *find, void *context, uint64_t address,
+				 bool is_return)
 {
-	struct aliases aliases = symbol_table_find(table, address - is_return);
+	struct aliases aliases = find(context, address - is_return);
 
 	if (is_return && (!aliases.count || names_kernel_padding(aliases.symbols->name)))
-		return symbol_table_find(table, address);
+		return find(context, address);
 	return aliases;
 }
 

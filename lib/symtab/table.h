@@ -31,6 +31,18 @@ struct aliases {
 /* The result is empty, or at least one of its symbols holds the address. */
 struct aliases symbol_table_find(const struct symbol_table *table, uint64_t address);
 
+/* This many smaller symbols may lie inside the one that holds an address. */
+enum { SYMBOL_NESTING_MAX = 16 };
+
+/*
+ * The same for one part of a larger table. It counts down `tries` for each start that it passes,
+ * and if any are left, the search can go on in the part before.
+ */
+struct aliases symbol_table_search(const struct symbol_table *table, uint64_t address, int *tries);
+
+/* Does what symbol_table_find() does, in symbols of any form. */
+typedef struct aliases symbol_finder(void *context, uint64_t address);
+
 /* The kernel has a name for the padding before each function, and another with kCFI. */
 bool names_kernel_padding(const char *name);
 
@@ -38,8 +50,8 @@ bool names_kernel_padding(const char *name);
  * Finds a frame of a call chain. A return address belongs to the call before it, unless
  * there is no code there: an interrupt or a signal can "return" to the start of a function.
  */
-struct aliases symbol_table_find_code(const struct symbol_table *table, uint64_t address,
-				      bool is_return);
+struct aliases find_frame_symbol(symbol_finder *find, void *context, uint64_t address,
+				 bool is_return);
 
 const struct table_symbol *symbol_table_find_name(const struct symbol_table *table,
 						  const char *name);

@@ -4,6 +4,7 @@
 #include "check.h"
 #include "machine/cgroups.h"
 #include "machine/locate.h"
+#include "resolve/symbol_index.h"
 #include "symtab/demangle.h"
 #include "symtab/jit.h"
 #include "symtab/kallsyms.h"
@@ -120,6 +121,54 @@ static void a_label_yields_to_its_function(void)
 	CHECK(!strcmp(symbol_table_find(&table, 0x210).symbols->name, "stub"));
 }
 
+/* Sized and unsized symbols, with aliases and nesting, some of them outside the segment. */
+static void add_random_symbols(struct symbol_table *table, size_t count, uint64_t end)
+{
+	static const char names[256];
+	uint64_t size_max = 1 + random_below(end / 4), unsized_share = random_below(11);
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t start = random_below(end), size = 1 + random_below(i % 8 ? 4 : size_max);
+		bool is_unsized = random_below(10) < unsized_share;
+
+		vec_push(&table->symbols,
+			 (struct table_symbol){ .start = start,
+						.end = is_unsized ? end : start + size,
+						.name = names + i % sizeof(names),
+						.is_unsized = is_unsized });
+	}
+}
+
+static void an_index_of_symbols_agrees_with_their_table(void)
+{
+	enum { END = 2000 };
+	struct elf_segment segment = { .address = END / 10, .size = END * 8 / 10 };
+	const struct elf_file layout = { .segments = { .items = &segment, .count = 1 } };
+
+	for (size_t count = 0; count < 600; count += 3) {
+		AUTO(symbol_table_release) struct symbol_table table = {};
+		struct symbol_sources sources = { .layout = &layout };
+
+		add_random_symbols(&table, count, END);
+		vec_each(symbol, &table.symbols)
+			vec_push(&sources.others.symbols, *symbol);
+		symbol_table_finish(&table);
+		struct symbol_index *index = symbol_index_create(sources);
+
+		for (uint64_t address = 0; address < END + END / 4; address++) {
+			struct aliases found = symbol_index_find(index, address, false);
+			struct aliases right = symbol_table_find(&table, address);
+
+			CHECK(found.count == right.count);
+			for (size_t i = 0; i < found.count; i++)
+				CHECK(found.symbols[i].name == right.symbols[i].name &&
+				      found.symbols[i].end == right.symbols[i].end);
+		}
+		CHECK(symbol_index_table(index)->symbols.count == table.symbols.count);
+		symbol_index_destroy(index);
+	}
+}
+
 static void keep_name(void *names, const struct code_name *name)
 {
 	struct code_name entry = *name;
@@ -212,6 +261,7 @@ int main(void)
 	cached_locations_follow_mappings_and_forks();
 	kallsyms_reads_as_people_save_it();
 	a_label_yields_to_its_function();
+	an_index_of_symbols_agrees_with_their_table();
 	a_jit_map_reads_as_people_save_it();
 	reused_code_is_ambiguous_while_it_changes();
 	cgroups_in_use_outlast_the_others();

@@ -6,7 +6,6 @@
 #include "pattern.h"
 #include "resolve/binary.h"
 #include "resolve/dwarf/debug_info.h"
-#include "symtab/elf_symbols.h"
 
 struct program {
 	const struct elf_file *file; /* `binary` owns it */
@@ -84,7 +83,7 @@ const struct elf_file *program_file(const struct program *program)
 
 const struct symbol_table *program_symbols(struct program *program)
 {
-	return binary_symbols(program->binary);
+	return symbol_index_table(binary_symbols(program->binary));
 }
 
 bool program_is_stripped(struct program *program)
@@ -109,8 +108,9 @@ struct table_symbol program_function_at(struct program *program, uint64_t addres
 		if (address < aliases.symbols[i].end && function.is_unsized)
 			function = aliases.symbols[i];
 	if (function.is_unsized && !function.is_plt)
-		elf_bound_unsized_symbols(program->file,
-					  &(struct symbol_table){ .symbols = { &function, 1, 1 } });
+		function.end = MIN(function.end,
+				   unwind_table_next_function(binary_unwind_table(program->binary),
+							      function.start));
 	return function;
 }
 

@@ -279,16 +279,11 @@ void cfi_destroy(struct cfi *cfi)
 	free(cfi);
 }
 
-/* The offset of the last FDE that starts at or before the address. */
-static uint64_t search(const struct cfi *cfi, uint64_t address)
+/* The last row of the linker's index that starts at or before the address, or else the first. */
+static size_t search_header(const struct cfi *cfi, uint64_t address)
 {
 	size_t row = 0, count = cfi->header_rows.size / HEADER_ROW_SIZE;
 
-	if (!count) {
-		size_t after = vec_upper_bound(&cfi->listed, start, address);
-
-		return after ? cfi->listed.items[after - 1].offset : UINT64_MAX;
-	}
 	while (count > 1) {
 		size_t half = count / 2;
 
@@ -298,7 +293,17 @@ static uint64_t search(const struct cfi *cfi, uint64_t address)
 		row += header_field(cfi, row + half, 0) <= address ? half : 0;
 		count -= half;
 	}
-	return header_field(cfi, row, 1) - cfi->address;
+	return row;
+}
+
+/* The offset of the last FDE that starts at or before the address. */
+static uint64_t search(const struct cfi *cfi, uint64_t address)
+{
+	if (cfi->header_rows.size)
+		return header_field(cfi, search_header(cfi, address), 1) - cfi->address;
+	size_t after = vec_upper_bound(&cfi->listed, start, address);
+
+	return after ? cfi->listed.items[after - 1].offset : UINT64_MAX;
 }
 
 static bool find_fde(const struct cfi *cfi, uint64_t address, struct fde *fde)
@@ -312,6 +317,17 @@ uint64_t cfi_function_start(const struct cfi *cfi, uint64_t address)
 	struct fde fde;
 
 	return find_fde(cfi, address, &fde) ? fde.start : 0;
+}
+
+uint64_t cfi_next_function(const struct cfi *cfi, uint64_t address)
+{
+	for (size_t row = search_header(cfi, address);
+	     row < cfi->header_rows.size / HEADER_ROW_SIZE; row++)
+		if (header_field(cfi, row, 0) > address)
+			return header_field(cfi, row, 0);
+	size_t after = vec_upper_bound(&cfi->listed, start, address);
+
+	return after < cfi->listed.count ? cfi->listed.items[after].start : UINT64_MAX;
 }
 
 /* Runs the programs of a CIE and an FDE. A fault is marked as an overrun of `in`. */

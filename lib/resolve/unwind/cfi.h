@@ -23,6 +23,8 @@ void cfi_destroy(struct cfi *cfi);
 
 /* The start of the function that holds a linked address, or 0. */
 uint64_t cfi_function_start(const struct cfi *cfi, uint64_t address);
+/* The start of the first function after it, or UINT64_MAX. */
+uint64_t cfi_next_function(const struct cfi *cfi, uint64_t address);
 
 /* How to find the caller's registers. Expressions last as long as the CFI. */
 struct cfi_frame {

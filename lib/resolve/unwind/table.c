@@ -42,6 +42,11 @@ uint64_t unwind_table_function_start(const struct unwind_table *table, uint64_t 
 	return cfi_function_start(table->eh_frame, address);
 }
 
+uint64_t unwind_table_next_function(const struct unwind_table *table, uint64_t address)
+{
+	return table ? cfi_next_function(table->eh_frame, address) : UINT64_MAX;
+}
+
 static const void *keep_once(struct strings *storage, const void *data, size_t size)
 {
 	return strings_bytes(storage, strings_add(storage, bytes_of(data, size))).data;

@@ -23,6 +23,8 @@ void unwind_table_destroy(struct unwind_table *table);
 
 /* The start of the function that holds a linked address, or 0. Stripping does not remove this. */
 uint64_t unwind_table_function_start(const struct unwind_table *table, uint64_t address);
+/* The start of the first function after it. UINT64_MAX if there is none, or if `table` is NULL. */
+uint64_t unwind_table_next_function(const struct unwind_table *table, uint64_t address);
 
 /*
  * The rule at an offset in the file. It is never NULL, and lasts as long as the table. Each call
