@@ -90,6 +90,18 @@ static struct range_node *join(const struct range_type *type, struct range_node 
 	return high;
 }
 
+/* Adds a node whose range is free. */
+static void insert(const struct range_type *type, struct range_node **link, struct range_node *node)
+{
+	while (*link && (*link)->priority > node->priority) {
+		*link = unshare(type, *link);
+		link = node->entry->start < (*link)->entry->start ? &(*link)->left
+								  : &(*link)->right;
+	}
+	split(type, *link, node->entry->start, &node->left, &node->right);
+	*link = node;
+}
+
 struct range_map range_map_copy(const struct range_map *map)
 {
 	return (struct range_map){ .root = share(map->root) };
@@ -105,9 +117,15 @@ void range_map_set(struct range_map *map, const struct range_type *type, struct 
 {
 	if (range.end <= range.start)
 		return;
-	const struct range *first = range_map_find(map, range.start);
-	const struct range *last = range_map_find(map, range.end - 1);
+	const struct range *first = range_map_find_from(map, range.start);
 	struct range_node *pieces = entry ? create_node(type, range, entry) : NULL;
+
+	if (!first || first->start >= range.end) {
+		if (pieces)
+			insert(type, &map->root, pieces);
+		return;
+	}
+	const struct range *last = range_map_find(map, range.end - 1);
 	struct range_node *below, *replaced, *above;
 
 	if (last && last->end > range.end) {
@@ -118,7 +136,7 @@ void range_map_set(struct range_map *map, const struct range_type *type, struct 
 		rest->entry->start = range.end;
 		pieces = join(type, pieces, rest);
 	}
-	if (first && first->start < range.start) {
+	if (first->start < range.start) {
 		struct range kept = { .start = first->start, .end = range.start };
 
 		pieces = join(type, create_node(type, kept, first), pieces);

@@ -63,9 +63,10 @@ static inline bool bytes_equal(struct bytes a, struct bytes b)
 	return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
 }
 
+/* The first character mostly decides, without a call. */
 static inline bool starts_with(const char *text, const char *prefix)
 {
-	return !strncmp(text, prefix, strlen(prefix));
+	return !*prefix || (*text == *prefix && !strncmp(text, prefix, strlen(prefix)));
 }
 
 bool ends_with(const char *text, const char *suffix);

@@ -22,7 +22,8 @@ struct file {
 struct map_times {
 	struct map by_file; /* by the path's hash and the inode: an index in `files`, plus one */
 	VEC(struct file) files;
-	uint64_t perf_now, wall_now; /* one moment on both clocks, once that has been needed */
+	uint64_t perf_now, wall_now;	 /* one moment on both clocks, once that has been needed */
+	uint64_t uptime, wall_at_uptime; /* likewise, for CLOCK_MONOTONIC */
 };
 
 struct map_times *map_times_create(void)
@@ -46,19 +47,24 @@ static uint64_t clock_error(uint64_t time)
 }
 
 /* If this machine has been rebooted or suspended since, the result only gets later. */
-static uint64_t bound_from_uptime(uint64_t time)
+static uint64_t bound_from_uptime(struct map_times *times, uint64_t time)
 {
-	uint64_t uptime = monotonic_now(), latest = time + clock_error(time);
+	uint64_t latest = time ? time + clock_error(time) : UINT64_MAX;
 
-	return clock_now(CLOCK_REALTIME) - (time && latest < uptime ? uptime - latest : 0);
+	if (latest >= times->uptime) {
+		times->uptime = monotonic_now();
+		times->wall_at_uptime = clock_now(CLOCK_REALTIME);
+	}
+	return times->wall_at_uptime - (times->uptime - MIN(latest, times->uptime));
 }
 
 /* A time on the wall clock that is not before this one in the recording. 0 if there is none. */
-static uint64_t wall_time_bound(const struct host *host, bool is_here, uint64_t time)
+static uint64_t wall_time_bound(struct map_times *times, const struct host *host, bool is_here,
+				uint64_t time)
 {
 	if (time && (host->flags & HOST_WALL_CLOCK))
 		return time + host->wall_offset;
-	uint64_t bound = is_here ? bound_from_uptime(time) : 0;
+	uint64_t bound = is_here ? bound_from_uptime(times, time) : 0;
 
 	return bound && host->ended_by ? MIN(bound, host->ended_by) : bound ?: host->ended_by;
 }
@@ -129,7 +135,7 @@ uint64_t map_times_date(struct map_times *times, const struct host *host,
 		return host->ended_by;
 	uint64_t time = mapping->time == NO_TIME ? 0 : mapping->time;
 	bool is_here = host_is_here(host);
-	uint64_t bound = wall_time_bound(host, is_here, time);
+	uint64_t bound = wall_time_bound(times, host, is_here, time);
 	struct file *file = find_file(times, mapping);
 	bool is_new = !file->date;
 

@@ -96,10 +96,9 @@ static unsigned mode_of_marker(uint64_t marker)
 }
 
 /* Locates the first addresses of `callers`, for as long as the cache has them. Returns how many. */
-static inline size_t locate_cached(const struct machine *machine, const struct process *context,
+static inline size_t locate_cached(struct location_cache cache, const struct process *context,
 				   unsigned kind, struct bytes callers, uint32_t *out)
 {
-	const struct location_cache cache = machine->cache;
 	const uint64_t tag = location_tag(context, kind);
 	size_t done = 0;
 
@@ -132,11 +131,12 @@ static bool add_chain(struct machine *machine, struct process *process, struct b
 			*out++ = machine_locate(machine, context, mode, address, kind);
 			kind = caller_kind;
 			size_t next = at + sizeof(address);
-			size_t count = context ? locate_cached(machine, context, kind,
-							       bytes_of(chain.data + next,
-									chain.size - next),
-							       out)
-					       : 0;
+			size_t count =
+				context ? locate_cached(
+						  *machine_cache(machine, mode), context, kind,
+						  bytes_of(chain.data + next, chain.size - next),
+						  out)
+					: 0;
 
 			out += count;
 			at += count * sizeof(address);

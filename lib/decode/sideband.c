@@ -253,12 +253,13 @@ bool decode_sideband(const struct raw_header *header, uint32_t event,
 	machine_apply(machine, RAW_HOST, sideband);
 
 	/* perf prints the ids of the task that wrote it, with the name of the one it is about. */
-	const struct task *task = machine_task(machine, RAW_HOST, sideband->pid, sideband->tid);
-	const struct thread thread = { .host = RAW_HOST,
-				       .pid = origin.pid,
-				       .tid = origin.tid,
-				       .name = machine_task_name(machine, task) };
+	struct task *task = machine_task(machine, RAW_HOST, sideband->pid, sideband->tid);
 
-	sideband->thread = catalog_add_thread(&machine->catalog, &thread);
+	sideband->thread =
+		origin.pid == task->process->pid && origin.tid == task->tid
+			? machine_thread(machine, task)
+			: catalog_add_thread(&machine->catalog,
+					     &(struct thread){ RAW_HOST, origin.pid, origin.tid,
+							       machine_task_name(machine, task) });
 	return true;
 }

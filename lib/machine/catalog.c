@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <sys/utsname.h>
 
-enum { USUAL_LIMIT = 1 << 18, SLOT_ID_BITS = 24 };
+enum { USUAL_LIMIT = 1 << 18 };
 
 void host_release(struct host *host)
 {
@@ -73,11 +73,11 @@ void catalog_release(struct catalog *catalog)
 	vec_release(&catalog->inlines);
 	vec_release(&catalog->locations);
 	strings_release(&catalog->strings);
-	strings_release(&catalog->module_keys);
-	map_release(&catalog->thread_ids);
-	map_release(&catalog->symbol_ids);
-	map_release(&catalog->site_ids);
-	vec_release(&catalog->location_slots);
+	id_index_release(&catalog->thread_ids);
+	id_index_release(&catalog->module_ids);
+	id_index_release(&catalog->symbol_ids);
+	id_index_release(&catalog->site_ids);
+	id_index_release(&catalog->location_ids);
 }
 
 /* Follows each addition that can fill the catalog, and passes its id through. */
@@ -91,34 +91,17 @@ static uint32_t after_adding(struct catalog *catalog, uint32_t id)
 	return id;
 }
 
-static uint32_t module_id(struct catalog *catalog, const struct module *module)
-{
-	const struct file_identity *file = &module->identity;
-	const uint64_t numbers[] = {
-		module->host, module->kind, module->base,     file->major,
-		file->minor,  file->inode,  file->generation, file->mapped_by
-	};
-	AUTO(buffer_release) struct buffer key = {};
-
-	buffer_room(&key, 256);
-	buffer_add(&key, numbers, sizeof(numbers));
-	buffer_add(&key, &file->build_id, sizeof(file->build_id));
-	buffer_add(&key, module->name, strlen(module->name) + 1);
-	buffer_add_string(&key, module->path);
-	return strings_add(&catalog->module_keys, buffer_bytes(&key));
-}
-
 void catalog_reset(struct catalog *catalog)
 {
 	size_t count = catalog->modules.count;
 
 	catalog->generation += CATALOG_GENERATION_STEP;
 	strings_release(&catalog->strings);
-	strings_release(&catalog->module_keys);
-	map_clear(&catalog->thread_ids);
-	map_clear(&catalog->symbol_ids);
-	map_clear(&catalog->site_ids);
-	catalog->location_slots.count = 0;
+	id_index_clear(&catalog->thread_ids);
+	id_index_clear(&catalog->module_ids);
+	id_index_clear(&catalog->symbol_ids);
+	id_index_clear(&catalog->site_ids);
+	id_index_clear(&catalog->location_ids);
 	catalog->threads.count = catalog->modules.count = catalog->symbols.count = 1;
 	catalog->sites.count = catalog->locations.count = 1;
 	catalog->inlines.count = 0;
@@ -126,7 +109,7 @@ void catalog_reset(struct catalog *catalog)
 		struct module *module = catalog->modules.items[i];
 
 		if (module->users) {
-			module->id = module_id(catalog, module);
+			module->id = catalog->modules.count;
 			vec_push(&catalog->modules, module);
 		} else {
 			destroy_module(module);
@@ -163,9 +146,43 @@ struct event *catalog_event_slot(struct catalog *catalog, uint32_t id)
 	return vec_slot(&catalog->events, id);
 }
 
+static uint64_t pair(uint32_t high, uint32_t low)
+{
+	return (uint64_t)high << 32 | low;
+}
+
+static uint64_t hash_module(const void *catalog, const void *entry)
+{
+	const struct module *module = entry;
+
+	return hash_pair(hash_bytes(bytes_of_string(module->path)) + module->base,
+			 hash_pair(module->identity.inode + module->identity.mapped_by,
+				   hash_bytes(build_id_bytes(&module->identity.build_id)) +
+					   module->identity.generation + module->host));
+}
+
+static bool modules_are_equal(const void *catalog, const void *first, const void *second)
+{
+	const struct module *a = first, *b = second;
+	const struct file_identity *x = &a->identity, *y = &b->identity;
+
+	return a->host == b->host && a->kind == b->kind && a->base == b->base &&
+	       x->major == y->major && x->minor == y->minor && x->inode == y->inode &&
+	       x->generation == y->generation && x->mapped_by == y->mapped_by &&
+	       bytes_equal(build_id_bytes(&x->build_id), build_id_bytes(&y->build_id)) &&
+	       !strcmp(a->path, b->path) && !strcmp(a->name, b->name);
+}
+
+static const void *module_at(const void *catalog, uint32_t id)
+{
+	return catalog_module(catalog, id);
+}
+
 struct module *catalog_add_module(struct catalog *catalog, const struct module *module)
 {
-	uint32_t id = module_id(catalog, module);
+	const struct id_keys keys = { hash_module, modules_are_equal, module_at };
+	uint32_t id = id_index_find_or_add(&catalog->module_ids, keys, catalog, module,
+					   catalog->modules.count);
 
 	if (id == catalog->modules.count) {
 		struct module *copy = xcalloc(1, sizeof(*copy));
@@ -182,46 +199,82 @@ struct module *catalog_add_module(struct catalog *catalog, const struct module *
 	return catalog->modules.items[after_adding(catalog, id)];
 }
 
-/* The id under which `ids` has a key. For a new key, `*entry` is added to `table`. */
-#define FIND_OR_ADD(table, ids, a, b, entry)                                                       \
-	({                                                                                         \
-		uint32_t id = map_get(ids, a, b);                                                  \
-		if (!id) {                                                                         \
-			id = (table)->count;                                                       \
-			map_put(ids, a, b, id);                                                    \
-			vec_push(table, *(entry));                                                 \
-		}                                                                                  \
-		id;                                                                                \
-	})
+/* What tells apart the entries of each of the other tables fits in two words. */
+struct key {
+	uint64_t a, b;
+};
 
-static uint64_t pair(uint32_t high, uint32_t low)
+static struct key thread_key(const struct catalog *catalog, const struct thread *thread)
 {
-	return (uint64_t)high << 32 | low;
+	return (struct key){ pair(thread->pid, thread->tid), pair(thread->host, thread->name) };
 }
+
+static struct key symbol_key(const struct catalog *catalog, const struct symbol *symbol)
+{
+	return (struct key){ symbol->start, pair(symbol->name, (symbol->end - symbol->start) << 2 |
+								       (symbol->binding & 3)) };
+}
+
+static ALWAYS_INLINE struct key site_key(const struct catalog *catalog, const struct site *site)
+{
+	uint32_t symbol = site->flags & SITE_AMBIGUOUS ? UINT32_MAX : site->symbol;
+	bool is_generated =
+		symbol && site->module && site_module(catalog, site)->kind == MODULE_JIT;
+
+	return (struct key){ site->offset, pair(site->module << 2 | (site->flags & SITE_KINDS),
+						is_generated ? symbol : 0) };
+}
+
+static struct key location_key(const struct catalog *catalog, const struct location *location)
+{
+	return (struct key){ location->address, pair(location->site, location->mode) };
+}
+
+/* Defines find_or_add_NAME(), for the table that has NAME_key(). */
+#define DEFINE_FIND_OR_ADD(name)                                                                   \
+	static inline uint64_t hash_##name(const void *catalog, const void *entry)                 \
+	{                                                                                          \
+		struct key key = name##_key(catalog, entry);                                       \
+		return hash_pair(key.a, key.b);                                                    \
+	}                                                                                          \
+	static inline bool name##s_are_equal(const void *catalog, const void *a, const void *b)    \
+	{                                                                                          \
+		struct key x = name##_key(catalog, a), y = name##_key(catalog, b);                 \
+		return x.a == y.a && x.b == y.b;                                                   \
+	}                                                                                          \
+	static inline const void *name##_at(const void *catalog, uint32_t id)                      \
+	{                                                                                          \
+		return catalog_##name(catalog, id);                                                \
+	}                                                                                          \
+	static inline uint32_t find_or_add_##name(struct catalog *catalog,                         \
+						  const struct name *entry)                        \
+	{                                                                                          \
+		const struct id_keys keys = { hash_##name, name##s_are_equal, name##_at };         \
+		uint32_t id = id_index_find_or_add(&catalog->name##_ids, keys, catalog, entry,     \
+						   catalog->name##s.count);                        \
+		if (id == catalog->name##s.count)                                                  \
+			vec_push(&catalog->name##s, *entry);                                       \
+		return id;                                                                         \
+	}
+
+DEFINE_FIND_OR_ADD(thread)
+DEFINE_FIND_OR_ADD(symbol)
+DEFINE_FIND_OR_ADD(site)
+DEFINE_FIND_OR_ADD(location)
 
 uint32_t catalog_add_thread(struct catalog *catalog, const struct thread *thread)
 {
-	return after_adding(catalog, FIND_OR_ADD(&catalog->threads, &catalog->thread_ids,
-						 pair(thread->pid, thread->tid),
-						 pair(thread->host, thread->name), thread));
+	return after_adding(catalog, find_or_add_thread(catalog, thread));
 }
 
 uint32_t catalog_add_symbol(struct catalog *catalog, const struct symbol *symbol)
 {
-	uint64_t rest =
-		pair(symbol->name, (symbol->end - symbol->start) << 2 | (symbol->binding & 3));
-
-	return FIND_OR_ADD(&catalog->symbols, &catalog->symbol_ids, symbol->start, rest, symbol);
+	return find_or_add_symbol(catalog, symbol);
 }
 
 uint32_t catalog_add_site(struct catalog *catalog, const struct site *site)
 {
-	bool is_generated = site->module && site_module(catalog, site)->kind == MODULE_JIT;
-	uint32_t symbol = site->flags & SITE_AMBIGUOUS ? UINT32_MAX : site->symbol;
-	uint64_t rest =
-		pair(site->module << 2 | (site->flags & SITE_KINDS), is_generated ? symbol : 0);
-
-	return FIND_OR_ADD(&catalog->sites, &catalog->site_ids, site->offset, rest, site);
+	return find_or_add_site(catalog, site);
 }
 
 uint32_t catalog_merge_site(struct catalog *catalog, const struct site *site,
@@ -240,44 +293,6 @@ uint32_t catalog_merge_site(struct catalog *catalog, const struct site *site,
 	return id;
 }
 
-/* The id of an equal location that has a slot. If there is none, `new_id` is given one. */
-static inline uint32_t find_or_index_location(struct catalog *catalog,
-					      const struct location *location, uint32_t new_id)
-{
-	uint64_t hash = hash_pair(location->address, pair(location->site, location->mode));
-	uint32_t tag = hash >> 32 & UINT32_MAX << SLOT_ID_BITS;
-
-	for (size_t i = hash;; i++) {
-		uint32_t *slot =
-			&catalog->location_slots.items[i & (catalog->location_slots.count - 1)];
-		uint32_t id = *slot ^ tag;
-
-		if (!*slot) {
-			*slot = tag | new_id;
-			return new_id;
-		}
-		if (id >> SLOT_ID_BITS)
-			continue;
-		const struct location *known = catalog_location(catalog, id);
-
-		if (known->address == location->address && known->site == location->site &&
-		    known->mode == location->mode)
-			return id;
-	}
-}
-
-static void grow_location_slots(struct catalog *catalog)
-{
-	size_t count = MAX(catalog->location_slots.count, 16);
-
-	while (count / 2 < catalog->locations.count)
-		count *= 2;
-	catalog->location_slots.count = 0;
-	vec_slot(&catalog->location_slots, count - 1);
-	for (uint32_t id = 1; id < catalog->locations.count; id++)
-		find_or_index_location(catalog, catalog_location(catalog, id), id);
-}
-
 uint32_t catalog_append_location(struct catalog *catalog, const struct location *location)
 {
 	vec_push(&catalog->locations, *location);
@@ -286,11 +301,7 @@ uint32_t catalog_append_location(struct catalog *catalog, const struct location 
 
 uint32_t catalog_add_location(struct catalog *catalog, const struct location *location)
 {
-	if (UNLIKELY(catalog->locations.count > catalog->location_slots.count / 2))
-		grow_location_slots(catalog);
-	uint32_t id = find_or_index_location(catalog, location, catalog->locations.count);
-
-	return id == catalog->locations.count ? catalog_append_location(catalog, location) : id;
+	return after_adding(catalog, find_or_add_location(catalog, location));
 }
 
 char *module_short_name(const struct module *module)

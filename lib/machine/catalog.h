@@ -19,6 +19,7 @@
 #include "event/event.h"
 #include "event/sample.h"
 #include "event/tracepoint.h"
+#include "machine/id_index.h"
 
 enum host_flags {
 	HOST_BIG_ENDIAN = 1,
@@ -125,12 +126,12 @@ struct site {
 	uint32_t module; /* 0 where nothing is mapped */
 	uint32_t symbol;
 	uint64_t offset;
+	uint8_t flags;
+	uint16_t inline_count;
+	uint32_t first_inline;	 /* in the catalog's `inlines`, innermost first */
 	uint64_t linked_address; /* as a debugger has it; the offset, if the binary is unknown */
 	uint64_t function_start; /* for a site without a symbol: a linked address from CFI, or 0 */
 	struct source_line line; /* within `symbol`, if there are inline frames */
-	uint32_t first_inline;	 /* in the catalog's `inlines`, innermost first */
-	uint16_t inline_count;
-	uint8_t flags;
 };
 
 struct location {
@@ -155,13 +156,7 @@ struct catalog {
 	VEC(struct inline_frame) inlines;
 	VEC(struct location) locations;
 
-	struct strings module_keys;
-	struct map thread_ids, symbol_ids, site_ids;
-	/*
-	 * Locations are the most numerous, so their hash table is a compact one. A slot has an id,
-	 * and above that some bits of its hash.
-	 */
-	u32_vec location_slots;
+	struct id_index thread_ids, module_ids, symbol_ids, site_ids, location_ids;
 	size_t limit;	     /* on the entries of any table, before it counts as full */
 	size_t kept_modules; /* by the last reset */
 	bool is_full;

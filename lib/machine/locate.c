@@ -80,18 +80,46 @@ static void note_distrusted(struct machine *machine, const struct process *proce
 		strings_add(libraries, bytes_of_string(basename(mapping->module->name)));
 }
 
+/* Returns the entry that this displaces. */
+static uint64_t put_in_cache(struct location_cache cache, struct cached_location cached)
+{
+	struct cached_location *pair =
+		location_pair(cache, cached.address, cached.entry >> LOCATION_ID_BITS);
+	uint64_t displaced = pair[1].entry;
+
+	pair[1] = pair[0];
+	pair[0] = cached;
+	return displaced;
+}
+
+static NEVER_INLINE void grow_cache(struct location_cache *cache)
+{
+	struct location_cache old = *cache;
+
+	*cache = location_cache_create(2 * location_cache_size(&old));
+	for (size_t i = 0; i < location_cache_size(&old); i++)
+		for (int age = 1; age >= 0; age--)
+			if (old.pairs[i][age].entry)
+				put_in_cache(*cache, old.pairs[i][age]);
+	free(old.pairs);
+}
+
+/*
+ * The cache grows only while processes displace their own addresses. What short processes leave
+ * behind is never asked for again, and room for it would crowd the CPU's cache.
+ */
 static void cache_location(struct location_cache *cache, uint64_t address, uint64_t tag,
 			   uint32_t location)
 {
-	enum { PAIRS_MAX = 1 << 14, PAIRS_PER_LOCATION = 2 };
+	enum { PAIRS_MAX = 1 << 14, PAIRS_PER_CONFLICT = 16 };
+	uint64_t displaced = put_in_cache(
+		*cache, (struct cached_location){ .address = address,
+						  .entry = tag << LOCATION_ID_BITS | location });
+	size_t size = location_cache_size(cache);
 
-	if (location_cache_size(cache) < MIN((size_t)location * PAIRS_PER_LOCATION, PAIRS_MAX))
-		location_cache_reset(cache, 2 * location_cache_size(cache));
-	struct cached_location *pair = location_pair(*cache, address, tag);
-
-	pair[1] = pair[0];
-	pair[0] = (struct cached_location){ .address = address,
-					    .entry = tag << LOCATION_ID_BITS | location };
+	cache->conflicts += (displaced >> LOCATION_ID_BITS | SITE_KINDS) == (tag | SITE_KINDS);
+	if (cache->conflicts > size / PAIRS_PER_CONFLICT && size < PAIRS_MAX)
+		grow_cache(cache);
 }
 
 uint32_t machine_locate_anew(struct machine *machine, const struct process *context, unsigned mode,
@@ -116,7 +144,8 @@ uint32_t machine_locate_anew(struct machine *machine, const struct process *cont
 	if (!mapping || mapping->module->kind == MODULE_DATA)
 		machine->fragile_until = machine->versions;
 	if (context)
-		cache_location(&machine->cache, address, location_tag(context, kind), location);
+		cache_location(machine_cache(machine, mode), address, location_tag(context, kind),
+			       location);
 	return location;
 }
 

@@ -22,6 +22,11 @@ static inline struct process *machine_context(struct machine *machine, struct pr
 uint32_t machine_locate_anew(struct machine *machine, const struct process *context, unsigned mode,
 			     uint64_t address, unsigned kind);
 
+static inline struct location_cache *machine_cache(struct machine *machine, unsigned mode)
+{
+	return mode == PERF_RECORD_MISC_KERNEL ? &machine->kernel_cache : &machine->user_cache;
+}
+
 /* What a cached location must have in common with a look-up, besides the address. */
 static inline uint64_t location_tag(const struct process *context, unsigned kind)
 {
@@ -53,8 +58,8 @@ static inline uint32_t machine_locate(struct machine *machine, const struct proc
 {
 	uint32_t location;
 
-	if (LIKELY(context) &&
-	    find_cached_location(machine->cache, address, location_tag(context, kind), &location))
+	if (LIKELY(context) && find_cached_location(*machine_cache(machine, mode), address,
+						    location_tag(context, kind), &location))
 		return location;
 	return machine_locate_anew(machine, context, mode, address, kind);
 }

@@ -8,17 +8,22 @@ enum {
 	ANCESTORS_MAX = 8,
 };
 
-void location_cache_reset(struct location_cache *cache, size_t size)
+struct location_cache location_cache_create(size_t size)
 {
-	free(cache->pairs);
-	cache->pairs = xcalloc(size, sizeof(*cache->pairs));
-	cache->shift = 64 - __builtin_ctzll(size);
+	return (struct location_cache){ .pairs = xcalloc(size, sizeof(struct cached_location[2])),
+					.shift = 64 - __builtin_ctzll(size) };
+}
+
+static void clear_cache(struct location_cache *cache)
+{
+	memset(cache->pairs, 0, location_cache_size(cache) * sizeof(*cache->pairs));
+	cache->conflicts = 0;
 }
 
 void machine_init(struct machine *machine)
 {
-	*machine = (struct machine){};
-	location_cache_reset(&machine->cache, 2);
+	*machine = (struct machine){ .kernel_cache = location_cache_create(2),
+				     .user_cache = location_cache_create(2) };
 	catalog_init(&machine->catalog);
 }
 
@@ -124,7 +129,8 @@ void machine_release(struct machine *machine)
 	map_release(&machine->processes);
 	cgroups_release(&machine->cgroups);
 	strings_release(&machine->distrusted_libraries);
-	free(machine->cache.pairs);
+	free(machine->kernel_cache.pairs);
+	free(machine->user_cache.pairs);
 	catalog_release(&machine->catalog);
 }
 
@@ -147,7 +153,8 @@ void machine_reset(struct machine *machine)
 	if (machine->tasks.count > TASKS_MAX)
 		forget_idle_tasks(machine);
 	catalog_reset(&machine->catalog);
-	location_cache_reset(&machine->cache, location_cache_size(&machine->cache));
+	clear_cache(&machine->kernel_cache);
+	clear_cache(&machine->user_cache);
 	for (struct map_entry *entry = NULL; (entry = map_next(&machine->tasks, entry));)
 		((struct task *)entry->pointer)->thread = 0;
 }

@@ -94,15 +94,14 @@ enum {
 
 /*
  * The locations of recent addresses, for locate.h. An address can be in either slot of one pair.
- * The cache starts small and grows with the catalog, because a merge has a machine for each of
- * thousands of inputs.
  */
 struct location_cache {
 	struct cached_location {
 		uint64_t address;
 		uint64_t entry; /* a process's version, the site's kind and the location's id */
 	} (*pairs)[2];
-	unsigned shift; /* from a hash of 64 bits to the index of a pair */
+	unsigned shift;	    /* from a hash of 64 bits to the index of a pair */
+	unsigned conflicts; /* since it last grew: how often a process displaced its own address */
 };
 
 static inline size_t location_cache_size(const struct location_cache *cache)
@@ -110,8 +109,8 @@ static inline size_t location_cache_size(const struct location_cache *cache)
 	return (UINT64_MAX >> cache->shift) + 1;
 }
 
-/* Empties the cache, and gives it this many pairs: a power of two, and at least two. */
-void location_cache_reset(struct location_cache *cache, size_t size);
+/* Makes an empty cache of this many pairs: a power of two, and at least two. */
+struct location_cache location_cache_create(size_t size);
 
 /* The fields are public for the inline look-ups here and in locate.h, which run for every frame. */
 struct machine {
@@ -144,7 +143,8 @@ struct machine {
 
 	struct cgroups cgroups;
 
-	struct location_cache cache;
+	/* The kernel's addresses stay in use, and those of a short process soon do not. */
+	struct location_cache kernel_cache, user_cache;
 
 	/* If set, is called before each record is applied, except switches and anonymous data. */
 	struct machine_hook {

@@ -20,7 +20,7 @@ static enum runtime python_of(const char *name)
 }
 
 /* The kernel marks the path of a file that has been replaced, as by an upgrade. */
-static bool is_named(const char *name, const char *wanted)
+static inline bool is_named(const char *name, const char *wanted)
 {
 	return starts_with(name, wanted) &&
 	       (!name[strlen(wanted)] || !strcmp(name + strlen(wanted), " (deleted)"));

@@ -42,7 +42,7 @@ static void require(struct codec *codec, bool condition)
 	codec->is_invalid |= !condition;
 }
 
-static void code_id(struct codec *codec, enum stream_type table, uint32_t *id)
+static ALWAYS_INLINE void code_id(struct codec *codec, enum stream_type table, uint32_t *id)
 {
 	uint32_t value = codec->out ? *id : cursor_u32(&codec->in);
 
@@ -188,7 +188,7 @@ void code_symbol(struct codec *codec, struct symbol *symbol)
 	NUMBER(symbol->binding);
 }
 
-static void code_line(struct codec *codec, struct source_line *line)
+static ALWAYS_INLINE void code_line(struct codec *codec, struct source_line *line)
 {
 	code_id(codec, STREAM_STRING, &line->file);
 	NUMBER(line->number);
@@ -222,7 +222,7 @@ void code_site(struct codec *codec, struct site *site, struct inline_frame *inli
 		NUMBER(inlines[i].line.function_line);
 }
 
-void code_location(struct codec *codec, struct location *location)
+ALWAYS_INLINE void code_location(struct codec *codec, struct location *location)
 {
 	NUMBER(location->address);
 	code_id(codec, STREAM_SITE, &location->site);

@@ -199,7 +199,7 @@ static void add_frames(struct walkers *walkers, const struct batch *batch,
 	for (size_t i = stack->first; i < stack->end; i++) {
 		uint64_t later = batch->addresses.items[MIN(i + AHEAD, batch->addresses.count - 1)];
 
-		PREFETCH(location_pair(walkers->machine->cache, later,
+		PREFETCH(location_pair(walkers->machine->user_cache, later,
 				       location_tag(&stack->process, SITE_UNWOUND)),
 			 0);
 		walkers->frames.items[count++] =
