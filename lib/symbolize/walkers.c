@@ -11,11 +11,11 @@ enum {
 	BATCH_BYTES = 3 * MIB, /* of items and dumps */
 	BATCH_STACKS = 128,
 	WORTH_A_JOB = 8, /* stacks */
+	LANES = 16,
 };
 
 struct held_stack {
-	size_t item; /* the index of its sample in the batch */
-	uint32_t thread;
+	size_t item;		   /* the index of its sample in the batch */
 	struct process process;	   /* a snapshot */
 	struct rule_search search; /* which starts at the mapping of the sampled code */
 	struct stack_walk walk;
@@ -31,6 +31,19 @@ struct rule_storage {
 	atomic_bool is_taken; /* by a job */
 };
 
+/*
+ * Each step of a walk needs a piece of the dump and then a rule, and neither is likely to be in the
+ * cache. So a job has several walks under way, and steps through the others while those are
+ * fetched.
+ */
+struct lane {
+	struct held_stack *stack;      /* NULL if none is left for it */
+	const uint8_t *return_address; /* where the next step will probably find it, or NULL */
+	u64_vec addresses;
+	struct batch *batch;
+	bool is_stuck; /* some rule is for the unwinder to find */
+};
+
 struct batch {
 	struct item_queue items;
 	size_t item_count, dump_bytes;
@@ -39,6 +52,8 @@ struct batch {
 	struct job job;				 /* has the stacks and the rest until it is done */
 	VEC(const struct unwind_table *) tables; /* by module */
 	struct rule_storage *storages, *storage; /* all, and the one that the job has taken */
+	struct lane lanes[LANES];
+	size_t begun; /* the number of stacks that have had a lane */
 	u64_vec addresses;
 };
 
@@ -58,59 +73,22 @@ struct walkers {
 	u32_vec frames;
 };
 
-/* What a job needs to learn a rule. */
-struct learner {
-	struct batch *batch;
-	const struct unwind_target *target;
-	bool is_stuck; /* some rule is for the unwinder to find */
-};
-
 static const struct unwind_rule *learn_rule(void *context, const struct mapping *mapping,
 					    uint64_t address)
 {
-	struct learner *learner = context;
-	struct batch *batch = learner->batch;
+	struct lane *lane = context;
+	struct batch *batch = lane->batch;
 	uint32_t module = mapping->module->id;
 	const struct unwind_table *table =
 		module < batch->tables.count ? batch->tables.items[module] : NULL;
 	const struct unwind_rule *rule =
-		table ? unwind_table_eh_frame_rule(table, &batch->storage->rules, learner->target,
+		table ? unwind_table_eh_frame_rule(table, &batch->storage->rules,
+						   lane->stack->walk.target,
 						   address - mapping->start + mapping->offset)
 		      : NULL;
 
-	learner->is_stuck |= !rule;
+	lane->is_stuck |= !rule;
 	return rule;
-}
-
-/* The next stack of the same thread, if that comes soon; or else this one. */
-static const struct stack_dump *following_dump(const struct batch *batch,
-					       const struct held_stack *stack)
-{
-	enum { NEAR = 16 };
-	size_t left = &vec_last(&batch->stacks) - stack;
-
-	for (size_t i = 1; i <= MIN(left, NEAR); i++)
-		if (stack[i].thread == stack->thread)
-			return &stack[i].walk.stack;
-	return &stack->walk.stack;
-}
-
-/*
- * Each step needs memory that is seldom in the cache. But most frames are where they were in the
- * thread's last sample, so each step fetches its own frame, and a piece of the top, for the next.
- */
-static ALWAYS_INLINE void prefetch_frame(const struct stack_dump *next, uint64_t end, size_t depth)
-{
-	enum { CACHE_LINE = 64, TOP_LINES = 64 };
-
-	if (end - next->address <= next->bytes.size) {
-		PREFETCH(next->bytes.data, end - next->address - 1);
-		PREFETCH(next->bytes.data, end - next->address - CACHE_LINE);
-	}
-	if (2 * depth < TOP_LINES) {
-		PREFETCH(next->bytes.data, 2 * depth * CACHE_LINE);
-		PREFETCH(next->bytes.data, (2 * depth + 1) * CACHE_LINE);
-	}
 }
 
 static uint64_t sampled_pc(const struct stack_walk *walk)
@@ -118,45 +96,84 @@ static uint64_t sampled_pc(const struct stack_walk *walk)
 	return walk->registers.values[walk->target->pc];
 }
 
-static void walk_stack(struct batch *batch, struct held_stack *stack)
+static inline void note_frame(struct lane *lane)
 {
-	struct stack_walk *walk = &stack->walk;
-	struct learner learner = { .batch = batch, .target = walk->target };
-	const struct stack_dump *following = following_dump(batch, stack);
+	vec_push(&lane->addresses, lane->stack->walk.address);
+	lane->return_address = stack_walk_prefetch(&lane->stack->walk);
+}
 
+/* Gives the lane the next stack. False if there is none. */
+static bool begin_walk(struct batch *batch, struct lane *lane)
+{
+	struct held_stack *stack = lane->stack =
+		batch->begun < batch->stacks.count ? &batch->stacks.items[batch->begun++] : NULL;
+
+	lane->return_address = NULL;
+	if (!stack)
+		return false;
+	if (stack < &vec_last(&batch->stacks))
+		rule_search_prefetch(&stack[1].search, sampled_pc(&stack[1].walk));
+	lane->batch = batch;
+	lane->addresses.count = 0;
+	lane->is_stuck = false;
 	stack->search.process = &stack->process;
-	stack->search.context = &learner;
-	walk->find_rule = rule_search_find;
-	walk->context = &stack->search;
-	stack->first = batch->addresses.count;
-	stack_walk_start(walk, sampled_pc(walk));
-	do {
-		size_t depth = batch->addresses.count - stack->first;
+	stack->search.context = lane;
+	stack->walk.find_rule = rule_search_find;
+	stack->walk.context = &stack->search;
+	stack_walk_start(&stack->walk, sampled_pc(&stack->walk));
+	note_frame(lane);
+	return true;
+}
 
-		if (depth + 1 >= stack->frames_max)
-			return;
-		vec_push(&batch->addresses, walk->address);
-		prefetch_frame(following, walk->registers.values[walk->target->sp], depth);
-	} while (stack_walk_step(walk));
-	stack->end = batch->addresses.count;
+static void end_walk(struct batch *batch, const struct lane *lane)
+{
+	struct held_stack *stack = lane->stack;
+
+	stack->first = batch->addresses.count;
+	stack->end = batch->addresses.count += lane->addresses.count;
+	vec_reserve(&batch->addresses, stack->end);
+	memcpy(batch->addresses.items + stack->first, lane->addresses.items,
+	       lane->addresses.count * sizeof(uint64_t));
 	/* At an address without a mapping, the unwinder notes what a notice may need. */
-	stack->is_walked = !learner.is_stuck && walk->truncation != TRUNCATED_NO_CFI &&
-			   walk->truncation != TRUNCATED_BAD_FRAME;
+	stack->is_walked = !lane->is_stuck && lane->addresses.count < stack->frames_max &&
+			   stack->walk.truncation != TRUNCATED_NO_CFI &&
+			   stack->walk.truncation != TRUNCATED_BAD_FRAME;
+}
+
+static void walk_stacks(struct batch *batch)
+{
+	size_t busy = 0;
+
+	batch->begun = batch->addresses.count = 0;
+	for (size_t i = 0; i < LANES; i++)
+		busy += begin_walk(batch, &batch->lanes[i]);
+	for (size_t turn = 0; busy; turn++) {
+		struct lane *lane = &batch->lanes[turn % LANES];
+		const struct lane *soon = &batch->lanes[(turn + LANES / 4) % LANES];
+
+		if (soon->return_address)
+			rule_search_prefetch(&soon->stack->search,
+					     load_u64(soon->return_address) - 1);
+		if (!lane->stack)
+			continue;
+		if (lane->addresses.count < lane->stack->frames_max &&
+		    stack_walk_step(&lane->stack->walk)) {
+			note_frame(lane);
+		} else {
+			end_walk(batch, lane);
+			busy -= !begin_walk(batch, lane);
+		}
+	}
 }
 
 static void walk_batch(void *context)
 {
 	struct batch *batch = context;
 
-	batch->addresses.count = 0;
 	/* No more jobs run at once than there are batches, so one is free. */
 	for (batch->storage = batch->storages; atomic_exchange(&batch->storage->is_taken, true);)
 		batch->storage = batch->storages + (batch->storage + 1 - batch->storages) % BATCHES;
-	vec_each(stack, &batch->stacks) {
-		if (stack < &vec_last(&batch->stacks))
-			rule_search_prefetch(&stack[1].search, sampled_pc(&stack[1].walk));
-		walk_stack(batch, stack);
-	}
+	walk_stacks(batch);
 	batch->storage->is_taken = false;
 }
 
@@ -272,7 +289,7 @@ static bool hold_stack(struct walkers *walkers, struct sample *sample)
 {
 	struct batch *batch = open_batch(walkers);
 	struct bytes dump = sample_bytes(sample, PART_STACK), file = walkers->input->mapping;
-	struct held_stack stack = { .item = batch->item_count, .thread = sample->thread };
+	struct held_stack stack = { .item = batch->item_count };
 
 	if (!input_is_mapped(walkers->input) ||
 	    (uintptr_t)dump.data - (uintptr_t)file.data >= file.size ||
@@ -359,6 +376,8 @@ void walkers_destroy(struct walkers *walkers)
 		item_queue_release(&batch->items);
 		vec_release(&batch->stacks);
 		vec_release(&batch->tables);
+		for (size_t i = 0; i < LANES; i++)
+			vec_release(&batch->lanes[i].addresses);
 		vec_release(&batch->addresses);
 	}
 	vec_release(&walkers->frames);

@@ -162,6 +162,26 @@ bool stack_walk_step(struct stack_walk *walk)
 	}
 }
 
+const uint8_t *stack_walk_prefetch(const struct stack_walk *walk)
+{
+	const struct unwind_rule *rule = walk->rule;
+
+	if (!rule->pushed_size)
+		return NULL;
+	uint64_t end =
+		walk->registers.values[rule->cfa.target] + rule->cfa.offset - walk->stack.address;
+
+	if (end > walk->stack.bytes.size || end < rule->pushed_size)
+		return NULL;
+	/* The return address has the highest number of the registers that are usually saved. */
+	const uint8_t *slot =
+		walk->stack.bytes.data + end + rule->saved[rule->saved_count - 1].offset;
+
+	PREFETCH(slot, 0);
+	PREFETCH(walk->stack.bytes.data, end - rule->pushed_size);
+	return slot;
+}
+
 enum truncation stack_walk_verdict(const struct stack_walk *walk, size_t requested_size)
 {
 	/* The kernel copies less than that only if the stack ends or the record is full. */

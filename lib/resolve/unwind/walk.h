@@ -58,5 +58,11 @@ void stack_walk_start(struct stack_walk *walk, uint64_t address);
  */
 bool stack_walk_step(struct stack_walk *walk);
 
+/*
+ * Starts to fetch the memory that the next step needs. Returns where in the dump that step is
+ * likely to find a 64-bit return address, or NULL.
+ */
+const uint8_t *stack_walk_prefetch(const struct stack_walk *walk);
+
 /* Why a walk has ended, given attr.sample_stack_user: a larger dump does not always help. */
 enum truncation stack_walk_verdict(const struct stack_walk *walk, size_t requested_size);
