@@ -6,13 +6,19 @@
 enum { NOTABLE_PERCENT = 20 };
 
 /* A program that merely links with Python does not count. */
-static bool is_in_interpreter(const struct catalog *catalog, const struct sample *sample,
-			      enum runtime runtime)
+static bool is_in_interpreter(struct runtime_stats *stats, const struct catalog *catalog,
+			      const struct sample *sample, enum runtime runtime)
 {
 	const struct module *module =
 		site_module(catalog, catalog_site_of(catalog, sample->location));
 
-	return module && runtime_of_file(module->path) == runtime;
+	if (!module)
+		return false;
+	if (module->id != stats->last.module || catalog->generation != stats->last.generation)
+		stats->last = (struct module_runtime){ .module = module->id,
+						       .generation = catalog->generation,
+						       .runtime = runtime_of_file(module->path) };
+	return stats->last.runtime == runtime;
 }
 
 void runtime_stats_count(struct runtime_stats *stats, struct machine *machine,
@@ -26,7 +32,7 @@ void runtime_stats_count(struct runtime_stats *stats, struct machine *machine,
 		stats->has_python_stubs = true;
 	else if (code->runtime == RUNTIME_PYTHON || code->runtime == RUNTIME_OLD_PYTHON)
 		stats->in_interpreter[code->runtime] +=
-			is_in_interpreter(&machine->catalog, sample, code->runtime);
+			is_in_interpreter(stats, &machine->catalog, sample, code->runtime);
 }
 
 static bool has_generated_frame(const struct catalog *catalog, struct ids frames)

@@ -9,6 +9,13 @@ struct runtime_stats {
 	uint64_t broken_java_chains;
 	bool has_python_stubs; /* some Python has shown its functions, once it had started */
 	uint64_t in_interpreter[RUNTIMES]; /* of a Python that does not show its functions */
+
+	/* Of the last sample's module, which the next often shares. */
+	struct module_runtime {
+		uint32_t module;
+		uint64_t generation; /* of the catalog */
+		enum runtime runtime;
+	} last;
 };
 
 /* Is shown every sample. */
