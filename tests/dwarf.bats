@@ -32,6 +32,23 @@ record() { pfx-record -q -e cpu-clock:u --call-graph dwarf "$@" >raw; }
 	chains raw | all_match 'leaf$' 'main;outer;middle;leaf$'
 }
 
+@test "a unit is found whether .debug_aranges lists it or not" {
+	needs_recording
+	for name in first last; do
+		echo "int $name(int n) { return 2 * n; }" | cc -O2 -g -c -x c -o $name.o -
+	done
+	cc -O2 -g -c -o listed.o "$TESTS/programs/chain.c"
+	for name in first listed; do
+		objcopy -R .debug_aranges -R .rela.debug_aranges $name.o bare-$name.o
+	done
+	for objects in 'bare-first.o listed.o' 'first.o bare-listed.o'; do
+		# shellcheck disable=SC2086
+		cc -o chain $objects last.o
+		record ./chain
+		chains raw | all_match 'leaf$' "$CHAIN"
+	done
+}
+
 # same_from_package PACKER COMPILER [FLAG...]: a package gives what the .dwo files gave.
 same_from_package() {
 	needs "$1" "$2" && needs_recording

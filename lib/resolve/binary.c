@@ -20,8 +20,7 @@ struct binary {
 	bool is_fitted; /* binary_fit_layout() has corrected the layout */
 
 	struct symbol_index *symbols;
-	struct debug_info *debug_info;
-	bool has_read_debug_info;
+	struct debug_info *debug_info, *debug_info_with_lines; /* seldom both */
 	struct unwind_table *unwind_table;
 	struct dwarf_file *frames; /* .debug_frame, once the unwind table has asked for it */
 	struct go_table *go_table;
@@ -47,6 +46,7 @@ void binary_destroy(struct binary *binary)
 	symbol_index_destroy(binary->symbols);
 	unwind_table_destroy(binary->unwind_table);
 	debug_info_destroy(binary->debug_info);
+	debug_info_destroy(binary->debug_info_with_lines);
 	dwarf_file_close(binary->frames);
 	go_table_destroy(binary->go_table);
 	buffer_release(&binary->go_frames);
@@ -298,13 +298,15 @@ struct symbol_index *binary_symbols(struct binary *binary)
 	return binary->symbols = symbol_index_create(sources);
 }
 
-struct debug_info *binary_debug_info(struct binary *binary, struct job_pool *pool)
+struct debug_info *binary_debug_info(struct binary *binary, struct job_pool *pool, bool with_lines)
 {
-	if (!binary->has_read_debug_info && file_in_role(binary, &binary->with_dwarf))
-		binary->debug_info =
-			debug_info_create(binary->with_dwarf, binary->path, binary->finder, pool);
-	binary->has_read_debug_info = true;
-	return binary->debug_info;
+	struct debug_info **info =
+		with_lines ? &binary->debug_info_with_lines : &binary->debug_info;
+
+	if (!*info && file_in_role(binary, &binary->with_dwarf))
+		*info = debug_info_create(binary->with_dwarf, binary->path, binary->finder, pool,
+					  with_lines);
+	return *info;
 }
 
 /* A debug_frame_opener. The section is in the file that ran, or else in its debug file. */

@@ -35,8 +35,8 @@ bool binary_has_changed(struct binary *binary);
 /* The file that ran. NULL if only debug files were found. */
 const struct elf_file *binary_code(struct binary *binary);
 struct symbol_index *binary_symbols(struct binary *binary);
-/* NULL if there is no DWARF. The pool of the first call is for debug_info_create(). */
-struct debug_info *binary_debug_info(struct binary *binary, struct job_pool *pool);
+/* NULL if there is no DWARF. The first call passes its arguments to debug_info_create(). */
+struct debug_info *binary_debug_info(struct binary *binary, struct job_pool *pool, bool with_lines);
 /* NULL unless the file that ran has been found, and is written in Go. */
 const struct go_table *binary_go_table(struct binary *binary);
 /* NULL if the file that ran was not found. */

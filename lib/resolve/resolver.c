@@ -323,7 +323,9 @@ static enum outcome describe_from_binary(struct resolver *resolver, struct site 
 	if (!described.symbol && !described.function_start)
 		described.function_start = binary_function_start(
 			binary, described.linked_address - site_step_back(site));
-	struct debug_info *info = wanted_source ? binary_debug_info(binary, resolver->pool) : NULL;
+	struct debug_info *info = wanted_source ? binary_debug_info(binary, resolver->pool,
+								    wanted_source & SITE_LINED)
+						: NULL;
 	const struct go_table *go_table = wanted_source && !info ? binary_go_table(binary) : NULL;
 	struct source_query query =
 		query_for(&resolver->machine->catalog, info, &described, wanted_source);

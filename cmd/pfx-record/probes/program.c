@@ -181,7 +181,7 @@ bool program_has_frame(struct program *program, uint64_t address)
 
 bool program_describe(struct program *program, uint64_t address, Dwarf_Die *function)
 {
-	struct debug_info *info = binary_debug_info(program->binary, NULL);
+	struct debug_info *info = binary_debug_info(program->binary, NULL, false);
 
 	return info && debug_info_function(info, address, function);
 }

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/sort.h"
+#include "resolve/dwarf/aranges.h"
 #include "resolve/dwarf/line_table.h"
 #include "resolve/dwarf/package.h"
 #include "resolve/dwarf/relocate.h"
@@ -20,16 +21,20 @@ struct range {
 
 typedef VEC(struct range) ranges;
 
-/* An inlined call. Those inside it follow it, up to `end`. */
+/* The calls that were inlined straight into a function, or into another such call. */
+struct inlined_calls {
+	uint32_t first, end; /* of their ranges, in the unit's `call_ranges` */
+	bool is_indexed;
+};
+
 struct call {
 	Dwarf_Die die;
-	uint32_t first_range, end_range, end;
+	struct inlined_calls inner;
 };
 
 struct function {
 	uint64_t offset; /* of its DIE */
-	uint32_t first_call, end_call;
-	bool is_indexed;
+	struct inlined_calls inner;
 };
 
 struct unit {
@@ -104,17 +109,42 @@ static bool add_ranges(const struct debug_info *info, Dwarf_Die *die, uint32_t o
 	return has_code;
 }
 
+/* The same from .debug_aranges. */
+static bool add_listed_ranges(const struct debug_info *info, struct unit_aranges listed,
+			      uint32_t owner, ranges *out)
+{
+	bool has_code = false;
+
+	for (struct range range = { .owner = owner };
+	     aranges_next_range(&listed, &range.start, &range.end);)
+		has_code |= add_range(info, range, out);
+	return has_code;
+}
+
 static void index_units(struct debug_info *info)
 {
+	struct cursor aranges = cursor_of(dwarf_file_section(info->main, "aranges"),
+					  elf_file_is_big_endian(dwarf_file_elf(info->main)));
+	struct unit_aranges listed;
+	bool has_listed = aranges_next_unit(&aranges, &listed);
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 	int result;
 
 	/* Asking for the split DIE here would open every .dwo file. */
 	while (!(result = dwarf_get_units(dwarf_file_handle(info->main), unit, &unit, NULL, NULL,
-					  &die, NULL)))
-		if (add_ranges(info, &die, info->units.count, &info->unit_ranges))
+					  &die, NULL))) {
+		/* A linker keeps the two sections in the same order. */
+		bool is_listed =
+			has_listed && listed.unit == dwarf_dieoffset(&die) - dwarf_cuoffset(&die);
+
+		if (is_listed
+			    ? add_listed_ranges(info, listed, info->units.count, &info->unit_ranges)
+			    : add_ranges(info, &die, info->units.count, &info->unit_ranges))
 			vec_add(&info->units)->die = die;
+		if (is_listed)
+			has_listed = aranges_next_unit(&aranges, &listed);
+	}
 	if (result < 0)
 		info->index_error = error_new("%s", dwarf_errmsg(-1));
 	vec_sort_by_key(&info->unit_ranges);
@@ -130,14 +160,14 @@ static void load(void *context)
 }
 
 struct debug_info *debug_info_create(struct elf_file *file, const char *recorded_path,
-				     struct finder *finder, struct job_pool *pool)
+				     struct finder *finder, struct job_pool *pool, bool with_lines)
 {
 	struct debug_info *info = xcalloc(1, sizeof(*info));
 
 	*info = (struct debug_info){ .finder = finder,
 				     .pool = pool,
 				     .recorded_path = recorded_path,
-				     .main = dwarf_file_prepare(file) };
+				     .main = dwarf_file_prepare(file, with_lines) };
 	job_start(&info->loading, dwarf_file_can_load_apart(info->main) ? pool : NULL, load, info);
 	return info;
 }
@@ -374,30 +404,46 @@ static void add_calls(const struct debug_info *info, struct unit *unit, Dwarf_Di
 		return;
 	do {
 		int tag = dwarf_tag(&die);
-		size_t index = unit->calls.count, first_range = unit->call_ranges.count;
 
 		if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
-		    tag == DW_TAG_catch_block) {
+		    tag == DW_TAG_catch_block)
 			add_calls(info, unit, &die, nesting + 1);
-		} else if (tag == DW_TAG_inlined_subroutine &&
-			   add_ranges(info, &die, index, &unit->call_ranges)) {
-			vec_push(&unit->calls,
-				 (struct call){ .die = die,
-						.first_range = first_range,
-						.end_range = unit->call_ranges.count });
-			add_calls(info, unit, &die, nesting + 1);
-			unit->calls.items[index].end = unit->calls.count;
-		}
+		else if (tag == DW_TAG_inlined_subroutine &&
+			 add_ranges(info, &die, unit->calls.count, &unit->call_ranges))
+			vec_push(&unit->calls, (struct call){ .die = die });
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-static bool call_holds(const struct unit *unit, const struct call *call, uint64_t address)
+static struct inlined_calls index_calls(const struct debug_info *info, struct unit *unit,
+					Dwarf_Die parent)
 {
-	for (size_t i = call->first_range; i < call->end_range; i++)
-		if (address >= unit->call_ranges.items[i].start &&
-		    address < unit->call_ranges.items[i].end)
-			return true;
-	return false;
+	uint32_t first = unit->call_ranges.count;
+
+	add_calls(info, unit, &parent, 0);
+	return (struct inlined_calls){ .first = first,
+				       .end = unit->call_ranges.count,
+				       .is_indexed = true };
+}
+
+/* The one of these calls that holds an address, with its own calls indexed; or NULL. */
+static struct call *find_call(const struct debug_info *info, struct unit *unit,
+			      struct inlined_calls calls, uint64_t address)
+{
+	for (size_t i = calls.first; i < calls.end; i++) {
+		struct range range = unit->call_ranges.items[i];
+
+		if (address - range.start >= range.end - range.start)
+			continue;
+		if (!unit->calls.items[range.owner].inner.is_indexed) {
+			/* This moves the calls. */
+			struct inlined_calls inner =
+				index_calls(info, unit, unit->calls.items[range.owner].die);
+
+			unit->calls.items[range.owner].inner = inner;
+		}
+		return &unit->calls.items[range.owner];
+	}
+	return NULL;
 }
 
 static struct line_table *lines_of(struct debug_info *info, struct unit *unit)
@@ -488,20 +534,13 @@ static void add_inlined_frames(struct debug_info *info, struct unit *unit, uint6
 
 	if (!function)
 		return;
-	if (!function->is_indexed) {
-		function->first_call = unit->calls.count;
-		add_calls(info, unit, &holder, 0);
-		function->end_call = unit->calls.count;
-		function->is_indexed = true;
-	}
-	for (size_t i = function->first_call, end = function->end_call; i < end;) {
-		struct call *call = &unit->calls.items[i];
+	if (!function->inner.is_indexed)
+		function->inner = index_calls(info, unit, holder);
+	for (struct call *call = find_call(info, unit, function->inner, address);
+	     call && out->count <= NESTING_MAX;
+	     call = find_call(info, unit, call->inner, address)) {
 		Dwarf_Die *die = &call->die;
 
-		if (!call_holds(unit, call, address)) {
-			i = call->end;
-			continue;
-		}
 		if (lines) {
 			vec_last(out).path = line_table_path(
 				lines_of(info, unit), number_of(die, DW_AT_call_file, UINT64_MAX));
@@ -511,8 +550,6 @@ static void add_inlined_frames(struct debug_info *info, struct unit *unit, uint6
 					     ?: text_of(info, die, DW_AT_MIPS_linkage_name)
 					     ?: text_of(info, die, DW_AT_name);
 		vec_last(out).function_line = function_line(unit, die);
-		end = call->end;
-		i++;
 	}
 }
 

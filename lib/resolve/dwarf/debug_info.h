@@ -1,7 +1,7 @@
 /*
  * Source lines and inlined functions, from DWARF. It is indexed in three steps, each when an
- * address first needs it: the ranges of all units, the functions of one unit, and the inlined calls
- * of one function. libdw's own look-ups walk a whole unit every time.
+ * address first needs it: the ranges of all units, the functions of one unit, and the calls that
+ * were inlined into one function or call. libdw's own look-ups walk a whole unit every time.
  */
 #pragma once
 
@@ -14,10 +14,11 @@ struct debug_info;
 
 /*
  * Inflating and indexing are jobs of the pool. The arguments outlive the result. If the DWARF
- * cannot be read, the first look-up gives a notice, and none finds anything.
+ * cannot be read, the first look-up gives a notice, and none finds anything. Only `with_lines`
+ * may a query ask for lines.
  */
 struct debug_info *debug_info_create(struct elf_file *file, const char *recorded_path,
-				     struct finder *finder, struct job_pool *pool);
+				     struct finder *finder, struct job_pool *pool, bool with_lines);
 void debug_info_destroy(struct debug_info *info);
 
 /* A kernel module has no addresses. This gives one for a place in a function, or else 0. */

@@ -213,16 +213,16 @@ static uint64_t first_code_address(Elf *elf)
 	return first;
 }
 
-static bool is_needed(const char *name)
+static bool is_needed(const char *name, bool with_lines)
 {
-	static const char *const needed[] = { "info", "types",	     "abbrev",	"addr",
-					      "line", "line_str",    "ranges",	"rnglists",
-					      "str",  "str_offsets", "cu_index" };
+	static const char *const needed[] = { "info",	 "types",	"abbrev",  "addr",
+					      "aranges", "line_str",	"ranges",  "rnglists",
+					      "str",	 "str_offsets", "cu_index" };
 
 	for (size_t i = 0; i < COUNT_OF(needed); i++)
 		if (!strcmp(name, needed[i]))
 			return true;
-	return ends_with(name, ".dwo");
+	return ends_with(name, ".dwo") || (with_lines && !strcmp(name, "line"));
 }
 
 static struct dwarf_file *create(struct elf_file *file)
@@ -233,7 +233,7 @@ static struct dwarf_file *create(struct elf_file *file)
 	return dwarf;
 }
 
-struct dwarf_file *dwarf_file_prepare(struct elf_file *file)
+struct dwarf_file *dwarf_file_prepare(struct elf_file *file, bool with_lines)
 {
 	struct dwarf_file *dwarf = create(file);
 	bool is_compressed = false;
@@ -244,7 +244,7 @@ struct dwarf_file *dwarf_file_prepare(struct elf_file *file)
 		struct section section = read_section(file, next);
 
 		is_compressed |= section.method != NOT_COMPRESSED;
-		if (section.name && is_needed(section.name))
+		if (section.name && is_needed(section.name, with_lines))
 			vec_push(&dwarf->sections, section);
 	}
 	if (!is_compressed && !dwarf->needs_relocating)
@@ -271,7 +271,7 @@ struct error *dwarf_file_load(struct dwarf_file *dwarf, struct job_pool *pool)
 
 struct error *dwarf_file_open(struct elf_file *file, struct dwarf_file **result)
 {
-	*result = dwarf_file_prepare(file);
+	*result = dwarf_file_prepare(file, false);
 	return dwarf_file_load(*result, NULL);
 }
 

@@ -18,15 +18,15 @@ struct dwarf_file;
 bool has_debug_section(const struct elf_file *file, const char *name);
 
 /*
- * Opens the DIEs and line tables. Close the result even if this fails, and before the ELF file. Its
- * sections can be read either way.
+ * Opens the DIEs. Close the result even if this fails, and before the ELF file. Its sections can be
+ * read either way.
  */
 MUST_CHECK struct error *dwarf_file_open(struct elf_file *file, struct dwarf_file **result);
 /*
- * The same in two steps. If the file can be loaded apart, the second takes the time. It then uses
- * nothing that other threads change, and nor does libdw's handle.
+ * The same in two steps, and with .debug_line if asked. If the file can be loaded apart, the second
+ * takes the time. It then uses nothing that other threads change, and nor does libdw's handle.
  */
-struct dwarf_file *dwarf_file_prepare(struct elf_file *file);
+struct dwarf_file *dwarf_file_prepare(struct elf_file *file, bool with_lines);
 MUST_CHECK struct error *dwarf_file_load(struct dwarf_file *dwarf, struct job_pool *pool);
 bool dwarf_file_can_load_apart(const struct dwarf_file *dwarf);
 /* In place of the second step: makes dwarf_file_section() work, without libdw. */

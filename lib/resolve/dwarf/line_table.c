@@ -221,7 +221,7 @@ const char *line_table_path(struct line_table *table, uint64_t number)
 	return file->path = arena_copy(&table->paths, bytes_of_string(path));
 }
 
-enum { ROWS_PER_MARK = 32 };
+enum { ROWS_PER_MARK = 16 };
 
 /* Returns whether it ends the sequence. */
 static ALWAYS_INLINE bool run_extended(struct cursor *in, struct line_row *row)
@@ -311,6 +311,8 @@ static ALWAYS_INLINE void index_sequence(struct line_table *table, struct cursor
 
 void line_table_index(struct line_table *table)
 {
+	/* A row takes about four bytes. */
+	vec_reserve(&table->marks, cursor_left(&table->program) / 4 / ROWS_PER_MARK);
 	for (struct cursor in = table->program; cursor_left(&in);)
 		index_sequence(table, &in);
 	vec_sort_by_key(&table->sequences);

@@ -240,7 +240,7 @@ static bool make_stand_ins(struct dwarf_package *package)
 
 static bool load(struct dwarf_package *package)
 {
-	package->contents = dwarf_file_prepare(package->file);
+	package->contents = dwarf_file_prepare(package->file, false);
 	struct error *error = dwarf_file_load_sections(package->contents, NULL);
 
 	if (!error && !elf_file_is_big_endian(package->file))

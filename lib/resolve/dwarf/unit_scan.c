@@ -219,6 +219,9 @@ static void make_plans(struct plans *plans, const struct raw_unit *unit, enum sc
 {
 	struct cursor in = cursor_of(unit->abbreviations, false);
 
+	/* Each growth would contend with the other jobs for the heap. */
+	vec_reserve(&plans->all, 256);
+	vec_reserve(&plans->steps, 512);
 	for (uint64_t code; (code = cursor_leb128(&in, false));)
 		add_plan(plans, unit, depth, &in, code);
 	vec_sort_by_key(&plans->all);
