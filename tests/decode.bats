@@ -138,6 +138,28 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 }
 
 # bats test_tags=check
+@test "many inputs merge as they do in small groups, with or without temporary files" {
+	tool scattered 100 200
+	for name in input??[0-7]; do pfx-decode -qz -o packed "$name" && mv packed "$name"; done
+	pfx-decode -q -o first input0[0-4]?
+	pfx-decode -q -o second input0[5-9]?
+	show() { pfx-decode -q "$@" | pfx-fmt -q --show-mmap-events -F pid,time,ip,dso; }
+	show first second >expected
+	equal "$(wc -l <expected)" $((100 * 201))
+	show input* | cmp - expected
+	TMPDIR=absent show input* | cmp - expected
+}
+
+# bats test_tags=check
+@test "a merge keeps each sample's address when the stream is renumbered" {
+	tool scattered 2 150000
+	pfx-decode -q -o merged input*
+	has "$(pfx-decode --stats merged)" 'RESET events'
+	columns pid,period,ip merged >out
+	equal "$(awk '$3 == sprintf("0x%x", $2) && $1 == $2 % 256' out | wc -l)" 300000
+}
+
+# bats test_tags=check
 @test "a merge keeps what a filter printed with its sample" {
 	filter unruly
 	for pid in 100 200; do tool forge --pid $pid | pfx-filter -q unruly.so --dlarg $pid -o $pid; done

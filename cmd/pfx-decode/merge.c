@@ -2,18 +2,28 @@
 
 #include <poll.h>
 
+#include "burst.h"
 #include "os/file.h"
-#include "read_ahead.h"
+
+/* With more inputs than this, saving memory is worth some work. */
+enum { MANY_INPUTS = 64 };
 
 struct merge_input {
+	struct burst burst; /* its next samples */
+	struct buffer text; /* that a filter printed, which goes with its next item */
+	bool has_item;	    /* `item` or `error` follows the burst */
+	bool is_timed;	    /* `item` has a real time */
+	bool has_written;   /* an item with a time; only then does it read in bursts */
+	bool is_parked;	    /* it has been rewound until its time comes */
+	bool is_packed;	    /* it is a small sample stream, and compressed */
+	struct item item;
+	struct error *error;
+
 	struct source *source;
 	struct catalog *catalog; /* the source's */
-	struct read_ahead *ahead;
-	struct item item;      /* its next sample or sideband record, while it is in the heap */
-	struct buffer text;    /* that a filter printed, which goes with that item */
-	int64_t shift;	       /* from its clock to the wall clock */
-	uint64_t reached;      /* nothing earlier will come from it */
-	uint64_t silent_since; /* when it last delivered something, on the monotonic clock */
+	int64_t shift;		 /* from its clock to the wall clock */
+	uint64_t reached;	 /* nothing earlier will come from it */
+	uint64_t silent_since;	 /* when it last delivered something, on the monotonic clock */
 	bool is_open;
 	bool is_silent; /* for SILENCE_MAX, so that the others no longer wait for it */
 	struct progress progress;
@@ -32,6 +42,7 @@ struct merge {
 	uint64_t safe_until; /* no idle input that is waited for can bring anything earlier */
 	uint64_t written;    /* the latest time of an item so far */
 	uint64_t watermark;  /* the last one that was written */
+	size_t active;	     /* how many inputs have started and not ended, without the parked */
 	size_t failures;     /* how many inputs have failed */
 	uint64_t late;	     /* how many samples were written out of order */
 };
@@ -99,7 +110,8 @@ static uint64_t *time_of(struct item *item)
 
 static void close_input(struct merge_input *input)
 {
-	read_ahead_destroy(input->ahead);
+	burst_release(&input->burst);
+	error_destroy(input->error);
 	source_close(input->source);
 	buffer_release(&input->text);
 	*input = (struct merge_input){};
@@ -109,33 +121,63 @@ static void close_input(struct merge_input *input)
 static struct error *end_input(struct merge *merge, struct merge_input *input)
 {
 	TRY(put_text(merge, input));
+	stream_writer_forget(merge->writer, input->catalog);
 	close_input(input);
+	merge->active--;
 	return NULL;
+}
+
+static inline void read_item(struct merge *merge, struct merge_input *input)
+{
+	input->error = source_next(input->source, &input->item);
+	uint64_t *time = input->error ? NULL : time_of(&input->item);
+
+	tool_count_item(merge->tool, &input->progress, input->source);
+	input->has_item = true;
+	input->is_timed = time;
+	if (time)
+		*time += input->shift;
+}
+
+/* Reads a burst, if samples come next, and then one more item of any kind. */
+static struct error *read_more(struct merge *merge, struct merge_input *input)
+{
+	/* The reader of a sample stream keeps every definition anyway. */
+	if (merge->tool->inputs.count > MANY_INPUTS && source_format(input->source) == SOURCE_RAW)
+		machine_limit_catalog(source_machine(input->source),
+				      CATALOG_USUAL_LIMIT / merge->active);
+	do
+		read_item(merge, input);
+	while (input->has_written && input->is_timed && burst_add(&input->burst, &input->item));
+	return burst_start(&input->burst, merge->writer, input->catalog, merge->active);
 }
 
 /*
  * Passes on an input's items up to the next that has a time, and sets `is_ready` if there is one.
  */
-static struct error *advance(struct merge *merge, struct merge_input *input, bool has_delivered,
-			     bool *is_ready)
+static inline struct error *advance(struct merge *merge, struct merge_input *input,
+				    bool has_delivered, bool *is_ready)
 {
 	struct item *item = &input->item;
 
-	for (*is_ready = false;; has_delivered = true) {
-		struct error *error = read_ahead_next(input->ahead, item);
-
-		if (UNLIKELY(error)) {
-			merge->failures++;
-			report_error(&merge->tool->report, error);
-			return end_input(merge, input);
-		}
-		tool_count_item(merge->tool, &input->progress, input->source);
-		uint64_t *time = time_of(item);
-
-		if (LIKELY(time)) {
-			input->reached = *time += input->shift;
-			*is_ready = true;
+	for (*is_ready = true;; has_delivered = true) {
+		if (!input->has_item)
+			TRY(read_more(merge, input));
+		if (LIKELY(!burst_is_empty(&input->burst))) {
+			input->reached = burst_first(&input->burst)->time;
 			return NULL;
+		}
+		input->has_item = false;
+		if (input->is_timed) {
+			input->reached = item->kind == ITEM_SAMPLE ? item->sample->time
+								   : item->sideband->time;
+			return NULL;
+		}
+		*is_ready = false;
+		if (input->error) {
+			merge->failures++;
+			report_error(&merge->tool->report, TAKE(input->error));
+			return end_input(merge, input);
 		}
 		if (item->kind == ITEM_END)
 			return end_input(merge, input);
@@ -151,7 +193,52 @@ static struct error *advance(struct merge *merge, struct merge_input *input, boo
 			TRY(put_host(merge, input));
 		else
 			TRY(put_text(merge, input) ?: put(merge, input, item));
+		*is_ready = true;
 	}
+}
+
+/*
+ * For a file whose first item with a time has just been found. Of the files of a long recording,
+ * only one at a time then holds the processes and mappings that each of them starts with.
+ */
+static void park(struct merge *merge, struct merge_input *input)
+{
+	const struct input *file = source_input(input->source);
+
+	input->is_packed = file->decompressor && file->mapping.size <= MIB &&
+			   source_format(input->source) == SOURCE_SAMPLES;
+	input->is_parked = source_rewind(input->source);
+	merge->active -= input->is_parked;
+}
+
+/* zstd needs several times the memory of all else, so this trades that for a temporary file. */
+static void unpack(struct merge_input *input)
+{
+	struct input *file = source_input(input->source);
+
+	input_decompress(file);
+	struct error *error = input_spool(file);
+
+	if (error)
+		input_rewind(file);
+	error_destroy(error);
+}
+
+/* Reads again up to that item. What precedes it has been written, and any notice given. */
+static struct error *wake(struct merge *merge, struct merge_input *input, bool *is_ready)
+{
+	struct report *report = &merge->tool->report;
+	bool was_quiet = report->quiet;
+
+	input->is_parked = false;
+	if (++merge->active > MANY_INPUTS && input->is_packed)
+		unpack(input);
+	report->quiet = true;
+	do
+		read_item(merge, input);
+	while (!input->error && !input->is_timed && input->item.kind != ITEM_END);
+	report->quiet = was_quiet;
+	return advance(merge, input, true, is_ready);
 }
 
 static struct error *start_input(struct merge *merge, struct merge_input *input, bool has_delivered)
@@ -166,17 +253,28 @@ static struct error *start_input(struct merge *merge, struct merge_input *input,
 	return NULL;
 }
 
+static inline struct error *write_next(struct merge *merge, struct merge_input *input,
+				       bool *is_ready)
+{
+	bool is_in_burst = !burst_is_empty(&input->burst);
+	uint64_t time = merge->heap.items[0].time;
+
+	merge->late += time < merge->written && (is_in_burst || input->item.kind == ITEM_SAMPLE);
+	merge->written = MAX(merge->written, time);
+	input->has_written = true;
+	TRY(put_text(merge, input));
+	TRY(is_in_burst ? burst_write_first(&input->burst, merge->writer)
+			: put(merge, input, &input->item));
+	return advance(merge, input, true, is_ready);
+}
+
 static struct error *write_first(struct merge *merge)
 {
 	struct merge_input *input = merge->heap.items[0].input;
 	bool is_ready;
 
-	merge->late +=
-		merge->heap.items[0].time < merge->written && input->item.kind == ITEM_SAMPLE;
-	merge->written = MAX(merge->written, merge->heap.items[0].time);
-	TRY(put_text(merge, input));
-	TRY(put(merge, input, &input->item));
-	TRY(advance(merge, input, true, &is_ready));
+	TRY(UNLIKELY(input->is_parked) ? wake(merge, input, &is_ready)
+				       : write_next(merge, input, &is_ready));
 	struct ready_input next =
 		is_ready ? (struct ready_input){ .time = input->reached, .input = input }
 			 : merge->heap.items[--merge->heap.count];
@@ -233,9 +331,14 @@ static struct error *run(struct merge *merge, struct merge_input *inputs)
 	/* How many items go before a silent input is looked at again. */
 	enum { BETWEEN_LOOKS = 4096 };
 
-	for (size_t i = 0; i < merge->tool->inputs.count; i++)
-		if (inputs[i].is_open)
-			TRY(start_input(merge, &inputs[i], true));
+	for (size_t i = 0; i < merge->tool->inputs.count; i++) {
+		if (!inputs[i].is_open)
+			continue;
+		merge->active++;
+		TRY(start_input(merge, &inputs[i], true));
+		if (inputs[i].is_open && merge->tool->inputs.count > MANY_INPUTS)
+			park(merge, &inputs[i]);
+	}
 	while (merge->heap.count || merge->idle.count) {
 		for (int left = BETWEEN_LOOKS; left && can_write(merge); left--)
 			TRY(write_first(merge));
@@ -253,7 +356,6 @@ static void open_inputs(struct merge *merge, struct merge_input *inputs)
 	for (size_t i = 0; i < merge->tool->inputs.count; i++) {
 		struct error *error = tool_open_input(merge->tool, i, &inputs[i].source);
 
-		inputs[i].ahead = read_ahead_create(inputs[i].source);
 		inputs[i].catalog = &source_machine(inputs[i].source)->catalog;
 		inputs[i].is_open = !error;
 		merge->failures += !!error;
@@ -269,6 +371,9 @@ static struct error *write_merged(struct merge *merge, struct merge_input *input
 
 	TRY(tool_open_stream(tool, &stream));
 	merge->writer = stream.writer;
+	if (tool->inputs.count >
+	    MANY_INPUTS) /* Each reset has all of them define their ids again. */
+		stream_writer_limit_definitions(stream.writer, STREAM_DEFINITIONS_MAX / 2);
 	struct error *error = run(merge, inputs);
 
 	if (merge->late)

@@ -2,7 +2,9 @@
 
 void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
-	*capacity = MAX(needed, MAX(*capacity * 2, 8));
+	size_t least = item_size > 128 ? 2 : 8;
+
+	*capacity = MAX(needed, MAX(*capacity * 2, least));
 	return xreallocarray(items, *capacity, item_size);
 }
 

@@ -57,17 +57,30 @@ bool input_open_again(const struct input *input, struct input *again)
 	return true;
 }
 
+static void release_buffers(struct input *input)
+{
+	pager_destroy(TAKE(input->pager));
+	buffer_release(&input->buffer);
+	buffer_release(&input->compressed_buffer);
+	decompressor_destroy(TAKE(input->decompressor));
+}
+
 void input_close(struct input *input)
 {
-	pager_destroy(input->pager);
+	release_buffers(input);
 	if (input->mapping.data)
 		munmap((void *)input->mapping.data, input->mapping.size);
 	close_descriptor(&input->fd);
-	buffer_release(&input->buffer);
-	buffer_release(&input->compressed_buffer);
-	decompressor_destroy(input->decompressor);
 	error_destroy(input->damage);
 	*input = (struct input){ .fd = -1 };
+}
+
+void input_rewind(struct input *input)
+{
+	release_buffers(input);
+	input->window =
+		bytes_of(input->mapping.data + input->start, input->mapping.size - input->start);
+	input->offset = 0;
 }
 
 static bool is_readable(const struct input *input, int timeout)

@@ -40,6 +40,15 @@ MUST_CHECK struct error *input_open(struct input *input, const char *path);
 bool input_open_again(const struct input *input, struct input *again);
 void input_close(struct input *input);
 
+/* Whether the input is a regular file that has shown no damage so far. */
+static inline bool input_can_rewind(const struct input *input)
+{
+	return input->mapping.data && !input->damage;
+}
+
+/* Puts such an input back as it was when it was opened, which ends any decompression. */
+void input_rewind(struct input *input);
+
 MUST_CHECK struct error *input_fill(struct input *input, size_t size, enum read_status *status);
 
 /*

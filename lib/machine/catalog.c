@@ -3,8 +3,6 @@
 #include <pthread.h>
 #include <sys/utsname.h>
 
-enum { USUAL_LIMIT = 1 << 18 };
-
 void host_release(struct host *host)
 {
 	free(host->name);
@@ -37,7 +35,7 @@ bool host_is_here(const struct host *host)
 
 void catalog_init(struct catalog *catalog)
 {
-	*catalog = (struct catalog){ .limit = USUAL_LIMIT, .kept_modules = 1 };
+	*catalog = (struct catalog){ .limit = CATALOG_USUAL_LIMIT, .kept_modules = 1 };
 	vec_add(&catalog->hosts);
 	vec_add(&catalog->events);
 	vec_add(&catalog->threads);

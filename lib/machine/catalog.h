@@ -140,6 +140,8 @@ struct location {
 	uint8_t mode; /* PERF_RECORD_MISC_KERNEL, _USER and so on */
 };
 
+enum { CATALOG_USUAL_LIMIT = 1 << 18 };
+
 #define CATALOG_GENERATION_STEP (UINT64_C(1) << 33)
 
 /* The fields are here for the inline functions. Other modules use those, not the fields. */

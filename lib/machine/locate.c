@@ -108,17 +108,19 @@ static NEVER_INLINE void grow_cache(struct location_cache *cache)
  * The cache grows only while processes displace their own addresses. What short processes leave
  * behind is never asked for again, and room for it would crowd the CPU's cache.
  */
-static void cache_location(struct location_cache *cache, uint64_t address, uint64_t tag,
+static void cache_location(struct machine *machine, unsigned mode, uint64_t address, uint64_t tag,
 			   uint32_t location)
 {
 	enum { PAIRS_MAX = 1 << 14, PAIRS_PER_CONFLICT = 16 };
+	struct location_cache *cache = machine_cache(machine, mode);
 	uint64_t displaced = put_in_cache(
 		*cache, (struct cached_location){ .address = address,
 						  .entry = tag << LOCATION_ID_BITS | location });
 	size_t size = location_cache_size(cache);
 
 	cache->conflicts += (displaced >> LOCATION_ID_BITS | SITE_KINDS) == (tag | SITE_KINDS);
-	if (cache->conflicts > size / PAIRS_PER_CONFLICT && size < PAIRS_MAX)
+	if (cache->conflicts > size / PAIRS_PER_CONFLICT &&
+	    size < MIN(machine->catalog.limit / 4, PAIRS_MAX))
 		grow_cache(cache);
 }
 
@@ -144,8 +146,7 @@ uint32_t machine_locate_anew(struct machine *machine, const struct process *cont
 	if (!mapping || mapping->module->kind == MODULE_DATA)
 		machine->fragile_until = machine->versions;
 	if (context)
-		cache_location(machine_cache(machine, mode), address, location_tag(context, kind),
-			       location);
+		cache_location(machine, mode, address, location_tag(context, kind), location);
 	return location;
 }
 

@@ -125,6 +125,7 @@ void machine_release(struct machine *machine)
 	vec_each(kernel, &machine->kernels)
 		destroy_process(*kernel);
 	vec_release(&machine->kernels);
+	vec_release(&machine->exited);
 	map_release(&machine->tasks);
 	map_release(&machine->processes);
 	cgroups_release(&machine->cgroups);
@@ -157,6 +158,13 @@ void machine_reset(struct machine *machine)
 	clear_cache(&machine->user_cache);
 	for (struct map_entry *entry = NULL; (entry = map_next(&machine->tasks, entry));)
 		((struct task *)entry->pointer)->thread = 0;
+}
+
+void machine_limit_catalog(struct machine *machine, size_t locations)
+{
+	size_t least = 8 * (machine->tasks.count + machine->catalog.modules.count);
+
+	machine->catalog.limit = MIN(MAX(locations, least), CATALOG_USUAL_LIMIT);
 }
 
 uint32_t machine_task_name(struct machine *machine, const struct task *task)
@@ -262,17 +270,19 @@ static void apply_fork(struct machine *machine, uint32_t host, const struct side
 /* The task that exited so many exits before the last one, or NULL if it is gone or runs again. */
 static struct task *exited_task(const struct machine *machine, uint64_t age)
 {
+	if (machine->exits <= age)
+		return NULL;
 	uint64_t number = machine->exits - age;
-	__auto_type slot = &machine->exited[number % EXITED_TASKS_KEPT];
+	const struct exited_task *slot = &machine->exited.items[number % EXITED_TASKS_KEPT];
 	struct task *task = machine_find_task(machine, slot->host, slot->tid);
 
-	return task && number && task->exit_number == number ? task : NULL;
+	return task && task->exit_number == number ? task : NULL;
 }
 
 /* The task stays for a while, so that its last samples keep their names. */
 static void apply_exit(struct machine *machine, uint32_t host, const struct sideband *sideband)
 {
-	__auto_type slot = &machine->exited[++machine->exits % EXITED_TASKS_KEPT];
+	struct exited_task *slot = vec_slot(&machine->exited, ++machine->exits % EXITED_TASKS_KEPT);
 	struct task *task = exited_task(machine, EXITED_TASKS_KEPT);
 
 	if (task) {

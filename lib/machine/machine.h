@@ -84,6 +84,11 @@ struct task {
 	uint64_t exit_number; /* its place among all exits, from 1; 0 while it runs */
 };
 
+struct exited_task {
+	uint32_t host;
+	int32_t tid;
+};
+
 enum {
 	LOCATION_ID_BITS = 24,
 	EXITED_TASKS_KEPT = 1024, /* samples trail an exit record only briefly */
@@ -136,10 +141,7 @@ struct machine {
 	} last_loss;
 	/* The first few that had an address located in them after one of perf's losses. */
 	struct strings distrusted_libraries;
-	struct {
-		uint32_t host;
-		int32_t tid;
-	} exited[EXITED_TASKS_KEPT]; /* by exit_number, as a ring */
+	VEC(struct exited_task) exited; /* by exit_number, as a ring of EXITED_TASKS_KEPT */
 
 	struct cgroups cgroups;
 
@@ -158,6 +160,12 @@ void machine_release(struct machine *machine);
 
 /* Resets the catalog, and forgets its ids. */
 void machine_reset(struct machine *machine);
+
+/*
+ * Makes the catalog count as full with about this many locations, if that is fewer than usual. A
+ * machine with many tasks or modules keeps more, because a reset visits each of those.
+ */
+void machine_limit_catalog(struct machine *machine, size_t locations);
 
 /* Moves the machine forward by one record. Records must come in the order of their times. */
 void machine_apply(struct machine *machine, uint32_t host, const struct sideband *sideband);

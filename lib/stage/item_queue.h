@@ -32,3 +32,9 @@ static inline size_t item_queue_bytes(const struct item_queue *queue)
 {
 	return queue->packed.size - queue->start;
 }
+
+/* Drops items without unpacking them. `size` is what item_queue_bytes() would give after them. */
+static inline void item_queue_keep_last(struct item_queue *queue, size_t size)
+{
+	queue->start = queue->packed.size - size;
+}

@@ -11,8 +11,8 @@ struct stream_reader {
 	struct input *input;
 	struct machine *machine;
 	struct stream_table tables[STREAM_TABLES];
-	struct arena definitions; /* the bodies of the tables' records */
-	size_t definition_count;
+	struct arena definitions; /* the bodies of the tables' records, unless a mapping has them */
+	size_t definition_count, definition_bytes;
 	size_t batch_left; /* how many bytes of the current record of samples are unread */
 	bool is_invalid;   /* the record being read refers to something undefined or damaged */
 	bool is_between;   /* one stream has ended, and another may follow */
@@ -52,7 +52,7 @@ static void empty_tables(struct stream_reader *reader)
 		id_table_release(&reader->tables[table].ids);
 	}
 	arena_release(&reader->definitions);
-	reader->definition_count = 0;
+	reader->definition_count = reader->definition_bytes = 0;
 }
 
 void stream_reader_destroy(struct stream_reader *reader)
@@ -136,7 +136,7 @@ static uint32_t import_definition(struct stream_reader *reader, enum stream_type
 
 	switch (table) {
 	case STREAM_STRING:
-		return catalog_add_string(catalog, (const char *)body.data);
+		return catalog_add_bytes(catalog, cursor_padded(&codec.in, body.size));
 	case STREAM_THREAD:
 		code_thread(&codec, &thread);
 		return check(reader, &codec) ? catalog_add_thread(catalog, &thread) : 0;
@@ -178,11 +178,13 @@ static struct error *keep_definition(struct stream_reader *reader, enum stream_t
 				     struct bytes body)
 {
 	if (++reader->definition_count > STREAM_DEFINITIONS_MAX ||
-	    reader->definitions.size > STREAM_DEFINITION_BYTES_MAX)
+	    reader->definition_bytes > STREAM_DEFINITION_BYTES_MAX)
 		return error_new("its tables are over the limit of %d entries or %d bytes",
 				 STREAM_DEFINITIONS_MAX, STREAM_DEFINITION_BYTES_MAX);
-	vec_push(&reader->tables[table].definitions,
-		 bytes_of(arena_copy(&reader->definitions, body), body.size));
+	reader->definition_bytes += body.size;
+	if (!input_is_mapped(reader->input))
+		body.data = arena_copy(&reader->definitions, body);
+	vec_push(&reader->tables[table].definitions, body);
 	return NULL;
 }
 

@@ -6,6 +6,8 @@
 /* A block is written once it has this size, while it is still in the CPU's cache. */
 enum { BLOCK_SIZE = 120 * KIB };
 
+enum { BYTES_PER_DEFINITION = STREAM_DEFINITION_BYTES_MAX / STREAM_DEFINITIONS_MAX };
+
 /* The stream's ids for the entries of one catalog. They are 0 until the entries are defined. */
 struct origin {
 	const struct catalog *catalog;
@@ -22,6 +24,7 @@ struct stream_writer {
 	uint32_t counts[STREAM_TABLES];	      /* the last id in each of the stream's tables */
 	size_t definitions, definition_bytes; /* since the last reset record */
 	size_t definitions_limit;
+	uint64_t resets;
 	/* A record's body waits here while the entries that it uses are defined. */
 	struct buffer scratch[STREAM_TABLES + 1];
 
@@ -46,6 +49,12 @@ struct stream_writer *stream_writer_create(struct output *output)
 	return writer;
 }
 
+static void release_ids(struct origin *origin)
+{
+	for (size_t table = 0; table < COUNT_OF(origin->ids); table++)
+		id_table_release(&origin->ids[table]);
+}
+
 void stream_writer_destroy(struct stream_writer *writer)
 {
 	if (!writer)
@@ -53,8 +62,7 @@ void stream_writer_destroy(struct stream_writer *writer)
 	vec_each(origin, &writer->origins) {
 		for (size_t table = 0; table < COUNT_OF(origin->lasting_ids); table++)
 			vec_release(&origin->lasting_ids[table]);
-		for (size_t table = 0; table < COUNT_OF(origin->ids); table++)
-			id_table_release(&origin->ids[table]);
+		release_ids(origin);
 	}
 	vec_release(&writer->origins);
 	map_release(&writer->origin_numbers);
@@ -222,13 +230,14 @@ static void reset_tables(struct stream_writer *writer)
 		writer->counts[table] = 0;
 	}
 	writer->definitions = writer->definition_bytes = 0;
+	writer->resets++;
 }
 
 static NEVER_INLINE struct error *flush(struct stream_writer *writer)
 {
 	close_batch(writer);
 	if (writer->definitions > writer->definitions_limit ||
-	    writer->definition_bytes > STREAM_DEFINITION_BYTES_MAX / 8)
+	    writer->definition_bytes > writer->definitions_limit * BYTES_PER_DEFINITION)
 		reset_tables(writer);
 	seal_definitions(writer);
 	return output_flush_with(writer->output, seal(writer, &writer->item_block));
@@ -240,10 +249,10 @@ static inline struct error *flush_if_full(struct stream_writer *writer)
 }
 
 static ALWAYS_INLINE void add_ids(struct stream_writer *writer, enum stream_type table,
-				  struct ids ids)
+				  struct ids ids, struct buffer *block)
 {
 	const struct origin *origin = writer->origin;
-	stream_word *out = buffer_extend(&writer->item_block, ids.count * sizeof(*out));
+	stream_word *out = buffer_extend(block, ids.count * sizeof(*out));
 
 	for (size_t i = 0; i < ids.count; i++) {
 		i = stream_translate_known(&origin->ids[table], origin->catalog, ids.items, out, i,
@@ -254,10 +263,9 @@ static ALWAYS_INLINE void add_ids(struct stream_writer *writer, enum stream_type
 }
 
 /* Adds the parts of the sample whose head has just been added. */
-static NEVER_INLINE struct error *add_parts(struct stream_writer *writer,
-					    const struct sample *sample)
+static NEVER_INLINE void add_parts(struct stream_writer *writer, const struct sample *sample,
+				   struct buffer *block)
 {
-	struct buffer *block = &writer->item_block;
 	size_t start = block->size - sizeof(struct stream_sample_head);
 
 	sample_each_part(part, sample, ALL_PARTS) {
@@ -268,23 +276,21 @@ static NEVER_INLINE struct error *add_parts(struct stream_writer *writer,
 		if (LIKELY(part != PART_OTHERS))
 			buffer_add_u32(block, bytes.size << STREAM_PART_SHIFT | part);
 		if (part_is_in(part, PARTS_OF_LOCATIONS))
-			add_ids(writer, STREAM_LOCATION, ids);
+			add_ids(writer, STREAM_LOCATION, ids, block);
 		else if (part_is_in(part, PARTS_OF_IDS))
-			add_ids(writer, stream_table_of(part), ids);
+			add_ids(writer, stream_table_of(part), ids, block);
 		else if (bytes.size == sizeof(uint64_t)) /* A fixed size saves a call of memcpy. */
 			buffer_add_u64(block, load_u64(bytes.data));
 		else
 			buffer_add_bytes(block, bytes);
 	}
 	((struct stream_sample_head *)(block->data + start))->size = block->size - start;
-	return flush_if_full(writer);
 }
 
-/* A batch is open, so there is room for a head. */
-static ALWAYS_INLINE struct error *add_sample(struct stream_writer *writer,
-					      const struct sample *sample, struct head_ids ids)
+/* The block has room for a head. */
+static ALWAYS_INLINE void add_sample(struct stream_writer *writer, const struct sample *sample,
+				     struct head_ids ids, struct buffer *block)
 {
-	struct buffer *block = &writer->item_block;
 	struct stream_sample_head *head = (void *)(block->data + block->size);
 
 	block->size += sizeof(*head);
@@ -295,24 +301,36 @@ static ALWAYS_INLINE struct error *add_sample(struct stream_writer *writer,
 	head->cpu = (int16_t)sample->cpu;
 	head->time = sample->time;
 	head->period = sample->period;
-	return sample->present ? add_parts(writer, sample) : flush_if_full(writer);
+	if (sample->present)
+		add_parts(writer, sample, block);
 }
 
-/* For a sample that is the first of a batch, or the first to use an id. */
-static NEVER_INLINE struct error *put_first_sample(struct stream_writer *writer,
-						   const struct sample *sample)
+static void translate_sample(struct stream_writer *writer, const struct sample *sample,
+			     struct buffer *block)
 {
 	struct head_ids ids;
 
-	if (!writer->batch) {
-		writer->batch = writer->item_block.size;
-		buffer_extend(&writer->item_block, sizeof(struct stream_record_head));
-		buffer_room(&writer->item_block, BLOCK_SIZE + sizeof(struct stream_sample_head));
-	}
 	ids.thread = translate(writer, STREAM_THREAD, sample->thread);
 	ids.location = translate(writer, STREAM_LOCATION, sample->location);
 	ids.event = translate(writer, STREAM_EVENT, sample->event);
-	return add_sample(writer, sample, ids);
+	add_sample(writer, sample, ids, block);
+}
+
+/* While a batch is open, the block has room for a sample's head. */
+static inline void open_batch(struct stream_writer *writer)
+{
+	if (LIKELY(writer->batch))
+		return;
+	writer->batch = writer->item_block.size;
+	buffer_extend(&writer->item_block, sizeof(struct stream_record_head));
+	buffer_room(&writer->item_block, BLOCK_SIZE + sizeof(struct stream_sample_head));
+}
+
+/* For a sample that is the first of a batch, or the first to use an id. */
+static NEVER_INLINE void add_first_sample(struct stream_writer *writer, const struct sample *sample)
+{
+	open_batch(writer);
+	translate_sample(writer, sample, &writer->item_block);
 }
 
 static inline struct error *put_sample(struct stream_writer *writer, const struct sample *sample)
@@ -323,9 +341,11 @@ static inline struct error *put_sample(struct stream_writer *writer, const struc
 				      .location =
 					      known_id(origin, STREAM_LOCATION, sample->location) };
 
-	return LIKELY(writer->batch && ids.event && ids.thread && ids.location)
-		       ? add_sample(writer, sample, ids)
-		       : put_first_sample(writer, sample);
+	if (LIKELY(writer->batch && ids.event && ids.thread && ids.location))
+		add_sample(writer, sample, ids, &writer->item_block);
+	else
+		add_first_sample(writer, sample);
+	return flush_if_full(writer);
 }
 
 /* A host or an event that was written before keeps its id. */
@@ -385,7 +405,7 @@ static inline struct error *put(struct stream_writer *writer, const struct item 
 						 : put_other(writer, item);
 }
 
-static NEVER_INLINE void choose_origin(struct stream_writer *writer, const struct catalog *catalog)
+static NEVER_INLINE void find_origin(struct stream_writer *writer, const struct catalog *catalog)
 {
 	size_t number = map_get(&writer->origin_numbers, (uintptr_t)catalog, 0);
 
@@ -397,12 +417,49 @@ static NEVER_INLINE void choose_origin(struct stream_writer *writer, const struc
 	writer->origin = &writer->origins.items[number - 1];
 }
 
+static inline void choose_origin(struct stream_writer *writer, const struct catalog *catalog)
+{
+	if (UNLIKELY(!writer->origin || writer->origin->catalog != catalog))
+		find_origin(writer, catalog);
+}
+
 struct error *stream_writer_put(struct stream_writer *writer, const struct catalog *catalog,
 				const struct item *item)
 {
-	if (UNLIKELY(!writer->origin || writer->origin->catalog != catalog))
-		choose_origin(writer, catalog);
+	choose_origin(writer, catalog);
 	return put(writer, item);
+}
+
+void stream_writer_forget(struct stream_writer *writer, const struct catalog *catalog)
+{
+	choose_origin(writer, catalog);
+	release_ids(writer->origin);
+}
+
+struct error *stream_writer_encode(struct stream_writer *writer, const struct catalog *catalog,
+				   const struct sample *sample, struct buffer *out)
+{
+	choose_origin(writer, catalog);
+	buffer_room(out, sizeof(struct stream_sample_head));
+	translate_sample(writer, sample, out);
+	return output_drain(writer->output);
+}
+
+struct error *stream_writer_put_encoded(struct stream_writer *writer, struct bytes sample)
+{
+	open_batch(writer);
+	buffer_add_bytes(&writer->item_block, sample);
+	return flush_if_full(writer);
+}
+
+uint64_t stream_writer_numbering(const struct stream_writer *writer)
+{
+	return writer->resets;
+}
+
+size_t stream_writer_defined(const struct stream_writer *writer)
+{
+	return writer->definition_bytes + writer->definitions * sizeof(struct stream_record_head);
 }
 
 static struct error *take(void *writer, struct item *item)

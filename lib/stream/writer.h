@@ -21,11 +21,28 @@ struct stage stream_writer_stage(struct stream_writer *writer, const struct cata
 MUST_CHECK struct error *stream_writer_put(struct stream_writer *writer,
 					   const struct catalog *catalog, const struct item *item);
 
+/* Frees what is kept about a catalog's ids. Its hosts and events keep their ids in the stream. */
+void stream_writer_forget(struct stream_writer *writer, const struct catalog *catalog);
+
+/*
+ * These two are stream_writer_put() of a sample in two steps. The first defines what the sample
+ * uses, and adds its bytes to `out`. They are valid while stream_writer_numbering() stays the same.
+ */
+MUST_CHECK struct error *stream_writer_encode(struct stream_writer *writer,
+					      const struct catalog *catalog,
+					      const struct sample *sample, struct buffer *out);
+MUST_CHECK struct error *stream_writer_put_encoded(struct stream_writer *writer,
+						   struct bytes sample);
+uint64_t stream_writer_numbering(const struct stream_writer *writer);
+
+/* The size of the definitions that have the present numbering. */
+size_t stream_writer_defined(const struct stream_writer *writer);
+
 /* Adds a record that is for one particular reader, and that all others skip. */
 void stream_writer_put_private(struct stream_writer *writer, struct bytes body);
 
 /* Ends the stream. `failure` says why it is incomplete, and is NULL if it is whole. */
 MUST_CHECK struct error *stream_writer_end(struct stream_writer *writer, const char *failure);
 
-/* For tests: makes the writer reset the stream's tables after fewer definitions. */
+/* Sets the number of definitions after which the writer resets the stream's tables. */
 void stream_writer_limit_definitions(struct stream_writer *writer, size_t count);

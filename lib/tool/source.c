@@ -40,18 +40,37 @@ struct error *source_open(const char *path, struct report *report, struct source
 	return error;
 }
 
+static void stop_reading(struct source *source)
+{
+	decoder_destroy(TAKE(source->decoder));
+	stream_reader_destroy(TAKE(source->reader));
+	machine_release(&source->machine);
+}
+
 void source_close(struct source *source)
 {
 	if (!source)
 		return;
-	if (source->format == SOURCE_RAW)
-		decoder_destroy(source->decoder);
-	else if (source->format == SOURCE_SAMPLES)
-		stream_reader_destroy(source->reader);
-	machine_release(&source->machine);
+	stop_reading(source);
 	input_close(&source->input);
 	free(source->directory_file);
 	free(source);
+}
+
+bool source_rewind(struct source *source)
+{
+	uint64_t generation = source->machine.catalog.generation;
+
+	if (!input_can_rewind(&source->input))
+		return false;
+	stop_reading(source);
+	input_rewind(&source->input);
+	machine_init(&source->machine);
+	source->machine.catalog.generation = generation + CATALOG_GENERATION_STEP;
+	source->format = SOURCE_UNKNOWN;
+	source->has_announced_reset = false;
+	source->losses = (struct losses){};
+	return true;
 }
 
 struct input *source_input(struct source *source)

@@ -25,6 +25,12 @@ static inline void source_close_at(struct source **source)
 	source_close(*source);
 }
 
+/*
+ * Goes back to the start, with an empty machine, which frees nearly all of the source's memory. The
+ * catalog counts as reset. Returns false, and changes nothing, unless the input is a regular file.
+ */
+bool source_rewind(struct source *source);
+
 struct input *source_input(struct source *source);
 struct machine *source_machine(struct source *source);
 
