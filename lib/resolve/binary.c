@@ -272,7 +272,7 @@ const struct go_table *binary_go_table(struct binary *binary)
 	return binary->go_table;
 }
 
-struct symbol_index *binary_symbols(struct binary *binary)
+struct symbol_index *binary_symbols(struct binary *binary, struct job_pool *pool)
 {
 	if (binary->symbols)
 		return binary->symbols;
@@ -295,7 +295,7 @@ struct symbol_index *binary_symbols(struct binary *binary)
 	} else if (full) {
 		sources.dynsym = symbol_section_open(full, SHT_DYNSYM);
 	}
-	return binary->symbols = symbol_index_create(sources);
+	return binary->symbols = symbol_index_create(sources, pool);
 }
 
 struct debug_info *binary_debug_info(struct binary *binary, struct job_pool *pool, bool with_lines)

@@ -34,7 +34,8 @@ bool binary_has_changed(struct binary *binary);
 
 /* The file that ran. NULL if only debug files were found. */
 const struct elf_file *binary_code(struct binary *binary);
-struct symbol_index *binary_symbols(struct binary *binary);
+/* The first call passes its pool to symbol_index_create(). */
+struct symbol_index *binary_symbols(struct binary *binary, struct job_pool *pool);
 /* NULL if there is no DWARF. The first call passes its arguments to debug_info_create(). */
 struct debug_info *binary_debug_info(struct binary *binary, struct job_pool *pool, bool with_lines);
 /* NULL unless the file that ran has been found, and is written in Go. */

@@ -248,7 +248,7 @@ static bool link_address(struct resolver *resolver, struct binary *binary,
 
 	if (!names->linked_base) {
 		const struct table_symbol *base = symbol_table_find_name(
-			symbol_index_table(binary_symbols(binary)), module->path);
+			symbol_index_table(binary_symbols(binary, NULL)), module->path);
 
 		names->linked_base = base ? base->start : 0;
 	}
@@ -318,9 +318,12 @@ static enum outcome describe_from_binary(struct resolver *resolver, struct site 
 
 	if (!binary || !link_address(resolver, binary, module, &described))
 		return NOT_IN_BINARY;
-	if (!described.symbol)
-		name_from_symbols(resolver, &described, binary_symbols(binary));
-	if (!described.symbol && !described.function_start)
+	bool awaits_symbol = !described.symbol && !can_wait && module->kind == MODULE_FILE &&
+			     symbol_index_is_loading(binary_symbols(binary, resolver->pool));
+
+	if (!described.symbol && !awaits_symbol)
+		name_from_symbols(resolver, &described, binary_symbols(binary, NULL));
+	if (!described.symbol && !awaits_symbol && !described.function_start)
 		described.function_start = binary_function_start(
 			binary, described.linked_address - site_step_back(site));
 	struct debug_info *info = wanted_source ? binary_debug_info(binary, resolver->pool,
@@ -329,7 +332,7 @@ static enum outcome describe_from_binary(struct resolver *resolver, struct site 
 	const struct go_table *go_table = wanted_source && !info ? binary_go_table(binary) : NULL;
 	struct source_query query =
 		query_for(&resolver->machine->catalog, info, &described, wanted_source);
-	bool is_loading = info && !can_wait && !debug_info_prepare(info, query);
+	bool is_loading = (info && !can_wait && !debug_info_prepare(info, query)) || awaits_symbol;
 
 	if (!is_loading && (go_table || info)) {
 		if (go_table)

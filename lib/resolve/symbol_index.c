@@ -2,12 +2,15 @@
 
 #include "base/arena.h"
 
-enum { SYMBOLS_PER_SLICE = 8 }; /* on average */
+enum {
+	SYMBOLS_PER_SLICE = 8, /* on average */
+	WORTH_A_JOB = 100000,  /* symbols */
+};
 
 /* The symbols that start in one stretch of addresses. */
 struct slice {
 	uint32_t last; /* the number of the last, with which its chain starts; or 0 */
-	bool may_have_sized, is_sorted;
+	bool may_have_sized, may_have_stubs, is_sorted;
 	uint32_t count; /* This and the next are set once it is sorted. */
 	struct table_symbol *symbols;
 };
@@ -17,12 +20,15 @@ struct symbol_index {
 	struct symbol_sources sources;
 	size_t symtab_count, dynsym_count;
 	struct symbol_table stubs;
+	bool has_read_stubs;
 
 	uint64_t start; /* of the first slice, which also has all that lies before */
 	unsigned shift; /* from a distance to a number of slices */
 	struct slice *slices;
 	size_t slice_count;
 	uint32_t *previous; /* by number: the one before it in the same slice, or 0 */
+
+	struct job chaining; /* has those two until it is done */
 
 	struct arena sorted;
 	struct symbol_table all;
@@ -70,6 +76,17 @@ static void plan_slices(struct symbol_index *index, size_t symbol_count)
 	index->slices = xcalloc(index->slice_count, sizeof(*index->slices));
 }
 
+static void mark_stubs(struct symbol_index *index, const struct elf_file *code)
+{
+	GElf_Shdr header;
+
+	for (size_t i = 0; code && elf_plt_sections[i]; i++)
+		if (elf_file_section(code, elf_plt_sections[i], &header))
+			for (size_t slice = slice_of(index, header.sh_addr);
+			     slice <= slice_of(index, header.sh_addr + header.sh_size); slice++)
+				index->slices[slice].may_have_stubs = true;
+}
+
 static inline void chain_symbol(struct symbol_index *index, size_t number, uint64_t start,
 				bool is_unsized)
 {
@@ -91,11 +108,11 @@ static void chain_section(struct symbol_index *index, const struct symbol_sectio
 			chain_symbol(index, first_number + i, start, is_unsized);
 }
 
-static void chain_symbols(struct symbol_index *index, size_t count)
+static void chain_symbols(void *context)
 {
+	struct symbol_index *index = context;
 	size_t number = 1 + index->symtab_count + index->dynsym_count;
 
-	index->previous = xreallocarray(NULL, 1 + count, sizeof(*index->previous));
 	chain_section(index, index->sources.symtab, 1);
 	chain_section(index, index->sources.dynsym, 1 + index->symtab_count);
 	vec_each(symbol, &index->sources.others.symbols)
@@ -165,10 +182,26 @@ static void finish_table(const struct symbol_index *index, struct symbol_table *
 		symbol_table_finish(table);
 }
 
+static symbol_finder find;
+
+static void read_stubs(struct symbol_index *index)
+{
+	if (index->has_read_stubs || !index->sources.code)
+		return;
+	index->has_read_stubs = true;
+	index->stubs = elf_plt_symbols(index->sources.code, find, index);
+	/* Naming them may have sorted their own slices. */
+	vec_each(stub, &index->stubs.symbols)
+		index->slices[slice_of(index, stub->start)].is_sorted = false;
+}
+
 static NEVER_INLINE void sort_slice(struct symbol_index *index, size_t number)
 {
 	struct slice *slice = &index->slices[number];
 	struct symbol_table *table = &index->scratch;
+
+	if (slice->may_have_stubs)
+		read_stubs(index);
 	struct aliases stubs = part_in_slice(index, number, &index->stubs);
 
 	table->symbols.count = 0;
@@ -205,8 +238,14 @@ static struct aliases find(void *context, uint64_t address)
 	return found;
 }
 
+bool symbol_index_is_loading(const struct symbol_index *index)
+{
+	return !job_is_done(&index->chaining);
+}
+
 struct aliases symbol_index_find(struct symbol_index *index, uint64_t address, bool is_return)
 {
+	job_finish(&index->chaining);
 	return find_frame_symbol(find, index, address, is_return);
 }
 
@@ -214,21 +253,15 @@ const struct symbol_table *symbol_index_table(struct symbol_index *index)
 {
 	if (index->all.symbols.count)
 		return &index->all;
+	job_finish(&index->chaining);
+	read_stubs(index);
 	for (size_t slice = 0; slice < index->slice_count; slice++)
 		add_slice(index, slice, &index->all);
 	finish_table(index, &index->all, index->stubs.symbols.items, index->stubs.symbols.count);
 	return &index->all;
 }
 
-static void add_stubs(struct symbol_index *index)
-{
-	index->stubs = elf_plt_symbols(index->sources.code, find, index);
-	/* Naming them may have sorted their own slices. */
-	vec_each(stub, &index->stubs.symbols)
-		index->slices[slice_of(index, stub->start)].is_sorted = false;
-}
-
-struct symbol_index *symbol_index_create(struct symbol_sources sources)
+struct symbol_index *symbol_index_create(struct symbol_sources sources, struct job_pool *pool)
 {
 	struct symbol_index *index = xcalloc(1, sizeof(*index));
 
@@ -238,9 +271,9 @@ struct symbol_index *symbol_index_create(struct symbol_sources sources)
 	size_t count = index->symtab_count + index->dynsym_count + sources.others.symbols.count;
 
 	plan_slices(index, count);
-	chain_symbols(index, count);
-	if (sources.code)
-		add_stubs(index);
+	mark_stubs(index, sources.code);
+	index->previous = xreallocarray(NULL, 1 + count, sizeof(*index->previous));
+	job_start(&index->chaining, count > WORTH_A_JOB ? pool : NULL, chain_symbols, index);
 	return index;
 }
 
@@ -248,6 +281,7 @@ void symbol_index_destroy(struct symbol_index *index)
 {
 	if (!index)
 		return;
+	job_finish(&index->chaining);
 	symbol_section_close(index->sources.symtab);
 	symbol_section_close(index->sources.dynsym);
 	symbol_table_release(&index->sources.others);

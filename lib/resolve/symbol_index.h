@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "os/jobs.h"
 #include "resolve/unwind/table.h"
 #include "symtab/elf_symbols.h"
 
@@ -21,8 +22,12 @@ struct symbol_sources {
 
 struct symbol_index;
 
-struct symbol_index *symbol_index_create(struct symbol_sources sources);
+/* If the symbols are many, the pass is a job of the pool. */
+struct symbol_index *symbol_index_create(struct symbol_sources sources, struct job_pool *pool);
 void symbol_index_destroy(struct symbol_index *index);
+
+/* Whether a look-up would have to wait for that job. */
+bool symbol_index_is_loading(const struct symbol_index *index);
 
 /* As find_frame_symbol() finds it. The result lasts as long as the index. */
 struct aliases symbol_index_find(struct symbol_index *index, uint64_t address, bool is_return);

@@ -12,7 +12,7 @@ enum {
 	STATE_UNNAMED,	 /* and all above it: this plus the unnamed_stats_counter() of its module */
 };
 
-/* How many bytes of items may wait for the kernel's symbols or for DWARF. */
+/* How many bytes of items may wait for symbols or DWARF. */
 enum { WAITING_MAX = 48 * MIB };
 
 /* What a location in generated code was last replaced by. */

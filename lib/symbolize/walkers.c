@@ -202,10 +202,22 @@ static void start_batch(struct walkers *walkers)
 	job_start(&batch->job, walkers->pool, walk_batch, batch);
 }
 
+/* The outer frames are mostly those of the stack before, and so are in the CPU's cache. */
+static ALWAYS_INLINE void prefetch_locations(const struct walkers *walkers,
+					     const struct batch *batch,
+					     const struct held_stack *stack)
+{
+	enum { INNER_FRAMES = 16 };
+
+	for (size_t i = stack->first; i < MIN(stack->end, stack->first + INNER_FRAMES); i++)
+		PREFETCH(location_pair(walkers->machine->user_cache, batch->addresses.items[i],
+				       location_tag(&stack->process, SITE_UNWOUND)),
+			 0);
+}
+
 static void add_frames(struct walkers *walkers, const struct batch *batch,
 		       const struct held_stack *stack, struct sample *sample)
 {
-	enum { AHEAD = 24 };
 	const struct event *event = sample_event(&walkers->machine->catalog, sample);
 	struct ids kernel = sample_ids(sample, PART_FRAMES);
 	size_t count = 0;
@@ -213,20 +225,24 @@ static void add_frames(struct walkers *walkers, const struct batch *batch,
 	vec_reserve(&walkers->frames, kernel.count + stack->end - stack->first);
 	for (; count < kernel.count; count++)
 		walkers->frames.items[count] = kernel.items[count];
-	for (size_t i = stack->first; i < stack->end; i++) {
-		uint64_t later = batch->addresses.items[MIN(i + AHEAD, batch->addresses.count - 1)];
-
-		PREFETCH(location_pair(walkers->machine->user_cache, later,
-				       location_tag(&stack->process, SITE_UNWOUND)),
-			 0);
+	if (stack < &vec_last(&batch->stacks))
+		prefetch_locations(walkers, batch, stack + 1);
+	for (size_t i = stack->first; i < stack->end; i++)
 		walkers->frames.items[count++] =
 			machine_locate(walkers->machine, &stack->process, PERF_RECORD_MISC_USER,
 				       batch->addresses.items[i], SITE_UNWOUND);
-	}
 	sample_set_ids(sample, PART_FRAMES, walkers->frames.items, count);
 	sample_set_truncation(sample,
 			      stack_walk_verdict(&stack->walk, event->attr.sample_stack_user));
 	sample_drop(sample, PART_UNWIND_STATE);
+}
+
+static ALWAYS_INLINE void prefetch_all(const void *start, size_t size)
+{
+	enum { CACHE_LINE = 64 };
+
+	for (size_t at = 0; at < size; at += CACHE_LINE)
+		PREFETCH(start, at);
 }
 
 static void pass_oldest_batch(struct walkers *walkers)
@@ -235,6 +251,10 @@ static void pass_oldest_batch(struct walkers *walkers)
 	struct queued_item queued;
 
 	job_finish(&batch->job);
+	/* Another CPU has written these, and fetching them in order is several times as quick. */
+	prefetch_all(batch->stacks.items, batch->stacks.count * sizeof(*batch->stacks.items));
+	prefetch_all(batch->addresses.items,
+		     batch->addresses.count * sizeof(*batch->addresses.items));
 	for (size_t i = 0, next = 0; item_queue_pop(&batch->items, &queued); i++) {
 		if (next < batch->stacks.count && batch->stacks.items[next].item == i) {
 			struct held_stack *stack = &batch->stacks.items[next++];

@@ -153,7 +153,7 @@ static void an_index_of_symbols_agrees_with_their_table(void)
 		vec_each(symbol, &table.symbols)
 			vec_push(&sources.others.symbols, *symbol);
 		symbol_table_finish(&table);
-		struct symbol_index *index = symbol_index_create(sources);
+		struct symbol_index *index = symbol_index_create(sources, NULL);
 
 		for (uint64_t address = 0; address < END + END / 4; address++) {
 			struct aliases found = symbol_index_find(index, address, false);

@@ -83,7 +83,7 @@ const struct elf_file *program_file(const struct program *program)
 
 const struct symbol_table *program_symbols(struct program *program)
 {
-	return symbol_index_table(binary_symbols(program->binary));
+	return symbol_index_table(binary_symbols(program->binary, NULL));
 }
 
 bool program_is_stripped(struct program *program)
