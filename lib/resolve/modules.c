@@ -33,12 +33,24 @@ struct modules *modules_create(struct catalog *catalog, struct finder *finder)
 	return modules;
 }
 
-void modules_destroy(struct modules *modules)
+static void destroy_binary(void *binary)
+{
+	binary_destroy(binary);
+}
+
+void modules_destroy(struct modules *modules, struct job_pool *pool)
 {
 	if (!modules)
 		return;
-	while (modules->used.capacity || modules->unused.capacity)
-		modules_close_unused(modules);
+	AUTO_FREE struct job *jobs = xcalloc(modules->used.count, sizeof(*jobs));
+	size_t count = 0;
+
+	for (struct map_entry *entry = NULL; (entry = map_next(&modules->used, entry));)
+		job_start(&jobs[count++], pool, destroy_binary, entry->pointer);
+	while (count)
+		job_finish(&jobs[--count]);
+	map_release(&modules->used);
+	modules_close_unused(modules);
 	id_table_release(&modules->states);
 	free(modules);
 }

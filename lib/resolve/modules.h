@@ -9,7 +9,8 @@ struct modules;
 
 /* The arguments must outlive the result. */
 struct modules *modules_create(struct catalog *catalog, struct finder *finder);
-void modules_destroy(struct modules *modules);
+/* Unmapping large binaries takes milliseconds, so it closes them as jobs of the pool. */
+void modules_destroy(struct modules *modules, struct job_pool *pool);
 
 /* Closes the binaries not used since the last call. Call it only after a reset of the catalog. */
 void modules_close_unused(struct modules *modules);

@@ -62,7 +62,7 @@ void resolver_destroy(struct resolver *resolver)
 {
 	if (!resolver)
 		return;
-	modules_destroy(resolver->modules);
+	modules_destroy(resolver->modules, resolver->pool);
 	job_pool_destroy(resolver->pool);
 	kernel_symbols_destroy(resolver->kernels);
 	generated_code_destroy(resolver->generated);

@@ -328,6 +328,7 @@ static bool hold_stack(struct walkers *walkers, struct sample *sample)
 					     .learn = learn_rule,
 					     .mapping = leaf };
 	stack.frames_max = FRAMES_MAX - MIN(sample_ids(sample, PART_FRAMES).count, FRAMES_MAX);
+	vec_reserve(&batch->stacks, BATCH_STACKS);
 	vec_push(&batch->stacks, stack);
 	batch->dump_bytes += dump.size;
 	sample_drop(sample, PART_STACK);

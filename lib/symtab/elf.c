@@ -4,6 +4,7 @@
 #include <libdeflate.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 
 #include "base/cursor.h"
 #include "os/file.h"
@@ -137,6 +138,11 @@ void elf_file_close(struct elf_file *file)
 {
 	if (!file)
 		return;
+	struct bytes all = file->image.size ? bytes_of(NULL, 0) : elf_file_bytes(file);
+
+	/* Threads can drop their files' pages side by side, but in munmap() they take turns. */
+	if (all.size >= MIB)
+		madvise((void *)all.data, all.size - all.size % MIB, MADV_DONTNEED);
 	elf_end(file->elf);
 	free(file->path);
 	vec_release(&file->segments);

@@ -103,7 +103,7 @@ void history_destroy(struct history *history)
 		destroy_timeline(history, entry->pointer);
 	map_release(&history->timelines);
 	vec_release(&history->binaries);
-	modules_destroy(history->modules);
+	modules_destroy(history->modules, NULL);
 	finder_destroy(history->finder);
 	machine_release(&history->machine);
 	free(history);

@@ -56,6 +56,12 @@ struct unit {
 	bool is_go; /* known once `lines` is */
 };
 
+/* Most units are never needed, and so get no more than this. */
+struct unit_entry {
+	Dwarf_Die die;
+	struct unit *unit; /* or NULL */
+};
+
 struct debug_info {
 	struct finder *finder;
 	struct job_pool *pool;
@@ -66,7 +72,7 @@ struct debug_info {
 	bool has_sought_package;
 	struct map module_functions; /* see relocate.h */
 	struct line_sections line_sections;
-	VEC(struct unit) units;
+	VEC(struct unit_entry) units;
 	ranges unit_ranges;
 	VEC(struct source_query) announced; /* those that had to wait */
 	bool has_complained;
@@ -197,6 +203,22 @@ static bool finish_loading(struct debug_info *info)
 	return true;
 }
 
+static void unit_destroy(struct unit *unit)
+{
+	if (!unit)
+		return;
+	job_finish(&unit->scanning);
+	job_finish(&unit->line_indexing);
+	vec_release(&unit->scanned);
+	vec_release(&unit->functions);
+	vec_release(&unit->outer_ranges);
+	vec_release(&unit->all_ranges);
+	vec_release(&unit->calls);
+	vec_release(&unit->call_ranges);
+	line_table_destroy(unit->lines);
+	free(unit);
+}
+
 void debug_info_destroy(struct debug_info *info)
 {
 	if (!info)
@@ -204,17 +226,8 @@ void debug_info_destroy(struct debug_info *info)
 	job_finish(&info->loading);
 	error_destroy(info->error);
 	error_destroy(info->index_error);
-	vec_each(unit, &info->units) {
-		job_finish(&unit->scanning);
-		job_finish(&unit->line_indexing);
-		vec_release(&unit->scanned);
-		vec_release(&unit->functions);
-		vec_release(&unit->outer_ranges);
-		vec_release(&unit->all_ranges);
-		vec_release(&unit->calls);
-		vec_release(&unit->call_ranges);
-		line_table_destroy(unit->lines);
-	}
+	vec_each(entry, &info->units)
+		unit_destroy(entry->unit);
 	vec_release(&info->announced);
 	vec_release(&info->units);
 	vec_release(&info->unit_ranges);
@@ -308,7 +321,15 @@ static struct unit *find_unit(struct debug_info *info, uint64_t address)
 	const struct range *range =
 		finish_loading(info) ? find_range(&info->unit_ranges, address) : NULL;
 
-	return range ? &info->units.items[range->owner] : NULL;
+	if (!range)
+		return NULL;
+	struct unit_entry *entry = &info->units.items[range->owner];
+
+	if (!entry->unit) {
+		entry->unit = xcalloc(1, sizeof(*entry->unit));
+		entry->unit->die = entry->die;
+	}
+	return entry->unit;
 }
 
 static void scan(void *context)
