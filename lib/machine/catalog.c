@@ -179,6 +179,9 @@ static const void *module_at(const void *catalog, uint32_t id)
 struct module *catalog_add_module(struct catalog *catalog, const struct module *module)
 {
 	const struct id_keys keys = { hash_module, modules_are_equal, module_at };
+
+	if (!id_index_has_room(&catalog->module_ids, catalog->modules.count))
+		id_index_rebuild(&catalog->module_ids, keys, catalog, catalog->modules.count);
 	uint32_t id = id_index_find_or_add(&catalog->module_ids, keys, catalog, module,
 					   catalog->modules.count);
 
@@ -244,12 +247,19 @@ static struct key location_key(const struct catalog *catalog, const struct locat
 	{                                                                                          \
 		return catalog_##name(catalog, id);                                                \
 	}                                                                                          \
-	static inline uint32_t find_or_add_##name(struct catalog *catalog,                         \
-						  const struct name *entry)                        \
+	static const struct id_keys name##_keys = { hash_##name, name##s_are_equal, name##_at };   \
+	static NEVER_INLINE void index_##name##s(struct catalog *catalog)                          \
 	{                                                                                          \
-		const struct id_keys keys = { hash_##name, name##s_are_equal, name##_at };         \
-		uint32_t id = id_index_find_or_add(&catalog->name##_ids, keys, catalog, entry,     \
-						   catalog->name##s.count);                        \
+		id_index_rebuild(&catalog->name##_ids, name##_keys, catalog,                       \
+				 catalog->name##s.count);                                          \
+	}                                                                                          \
+	static ALWAYS_INLINE uint32_t find_or_add_##name(struct catalog *catalog,                  \
+							 const struct name *entry)                 \
+	{                                                                                          \
+		if (!id_index_has_room(&catalog->name##_ids, catalog->name##s.count))              \
+			index_##name##s(catalog);                                                  \
+		uint32_t id = id_index_find_or_add(&catalog->name##_ids, name##_keys, catalog,     \
+						   entry, catalog->name##s.count);                 \
 		if (id == catalog->name##s.count)                                                  \
 			vec_push(&catalog->name##s, *entry);                                       \
 		return id;                                                                         \
@@ -270,7 +280,7 @@ uint32_t catalog_add_symbol(struct catalog *catalog, const struct symbol *symbol
 	return find_or_add_symbol(catalog, symbol);
 }
 
-uint32_t catalog_add_site(struct catalog *catalog, const struct site *site)
+ALWAYS_INLINE uint32_t catalog_add_site(struct catalog *catalog, const struct site *site)
 {
 	return find_or_add_site(catalog, site);
 }
@@ -294,12 +304,17 @@ uint32_t catalog_merge_site(struct catalog *catalog, const struct site *site,
 uint32_t catalog_append_location(struct catalog *catalog, const struct location *location)
 {
 	vec_push(&catalog->locations, *location);
-	return after_adding(catalog, catalog->locations.count - 1);
+	catalog->is_full |= catalog->locations.count > catalog->limit;
+	return catalog->locations.count - 1;
 }
 
-uint32_t catalog_add_location(struct catalog *catalog, const struct location *location)
+ALWAYS_INLINE uint32_t catalog_add_location(struct catalog *catalog,
+					    const struct location *location)
 {
-	return after_adding(catalog, find_or_add_location(catalog, location));
+	uint32_t id = find_or_add_location(catalog, location);
+
+	catalog->is_full |= id >= catalog->limit;
+	return id;
 }
 
 char *module_short_name(const struct module *module)

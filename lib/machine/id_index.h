@@ -24,14 +24,19 @@ static inline void id_index_release(struct id_index *index)
 	vec_release(&index->slots);
 }
 
-/* The next look-up indexes the table anew. */
+/* Leaves it without room. */
 static inline void id_index_clear(struct id_index *index)
 {
 	index->slots.count = 0;
 }
 
-static ALWAYS_INLINE uint32_t id_index_probe(struct id_index *index, struct id_keys keys,
-					     const void *owner, const void *entry, uint32_t new_id)
+/*
+ * The id of an entry that equals this one. If there is none, the result is `new_id`, which the
+ * caller is to give the entry. The index has room for that id.
+ */
+static ALWAYS_INLINE uint32_t id_index_find_or_add(struct id_index *index, struct id_keys keys,
+						   const void *owner, const void *entry,
+						   uint32_t new_id)
 {
 	uint64_t hash = keys.hash(owner, entry);
 	uint32_t mask = index->slots.count - 1, tag = hash >> 32 & ~mask;
@@ -48,23 +53,21 @@ static ALWAYS_INLINE uint32_t id_index_probe(struct id_index *index, struct id_k
 	}
 }
 
-/*
- * The id of an entry that equals this one, in a table with the ids from 1 up to `end`. If there is
- * none, the result is `end`, and the caller is to append the entry.
- */
-static ALWAYS_INLINE uint32_t id_index_find_or_add(struct id_index *index, struct id_keys keys,
-						   const void *owner, const void *entry,
-						   uint32_t end)
+static inline bool id_index_has_room(const struct id_index *index, uint32_t end)
 {
-	if (UNLIKELY(end >= index->slots.count / 4 * 3)) {
-		size_t count = 16;
+	return LIKELY(end < index->slots.count / 4 * 3);
+}
 
-		while (end >= count / 4 * 3)
-			count *= 2;
-		index->slots.count = 0;
-		vec_slot(&index->slots, count - 1);
-		for (uint32_t id = 1; id < end; id++)
-			id_index_probe(index, keys, owner, keys.entry(owner, id), id);
-	}
-	return id_index_probe(index, keys, owner, entry, end);
+/* Makes room, and indexes a table that has the ids from 1 up to `end`. */
+static ALWAYS_INLINE void id_index_rebuild(struct id_index *index, struct id_keys keys,
+					   const void *owner, uint32_t end)
+{
+	size_t count = 16;
+
+	while (end >= count / 4 * 3)
+		count *= 2;
+	index->slots.count = 0;
+	vec_slot(&index->slots, count - 1);
+	for (uint32_t id = 1; id < end; id++)
+		id_index_find_or_add(index, keys, owner, keys.entry(owner, id), id);
 }

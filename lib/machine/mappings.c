@@ -20,7 +20,9 @@ static struct mapping mapping_of(struct machine *machine, const struct sideband 
 
 static bool is_c_library(const char *path)
 {
-	return starts_with(basename(path), "libc.so") || starts_with(basename(path), "libc-2.");
+	const char *name = basename(path);
+
+	return starts_with(name, "libc.so") || starts_with(name, "libc-2.");
 }
 
 /*
@@ -111,7 +113,7 @@ static void map_user_memory(struct machine *machine, struct module module,
 		machine_touch(machine, process);
 	mapping.lifetime = lifetime_of(process, &mapping, sideband->time);
 	mapping.version = process->mapped[mapping.lifetime].newest = process->version;
-	process->is_starting &= !is_c_library(sideband->name);
+	process->is_starting = process->is_starting && !is_c_library(sideband->name);
 	space_map(&process->space, &mapping);
 }
 

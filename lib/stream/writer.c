@@ -112,7 +112,7 @@ static void seal_definitions(struct stream_writer *writer)
 	buffer_add_bytes(&writer->output->buffer, sealed);
 }
 
-static void add_record(struct buffer *block, enum stream_type type, struct bytes body)
+static ALWAYS_INLINE void add_record(struct buffer *block, enum stream_type type, struct bytes body)
 {
 	buffer_add(block, &(struct stream_record_head){ .type = type, .size = body.size },
 		   sizeof(struct stream_record_head));
@@ -173,8 +173,8 @@ static void code_catalog_site(struct codec *codec, const struct catalog *catalog
 }
 
 /* Writes the catalog's entry `id`, which is `number` in the stream. */
-static void define(struct stream_writer *writer, enum stream_type table, uint32_t id,
-		   uint32_t number)
+static ALWAYS_INLINE void define(struct stream_writer *writer, enum stream_type table, uint32_t id,
+				 uint32_t number)
 {
 	const struct catalog *catalog = writer->origin->catalog;
 	struct codec codec = begin(writer, table);
@@ -204,8 +204,8 @@ static void define(struct stream_writer *writer, enum stream_type table, uint32_
 		seal_definitions(writer);
 }
 
-static NEVER_INLINE uint32_t first_use(struct stream_writer *writer, enum stream_type table,
-				       uint32_t id)
+static ALWAYS_INLINE uint32_t number_and_define(struct stream_writer *writer,
+						enum stream_type table, uint32_t id)
 {
 	struct origin *origin = writer->origin;
 
@@ -219,6 +219,14 @@ static NEVER_INLINE uint32_t first_use(struct stream_writer *writer, enum stream
 		*vec_slot(&origin->lasting_ids[table], id) = number;
 	define(writer, table, id, number);
 	return number;
+}
+
+/* Locations are by far the most numerous, so they get code of their own. */
+static NEVER_INLINE uint32_t first_use(struct stream_writer *writer, enum stream_type table,
+				       uint32_t id)
+{
+	return table == STREAM_LOCATION ? number_and_define(writer, STREAM_LOCATION, id)
+					: number_and_define(writer, table, id);
 }
 
 static void reset_tables(struct stream_writer *writer)

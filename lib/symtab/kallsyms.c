@@ -187,8 +187,9 @@ static struct aliases find_in_table(void *table, uint64_t address)
 bool kallsyms_find(const struct kallsyms *symbols, uint64_t address, bool is_return,
 		   struct table_symbol *found)
 {
-	struct table_symbol near[] = { symbol_at(symbols, address - is_return),
-				       symbol_at(symbols, address) };
+	struct table_symbol near[2] = { symbol_at(symbols, address - is_return) };
+
+	near[1] = address < near[0].end ? near[0] : symbol_at(symbols, address);
 	struct symbol_table table = {
 		.symbols = { .items = near, .count = near[0].start < near[1].start ? 2 : 1 }
 	};
