@@ -359,7 +359,7 @@ class Reader:
         self.sites.append(Site(self.modules[module], symbol, offset, tuple(functions)))
 
     def _add_location(self, body: Cursor) -> None:
-        address, site, mode = body.numbers("<QIB")
+        address, site, mode = struct.unpack_from("<QIB", body.data)
         self.locations.append(Location(address, self.sites[site], mode))
 
     def records(self) -> Iterator[tuple[int, bytes]]:

@@ -50,7 +50,7 @@ use constant {
 use constant { SIGNED => 1, DYNAMIC => 2, RELATIVE => 4, COMMON => 8, MAY_BE_TEXT => 16 };
 
 my (@big_endian, @events, @strings, @threads, @modules, @symbols, @sites, @locations);
-my ($sample, $event);    # that is being handled
+our ($sample, $event);    # that is being handled
 
 sub reset_tables {
     @$_ = (undef) for \@strings, \@threads, \@modules, \@symbols, \@sites, \@locations;
@@ -185,13 +185,11 @@ sub take_batch {
     my $process_event = function('process_event');
     use integer;
 
-    for (my ($at, $size, $number) = 0 ; $at < length $batch ; $at += $size) {
-        ($size, $number) = unpack 'V x8 v', substr $batch, $at, 14;
-        $event = $events[$number];
-        next if !$event->{handler} && !$process_event;
-        $sample = substr $batch, $at, $size;
+    # Each sample starts with its size.
+    for $sample (unpack '(V X4 /a)*', $batch) {
+        $event = $events[ unpack 'x12 v', $sample ];
         my ($thread, $cpu, $time, $word, $pid, @values) =
-          unpack $event->{shortcuts}[$size] // '', $sample;
+          unpack $event->{shortcuts}[ length $sample ] // '', $sample;
         if (!$word || $word != $event->{payload_word}) {
             take_sample($process_event);
             next;
@@ -211,11 +209,17 @@ sub take_fact {
     return;
 }
 
+open my $answers, '>&=:raw', 6 or die "cannot answer pfx-fmt: $!\n";
+
 my %takers = (
     HOST,
     sub { my ($number, $flags) = unpack 'V V', shift; $big_endian[$number] = $flags & 1 },
     EVENT,
-    \&add_event,
+    sub {
+        my ($number) = unpack 'V', $_[0];
+        add_event(@_);
+        syswrite $answers, $events[$number]{handler} || function('process_event') ? "\1" : "\0";
+    },
     STRING,
     sub { push @strings, shift },
     THREAD,

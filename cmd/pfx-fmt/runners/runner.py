@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import collections
+import functools
+import gc
 import os
 import re
 import signal
 import struct
 import sys
 import types
-from typing import TYPE_CHECKING, Any, Callable
+from typing import TYPE_CHECKING, Any, Callable, cast
 
-STREAM, READER = 3, 5  # descriptors
+STREAM, READER, ANSWERS = 3, 5, 6  # descriptors
 FACT = 32768  # the type of the records that script_facts.h describes
 SIDEBAND_MAP, SIDEBAND_SWITCH, SIDEBAND_SWITCH_CPU = 1, 5, 6
 SIDEBAND_THROTTLE, SIDEBAND_UNTHROTTLE = 9, 10
@@ -26,8 +28,19 @@ else:
         exec(compile(source.read(), "pfx.py", "exec"), vars(pfx))
 
 Dict = dict[str, Any]
-Handler = Callable[..., Any]
-Caller = Callable[[bytes, int, tuple[int, ...]], None]  # takes a batch, a sample's place and head
+Caller = Callable[[bytes, int], None]  # takes a batch, and where a sample is in it
+Shape = tuple[int, ...]
+SHAPE = struct.Struct("<I8xH18xI")  # of a sample: its size, its event, and its first part's word
+
+# For the usual sample of a tracepoint, whose fields are numbers or arrays of a fixed size.
+QUICK_CALLER = """
+def call(batch, at):
+    thread, cpu, time, word, {names} = unpack(batch, at)
+    if word != payload_word:
+        return general(batch, at)
+    comm = reader.threads[thread][0]
+    handler(name, context, cpu, time // 10**9, time % 10**9, v0, comm, [], {values})
+"""
 
 
 def number_in(parts: dict[int, bytes], part: int, otherwise: int = 0) -> int:
@@ -95,11 +108,20 @@ class Dictionaries:
     def __init__(self, reader: pfx.Reader) -> None:
         self.reader = reader
         self.places: dict[int, Dict] = {}
-        self.frames: dict[int, list[Dict]] = {}
+        self.frames: dict[int, list[tuple[Dict, Dict | None]]] = {}  # each with its "sym"
         self.mappings: dict[str, collections.deque[tuple[range, int]]] = {}
         self.registers: dict[tuple[int, str], list[str]] = {}
         self.data_sources: dict[int, str] = {}
         self.usual_source = 0
+        keys = "pid tid cpu ip time period phys_addr addr values weight ins_lat transaction"
+        self.usual_sample: Dict = {
+            "id": UNKNOWN,
+            "stream_id": UNKNOWN,
+            **dict.fromkeys(keys.split(), 0),
+            "datasrc": 0,
+            "datasrc_decode": None,
+            "cpumode": 0,
+        }
 
     def add_mapping(self, name: str, mapping: range, offset: int) -> None:
         """Keeps the latest mappings of the files that were mapped last, so as to stay bounded."""
@@ -131,7 +153,7 @@ class Dictionaries:
             place.update(symbol=symbol.name, symoff=offset - symbol.start)
         return place
 
-    def frames_at(self, number: int) -> list[Dict]:
+    def frames_at(self, number: int) -> list[tuple[Dict, Dict | None]]:
         address, (module, symbol, offset, functions), _ = self.reader.locations[number]
         frames = self.frames[number] = []
         for name, file, line in functions:
@@ -148,19 +170,17 @@ class Dictionaries:
                 frame["sym_srcline"] = f"{os.path.basename(file)}:{line}"
             if module:
                 frame["dso"] = module.name
-            frames.append(frame)
+            frames.append((frame, frame.get("sym")))
         return frames
 
     def callchain(self, part: bytes) -> list[Dict]:
-        known = self.frames
-        chain = [
-            frame.copy()
-            for each in pfx.ids_of(part)
-            for frame in known.get(each) or self.frames_at(each)
-        ]
-        for frame in chain:
-            if "sym" in frame:
-                frame["sym"] = frame["sym"].copy()
+        known, chain = self.frames, []
+        for each in pfx.ids_of(part):
+            for frame, symbol in known.get(each) or self.frames_at(each):
+                frame = frame.copy()
+                if symbol:
+                    frame["sym"] = symbol.copy()
+                chain.append(frame)
         return chain
 
     def add_branches(self, result: Dict, parts: dict[int, bytes]) -> None:
@@ -239,14 +259,21 @@ class Dictionaries:
 
     USUAL_PARTS = {pfx.FRAMES, pfx.ID, pfx.PAYLOAD, pfx.MISC, pfx.TRUNCATION, pfx.TRACE_LOCATIONS}
 
+    def use_source(self, source: int) -> None:
+        """Sets the data source of the samples that record none."""
+        self.usual_source = source
+        self.usual_sample.update(datasrc=source, datasrc_decode=self.data_sources[source])
+
     def sample(self, head: tuple[int, ...], parts: dict[int, bytes], callchain: list[Dict]) -> Dict:
         _, thread, location, number, cpu, time, period = head
-        reader, source = self.reader, self.usual_source
-        event, (comm, pid, tid), (address, _, mode) = (
-            reader.events[number],
-            reader.threads[thread],
-            reader.locations[location],
-        )
+        reader = self.reader
+        event = reader.events[number]
+        sample = self.usual_sample.copy()  # which is far quicker than making it anew
+        comm, sample["pid"], sample["tid"] = reader.threads[thread]
+        sample["ip"], _, sample["cpumode"] = reader.locations[location]
+        sample["cpu"], sample["time"], sample["period"] = cpu, time, period
+        if pfx.ID in parts:
+            sample["id"] = number_in(parts, pfx.ID)
         result = {
             "ev_name": event.name,
             "attr": event.attr,
@@ -257,27 +284,10 @@ class Dictionaries:
             "brstacksym": [],
             "iregs": "",
             "uregs": "",
-            "sample": {
-                "id": number_in(parts, pfx.ID, UNKNOWN),
-                "stream_id": UNKNOWN,
-                "pid": pid,
-                "tid": tid,
-                "cpu": cpu,
-                "ip": address,
-                "time": time,
-                "period": period,
-                "phys_addr": 0,
-                "addr": 0,
-                "values": [(0, 0)],
-                "weight": 0,
-                "ins_lat": 0,
-                "transaction": 0,
-                "datasrc": source,
-                "datasrc_decode": self.data_sources.get(source),
-                "cpumode": mode,
-            },
+            "sample": sample,
             **(self.places.get(location) or self.place(location)),
         }
+        sample["values"] = [(0, 0)]
         if not self.USUAL_PARTS.issuperset(parts):
             self.add_details(result, number, parts)
         if event.has_durations:
@@ -295,7 +305,7 @@ class Tracepoint:
             for word in (event.system, event.tracepoint)
         )
         own = script.get("__".join(words))
-        self.handler: Handler | None = own or script.get("trace_unhandled")
+        self.handler: Any = own or script.get("trace_unhandled")
         self.is_unhandled = not own
         self.fields = [field for field in event.fields if not field.flags & pfx.COMMON]
         self.arrays = [(at, f) for at, f in enumerate(self.fields, 1) if f.kind != pfx.NUMBER]
@@ -313,7 +323,20 @@ class Tracepoint:
             else:
                 layout += f"{field.size}s"
             end = max(field.offset, end) + field.size
-        self.unpack, self.size = struct.Struct(layout).unpack_from, end
+        self.layout, self.unpack, self.size = layout, struct.Struct(layout).unpack_from, end
+        has_text = any(f.flags & (pfx.MAY_BE_TEXT | pfx.DYNAMIC) for _, f in self.arrays)
+        is_odd = event.host.is_big_endian or len(pid) != 1
+        self.is_plain = not (has_text or is_odd or self.wants_sample or self.is_unhandled)
+
+    @functools.cached_property
+    def quick_caller(self) -> types.CodeType:
+        """With a variable for each field, a call costs half as much as with a list."""
+        names = [f"v{index}" for index in range(1 + len(self.fields))]
+        values = names.copy()
+        for index, _ in self.arrays:
+            values[index] = f"bytearray(v{index})"
+        source = QUICK_CALLER.format(names=", ".join(names), values=", ".join(values[1:]))
+        return cast(types.CodeType, compile(source, __file__, "exec"))
 
     def values(self, payload: bytes) -> list[Any]:
         values = list(self.unpack(payload.ljust(self.size, b"\0")))
@@ -329,25 +352,25 @@ class Runner:
         self.dictionaries = Dictionaries(self.reader)
         self.context = Context(self)
         self.batch, self.at = b"", 0
-        self.callers: dict[int, Caller | None] = {}
+        self.tracepoints: dict[int, Tracepoint] = {}  # by event
+        self.callers: dict[Shape, Caller] = {}
 
     def call(self, name: str, *arguments: Any) -> None:
         if name in self.script:
             self.script[name](*arguments)
 
-    def process_event(self, batch: bytes, at: int, head: tuple[int, ...]) -> None:
+    def process_event(self, batch: bytes, at: int) -> None:
+        head = pfx.SAMPLE_HEAD.unpack_from(batch, at)
         parts = pfx.parts_of(batch, at, at + head[0]) if head[0] > pfx.SAMPLE_HEAD.size else {}
         callchain = self.dictionaries.callchain(parts[pfx.FRAMES]) if pfx.FRAMES in parts else []
         self.script["process_event"](self.dictionaries.sample(head, parts, callchain))
 
-    def tracepoint_caller(self, tracepoint: Tracepoint, handler: Handler) -> Caller:
+    def tracepoint_caller(self, tracepoint: Tracepoint) -> Caller:
         name, context, reader = tracepoint.name, self.context, self.reader
-        names = [field.name for field in tracepoint.fields]
-        unpack, least, word_at = tracepoint.unpack, 4 + tracepoint.size, pfx.WORD.unpack_from
-        byte_arrays = [index - 1 for index, _ in tracepoint.arrays]
+        handler, names = tracepoint.handler, [field.name for field in tracepoint.fields]
 
-        def call(batch: bytes, at: int, head: tuple[int, ...]) -> None:
-            size, thread, _, _, cpu, time, _ = head
+        def call(batch: bytes, at: int) -> None:
+            size, thread, _, _, cpu, time, _ = head = pfx.SAMPLE_HEAD.unpack_from(batch, at)
             parts = pfx.parts_of(batch, at, at + size)
             pid, *values = tracepoint.values(parts.get(pfx.PAYLOAD, b""))
             callchain = (
@@ -379,44 +402,56 @@ class Runner:
                 *last,
             )
 
-        def call_with_numbers(batch: bytes, at: int, head: tuple[int, ...]) -> None:
-            """The usual case, at half the cost: no call chain, and no field that is text."""
-            size, thread, _, _, cpu, time, _ = head
-            part, end = at + 32, at + size
-            while part < end and batch[part] not in (pfx.FRAMES, pfx.PAYLOAD):
-                part += 4 + (word_at(batch, part)[0] >> 8)
-            if end - part < least or batch[part] == pfx.FRAMES:
-                return call(batch, at, head)
-            pid, *values = unpack(batch, part + 4)
-            for index in byte_arrays:
-                values[index] = bytearray(values[index])
-            comm = reader.threads[thread][0]
-            handler(name, context, cpu, time // 10**9, time % 10**9, pid, comm, [], *values)
+        return call
 
-        has_text = any(f.flags & (pfx.MAY_BE_TEXT | pfx.DYNAMIC) for _, f in tracepoint.arrays)
-        is_plain = not (has_text or tracepoint.wants_sample or tracepoint.is_unhandled)
-        return call_with_numbers if is_plain else call
+    def caller_for(self, batch: bytes, at: int) -> Caller:
+        """For all samples that have the shape of this one."""
+        size, number, _ = SHAPE.unpack_from(batch, at)
+        tracepoint = self.tracepoints.get(number)
+        if not tracepoint:
+            return self.process_event
+        general, parts = self.tracepoint_caller(tracepoint), pfx.parts_of(batch, at, at + size)
+        payload = parts.get(pfx.PAYLOAD, b"")
+        if not tracepoint.is_plain or pfx.FRAMES in parts or len(payload) < tracepoint.size:
+            return general
+        before = sum(4 + len(value) for part, value in parts.items() if part < pfx.PAYLOAD)
+        known = dict(
+            unpack=struct.Struct(f"<4xI6xhQ{8 + before}xI{tracepoint.layout[1:]}").unpack_from,
+            payload_word=len(payload) << 8 | pfx.PAYLOAD,
+            general=general,
+            reader=self.reader,
+            handler=tracepoint.handler,
+            name=tracepoint.name,
+            context=self.context,
+        )
+        exec(tracepoint.quick_caller, known)
+        return cast(Caller, known["call"])
 
     def take_event(self, number: int) -> None:
         event = self.reader.events[number]
-        if not event.fields:
-            self.callers[number] = self.process_event if "process_event" in self.script else None
-            return
-        tracepoint = Tracepoint(event, self.script)
-        self.callers[number] = (
-            self.tracepoint_caller(tracepoint, tracepoint.handler) if tracepoint.handler else None
-        )
+        self.callers.clear()
+        self.tracepoints.pop(number, None)
+        is_wanted = "process_event" in self.script
+        if event.fields:
+            self.tracepoints[number] = Tracepoint(event, self.script)
+            is_wanted = bool(self.tracepoints[number].handler)
+        os.write(ANSWERS, bytes([is_wanted]))
 
     def take_batch(self, batch: bytes) -> None:
-        self.batch, at, end = batch, 0, len(batch)
-        callers, unpack = self.callers, pfx.SAMPLE_HEAD.unpack_from
+        at, end = 0, len(batch)
+        self.batch = batch = batch + bytes(4)  # The last sample may have no part.
+        callers, shape_at = self.callers, SHAPE.unpack_from
+        if len(callers) > 4096:
+            callers.clear()
         while at < end:
-            head = unpack(batch, at)
-            caller = callers[head[3]]
-            if caller:
-                self.at = at
-                caller(batch, at, head)
-            at += head[0]
+            shape = shape_at(batch, at)
+            try:
+                caller = callers[shape]
+            except KeyError:
+                caller = callers[shape] = self.caller_for(batch, at)
+            self.at = at
+            caller(batch, at)
+            at += shape[0]
 
     def take_sideband(self, body: pfx.Cursor) -> None:
         (
@@ -460,7 +495,8 @@ class Runner:
             self.dictionaries.registers[int(number), a] = b.split()
         elif kind == "data_source":
             self.dictionaries.data_sources[int(a)] = b
-            self.dictionaries.usual_source = int(a) if c else self.dictionaries.usual_source
+            if c:
+                self.dictionaries.use_source(int(a))
         else:
             event = self.reader.events[int(number)]
             more = (
@@ -498,6 +534,8 @@ def main() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[attr-defined]
+    os.set_inheritable(ANSWERS, False)
+    gc.set_threshold(10_000)  # or it keeps searching the growing tables, which have no cycles
     del sys.argv[0]
     sys.path[0] = os.path.dirname(os.path.abspath(sys.argv[0]))
     script = types.ModuleType("__main__")
@@ -516,7 +554,7 @@ def main() -> None:
         import traceback
 
         own = error.__traceback__
-        while own and own.tb_frame.f_globals is globals():
+        while own and own.tb_frame.f_code.co_filename == __file__:
             own = own.tb_next
         traceback.print_exception(type(error), error, own)
         sys.exit(1)

@@ -21,8 +21,9 @@ EMBED_TEXT(python_reader, "cmd/pfx-fmt/runners/pfx.py");
 EMBED_TEXT(perl_runner, "cmd/pfx-fmt/runners/runner.pl");
 
 /*
- * The runner gets the stream as descriptor 3, itself as 4, and any module of its own as 5. Its
- * arguments are what to do about Ctrl-C, the script, and the script's own.
+ * The runner gets the stream as descriptor 3, itself as 4, and any module of its own as 5. On 6 it
+ * answers each event with a byte: 0 if the script has no handler for it. Its arguments are what to
+ * do about Ctrl-C, the script, and the script's own.
  */
 static const struct language {
 	const char *name, *suffix;
@@ -37,6 +38,8 @@ struct script {
 	struct printer *printer;
 	pid_t pid;
 	struct output pipe;
+	int answers;
+	VEC(bool) is_unwanted; /* by event */
 	struct stream_writer *writer;
 	struct script_facts *facts;
 };
@@ -94,7 +97,7 @@ static struct error *create(struct printer *printer, void **state)
 	const struct language *language = NULL;
 	AUTO_VEC string_vec words = {};
 	AUTO_FREE char *path = NULL;
-	int ends[2];
+	int ends[2], answer_ends[2];
 
 	script->printer = printer;
 	TRY(find_script(options->script, &language, &path));
@@ -105,10 +108,16 @@ static struct error *create(struct printer *printer, void **state)
 		return error_errno("cannot run %s", path);
 	AUTO_CLOSE int theirs = ends[0];
 	AUTO_CLOSE int ours = ends[1];
+
+	if (pipe2(answer_ends, O_CLOEXEC))
+		return error_errno("cannot run %s", path);
+	AUTO_CLOSE int answers = answer_ends[0];
+	AUTO_CLOSE int their_answers = answer_ends[1];
 	const struct passed_descriptor passed[] = { { script->printer->output.fd, STDOUT_FILENO },
 						    { theirs, 3 },
 						    { runner, 4 },
-						    { module, 5 } };
+						    { module, 5 },
+						    { their_answers, 6 } };
 
 	vec_push(&words, getenv(language->variable) ?: language->interpreter);
 	vec_push(&words, "/proc/self/fd/4");
@@ -119,6 +128,7 @@ static struct error *create(struct printer *printer, void **state)
 	vec_push(&words, NULL);
 	setenv("PERF_EXEC_PATH", perf_directory(), false); /* scripts find perf's modules by it */
 	TRY(spawn(words.items, passed, COUNT_OF(passed), &script->pid));
+	script->answers = take_descriptor(&answers);
 	output_adopt(&script->pipe, take_descriptor(&ours), "to the script");
 	script->writer = stream_writer_create(&script->pipe);
 	script->facts = script_facts_create(printer, script->writer);
@@ -129,10 +139,13 @@ static struct error *pass_sample(void *state, const struct sample *sample)
 {
 	struct script *script = state;
 	struct printer *printer = script->printer;
-	struct sample passed = *sample;
 
 	printer_check_site(printer, catalog_site_of(printer->catalog, sample->location),
 			   sample_has(sample, PART_PAYLOAD) ? 0 : SITE_NAMED);
+	if (*vec_slot(&script->is_unwanted, sample->event))
+		return NULL;
+	struct sample passed = *sample;
+
 	script_facts_add_sample(script->facts, sample);
 	if (printer_has_chain(printer, sample))
 		passed.parts[PART_FRAMES].size =
@@ -144,14 +157,28 @@ static struct error *pass_sample(void *state, const struct sample *sample)
 				 &(struct item){ ITEM_SAMPLE, .sample = &passed });
 }
 
+/* An interpreter takes longer to skip a sample than pfx takes to read it. */
+static struct error *ask_about_event(struct script *script, uint32_t id)
+{
+	char is_wanted = true; /* If the runner is gone, the next write says so. */
+
+	TRY(stream_writer_put(script->writer, script->printer->catalog,
+			      &(struct item){ ITEM_IDLE }));
+	if (read(script->answers, &is_wanted, 1) < 0)
+		return error_errno("cannot read from the script");
+	*vec_slot(&script->is_unwanted, id) = !is_wanted;
+	return NULL;
+}
+
 static struct error *pass_other(void *state, const struct item *item)
 {
 	struct script *script = state;
 
 	TRY(stream_writer_put(script->writer, script->printer->catalog, item));
-	if (item->kind == ITEM_EVENT)
-		script_facts_add_event(script->facts, item->id);
-	return NULL;
+	if (item->kind != ITEM_EVENT)
+		return NULL;
+	script_facts_add_event(script->facts, item->id);
+	return ask_about_event(script, item->id);
 }
 
 /* A script that has ended early is no error in itself: its status decides. */
@@ -164,8 +191,10 @@ static struct error *finish(void *state, const char *failure)
 	error_destroy(output_close(&script->pipe));
 	stream_writer_destroy(script->writer);
 	script_facts_destroy(script->facts);
+	vec_release(&script->is_unwanted);
 	int status = spawn_wait(script->pid);
 
+	close_descriptor(&script->answers);
 	if (WIFSIGNALED(status) && WTERMSIG(status) != SIGPIPE)
 		return error_new("the script %s was ended by a signal: %s", name,
 				 strsignal(WTERMSIG(status)));
