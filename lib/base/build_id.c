@@ -1,7 +1,5 @@
 #include "base/build_id.h"
 
-#include <stdio.h>
-
 #include "base/map.h"
 
 struct build_id build_id_of(struct bytes bytes)
@@ -25,9 +23,12 @@ uint64_t build_id_hash(const struct build_id *id)
 
 struct build_id_text build_id_text(const struct build_id *id)
 {
+	static const char digits[] = "0123456789abcdef";
 	struct build_id_text text = {};
 
-	for (size_t i = 0; i < id->size; i++)
-		snprintf(text.hex + 2 * i, 3, "%02x", id->bytes[i]);
+	for (size_t i = 0; i < id->size; i++) {
+		text.hex[2 * i] = digits[id->bytes[i] >> 4];
+		text.hex[2 * i + 1] = digits[id->bytes[i] & 15];
+	}
 	return text;
 }

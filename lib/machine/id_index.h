@@ -1,5 +1,5 @@
 /*
- * Finds the id of an entry in one of the catalog's tables. It is a hash table of nothing but ids,
+ * Finds the id of an entry in a table such as the catalog's. It is a hash table of nothing but ids,
  * because a look-up costs what its misses in the CPU's cache cost, and the keys are in the entries
  * already. A zeroed one is empty.
  */

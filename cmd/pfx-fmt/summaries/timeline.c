@@ -25,7 +25,7 @@ struct timeline {
 
 	struct map tracks_by_task;  /* an index plus one, by host, pid and tid */
 	u32_table tracks_by_thread; /* the same by the catalog's id */
-	struct map stack_ids;	    /* by caller and frame */
+	struct id_index stack_ids;
 	u32_vec last_path; /* the stacks from the root to the last one, to spare most lookups */
 };
 
@@ -57,7 +57,7 @@ void timeline_destroy(struct timeline *timeline)
 	trace_text_destroy(timeline->trace);
 	map_release(&timeline->tracks_by_task);
 	id_table_release(&timeline->tracks_by_thread);
-	map_release(&timeline->stack_ids);
+	id_index_release(&timeline->stack_ids);
 	vec_release(&timeline->last_path);
 	free(timeline);
 }
@@ -187,15 +187,34 @@ static NEVER_INLINE uint32_t learn_thread(struct timeline *timeline, uint32_t id
 	return *id_table_slot(&timeline->tracks_by_thread, catalog, id) = number;
 }
 
+static uint64_t hash_node(const void *tree, const void *entry)
+{
+	const struct stack_node *node = entry;
+
+	return hash_pair(node->caller, node->frame);
+}
+
+static bool nodes_are_equal(const void *tree, const void *a, const void *b)
+{
+	return !memcmp(a, b, sizeof(struct stack_node));
+}
+
+static const void *node_at(const void *tree, uint32_t id)
+{
+	return &((const stack_tree *)tree)->items[id];
+}
+
 static uint32_t add_node(struct timeline *timeline, struct stack_node node)
 {
-	uint32_t id = map_get(&timeline->stack_ids, node.caller, node.frame);
+	const struct id_keys keys = { hash_node, nodes_are_equal, node_at };
+	stack_tree *tree = &timeline->contents.stacks;
 
-	if (!id) {
-		id = timeline->contents.stacks.count;
-		vec_push(&timeline->contents.stacks, node);
-		map_put(&timeline->stack_ids, node.caller, node.frame, id);
-	}
+	if (!id_index_has_room(&timeline->stack_ids, tree->count))
+		id_index_rebuild(&timeline->stack_ids, keys, tree, tree->count);
+	uint32_t id = id_index_find_or_add(&timeline->stack_ids, keys, tree, &node, tree->count);
+
+	if (id == tree->count)
+		vec_push(tree, node);
 	return id;
 }
 
