@@ -21,6 +21,12 @@ struct named_location {
 	uint32_t id;
 };
 
+/* A location that waits for a job of the resolver. */
+struct postponed_location {
+	uint64_t sample; /* the number of the first that has it */
+	uint32_t id;
+};
+
 struct naming {
 	struct machine *machine;
 	struct resolver *resolver;
@@ -34,8 +40,9 @@ struct naming {
 	ID_TABLE(struct named_location) generated; /* by location */
 	u32_vec replaced[PART_COUNT]; /* the current sample's parts, where their ids have changed */
 
-	u32_vec postponed;	   /* the locations that wait for a thread of the resolver */
-	struct item_queue waiting; /* the items since the first of those */
+	VEC(struct postponed_location) postponed;
+	size_t caught_up;	   /* how many of those have been described since */
+	struct item_queue waiting; /* the items since the first was postponed */
 	uint64_t samples_passed;   /* before those items */
 };
 
@@ -91,7 +98,8 @@ static void postpone(struct naming *naming, uint32_t location)
 		buffer_reserve_large(&naming->waiting.packed, WAITING_MAX + MIB);
 		naming->samples_passed = naming->stats.samples - 1;
 	}
-	vec_push(&naming->postponed, location);
+	vec_push(&naming->postponed,
+		 (struct postponed_location){ .sample = naming->stats.samples, .id = location });
 }
 
 static uint32_t state_of_described(struct naming *naming, const struct site *site)
@@ -159,17 +167,27 @@ static void count_waiting(struct naming *naming, const struct sample *sample)
 	}
 }
 
-/* Names the postponed locations, which may block, and passes on the items that waited for them. */
+static void describe_up_to(struct naming *naming, uint64_t sample)
+{
+	while (naming->caught_up < naming->postponed.count &&
+	       naming->postponed.items[naming->caught_up].sample <= sample)
+		describe_postponed(naming, naming->postponed.items[naming->caught_up++].id);
+}
+
+/*
+ * Names the postponed locations, which may block, and passes on the items that waited for them.
+ * Each goes as soon as it has its names, so that the next tool works meanwhile.
+ */
 static struct error *catch_up(struct naming *naming)
 {
-	vec_each(location, &naming->postponed)
-		describe_postponed(naming, *location);
-	naming->postponed.count = 0;
 	for (struct queued_item queued; item_queue_pop(&naming->waiting, &queued);) {
-		if (queued.item.kind == ITEM_SAMPLE)
+		if (queued.item.kind == ITEM_SAMPLE) {
+			describe_up_to(naming, naming->samples_passed + 1);
 			count_waiting(naming, queued.item.sample);
+		}
 		TRY(stage_pass(naming->next, &queued.item));
 	}
+	naming->postponed.count = naming->caught_up = 0;
 	item_queue_release(&naming->waiting);
 	return NULL;
 }
