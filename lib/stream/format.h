@@ -15,7 +15,7 @@ enum {
 	STREAM_VERSION = 1,
 	STREAM_HEADER_SIZE = 12, /* the magic and the version */
 
-	/* Limits. A writer resets its tables at an eighth of the limits on definitions. */
+	/* Limits. A writer resets its tables well before the limits on definitions. */
 	STREAM_RECORD_MAX = 16 << 20,
 	STREAM_DEFINITIONS_MAX = 1 << 22,
 	STREAM_DEFINITION_BYTES_MAX = 1 << 28,
