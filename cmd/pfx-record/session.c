@@ -186,7 +186,7 @@ static uint64_t drain_interval(const struct session *session)
 	/* While the kernel samples each switch, there is little for rounds to catch. */
 	if (!session->waits || switch_limit_samples_all(session->switch_limit))
 		return tick;
-	return MIN(tick, waits_round_interval(session->waits));
+	return MIN(tick, waits_drain_interval(session->waits));
 }
 
 static void follow(struct session *session)
@@ -295,7 +295,8 @@ static struct error *run(struct session *session, char **arguments)
 	TRY(preamble_write(recording, arguments, &preamble));
 	counters_enable(session->counters,
 			session->settings->delay ? TRACKING_COUNTERS : ALL_COUNTERS);
-	session->waits = waits_create(recording);
+	session->switch_limit = switch_limit_create(session->counters);
+	session->waits = waits_create(recording, session->switch_limit);
 	if (!session->settings->delay)
 		waits_start(session->waits);
 	if (session->command->pid)
@@ -303,7 +304,6 @@ static struct error *run(struct session *session, char **arguments)
 	if (destination_is_own_file(session->destination) && !session->settings->keeps_no_binaries)
 		session->keeper = binary_keeper_create(session->settings, session->report);
 	session->backlog = backlog_create();
-	session->switch_limit = switch_limit_create(session->counters);
 	session->drainer =
 		drainer_create(session->counters, session->backlog, session->switch_limit);
 	const struct writer_setup setup = {

@@ -63,6 +63,19 @@ struct procfs_stat procfs_read_stat(pid_t tid)
 	return stat;
 }
 
+bool procfs_read_schedule(pid_t tid, struct procfs_schedule *schedule)
+{
+	AUTO_FREE char *text = file_read_text("/proc/%d/schedstat", tid);
+	char *at = text;
+
+	if (!text)
+		return false;
+	schedule->running = strtoull(at, &at, 10);
+	schedule->queued = strtoull(at, &at, 10);
+	schedule->runs = strtoull(at, &at, 10);
+	return true;
+}
+
 pid_t procfs_process_of(pid_t tid)
 {
 	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);

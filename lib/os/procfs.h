@@ -21,6 +21,14 @@ struct procfs_stat {
 /* From a thread's "stat" file. If that cannot be read, the state is 'X' and the rest is 0. */
 struct procfs_stat procfs_read_stat(pid_t tid);
 
+struct procfs_schedule {
+	uint64_t running, queued; /* nanoseconds on a CPU, and waiting for one */
+	uint64_t runs;		  /* how often it has been given one */
+};
+
+/* From a thread's "schedstat" file, whose numbers are all 0 if the kernel does not count. */
+bool procfs_read_schedule(pid_t tid, struct procfs_schedule *schedule);
+
 /* The process that a thread belongs to, or 0. */
 pid_t procfs_process_of(pid_t tid);
 

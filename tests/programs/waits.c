@@ -4,7 +4,8 @@
  *	waits known		sleeps of several lengths, a read and a spin
  *	waits ping-pong MS	two processes that pass a byte back and forth
  *	waits compete MS	two processes that spin on one CPU
- *	waits exec		a second thread executes "waits known"
+ *	waits flooded		"known" and then a crowd of brief threads, beside two threads that
+ *ping-pong waits exec		a second thread executes "waits known"
  *	waits idle		two threads and a child that sleep for ever; prints "ready"
  */
 #include <pthread.h>
@@ -130,6 +131,73 @@ static void compete(int milliseconds)
 	wait(NULL);
 }
 
+/* Takes the two ends that it reads and writes. */
+static void *bounce(void *ends)
+{
+	const int *fds = ends;
+
+	prctl(PR_SET_NAME, "bounce");
+	for (char byte; read(fds[0], &byte, 1) == 1 && write(fds[1], &byte, 1) == 1;)
+		;
+	abort();
+}
+
+__attribute__((noinline)) void *brief_thread(void *length)
+{
+	int64_t start = now();
+
+	prctl(PR_SET_NAME, "brief");
+	wait_for(30);
+	*(int64_t *)length = now() - start;
+	return NULL;
+}
+
+static void crowd(void)
+{
+	enum { COUNT = 100 };
+	pthread_t threads[COUNT];
+	int64_t lengths[COUNT];
+
+	for (int i = 0; i < COUNT; i++) {
+		pthread_create(&threads[i], NULL, brief_thread, &lengths[i]);
+		wait_for(2);
+	}
+	for (int i = 0; i < COUNT; i++) {
+		pthread_join(threads[i], NULL);
+		printf("brief %ld\n", lengths[i]);
+	}
+}
+
+static void flooded(void)
+{
+	static int ends[2][2];
+	int there[2], back[2];
+	pthread_t threads[2];
+	pthread_attr_t attributes;
+	cpu_set_t one;
+
+	if (pipe(there) || pipe(back) || write(there[1], "", 1) != 1)
+		abort();
+	memcpy(ends, (int[2][2]){ { there[0], back[1] }, { back[0], there[1] } }, sizeof(ends));
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	pthread_attr_init(&attributes);
+	pthread_attr_setaffinity_np(&attributes, sizeof(one), &one);
+	for (int i = 0; i < 2; i++)
+		pthread_create(&threads[i], &attributes, bounce, ends[i]);
+	wait_for(1000);
+	printf("start %ld\n", now());
+	known();
+	printf("end %ld\n", now());
+	crowd();
+	for (int i = 0; i < 2; i++) {
+		clockid_t clock;
+
+		pthread_getcpuclockid(threads[i], &clock);
+		printf("bounce %ld\n", now_on(clock));
+	}
+}
+
 __attribute__((noinline)) void *idle_thread(void *unused)
 {
 	wait_for(-1);
@@ -175,6 +243,8 @@ int main(int argc, char **argv)
 {
 	if (argc == 2 && !strcmp(argv[1], "known"))
 		known();
+	else if (argc == 2 && !strcmp(argv[1], "flooded"))
+		flooded();
 	else if (argc == 2 && !strcmp(argv[1], "exec"))
 		exec_in_thread(argv[0]);
 	else if (argc == 2 && !strcmp(argv[1], "idle"))

@@ -282,6 +282,17 @@ static struct selector *add_dummy(struct selectors *selectors, const struct sett
 	return dummy;
 }
 
+/* See wall_clock.h. It starts with the events of waits, and follows the same tasks. */
+static void add_carrier(struct selectors *selectors, const struct settings *settings)
+{
+	struct selector *carrier =
+		add_dummy(selectors, settings, vec_last(&selectors->list).event.attr.inherit);
+
+	carrier->is_internal = false;
+	carrier->is_of_wall_clock = true;
+	carrier->event.attr.context_switch = true;
+}
+
 /*
  * Any thread can change the mappings of its process, so the tracker follows them all, even those
  * that are not sampled. Their context switches are not wanted.
@@ -334,6 +345,8 @@ struct error *plan_events(const struct settings *settings, struct report *report
 	}
 	wall_clock_set_fields(selectors);
 	limit_frequency(selectors, report);
+	if (settings->off_cpu)
+		add_carrier(selectors, settings);
 	set_tracking(selectors, settings);
 	vec_each(selector, &selectors->list) {
 		struct perf_event_attr *attr = &selector->event.attr;

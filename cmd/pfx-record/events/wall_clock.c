@@ -44,14 +44,13 @@ void wall_clock_add_events(const struct settings *settings, struct selectors *se
 			clock->terms.frequency = CLOCK_FREQUENCY;
 	}
 	add_wait(selectors, BLOCKED_EVENT_NAME);
-	struct selector *carrier = add_wait(selectors, PREEMPTED_EVENT_NAME);
-	struct perf_event_attr *attr = &carrier->event.attr;
+	struct selector *preempted = add_wait(selectors, PREEMPTED_EVENT_NAME);
+	struct perf_event_attr *attr = &preempted->event.attr;
 
-	attr->context_switch = true;
 	if (is_default && !is_cpu) {
 		attr->config = PERF_COUNT_SW_TASK_CLOCK;
-		carrier->terms.period = 0;
-		carrier->terms.frequency = SLOW_CLOCK_FREQUENCY;
+		preempted->terms.period = 0;
+		preempted->terms.frequency = SLOW_CLOCK_FREQUENCY;
 	} else {
 		attr->exclude_kernel = attr->exclude_hv = true;
 	}
@@ -90,4 +89,14 @@ size_t wall_clock_selector(const struct selectors *selectors, enum thread_state 
 		    has_same_fields(&list[i].event.attr, &list[wait].event.attr))
 			return i;
 	return SIZE_MAX;
+}
+
+size_t wall_clock_carrier(const struct selectors *selectors)
+{
+	const struct selector *list = selectors->list.items;
+	size_t carrier = 0;
+
+	while (!list[carrier].is_of_wall_clock || !list[carrier].event.attr.context_switch)
+		carrier++;
+	return carrier;
 }

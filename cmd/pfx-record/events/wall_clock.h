@@ -5,9 +5,10 @@
  * What the kernel does for them differs from what their samples mean in the recording:
  *
  *	offcpu-time	samples each context switch, if the user may see the kernel
- *	runqueue-time	carries the records of context switches. Beside the default task clock it is
- *			a slow one, which goes on while that is paused. Otherwise it takes no
- *samples.
+ *	runqueue-time	is a slow clock that goes on while the default task clock is paused;
+ *			without that clock, it takes no samples
+ *
+ * A fourth event, the *carrier*, has the records of context switches, so that they can pause too.
  */
 #pragma once
 
@@ -24,3 +25,4 @@ void wall_clock_set_fields(struct selectors *selectors);
  * The index of a state's selector. SIZE_MAX if the user's events have no clock with those fields.
  */
 size_t wall_clock_selector(const struct selectors *selectors, enum thread_state state);
+size_t wall_clock_carrier(const struct selectors *selectors);

@@ -1,11 +1,13 @@
 #include "switch_limit.h"
 
+#include <stdatomic.h>
+
 #include "../events/wall_clock.h"
 
 #define WINDOW (100 * NS_PER_MS)
 /* The most switches in a window at which each event goes on. */
-enum { SAMPLED_SWITCHES_MAX = 200, CLOCKED_SWITCHES_MAX = 500 };
-/* The clock also goes on if the mean time that a thread runs between switches is longer. */
+enum { SAMPLED_SWITCHES_MAX = 200, CLOCKED_SWITCHES_MAX = 500, RECORDED_SWITCHES_MAX = 1000 };
+/* The last two also go on if the mean time that a thread runs between switches is longer. */
 #define BRIEF_RUN (NS_PER_MS / 5)
 /* A pause outlasts its cause by this, since each new burst of stack dumps may overflow a ring. */
 #define PAUSE (500 * NS_PER_MS)
@@ -19,11 +21,14 @@ struct pause {
 struct switch_limit {
 	struct counters *counters;
 	struct pause switch_samples, clock;
-	size_t carrier;		    /* the selector that has the records of switches */
-	uint64_t slow_clock_period; /* 0 unless the carrier is a clock */
+	size_t carrier, slow_clock; /* selectors */
+	uint64_t slow_clock_period; /* 0 if there is no such clock */
 	bool can_sample_switches;
 
 	uint64_t window_start, window_switches, window_running_time;
+	uint64_t polling_until;
+	_Atomic bool wants_polling;
+	_Atomic uint64_t polled_switches;
 };
 
 struct switch_limit *switch_limit_create(struct counters *counters)
@@ -34,15 +39,16 @@ struct switch_limit *switch_limit_create(struct counters *counters)
 	if (!recording->settings->off_cpu)
 		return NULL;
 	size_t sampler = wall_clock_selector(selectors, THREAD_BLOCKED);
-	size_t carrier = wall_clock_selector(selectors, THREAD_PREEMPTED);
-	const struct perf_event_attr *attr = &selectors->list.items[carrier].event.attr;
+	size_t slow_clock = wall_clock_selector(selectors, THREAD_PREEMPTED);
+	const struct perf_event_attr *attr = &selectors->list.items[slow_clock].event.attr;
 	struct switch_limit *limit = xcalloc(1, sizeof(*limit));
 
 	*limit = (struct switch_limit){
 		.counters = counters,
 		.switch_samples.selector = sampler,
 		.clock.selector = wall_clock_selector(selectors, THREAD_RUNNING),
-		.carrier = carrier,
+		.carrier = wall_clock_carrier(selectors),
+		.slow_clock = slow_clock,
 		.slow_clock_period = attr->freq ? NS_PER_SECOND / attr->sample_freq : 0,
 		.can_sample_switches = !selectors->list.items[sampler].event.attr.exclude_kernel,
 	};
@@ -58,11 +64,12 @@ static void count_records(struct switch_limit *limit, struct bytes records)
 {
 	const struct recording *recording = counters_recording(limit->counters);
 
+	limit->window_switches += atomic_exchange(&limit->polled_switches, 0);
 	for (struct raw_record record; raw_take_record(&records, &record);) {
 		if (record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE)
 			limit->window_switches += !!(record.misc & PERF_RECORD_MISC_SWITCH_OUT);
 		else if (record.type == PERF_RECORD_SAMPLE &&
-			 recording_writer_of(recording, &record)->selector == limit->carrier)
+			 recording_writer_of(recording, &record)->selector == limit->slow_clock)
 			limit->window_running_time += limit->slow_clock_period;
 	}
 }
@@ -84,18 +91,38 @@ void switch_limit_apply(struct switch_limit *limit, struct bytes records, uint64
 	if (limit->window_switches > SAMPLED_SWITCHES_MAX * MAX(windows, 1))
 		limit->switch_samples.until = now + PAUSE;
 	if (windows) {
-		if (limit->slow_clock_period &&
-		    limit->window_switches > CLOCKED_SWITCHES_MAX * windows &&
-		    limit->window_running_time < limit->window_switches * BRIEF_RUN)
+		bool are_runs_brief =
+			limit->slow_clock_period &&
+			limit->window_running_time < limit->window_switches * BRIEF_RUN;
+
+		if (are_runs_brief && limit->window_switches > CLOCKED_SWITCHES_MAX * windows)
 			limit->clock.until = now + PAUSE;
+		if (are_runs_brief && limit->window_switches > RECORDED_SWITCHES_MAX * windows)
+			limit->polling_until = now + PAUSE;
 		limit->window_start = now;
 		limit->window_switches = limit->window_running_time = 0;
 	}
 	follow_pause(limit->counters, &limit->switch_samples, now);
 	follow_pause(limit->counters, &limit->clock, now);
+	limit->wants_polling = now < limit->polling_until;
 }
 
 bool switch_limit_samples_all(const struct switch_limit *limit)
 {
 	return limit->can_sample_switches && !limit->switch_samples.is_on;
+}
+
+bool switch_limit_wants_polling(const struct switch_limit *limit)
+{
+	return limit->wants_polling;
+}
+
+void switch_limit_pause_records(struct switch_limit *limit, bool pauses)
+{
+	counters_pause(limit->counters, limit->carrier, pauses);
+}
+
+void switch_limit_add_switches(struct switch_limit *limit, uint64_t count)
+{
+	limit->polled_switches += count;
 }

@@ -6,14 +6,11 @@
 #include "../kernel/attach.h"
 #include "../kernel/author.h"
 #include "base/sort.h"
-#include "ledger.h"
-#include "os/procfs.h"
+#include "rounds.h"
 
-/* Each thread that is looked at, or is reported while it waits, puts the next time off by this. */
-#define TIME_PER_THREAD NS_PER_MS
-#define ROUND_INTERVAL_MAX (250 * NS_PER_MS)
-/* A long wait is reported in slices of at least this length. */
+/* A long wait is reported in slices of at least this length, and of the next for each thread. */
 #define SLICE (250 * NS_PER_MS)
+#define SLICE_PER_THREAD NS_PER_MS
 /* The result is passed on this often, or when it has this size. */
 #define OUTPUT_INTERVAL (40 * NS_PER_MS)
 #define OUTPUT_SIZE (4 * MIB)
@@ -21,16 +18,16 @@
 struct waits {
 	const struct recording *recording;
 	size_t selectors[THREAD_STATES]; /* SIZE_MAX for a clock that is absent */
+	size_t carrier;			 /* the selector that has the records of switches */
 	bool follows_children;
 	struct ledger *ledger;
+	struct rounds *rounds;
 	change_vec changes; /* that are not yet applied */
-	pid_t refused_tid;
 
 	/* These are on the recording's clock. */
-	uint64_t last_round, next_round, next_report, next_output;
+	uint64_t next_report, next_output;
 	_Atomic uint64_t start; /* 0 unless it is yet to be told to the ledger */
 	_Atomic uint64_t end;
-	_Atomic uint64_t round_interval;
 
 	/* What is gathered for the next batch that is passed on. */
 	struct buffer out;
@@ -66,7 +63,7 @@ void waits_find_threads(struct waits *waits)
 	}
 }
 
-struct waits *waits_create(const struct recording *recording)
+struct waits *waits_create(const struct recording *recording, struct switch_limit *limit)
 {
 	const struct settings *settings = recording->settings;
 	struct sample_form forms[THREAD_STATES];
@@ -76,10 +73,9 @@ struct waits *waits_create(const struct recording *recording)
 	struct waits *waits = xcalloc(1, sizeof(*waits));
 
 	*waits = (struct waits){ .recording = recording,
-				 .next_round = UINT64_MAX,
+				 .carrier = wall_clock_carrier(recording->selectors),
 				 .next_report = UINT64_MAX,
-				 .end = UINT64_MAX,
-				 .round_interval = TIME_PER_THREAD };
+				 .end = UINT64_MAX };
 	for (enum thread_state state = 0; state < THREAD_STATES; state++) {
 		waits->selectors[state] = wall_clock_selector(recording->selectors, state);
 		forms[state] = form_of(recording, waits->selectors[state]);
@@ -89,6 +85,7 @@ struct waits *waits_create(const struct recording *recording)
 
 	waits->follows_children = blocked->event.attr.inherit || settings_target_cpus(settings);
 	waits->ledger = ledger_create(forms, &waits->out);
+	waits->rounds = rounds_create(waits->ledger, limit, settings);
 	return waits;
 }
 
@@ -96,6 +93,7 @@ void waits_destroy(struct waits *waits)
 {
 	if (!waits)
 		return;
+	rounds_destroy(waits->rounds);
 	ledger_destroy(waits->ledger);
 	vec_each(change, &waits->changes)
 		buffer_release(&change->stack);
@@ -162,7 +160,7 @@ static bool note_record(struct waits *waits, const struct raw_record *record)
 	switch (record->type) {
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		if (writer->selector != waits->selectors[THREAD_PREEMPTED])
+		if (writer->selector != waits->carrier)
 			return true;
 		note_task(waits, record, writer, kind_of_switch(record));
 		return false;
@@ -213,7 +211,6 @@ static void note_start(struct waits *waits)
 	if (!start)
 		return;
 	vec_push(&waits->changes, (struct change){ .time = start, .kind = CHANGE_START });
-	waits->last_round = waits->next_round = start;
 	waits->next_report = start + SLICE;
 }
 
@@ -232,25 +229,11 @@ static void apply_changes(struct waits *waits, uint64_t until)
 			changes->items[kept++] = *change;
 			continue;
 		}
+		rounds_note(waits->rounds, change);
 		ledger_apply(waits->ledger, change);
 		buffer_release(&change->stack);
 	}
 	changes->count = kept;
-}
-
-static void inspect_threads(struct waits *waits)
-{
-	clockid_t clock = waits->recording->settings->clock;
-	uint64_t now = clock_now(clock);
-	struct inspection inspection =
-		ledger_inspect(waits->ledger, clock, now - waits->last_round, &waits->changes);
-
-	waits->refused_tid = waits->refused_tid ?: inspection.refused_tid;
-	waits->round_interval =
-		MIN(MAX(inspection.threads, 1) * TIME_PER_THREAD, ROUND_INTERVAL_MAX);
-	waits->last_round = now;
-	/* The next drain may be a little early. */
-	waits->next_round = now + waits->round_interval - TIME_PER_THREAD / 2;
 }
 
 static void fill_batch(struct waits *waits, struct batch *batch)
@@ -273,12 +256,12 @@ bool waits_apply(struct waits *waits, struct batch *batch)
 	note_start(waits);
 	take_batch(waits, batch);
 	apply_changes(waits, now);
-	if (now >= waits->next_round && !is_last)
-		inspect_threads(waits);
+	if (!is_last)
+		rounds_run(waits->rounds, now, &waits->changes);
 	if (now >= waits->next_report || may_end_file) {
 		ledger_report(waits->ledger, now, is_last);
 		waits->next_report =
-			now + MAX(SLICE, ledger_thread_count(waits->ledger) * TIME_PER_THREAD);
+			now + MAX(SLICE, ledger_accounts(waits->ledger)->count * SLICE_PER_THREAD);
 	}
 	if (now < waits->next_output && waits->out.size < OUTPUT_SIZE && !may_end_file)
 		return false;
@@ -287,9 +270,9 @@ bool waits_apply(struct waits *waits, struct batch *batch)
 	return true;
 }
 
-uint64_t waits_round_interval(const struct waits *waits)
+uint64_t waits_drain_interval(const struct waits *waits)
 {
-	return waits->round_interval;
+	return rounds_drain_interval(waits->rounds);
 }
 
 void waits_start(struct waits *waits)
@@ -306,11 +289,13 @@ void waits_stop(struct waits *waits)
 
 void waits_report(const struct waits *waits, struct report *report)
 {
-	if (waits && waits->refused_tid)
+	pid_t refused_tid = waits ? rounds_refused_tid(waits->rounds) : 0;
+
+	if (refused_tid)
 		report_notice(
 			report,
 			"some waits have no stacks, since thread %d may not be read as by a debugger: record as root%s",
-			waits->refused_tid,
+			refused_tid,
 			kernel_setting("yama/ptrace_scope", 0)
 				? ", or set kernel.yama.ptrace_scope=0"
 				: "");

@@ -1,0 +1,150 @@
+#include "polling.h"
+
+#include <unistd.h>
+
+#include "os/file.h"
+
+bool polling_is_possible(void)
+{
+	struct procfs_schedule own;
+
+	return procfs_read_schedule(getpid(), &own) && own.runs;
+}
+
+bool polling_finds_same_wait(const struct account *account, const struct thread_poll *poll)
+{
+	return account->polled_at && account->polled.is_blocked &&
+	       poll->schedule.runs == account->polled.schedule.runs;
+}
+
+enum snapshot_result polling_read(const struct account *account, struct change *change)
+{
+	struct thread_poll *poll = &change->poll;
+	pid_t tid = account->thread.tid;
+
+	*poll = account->polled;
+	if (!procfs_read_schedule(tid, &poll->schedule))
+		return SNAPSHOT_NO_STACK;
+	if (polling_finds_same_wait(account, poll))
+		return SNAPSHOT_TAKEN;
+	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
+
+	if (!status)
+		return SNAPSHOT_NO_STACK;
+	poll->blocks = procfs_status_number(status, "voluntary_ctxt_switches", 0);
+	poll->is_blocked = false;
+	if (strstr(status, "\nState:\tR"))
+		return SNAPSHOT_TOO_LATE;
+	uint64_t runs = poll->schedule.runs;
+	enum snapshot_result result = take_snapshot(account->reporting->forms[THREAD_BLOCKED].event,
+						    &account->thread, &change->stack);
+
+	if (!procfs_read_schedule(tid, &poll->schedule))
+		return SNAPSHOT_NO_STACK;
+	poll->is_blocked = result != SNAPSHOT_TOO_LATE && poll->schedule.runs == runs;
+	return !poll->is_blocked	    ? SNAPSHOT_TOO_LATE
+	       : result == SNAPSHOT_REFUSED ? SNAPSHOT_REFUSED
+					    : SNAPSHOT_TAKEN;
+}
+
+/*
+ * Takes the time by which one of the scheduler's counts has grown. They grow in steps, up to a tick
+ * or a whole wait for a CPU late, so that time may already have been taken for blocked.
+ */
+static uint64_t take_growth(struct account *account, uint64_t *counted, uint64_t count,
+			    uint64_t time)
+{
+	uint64_t wanted = count - MIN(count, *counted);
+	uint64_t taken = account_take_elapsed(account, time, wanted);
+
+	taken += account_take_missed(account, THREAD_BLOCKED, wanted - taken);
+	*counted += taken;
+	return taken;
+}
+
+/* Divides the time since the last poll. Returns the share of a wait that this poll has caught. */
+static uint64_t divide_interval(struct account *account, const struct thread_poll *poll,
+				uint64_t time)
+{
+	struct procfs_schedule *counted = &account->polled.schedule;
+	uint64_t interval = time - MIN(time, account->polled_at);
+	bool was_blocked = account->polled.is_blocked;
+	uint64_t waits = MAX(poll->blocks - account->polled.blocks + was_blocked, poll->is_blocked);
+
+	/* If the thread was woken before the last poll, its wait has had that time already. */
+	if (was_blocked && poll->schedule.queued > counted->queued + interval)
+		counted->queued = poll->schedule.queued - interval;
+	uint64_t running = take_growth(account, &counted->running, poll->schedule.running, time);
+	uint64_t preempted = take_growth(account, &counted->queued, poll->schedule.queued, time);
+	uint64_t blocked = waits ? account_take_elapsed(account, time, UINT64_MAX) : 0;
+	uint64_t share = waits > 1 ? interval / 2 : blocked;
+
+	account->missed[THREAD_BLOCKED] += blocked;
+	if (was_blocked) {
+		account->waited += account_take_missed(account, THREAD_BLOCKED, share);
+		account_advance(account, time);
+		account_forget_wait(account, time);
+	}
+	if (waits)
+		account_forget_run(account, time);
+	if (waits > 1)
+		account->reserve = RESERVED_ROUNDS * interval;
+	account_count(account, THREAD_RUNNING, running, time);
+	account_count(account, THREAD_PREEMPTED, preempted, time);
+	return share;
+}
+
+static void apply_poll(struct account *account, struct change *change)
+{
+	const struct thread_poll *poll = &change->poll;
+	uint64_t share = 0;
+
+	if (polling_finds_same_wait(account, poll)) {
+		account->waited += account_take_elapsed(account, change->time, UINT64_MAX);
+		return;
+	}
+	if (account->polled_at) {
+		share = divide_interval(account, poll, change->time);
+	} else {
+		account_advance(account, change->time);
+		account_forget_wait(account, change->time);
+		account->polled.schedule = poll->schedule;
+	}
+	account->polled.schedule.runs = poll->schedule.runs;
+	account->polled.blocks = poll->blocks;
+	account->polled.is_blocked = poll->is_blocked;
+	account->state = poll->is_blocked ? THREAD_BLOCKED : THREAD_RUNNING;
+	account->is_in_doubt = false;
+	if (poll->is_blocked) {
+		change_take_stack(change, &account->wait_stack);
+		account->waited = account_take_missed(account, THREAD_BLOCKED, share);
+	}
+}
+
+/*
+ * The sample need not wait for the next poll to confirm its time. The clock also includes time that
+ * interrupts and a hypervisor take, which the scheduler's count may leave out.
+ */
+static void apply_clock_sample(struct account *account, struct change *sample)
+{
+	uint64_t *missed = &account->missed[THREAD_RUNNING];
+	uint64_t *counted = &account->polled.schedule.running;
+
+	if (sample->period > *missed)
+		*missed += take_growth(account, counted, *counted + sample->period - *missed,
+				       sample->time);
+	account_report_run(account, sample);
+}
+
+void polling_apply(struct account *account, struct change *change)
+{
+	if (change->kind == CHANGE_CLOCK_SAMPLE) {
+		apply_clock_sample(account, change);
+	} else if (change->kind == CHANGE_POLL) {
+		apply_poll(account, change);
+		account->polled_at = change->time;
+	} else if (change->kind == CHANGE_LAST_POLL) {
+		apply_poll(account, change);
+		account->polled_at = 0;
+	}
+}

@@ -1,0 +1,26 @@
+/*
+ * Follows a thread without the records of its switches, when those would cost too much.
+ *
+ * The scheduler counts how long each thread has run and has waited for a CPU, and a poll reads that
+ * from /proc. The rest of the time since the last poll was blocked. If the thread had one wait in
+ * that time, the wait gets all of it. If it had more, those that the two polls caught get half an
+ * interval each, so that short waits are sampled in proportion to their length.
+ */
+#pragma once
+
+#include "account.h"
+
+/* Whether this kernel has the counts. */
+bool polling_is_possible(void);
+
+/*
+ * Fills in the poll of a change, and its stack if the thread is in a new wait. Returns
+ * SNAPSHOT_TOO_LATE if the thread is not blocked, and SNAPSHOT_NO_STACK if /proc does not show it.
+ */
+enum snapshot_result polling_read(const struct account *account, struct change *change);
+
+/* Whether a poll finds the thread in the wait that the last one did. */
+bool polling_finds_same_wait(const struct account *account, const struct thread_poll *poll);
+
+/* Applies a poll, or any change while the account has `polled_at`. It does not close accounts. */
+void polling_apply(struct account *account, struct change *change);

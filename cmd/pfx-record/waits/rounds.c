@@ -1,0 +1,193 @@
+#include "rounds.h"
+
+#include <stdatomic.h>
+
+#include "polling.h"
+
+/* Each thread puts the next round off by one of these, which keeps the cost of rounds constant. */
+#define TIME_PER_LOOK NS_PER_MS
+#define TIME_PER_POLL (4 * NS_PER_MS)
+#define TIME_PER_SLEEPER (NS_PER_MS / 10) /* a poll that finds the same wait */
+#define INTERVAL_MAX (250 * NS_PER_MS)
+
+enum { POLLED_THREADS_MAX = 1000 };
+/* Polling begins only after this long without a birth, and notices one within the next. */
+#define SETTLING_TIME (500 * NS_PER_MS)
+#define BIRTH_LATENCY (10 * NS_PER_MS)
+/* How long a fork may take that began before the records were resumed. */
+#define RESUMING_TIME (100 * NS_PER_MS)
+
+struct rounds {
+	struct ledger *ledger;
+	struct switch_limit *limit;
+	clockid_t clock;
+	bool can_poll, is_polling;
+	bool has_birth; /* since the last round */
+	pid_t refused_tid;
+	uint64_t last_round, next_round, last_birth, resumed_at;
+	_Atomic uint64_t drain_interval;
+};
+
+struct rounds *rounds_create(struct ledger *ledger, struct switch_limit *limit,
+			     const struct settings *settings)
+{
+	struct rounds *rounds = xcalloc(1, sizeof(*rounds));
+
+	*rounds = (struct rounds){ .ledger = ledger,
+				   .limit = limit,
+				   .clock = settings->clock,
+				   .can_poll = polling_is_possible(),
+				   .next_round = UINT64_MAX,
+				   .drain_interval = TIME_PER_LOOK };
+	return rounds;
+}
+
+void rounds_destroy(struct rounds *rounds)
+{
+	free(rounds);
+}
+
+void rounds_note(struct rounds *rounds, const struct change *change)
+{
+	if (change->kind == CHANGE_START)
+		rounds->last_round = rounds->next_round = change->time;
+	/* The record of a birth may be among those that were lost. */
+	if (change->kind == CHANGE_FORK || (change->kind == CHANGE_LOSS && rounds->is_polling)) {
+		rounds->has_birth = true;
+		rounds->last_birth = change->time;
+	}
+}
+
+static enum change_kind find_state(pid_t tid)
+{
+	char state = procfs_read_stat(tid).state;
+
+	return state == 'R'		      ? CHANGE_FOUND_RUNNABLE
+	       : state == 'Z' || state == 'X' ? CHANGE_FOUND_GONE
+					      : CHANGE_FOUND_BLOCKED;
+}
+
+static void note_refusal(struct rounds *rounds, pid_t tid)
+{
+	if (!rounds->refused_tid && find_state(tid) != CHANGE_FOUND_GONE)
+		rounds->refused_tid = tid;
+}
+
+/* This and the next return the time by which the thread puts the next round off. */
+static uint64_t look_at_thread(struct rounds *rounds, struct account *account, uint64_t interval,
+			       change_vec *changes)
+{
+	/* The records are some time old, and a restless thread may be in its next wait. */
+	bool wants_snapshot = account_needs_snapshot(account) || account->is_restless;
+
+	account->is_restless = false;
+	if (!wants_snapshot && !account->is_in_doubt)
+		return 0;
+	struct change change = { .thread = account->thread, .time = clock_now(rounds->clock) };
+
+	if (account->is_in_doubt) {
+		change.kind = find_state(account->thread.tid);
+		vec_push(changes, change);
+		account->is_in_doubt = change.kind == CHANGE_FOUND_GONE;
+	}
+	if (!wants_snapshot)
+		return TIME_PER_LOOK;
+	enum snapshot_result result = take_snapshot(account->reporting->forms[THREAD_BLOCKED].event,
+						    &account->thread, &change.stack);
+
+	account->is_unreadable = result == SNAPSHOT_REFUSED || result == SNAPSHOT_NO_STACK;
+	account->is_in_doubt = account->is_unreadable;
+	if (result == SNAPSHOT_REFUSED)
+		note_refusal(rounds, account->thread.tid);
+	if (!account->is_unreadable) {
+		change.kind = result == SNAPSHOT_TAKEN ? CHANGE_SNAPSHOT : CHANGE_WOKEN;
+		change.period = interval;
+		change.other_time = change.time;
+		change.time = clock_now(rounds->clock);
+		vec_push(changes, change);
+	}
+	return TIME_PER_LOOK;
+}
+
+static uint64_t poll_thread(struct rounds *rounds, const struct account *account,
+			    change_vec *changes)
+{
+	struct change change = { .kind = rounds->is_polling ? CHANGE_POLL : CHANGE_LAST_POLL,
+				 .thread = account->thread,
+				 .time = clock_now(rounds->clock) };
+	enum snapshot_result result = polling_read(account, &change);
+	uint64_t runs = change.poll.schedule.runs, runs_before = account->polled.schedule.runs;
+
+	if (result == SNAPSHOT_NO_STACK) {
+		rounds->can_poll &= procfs_task_is_gone(account->thread.tid);
+		change.kind = CHANGE_FOUND_GONE;
+		change.time = clock_now(rounds->clock); /* after the record of its exit */
+	}
+	if (result == SNAPSHOT_REFUSED)
+		note_refusal(rounds, account->thread.tid);
+	if (account->polled_at && runs > runs_before)
+		switch_limit_add_switches(rounds->limit, runs - runs_before);
+	vec_push(changes, change);
+	return polling_finds_same_wait(account, &change.poll) ? TIME_PER_SLEEPER
+	       : rounds->is_polling			      ? TIME_PER_POLL
+							      : TIME_PER_LOOK;
+}
+
+/*
+ * A task that is being forked while an event is enabled can inherit the event disabled. The record
+ * of the fork comes later, so that is the time to enable it again.
+ */
+static void resume_for_newborns(struct rounds *rounds)
+{
+	switch_limit_pause_records(rounds->limit, false);
+	vec_each(account, ledger_accounts(rounds->ledger))
+		account->is_in_doubt |= account->state != THREAD_BLOCKED;
+}
+
+static void choose_method(struct rounds *rounds, uint64_t now)
+{
+	bool polls = rounds->can_poll && switch_limit_wants_polling(rounds->limit) &&
+		     !rounds->has_birth && now > rounds->last_birth + SETTLING_TIME &&
+		     ledger_accounts(rounds->ledger)->count <= POLLED_THREADS_MAX;
+
+	if (polls != rounds->is_polling) {
+		switch_limit_pause_records(rounds->limit, polls);
+		rounds->resumed_at = polls ? 0 : now;
+	} else if (rounds->has_birth && rounds->last_round < rounds->resumed_at + RESUMING_TIME) {
+		resume_for_newborns(rounds);
+	}
+	rounds->is_polling = polls;
+	rounds->has_birth = false;
+}
+
+void rounds_run(struct rounds *rounds, uint64_t time, change_vec *changes)
+{
+	if (time < rounds->next_round && !(rounds->is_polling && rounds->has_birth))
+		return;
+	uint64_t now = clock_now(rounds->clock), interval = 0;
+	bool was_polling = rounds->is_polling;
+
+	choose_method(rounds, now);
+	vec_each(account, ledger_accounts(rounds->ledger))
+		interval += rounds->is_polling || was_polling || account->polled_at
+				    ? poll_thread(rounds, account, changes)
+				    : look_at_thread(rounds, account, now - rounds->last_round,
+						     changes);
+	interval = MIN(MAX(interval, TIME_PER_LOOK), INTERVAL_MAX);
+	/* Drains that divide the interval evenly keep the rounds on time. */
+	rounds->drain_interval =
+		rounds->is_polling ? interval / (1 + interval / BIRTH_LATENCY) : interval;
+	rounds->last_round = now;
+	/* The next drain may be a little early. */
+	rounds->next_round = now + interval - TIME_PER_LOOK / 2;
+}
+
+uint64_t rounds_drain_interval(const struct rounds *rounds)
+{
+	return rounds->drain_interval;
+}
+
+pid_t rounds_refused_tid(const struct rounds *rounds)
+{
+	return rounds->refused_tid;
+}
