@@ -77,7 +77,7 @@ static uint64_t divide_interval(struct account *account, const struct thread_pol
 	uint64_t running = take_growth(account, &counted->running, poll->schedule.running, time);
 	uint64_t preempted = take_growth(account, &counted->queued, poll->schedule.queued, time);
 	uint64_t blocked = waits ? account_take_elapsed(account, time, UINT64_MAX) : 0;
-	uint64_t share = waits > 1 ? interval / 2 : blocked;
+	uint64_t share = waits > 1 ? interval : blocked;
 
 	account->missed[THREAD_BLOCKED] += blocked;
 	if (was_blocked) {

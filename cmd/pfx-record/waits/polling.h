@@ -3,8 +3,8 @@
  *
  * The scheduler counts how long each thread has run and has waited for a CPU, and a poll reads that
  * from /proc. The rest of the time since the last poll was blocked. If the thread had one wait in
- * that time, the wait gets all of it. If it had more, those that the two polls caught get half an
- * interval each, so that short waits are sampled in proportion to their length.
+ * that time, the wait gets all of it. If it had more, those that the two polls caught get up to an
+ * interval each of the time that has no stack, so short waits are sampled by their length.
  */
 #pragma once
 
