@@ -92,6 +92,12 @@ sys.stdout.buffer.write(raw)' "$1"
 	refuses 0 '13 samples were lost while recording: record at a lower rate' pfx-fmt missed
 }
 
+# Whether the clock misses periods depends on the machine, but this ring cannot fill up.
+@test "the recorder does not advise a larger -m for the periods that a clock missed" {
+	needs_recording
+	lacks "$(pfx-record -e cpu-clock -F max -m 8M -o raw true 2>&1)" 'larger -m'
+}
+
 @test "the last sample before a ring overflows has its callers" {
 	needs_recording && program overflow -ldl
 	gcc -O1 -shared -fPIC -DLIBRARY -o loaded.so "$TESTS/programs/overflow.c"

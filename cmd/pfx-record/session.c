@@ -267,18 +267,22 @@ static void suggest_children(const struct session *session)
 			"there are no samples, but -p leaves out the children that were running already: add --children");
 }
 
+static const char *advise_on(const struct losses *losses)
+{
+	if (losses_total(losses) && losses_had_full_ring(losses))
+		return ": use a larger -m, a lower rate or a faster reader";
+	return losses_total(losses) || losses->throttles ? ": use a lower rate" : "";
+}
+
 static void report_totals(const struct session *session, const struct totals *totals,
 			  uint64_t bytes)
 {
-	uint64_t lost = MAX(totals->lost_records, totals->lost_samples);
+	const struct losses *losses = &totals->losses;
 	double size = (double)bytes / 1e3;
 
 	report_notice(session->report, "%lu samples, %.1f %s, %lu lost, %lu throttled%s",
 		      totals->samples, size < 1e3 ? size : size / 1e3, size < 1e3 ? "KB" : "MB",
-		      lost, totals->throttles,
-		      lost		  ? ": use a larger -m, a lower rate or a faster reader"
-		      : totals->throttles ? ": use a lower rate"
-					  : "");
+		      losses_total(losses), losses->throttles, advise_on(losses));
 }
 
 static struct error *run(struct session *session, char **arguments)

@@ -212,14 +212,14 @@ static void annotate_other(struct annotator *annotator, const struct event *even
 		kernel_names_note_code(annotator->kernel, first, (uint32_t)second);
 		break;
 	case PERF_RECORD_LOST:
-		annotator->totals.lost_records += second;
+		annotator->totals.losses.records += second;
 		mark_loss_as_handled(record);
 		break;
 	case PERF_RECORD_LOST_SAMPLES:
-		annotator->totals.lost_samples += first;
+		annotator->totals.losses.samples += first;
 		break;
 	case PERF_RECORD_THROTTLE:
-		annotator->totals.throttles++;
+		annotator->totals.losses.throttles++;
 		break;
 	}
 }
@@ -285,6 +285,7 @@ void annotator_annotate(struct annotator *annotator, struct batch *batch)
 {
 	size_t kernel_size = batch->records.size;
 
+	annotator->totals.losses.has_overflowed |= batch->overflowed_at != 0;
 	annotator->is_repairing = repair_begin_batch(annotator->repair, batch);
 	annotate_records(annotator, buffer_bytes(&batch->records), &batch->before);
 	add_for_mappings(annotator, &batch->records);

@@ -10,10 +10,11 @@
 #include "../kernel/recording.h"
 #include "binary_keeper.h"
 #include "java_names.h"
+#include "machine/losses.h"
 
 struct totals {
-	uint64_t samples, throttles;
-	uint64_t lost_records, lost_samples; /* two counts of the same losses */
+	uint64_t samples;
+	struct losses losses;
 };
 
 struct annotator;
