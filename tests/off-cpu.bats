@@ -97,16 +97,38 @@ lifetimes() {
 @test "the clock slows down while switches are many, and still accounts for the running time" {
 	needs_root
 	renice -n -20 -p $BASHPID
-	as root taskset -c 0 "$shared/waits" ping-pong 1000 >raw 2>log
+	as root taskset -c 0 "$shared/waits" ping-pong 2000 >raw 2>log
 	read -r slow sampled all < <(columns event,period,ip raw | awk '$1 == "task-clock" {
 		all += $2; if ($3 !~ /^(0x)?0$/) { sampled += $2; slow += $2 > 5e6 ? $2 : 0 } }
 		END { printf "%.0f %.0f %.0f\n", slow, sampled, all }')
 	((slow * 2 > all && sampled * 10 > all * 8))
 }
 
+# A ring this small overflows unless the records of switches pause.
+# bats test_tags=alone
+@test "while switches are too many to record, polls find known waits, and births end the pause" {
+	needs_root
+	renice -n -20 -p $BASHPID
+	for user in root nobody; do
+		as $user -m 64K --call-graph dwarf,4096 "$shared/waits" flooded >raw 2>log
+		pfx-fmt -q --show-lost-events -F time --ns raw | awk -v start="$(measured start)" \
+			-v end="$(measured end)" '/LOST/ && $1 * 1e9 > start && $1 * 1e9 < end { exit 1 }'
+		as $user "$shared/waits" flooded >raw 2>log
+		fold
+		within_5_percent "$(weight ';long_wait;wait_for;epoll_wait;')" "$(measured long_wait)"
+		within_5_percent "$(weight '^brief;.*\[blocked\] ')" "$(measured brief)"
+		(($(weight ';short_waits;') * 10 > $(measured short_waits) * 8))
+		waiting=$(weight '^bounce;.*;.(blocked|preempted). ')
+		running=$(($(weight '^bounce;') - waiting))
+		((running * 100 > $(measured bounce) * 85 && running * 100 < $(measured bounce) * 115))
+		# They share a CPU, so each waits for at least as long as the other runs.
+		((waiting * 100 > $(measured bounce) * 95))
+	done
+}
+
 @test "the totals stay right when records are lost" {
 	needs_root
-	as root -m 64K "$shared/waits" ping-pong 1000 >raw 2>log
+	as root -F 997 -m 64K "$shared/waits" ping-pong 1000 >raw 2>log
 	lacks "$(cat log)" ' 0 lost'
 	fold
 	total=$(weight .)

@@ -247,25 +247,23 @@ static void set_reading(struct selectors *selectors, struct selector *selector,
 	selector->wanted_registers = leader->wanted_registers;
 }
 
-/* The first event can report tasks and mappings only if it sees all that the others do. */
-static bool needs_own_tracker(const struct selectors *selectors, const struct settings *settings)
+/* An event can report tasks and mappings only if it sees all that the others do. */
+static bool needs_own_tracker(const struct selectors *selectors, const struct selector *candidate,
+			      const struct settings *settings)
 {
-	const struct selector *first = &selectors->list.items[0];
-
 	vec_each(selector, &selectors->list) {
 		/* Before Linux 6.12, an event with :S falls back to not being inherited. */
-		bool may_go_further = first->reads_counters && selector->leader;
+		bool may_go_further = candidate->reads_counters && selector->leader;
 
 		if (selector->has_own_cpus || (selector->event.attr.inherit && may_go_further))
 			return true;
 	}
-	/* With --off-cpu the first event may be paused, and then it would report nothing. */
-	return settings->off_cpu || settings_target_cpus(settings) || settings->cpus.count ||
-	       settings->delay || settings->control || !first->event.attr.inherit ||
-	       settings->tids.count || first->event.attr.write_backward ||
-	       !event_samples(&first->event, PERF_SAMPLE_TIME) ||
-	       event_is_software(&first->event, PERF_COUNT_SW_BPF_OUTPUT) ||
-	       (first->event.attr.type >= PERF_TYPE_MAX);
+	return settings_target_cpus(settings) || settings->cpus.count || settings->delay ||
+	       settings->control || !candidate->event.attr.inherit || settings->tids.count ||
+	       candidate->event.attr.write_backward ||
+	       !event_samples(&candidate->event, PERF_SAMPLE_TIME) ||
+	       event_is_software(&candidate->event, PERF_COUNT_SW_BPF_OUTPUT) ||
+	       (candidate->event.attr.type >= PERF_TYPE_MAX);
 }
 
 static struct selector *add_dummy(struct selectors *selectors, const struct settings *settings,
@@ -299,7 +297,9 @@ static void add_carrier(struct selectors *selectors, const struct settings *sett
  */
 static void set_tracking(struct selectors *selectors, const struct settings *settings)
 {
-	struct selector *tracker = &selectors->list.items[0];
+	/* With --off-cpu the first event may be paused, and then it would report nothing. */
+	size_t candidate = settings->off_cpu ? wall_clock_selector(selectors, THREAD_PREEMPTED) : 0;
+	struct selector *tracker = &selectors->list.items[candidate];
 	bool inherits = false;
 
 	vec_each(selector, &selectors->list)
@@ -308,7 +308,7 @@ static void set_tracking(struct selectors *selectors, const struct settings *set
 
 	if (sees_more && settings->switches)
 		add_dummy(selectors, settings, inherits)->event.attr.context_switch = true;
-	if (needs_own_tracker(selectors, settings))
+	if (needs_own_tracker(selectors, &selectors->list.items[candidate], settings))
 		tracker = add_dummy(selectors, settings, inherits || sees_more);
 	struct perf_event_attr *attr = &tracker->event.attr;
 

@@ -1,7 +1,7 @@
 #include "wall_clock.h"
 
 /* These are primes, so that they keep in step with no timer. */
-enum { CLOCK_FREQUENCY = 997, SLOW_CLOCK_FREQUENCY = 47 };
+enum { CLOCK_FREQUENCY = 997, SLOW_CLOCK_FREQUENCY = 23 };
 
 #define COMMON_FIELDS                                                                              \
 	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |                   \
@@ -96,7 +96,8 @@ size_t wall_clock_carrier(const struct selectors *selectors)
 	const struct selector *list = selectors->list.items;
 	size_t carrier = 0;
 
-	while (!list[carrier].is_of_wall_clock || !list[carrier].event.attr.context_switch)
+	while (!list[carrier].is_of_wall_clock ||
+	       !event_is_software(&list[carrier].event, PERF_COUNT_SW_DUMMY))
 		carrier++;
 	return carrier;
 }

@@ -250,9 +250,12 @@ void ledger_apply(struct ledger *ledger, struct change *change)
 	}
 	if (account)
 		apply_to_account(ledger, account, change);
-	/* The scheduler's counts begin at 0, so a birth is as good as a poll. */
+	/*
+	 * The scheduler's counts begin at 0, so a birth is as good as a poll. Threads that end
+	 * before the next one are taken as blocked: they may be many, and only a few can have run.
+	 */
 	if (kind == CHANGE_FORK && ledger->is_polling)
-		open_account(ledger, change->thread, THREAD_RUNNING, change->time)->polled_at =
+		open_account(ledger, change->thread, THREAD_BLOCKED, change->time)->polled_at =
 			change->time;
 	else if (kind == CHANGE_FORK)
 		open_account(ledger, change->thread, THREAD_PREEMPTED, change->time);

@@ -91,6 +91,8 @@ static uint64_t divide_interval(struct account *account, const struct thread_pol
 		account->reserve = RESERVED_ROUNDS * interval;
 	account_count(account, THREAD_RUNNING, running, time);
 	account_count(account, THREAD_PREEMPTED, preempted, time);
+	/* This is the guess for a runnable thread, if it ends before the next poll. */
+	account->state = preempted > running ? THREAD_PREEMPTED : THREAD_RUNNING;
 	return share;
 }
 
@@ -109,13 +111,14 @@ static void apply_poll(struct account *account, struct change *change)
 		account_advance(account, change->time);
 		account_forget_wait(account, change->time);
 		account->polled.schedule = poll->schedule;
+		account->state = THREAD_RUNNING;
 	}
 	account->polled.schedule.runs = poll->schedule.runs;
 	account->polled.blocks = poll->blocks;
 	account->polled.is_blocked = poll->is_blocked;
-	account->state = poll->is_blocked ? THREAD_BLOCKED : THREAD_RUNNING;
 	account->is_in_doubt = false;
 	if (poll->is_blocked) {
+		account->state = THREAD_BLOCKED;
 		change_take_stack(change, &account->wait_stack);
 		account->waited = account_take_missed(account, THREAD_BLOCKED, share);
 	}
@@ -146,5 +149,7 @@ void polling_apply(struct account *account, struct change *change)
 	} else if (change->kind == CHANGE_LAST_POLL) {
 		apply_poll(account, change);
 		account->polled_at = 0;
+		if (account->state == THREAD_PREEMPTED)
+			account->state = THREAD_RUNNING; /* until a switch says otherwise */
 	}
 }

@@ -6,14 +6,14 @@
 
 /* Each thread puts the next round off by one of these, which keeps the cost of rounds constant. */
 #define TIME_PER_LOOK NS_PER_MS
-#define TIME_PER_POLL (4 * NS_PER_MS)
+#define TIME_PER_POLL (8 * NS_PER_MS)
 #define TIME_PER_SLEEPER (NS_PER_MS / 10) /* a poll that finds the same wait */
 #define INTERVAL_MAX (250 * NS_PER_MS)
 
 enum { POLLED_THREADS_MAX = 1000 };
 /* Polling begins only after this long without a birth, and notices one within the next. */
 #define SETTLING_TIME (500 * NS_PER_MS)
-#define BIRTH_LATENCY (10 * NS_PER_MS)
+#define BIRTH_LATENCY (25 * NS_PER_MS)
 /* How long a fork may take that began before the records were resumed. */
 #define RESUMING_TIME (100 * NS_PER_MS)
 
