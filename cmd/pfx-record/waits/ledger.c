@@ -30,11 +30,10 @@ void ledger_destroy(struct ledger *ledger)
 	free(ledger);
 }
 
-static struct account *find_account(struct ledger *ledger, pid_t tid)
+/* Its index plus one, or 0 if the thread has none. */
+static size_t account_number(const struct ledger *ledger, pid_t tid)
 {
-	uint64_t number = map_get(&ledger->by_tid, tid, 0);
-
-	return number ? &ledger->accounts.items[number - 1] : NULL;
+	return map_get(&ledger->by_tid, tid, 0);
 }
 
 static struct account *open_account(struct ledger *ledger, struct thread_ids thread,
@@ -51,7 +50,7 @@ static struct account *open_account(struct ledger *ledger, struct thread_ids thr
 
 void ledger_add_thread(struct ledger *ledger, struct thread_ids thread)
 {
-	if (!map_get(&ledger->by_tid, thread.tid, 0))
+	if (!account_number(ledger, thread.tid))
 		open_account(ledger, thread, THREAD_BLOCKED, 0);
 }
 
@@ -228,6 +227,12 @@ static void apply_to_account(struct ledger *ledger, struct account *account, str
 		follow_switches(account, change);
 }
 
+static bool shows_life(enum change_kind kind)
+{
+	return kind == CHANGE_SWITCH_IN || kind == CHANGE_BLOCK || kind == CHANGE_PREEMPT ||
+	       kind == CHANGE_EXEC || kind == CHANGE_CLOCK_SAMPLE || kind == CHANGE_SWITCH_SAMPLE;
+}
+
 void ledger_apply(struct ledger *ledger, struct change *change)
 {
 	enum change_kind kind = change->kind;
@@ -240,16 +245,13 @@ void ledger_apply(struct ledger *ledger, struct change *change)
 		close_former_tid(ledger, change);
 	else if (kind == CHANGE_POLL || kind == CHANGE_LAST_POLL)
 		ledger->is_polling = kind == CHANGE_POLL;
-	struct account *account = find_account(ledger, change->thread.tid);
+	if (!account_number(ledger, change->thread.tid) && shows_life(kind))
+		open_account(ledger, change->thread, THREAD_RUNNING, change->time)->may_be_exiting =
+			kind != CHANGE_EXEC;
+	size_t number = account_number(ledger, change->thread.tid);
 
-	if (!account &&
-	    (kind == CHANGE_SWITCH_IN || kind == CHANGE_BLOCK || kind == CHANGE_PREEMPT ||
-	     kind == CHANGE_EXEC || kind == CHANGE_CLOCK_SAMPLE || kind == CHANGE_SWITCH_SAMPLE)) {
-		account = open_account(ledger, change->thread, THREAD_RUNNING, change->time);
-		account->may_be_exiting = kind != CHANGE_EXEC;
-	}
-	if (account)
-		apply_to_account(ledger, account, change);
+	if (number)
+		apply_to_account(ledger, &ledger->accounts.items[number - 1], change);
 	/*
 	 * The scheduler's counts begin at 0, so a birth is as good as a poll. Threads that end
 	 * before the next one are taken as blocked: they may be many, and only a few can have run.
