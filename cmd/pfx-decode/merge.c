@@ -371,8 +371,8 @@ static struct error *write_merged(struct merge *merge, struct merge_input *input
 
 	TRY(tool_open_stream(tool, &stream));
 	merge->writer = stream.writer;
-	if (tool->inputs.count >
-	    MANY_INPUTS) /* Each reset has all of them define their ids again. */
+	/* Each reset has all of them define their ids again. */
+	if (tool->inputs.count > MANY_INPUTS)
 		stream_writer_limit_definitions(stream.writer, STREAM_DEFINITIONS_MAX / 2);
 	struct error *error = run(merge, inputs);
 

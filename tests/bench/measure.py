@@ -324,9 +324,11 @@ def off_cpu():
             with postgresql(programs, options) as (pid, pgbench):
                 recorders = (None, f"pfx-record --off-cpu -p {pid} --children")
                 turns = [[transactions_per_second(pgbench, recorder) for recorder in recorders]
-                         for _ in range(5)]
-            alone, recorded = map(statistics.median, zip(*turns))
-            row(name, f"{alone:.0f}", f"{recorded:.0f}", f"{1 - recorded / alone:.1%}")
+                         for _ in range(10)]
+            alone, recorded = map(statistics.mean, zip(*turns))
+            error = statistics.stdev(slow / fast for fast, slow in turns) / len(turns) ** 0.5
+            row(name, f"{alone:.0f}", f"{recorded:.0f}",
+                f"{1 - recorded / alone:.1%} ± {error:.1%}")
 
 
 def dumps():
