@@ -25,10 +25,13 @@ compare_with_one_cpu() {
 	has "$(grep -m1 inlined_step expected)" chain.c
 }
 
+# bats test_tags=threads,check
+@test "jobs that wait for one another all end" { "$BUILD/tests/jobs"; }
+
 # bats test_tags=threads
 @test "samples that wait for a large symbol table get their names, and the unnamed are counted" {
 	needs_recording
-	{ echo .data && seq -f 'filler%.0f: .byte 0' 50000; } >many.s
+	{ echo .data && seq -f 'filler%.0f: .byte 0' 120000; } >many.s
 	program chain many.s -Wl,-z,noexecstack
 	objcopy --strip-symbol middle chain
 	pfx-record -q -e cpu-clock:u --call-graph dwarf ./chain >raw

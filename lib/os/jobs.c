@@ -18,6 +18,9 @@ struct job_pool {
 	bool is_stopping;
 };
 
+/* The innermost job on this thread's stack, or NULL. */
+static _Thread_local const struct job *running;
+
 size_t usable_cpu_count(void)
 {
 	cpu_set_t allowed;
@@ -60,20 +63,40 @@ bool job_pool_is_busy(const struct job_pool *pool)
 	return pool && pool->pending;
 }
 
-/* Runs the first job of the queue, or else waits for news. The caller holds the lock. */
-static void run_or_wait(struct job_pool *pool, pthread_cond_t *news)
+/*
+ * Takes the first job that this thread may run, or returns NULL. A job that waits runs only what it
+ * needs. Any other might wait for it in turn, and from above it on the stack would do so for ever.
+ */
+static struct job *take_job(struct job_pool *pool, const struct job *awaited)
 {
-	struct job *job = pool->first;
+	struct job **link = &pool->first;
+
+	while (running && *link && *link != awaited && (*link)->parent != running)
+		link = &(*link)->next;
+	struct job *job = *link;
+
+	if (!job)
+		return NULL;
+	*link = job->next;
+	if (!*link)
+		pool->end = link;
+	return job;
+}
+
+/* Runs a job of the queue, or else waits for news. The caller holds the lock. */
+static void run_or_wait(struct job_pool *pool, const struct job *awaited, pthread_cond_t *news)
+{
+	struct job *job = take_job(pool, awaited);
+	const struct job *outer = running;
 
 	if (!job) {
 		pthread_cond_wait(news, &pool->lock);
 		return;
 	}
-	pool->first = job->next;
-	if (!pool->first)
-		pool->end = &pool->first;
 	pthread_mutex_unlock(&pool->lock);
+	running = job;
 	job->run(job->context);
+	running = outer;
 	pthread_mutex_lock(&pool->lock);
 	job->is_pending = false;
 	pool->pending--;
@@ -86,7 +109,7 @@ static void *work(void *context)
 
 	pthread_mutex_lock(&pool->lock);
 	while (!pool->is_stopping)
-		run_or_wait(pool, &pool->has_job);
+		run_or_wait(pool, NULL, &pool->has_job);
 	pthread_mutex_unlock(&pool->lock);
 	return NULL;
 }
@@ -102,7 +125,9 @@ static void add_thread(struct job_pool *pool)
 
 void job_start(struct job *job, struct job_pool *pool, void (*run)(void *context), void *context)
 {
-	*job = (struct job){ .run = run, .context = context, .pool = pool, .is_pending = pool };
+	*job = (struct job){
+		.run = run, .context = context, .pool = pool, .parent = running, .is_pending = pool
+	};
 	if (!pool) {
 		run(context);
 		return;
@@ -114,7 +139,7 @@ void job_start(struct job *job, struct job_pool *pool, void (*run)(void *context
 		add_thread(pool);
 	pthread_mutex_unlock(&pool->lock);
 	pthread_cond_signal(&pool->has_job);
-	pthread_cond_signal(&pool->has_news);
+	pthread_cond_broadcast(&pool->has_news);
 }
 
 void job_finish(struct job *job)
@@ -123,6 +148,6 @@ void job_finish(struct job *job)
 		return;
 	pthread_mutex_lock(&job->pool->lock);
 	while (!job_is_done(job))
-		run_or_wait(job->pool, &job->pool->has_news);
+		run_or_wait(job->pool, job, &job->pool->has_news);
 	pthread_mutex_unlock(&job->pool->lock);
 }

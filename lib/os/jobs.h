@@ -1,7 +1,8 @@
 /*
  * Work that other CPUs can do in the meantime. A pool starts threads as jobs come, up to one for
  * each CPU but that of its owner. A thread that waits for a job runs queued ones, so the result
- * never depends on how many threads there are. A job may start other jobs, and wait for those.
+ * never depends on how many threads there are. A job may start other jobs, and must then wait for
+ * those. It may also wait for any job that was started before it.
  */
 #pragma once
 
@@ -16,7 +17,8 @@ struct job {
 	void (*run)(void *context);
 	void *context;
 	struct job_pool *pool;
-	struct job *next; /* in the queue */
+	const struct job *parent; /* that started it, or NULL */
+	struct job *next;	  /* in the queue */
 	atomic_bool is_pending;
 };
 
