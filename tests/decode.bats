@@ -151,6 +151,28 @@ ALL+=,code_page_size,iregs,uregs,brstack,cgroup,misc,callchain
 }
 
 # bats test_tags=check
+@test "a merge makes no temporary file of an input that inflates to much, or is damaged" {
+	tool scattered 1 100
+	pfx-decode -q -o stream input000
+	mkdir temporary
+	read -ra others <<<"$(printf 'stream %.0s' {1..64})"
+	# A file that is made there changes the directory's time.
+	uses_temporary() {
+		touch -d @0 temporary
+		TMPDIR=temporary pfx-decode -q "${others[@]}" "$1" >merged 2>errors || true
+		[ "$(stat -c %Y temporary)" != 0 ] && echo yes || echo no
+	}
+	zstd -qc stream >small
+	equal "$(uses_temporary small)" yes
+	python3 -c 'import sys; sys.stdout.buffer.write(open("stream", "rb").read() * 500)' | zstd -q >large
+	equal "$(uses_temporary large)" no
+	equal "$(cat errors)" ''
+	{ cat small && echo junk; } >damaged
+	equal "$(uses_temporary damaged)" no
+	has "$(cat errors)" "damaged: at byte $(wc -c <stream): cannot decompress"
+}
+
+# bats test_tags=check
 @test "a merge keeps each sample's address when the stream is renumbered" {
 	tool scattered 2 150000
 	pfx-decode -q -o merged input*

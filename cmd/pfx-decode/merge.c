@@ -1,6 +1,7 @@
 #include "merge.h"
 
 #include <poll.h>
+#include <sys/statvfs.h>
 
 #include "burst.h"
 #include "os/file.h"
@@ -45,6 +46,7 @@ struct merge {
 	size_t active;	     /* how many inputs have started and not ended, without the parked */
 	size_t failures;     /* how many inputs have failed */
 	uint64_t late;	     /* how many samples were written out of order */
+	bool lacks_room;     /* for more temporary files */
 };
 
 static struct error *put(struct merge *merge, struct merge_input *input, const struct item *item)
@@ -211,15 +213,33 @@ static void park(struct merge *merge, struct merge_input *input)
 	merge->active -= input->is_parked;
 }
 
-/* zstd needs several times the memory of all else, so this trades that for a temporary file. */
-static void unpack(struct merge_input *input)
+/* The output may be on the same file system, and matters more than temporary files do. */
+static bool has_room_to_spare(int fd)
 {
+	struct statvfs status;
+
+	return !fstatvfs(fd, &status) && (uint64_t)status.f_bavail * status.f_frsize >= 1024 * MIB;
+}
+
+/*
+ * zstd needs several times the memory of all else, so this trades that for a temporary file. It is
+ * a bad trade if the file would be much larger than zstd's window, since TMPDIR may be in memory.
+ */
+static void unpack(struct merge *merge, struct merge_input *input)
+{
+	enum { UNPACKED_MAX = 4 * MIB };
 	struct input *file = source_input(input->source);
+	enum read_status status;
 
 	input_decompress(file);
-	struct error *error = input_spool(file);
+	struct error *error = input_need(file, UNPACKED_MAX, &status);
+	bool is_small = !error && status == READ_END;
 
-	if (error)
+	if (is_small) {
+		error = input_spool(file);
+		merge->lacks_room = error || !has_room_to_spare(file->fd);
+	}
+	if (error || !is_small)
 		input_rewind(file);
 	error_destroy(error);
 }
@@ -231,8 +251,8 @@ static struct error *wake(struct merge *merge, struct merge_input *input, bool *
 	bool was_quiet = report->quiet;
 
 	input->is_parked = false;
-	if (++merge->active > MANY_INPUTS && input->is_packed)
-		unpack(input);
+	if (++merge->active > MANY_INPUTS && input->is_packed && !merge->lacks_room)
+		unpack(merge, input);
 	report->quiet = true;
 	do
 		read_item(merge, input);
