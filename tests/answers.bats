@@ -86,6 +86,18 @@ record_demo() {
 }
 
 # bats test_tags=check
+@test "a program that a script starts holds none of pfx-fmt's pipes" {
+	# shellcheck disable=SC2016
+	echo 'printf open:; for fd in 1 3 6; do [ ! -e /proc/$$/fd/$fd ] || printf " $fd"; done' >list
+	echo 'import os; os.system("sh list")' >starts.py
+	echo 'system("sh list")' >starts.pl
+	for script in starts.py starts.pl; do
+		run -0 pfx-fmt -i "$TESTS/demo/demo.pfx" -s $script
+		equal "$output" 'open: 1'
+	done
+}
+
+# bats test_tags=check
 @test "pfx.samples() reads a recording" {
 	PYTHONPATH=$TESTS/../cmd/pfx-fmt/runners "$PYTHON" -c 'import pfx, sys
 for s in pfx.samples(sys.argv[1]):

@@ -17,6 +17,10 @@ BEGIN {
     sub common_flags      { return Pfx::common_field('common_flags') }
     sub common_lock_depth { return Pfx::common_field('common_lock_depth') }
 }
+
+# Once they are open, no program that the script starts inherits them and keeps pfx-fmt waiting.
+open my $stream,  '<&=:raw', 3 or die "cannot read the samples: $!\n";
+open my $answers, '>&=:raw', 6 or die "cannot answer pfx-fmt: $!\n";
 do($0 =~ m{^/} ? $0 : "./$0");
 die $@ if $@;
 
@@ -209,8 +213,6 @@ sub take_fact {
     return;
 }
 
-open my $answers, '>&=:raw', 6 or die "cannot answer pfx-fmt: $!\n";
-
 my %takers = (
     HOST,
     sub { my ($number, $flags) = unpack 'V V', shift; $big_endian[$number] = $flags & 1 },
@@ -253,18 +255,17 @@ my %takers = (
 );
 
 sub read_exactly {
-    my ($stream, $size) = @_;
+    my ($size) = @_;
     read($stream, my $bytes, $size) == $size or exit 1;    # pfx-fmt is gone
     return $bytes;
 }
 
-open my $stream, '<&=:raw', 3 or die "cannot read the samples: $!\n";
 reset_tables();
-read_exactly($stream, 12);
+read_exactly(12);
 $_->() for function('trace_begin') // ();
-while (my ($type, $size) = unpack 'V V', read_exactly($stream, 8)) {
+while (my ($type, $size) = unpack 'V V', read_exactly(8)) {
     last if $type == END_OF_STREAM;
-    my $body = read_exactly($stream, $size);
+    my $body = read_exactly($size);
     $takers{$type}->($body) if $takers{$type};
 }
 $_->() for function('trace_end') // ();

@@ -534,7 +534,8 @@ def main() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[attr-defined]
-    os.set_inheritable(ANSWERS, False)
+    for descriptor in STREAM, ANSWERS:  # or a program that the script starts keeps pfx-fmt waiting
+        os.set_inheritable(descriptor, False)
     gc.set_threshold(10_000)  # or it keeps searching the growing tables, which have no cycles
     del sys.argv[0]
     sys.path[0] = os.path.dirname(os.path.abspath(sys.argv[0]))
