@@ -115,12 +115,11 @@ static inline size_t usual_size(size_t time_at, struct bytes records)
 		       : 0;
 }
 
-/* The time by which the first record is sorted: 0 if it has none. */
-static inline uint64_t time_of(const struct raw_header *header, struct bytes records)
+/* The time by which the first record is sorted: 0 if it has none. `usual` is its usual_size(). */
+static inline uint64_t time_of(const struct raw_header *header, struct bytes records, size_t usual)
 {
-	uint64_t time = LIKELY(usual_size(header->shared_time_at, records))
-				? load_u64(records.data + header->shared_time_at)
-				: find_time(header, records);
+	uint64_t time = LIKELY(usual) ? load_u64(records.data + header->shared_time_at)
+				      : find_time(header, records);
 
 	return time == NO_TIME ? 0 : time;
 }
@@ -184,7 +183,8 @@ static bool continues(const struct order_run *run, const uint8_t *at,
 
 void order_add(struct order *order, const struct raw_record *record, bool takes_more)
 {
-	uint64_t time = time_of(order->header, record->whole), last = time;
+	size_t usual = usual_size(order->header->shared_time_at, record->whole);
+	uint64_t time = time_of(order->header, record->whole, usual), last = time;
 	size_t more = takes_more ? measure_stretch(order->header->shared_time_at,
 						   raw_reader_ahead(order->reader, record), &last)
 				 : 0;
@@ -206,8 +206,7 @@ void order_add(struct order *order, const struct raw_record *record, bool takes_
 
 		*run = (struct order_run){ .at = at,
 					   .end = at,
-					   .usual_size = usual_size(order->header->shared_time_at,
-								    records),
+					   .usual_size = usual,
 					   .start = at,
 					   .sequence = order->sequence++,
 					   .offset = record->offset,
@@ -275,9 +274,10 @@ static ALWAYS_INLINE void advance_first_run(struct order *order, size_t size)
 		end_first_run(order);
 		return;
 	}
-	const struct order_entry next = { .time = time_of(order->header, left), .run = run };
+	size_t usual = usual_size(order->header->shared_time_at, left);
+	const struct order_entry next = { .time = time_of(order->header, left, usual), .run = run };
 
-	run->usual_size = usual_size(order->header->shared_time_at, left);
+	run->usual_size = usual;
 	run->at = left.data;
 	PREFETCH_AFTER(left.data);
 	vec_heap_replace_first(&order->heap, next, is_before);

@@ -78,6 +78,7 @@ static void destroy_task(struct machine *machine, struct task *task)
 {
 	struct process *process = task->process;
 
+	*machine_recent_task(machine, task->tid) = NULL;
 	process->running_tasks -= !task->exit_number;
 	if (!--process->tasks) {
 		if (machine_find_process(machine, process->host, process->pid) == process)
@@ -112,10 +113,16 @@ static struct process *find_or_create_process(struct machine *machine, uint32_t 
 	return machine_find_process(machine, host, pid) ?: create_process(machine, host, pid);
 }
 
-struct task *machine_make_up_task(struct machine *machine, uint32_t host, int32_t pid, int32_t tid)
+NEVER_INLINE struct task *machine_task_anew(struct machine *machine, uint32_t host, int32_t pid,
+					    int32_t tid)
 {
-	return create_task(machine, find_or_create_process(machine, host, pid), tid,
-			   tid ? NULL : xstrdup("swapper"));
+	struct task *task = machine_find_task(machine, host, tid);
+
+	/* A thread that is being torn down may have lost its pid. */
+	if (!task || (task->process->pid != pid && pid != -1))
+		task = create_task(machine, find_or_create_process(machine, host, pid), tid,
+				   tid ? NULL : xstrdup("swapper"));
+	return *machine_recent_task(machine, tid) = task;
 }
 
 void machine_release(struct machine *machine)

@@ -126,6 +126,7 @@ struct machine {
 
 	struct map tasks, processes;   /* by host and id */
 	VEC(struct process *) kernels; /* by host */
+	struct task *recent_tasks[64]; /* by the low bits of the tid; quicker than `tasks` */
 
 	uint64_t versions, tasks_made, exits; /* how many there have been */
 	/*
@@ -172,13 +173,18 @@ void machine_apply(struct machine *machine, uint32_t host, const struct sideband
 
 /* The slow sides of machine_kernel() and machine_task(). */
 struct process *machine_make_up_kernel(struct machine *machine, uint32_t host);
-struct task *machine_make_up_task(struct machine *machine, uint32_t host, int32_t pid, int32_t tid);
+struct task *machine_task_anew(struct machine *machine, uint32_t host, int32_t pid, int32_t tid);
 
 /* NULL if there is none. */
 static inline struct task *machine_find_task(const struct machine *machine, uint32_t host,
 					     int32_t tid)
 {
 	return map_get_pointer(&machine->tasks, host, tid);
+}
+
+static inline struct task **machine_recent_task(struct machine *machine, int32_t tid)
+{
+	return &machine->recent_tasks[(uint32_t)tid % COUNT_OF(machine->recent_tasks)];
 }
 
 /* These two create the kernel or the task if no sideband record has mentioned it. */
@@ -192,12 +198,12 @@ static inline struct process *machine_kernel(struct machine *machine, uint32_t h
 static inline struct task *machine_task(struct machine *machine, uint32_t host, int32_t pid,
 					int32_t tid)
 {
-	struct task *task = machine_find_task(machine, host, tid);
+	struct task *task = *machine_recent_task(machine, tid);
 
-	/* A thread that is being torn down may have lost its pid. */
-	return LIKELY(task && (task->process->pid == pid || pid == -1))
+	return LIKELY(task && task->tid == tid && task->process->pid == pid &&
+		      task->process->host == host)
 		       ? task
-		       : machine_make_up_task(machine, host, pid, tid);
+		       : machine_task_anew(machine, host, pid, tid);
 }
 
 static inline struct process *machine_process_of(struct machine *machine, uint32_t thread_id)
