@@ -30,21 +30,18 @@ static unsigned decimal_length(uint64_t value)
 	return guess + (value >= powers[guess]);
 }
 
-/*
- * Adds a field of `length` characters or `width` columns, filled with `pad`. Returns its end, after
- * which there is room for 16 more bytes.
- */
-static inline char *add_field(struct buffer *out, unsigned length, unsigned width, char pad)
+/* Starts a field of `length` characters or `width` columns, filled with `pad`. Returns its end. */
+static inline char *put_field(char *at, unsigned length, unsigned width, char pad)
 {
 	/* A fixed-size fill is a single store. */
 	enum { USUAL_WIDTH = 16 };
-	char *at = buffer_room(out, length + width + USUAL_WIDTH);
 
+	if (!width)
+		return at + length;
 	if (LIKELY(width <= USUAL_WIDTH))
 		memset(at, pad, USUAL_WIDTH);
 	else
 		memset(at, pad, width);
-	out->size += MAX(length, width);
 	return at + MAX(length, width);
 }
 
@@ -58,24 +55,38 @@ static inline void put_decimal(char *end, uint64_t value)
 		end[-1] = (char)('0' + value);
 }
 
+ALWAYS_INLINE char *text_put_decimal(char *at, uint64_t magnitude, bool is_negative, unsigned width,
+				     char pad)
+{
+	unsigned length = decimal_length(magnitude) + is_negative;
+	char *end = put_field(at, length, width, pad);
+
+	*(end - length) = '-'; /* the first digit replaces it where it does not belong */
+	put_decimal(end, magnitude);
+	return end;
+}
+
+static inline void add_decimal(struct buffer *out, uint64_t magnitude, bool is_negative,
+			       unsigned width, char pad)
+{
+	char *at = buffer_room(out, width + TEXT_NUMBER_ROOM);
+
+	out->size += text_put_decimal(at, magnitude, is_negative, width, pad) - at;
+}
+
 void text_add_unsigned(struct buffer *out, uint64_t value, unsigned width)
 {
-	put_decimal(add_field(out, decimal_length(value), width, ' '), value);
+	add_decimal(out, value, false, width, ' ');
 }
 
 void text_add_zero_padded(struct buffer *out, uint64_t value, unsigned width)
 {
-	put_decimal(add_field(out, decimal_length(value), width, '0'), value);
+	add_decimal(out, value, false, width, '0');
 }
 
 void text_add_signed(struct buffer *out, int64_t value, unsigned width)
 {
-	uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
-	unsigned length = decimal_length(magnitude) + (value < 0);
-	char *end = add_field(out, length, width, ' ');
-
-	*(end - length) = '-'; /* the first digit replaces it where it does not belong */
-	put_decimal(end, magnitude);
+	add_decimal(out, value < 0 ? -(uint64_t)value : (uint64_t)value, value < 0, width, ' ');
 }
 
 /* Writes all sixteen digits at once, with the CPU's vector instructions. */
@@ -92,12 +103,20 @@ static inline void put_sixteen_hex_digits(char *at, uint64_t value)
 	memcpy(at, &digits, sizeof(digits));
 }
 
-static inline void add_hex(struct buffer *out, uint64_t value, unsigned width, char pad)
+ALWAYS_INLINE char *text_put_hex(char *at, uint64_t value, unsigned width, char pad)
 {
 	unsigned length = (bit_length(value) + 3) / 4;
+	char *end = put_field(at, length, width, pad);
 
-	put_sixteen_hex_digits(add_field(out, length, width, pad) - length,
-			       value << (64 - 4 * length));
+	put_sixteen_hex_digits(end - length, value << (64 - 4 * length));
+	return end;
+}
+
+static inline void add_hex(struct buffer *out, uint64_t value, unsigned width, char pad)
+{
+	char *at = buffer_room(out, width + TEXT_NUMBER_ROOM);
+
+	out->size += text_put_hex(at, value, width, pad) - at;
 }
 
 void text_add_hex(struct buffer *out, uint64_t value, unsigned width)

@@ -14,16 +14,28 @@ void text_add_hex(struct buffer *out, uint64_t value, unsigned width);
 void text_add_zero_padded(struct buffer *out, uint64_t value, unsigned width);
 void text_add_zero_padded_hex(struct buffer *out, uint64_t value, unsigned width);
 
+/*
+ * The same for a caller that makes room once for many numbers: `width` plus TEXT_NUMBER_ROOM bytes
+ * for each. They return the end of the number. `pad` is a space for a negative one.
+ */
+enum { TEXT_NUMBER_ROOM = 24 };
+char *text_put_decimal(char *at, uint64_t magnitude, bool is_negative, unsigned width, char pad);
+char *text_put_hex(char *at, uint64_t value, unsigned width, char pad);
+
 /* The three digits of each number below 1000, and a NUL. */
 extern const char text_digit_triples[1000][4];
 
-/* "%06u", for a value that has no more digits than that. */
-static inline void text_add_six_digits(struct buffer *out, uint32_t value)
+/* "%06u", for a value that has no more digits than that. It overwrites a seventh byte. */
+static inline void text_put_six_digits(char *at, uint32_t value)
 {
-	char *at = buffer_extend(out, 6); /* A buffer always has room for one more byte. */
-
 	memcpy(at, text_digit_triples[value / 1000], 4);
 	memcpy(at + 3, text_digit_triples[value % 1000], 4);
+}
+
+static inline void text_add_six_digits(struct buffer *out, uint32_t value)
+{
+	/* A buffer always has room for one more byte. */
+	text_put_six_digits(buffer_extend(out, 6), value);
 }
 
 /* Two hexadecimal digits for each byte. */

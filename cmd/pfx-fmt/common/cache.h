@@ -103,14 +103,26 @@ struct memo {
 	char bytes[64];
 };
 
-static inline bool memo_copy(const struct memo *memo, uint64_t a, uint64_t b, struct buffer *out)
+static inline bool memo_has(const struct memo *memo, uint64_t a, uint64_t b)
+{
+	return LIKELY(memo->key[0] == a && memo->key[1] == b && memo->size);
+}
+
+/* There must be room for the whole of `bytes`. Returns the end of the piece. */
+static inline char *memo_put(const struct memo *memo, char *at)
 {
 	size_t size = memo->size;
 
-	if (UNLIKELY(memo->key[0] != a || memo->key[1] != b || !size))
+	return (char *)memcpy(at, memo->bytes, sizeof(memo->bytes)) + size;
+}
+
+static inline bool memo_copy(const struct memo *memo, uint64_t a, uint64_t b, struct buffer *out)
+{
+	if (!memo_has(memo, a, b))
 		return false;
-	memcpy(buffer_room(out, sizeof(memo->bytes)), memo->bytes, sizeof(memo->bytes));
-	out->size += size;
+	char *end = memo_put(memo, buffer_room(out, sizeof(memo->bytes)));
+
+	out->size = end - out->data;
 	return true;
 }
 

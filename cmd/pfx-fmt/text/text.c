@@ -10,6 +10,11 @@
 #include "text_fields.h"
 #include "text_places.h"
 
+#define BEFORE_PLACE (F(ADDR) | F(DATA_SRC) | F(WEIGHT) | F(INS_LAT) | F(RETIRE_LAT) | F(CGROUP))
+#define AFTER_PLACE                                                                                \
+	(F(IREGS) | F(UREGS) | F(BRSTACK) | F(BRSTACKSYM) | F(BRSTACKOFF) | F(PHYS_ADDR) |         \
+	 F(DATA_PAGE_SIZE) | F(CODE_PAGE_SIZE))
+
 /* How the lines of some events look. Events with the same fields share one, and its caches. */
 struct layout {
 	field_set fields, requested;
@@ -21,6 +26,7 @@ struct layout {
 
 struct event_text {
 	struct layout *layout; /* once it has been needed */
+	bool is_usual;	       /* with that layout, it needs none of the rare fields and options */
 	struct buffer label;   /* the event's name, aligned */
 	struct memo period;    /* the text of the last period, with the label after it */
 };
@@ -61,6 +67,14 @@ static void destroy(void *state)
 	free(text);
 }
 
+static bool is_usual(const struct event *event, field_set fields,
+		     const struct print_options *options)
+{
+	return (fields & F(TIME)) && !event_is_software(event, PERF_COUNT_SW_BPF_OUTPUT) &&
+	       !(fields & (F(TRACE_MEMBER) | CALL_FIELDS | BEFORE_PLACE | AFTER_PLACE)) &&
+	       !options->nanoseconds && !options->relative_time && !options->delta_time;
+}
+
 static NEVER_INLINE struct error *choose_layout(struct text *text, uint32_t id,
 						struct layout **result)
 {
@@ -70,6 +84,7 @@ static NEVER_INLINE struct error *choose_layout(struct text *text, uint32_t id,
 	TRY(text_fields_of(text->printer, event, &wanted.fields, &wanted.requested));
 	wanted.has_chains = (wanted.fields & F(IP)) && event_has_chains(event) &&
 			    !text->printer->options->chains.is_hidden;
+	text->events.items[id].is_usual = is_usual(event, wanted.fields, text->printer->options);
 	vec_each(known, &text->layouts) {
 		if ((*known)->fields == wanted.fields && (*known)->requested == wanted.requested &&
 		    (*known)->has_chains == wanted.has_chains) {
@@ -173,22 +188,36 @@ static NEVER_INLINE void spell_start(struct printer *printer, struct layout *lay
 		add_whole_seconds(out, shown_time, 5);
 }
 
+/* The memo for the start of a line, and the key that it must have. */
+struct start_memo {
+	struct memo *memo;
+	uint64_t thread, second_and_cpu;
+};
+
+static ALWAYS_INLINE struct start_memo find_start(const struct printer *printer,
+						  struct layout *layout, uint32_t thread,
+						  int32_t cpu, uint64_t time)
+{
+	return (struct start_memo){
+		.memo = &layout->starts[(thread + 8 * (unsigned)cpu) % COUNT_OF(layout->starts)],
+		/* With the generation, the memo of a thread's id does not outlast a reset. */
+		.thread = printer->catalog->generation + thread,
+		.second_and_cpu = time / NS_PER_SECOND << 24 | (cpu & 0xffffff),
+	};
+}
+
 static ALWAYS_INLINE void add_start(struct printer *printer, struct layout *layout,
 				    struct line_start line)
 {
 	struct buffer *out = &printer->output.buffer;
 	uint64_t time = printer_time(printer, line.time);
-	/* With the generation, the memo of a thread's id does not outlast a reset. */
-	uint64_t thread = printer->catalog->generation + line.thread;
-	uint64_t second_and_cpu = time / NS_PER_SECOND << 24 | (line.cpu & 0xffffff);
-	struct memo *memo =
-		&layout->starts[(line.thread + 8 * (unsigned)line.cpu) % COUNT_OF(layout->starts)];
+	struct start_memo known = find_start(printer, layout, line.thread, line.cpu, time);
 	size_t start = out->size;
 
-	if (!memo_copy(memo, thread, second_and_cpu, out)) {
+	if (!memo_copy(known.memo, known.thread, known.second_and_cpu, out)) {
 		spell_start(printer, layout, line, time);
 		if (!(layout->fields & (F(MISC) | F(TOD))))
-			memo_keep(memo, thread, second_and_cpu, out, start);
+			memo_keep(known.memo, known.thread, known.second_and_cpu, out, start);
 	}
 	if (layout->fields & F(TIME)) {
 		add_decimals(out, time, printer->options->nanoseconds);
@@ -276,8 +305,6 @@ static void add_data_source_column(struct text *text, uint64_t source, struct bu
 	buffer_fill(out, ' ', start + text->source_width - out->size);
 }
 
-#define BEFORE_PLACE (F(ADDR) | F(DATA_SRC) | F(WEIGHT) | F(INS_LAT) | F(RETIRE_LAT) | F(CGROUP))
-
 static NEVER_INLINE void add_before_place(struct text *text, field_set fields,
 					  const struct sample *sample, struct buffer *out)
 {
@@ -329,10 +356,6 @@ static void add_bpf_output(struct buffer *out, struct bytes data, const char *ne
 		buffer_printf(out, "%17s \"%s\"%s", "BPF string:", data.data, newline);
 }
 
-#define AFTER_PLACE                                                                                \
-	(F(IREGS) | F(UREGS) | F(BRSTACK) | F(BRSTACKSYM) | F(BRSTACKOFF) | F(PHYS_ADDR) |         \
-	 F(DATA_PAGE_SIZE) | F(CODE_PAGE_SIZE))
-
 static NEVER_INLINE void add_after_place(struct printer *printer, field_set fields,
 					 const struct sample *sample, struct buffer *out)
 {
@@ -362,9 +385,8 @@ static NEVER_INLINE void add_after_place(struct printer *printer, field_set fiel
 	}
 }
 
-static struct error *print_sample(void *state, const struct sample *sample)
+static NEVER_INLINE struct error *print_any_sample(struct text *text, const struct sample *sample)
 {
-	struct text *text = state;
 	struct printer *printer = text->printer;
 	struct event_text *event = vec_slot(&text->events, sample->event);
 	struct buffer *out = &printer->output.buffer;
@@ -395,6 +417,39 @@ static struct error *print_sample(void *state, const struct sample *sample)
 	if (UNLIKELY((fields & AFTER_PLACE) ||
 		     ((fields & F(BPF_OUTPUT)) && sample_has(sample, PART_PAYLOAD))))
 		add_after_place(printer, fields, sample, out);
+	buffer_add_char(out, '\n');
+	return NULL;
+}
+
+/* A quicker way for a usual layout, once the start of the line and the label are in memos. */
+static struct error *print_sample(void *state, const struct sample *sample)
+{
+	struct text *text = state;
+
+	if (UNLIKELY(sample->event >= text->events.count))
+		return print_any_sample(text, sample);
+	const struct event_text *event = &text->events.items[sample->event];
+	struct layout *layout = event->layout;
+
+	if (UNLIKELY(!layout || !event->is_usual))
+		return print_any_sample(text, sample);
+	struct buffer *out = &text->printer->output.buffer;
+	struct start_memo start =
+		find_start(text->printer, layout, sample->thread, sample->cpu, sample->time);
+	uint32_t microseconds = sample->time % NS_PER_SECOND / 1000;
+
+	if (!memo_has(start.memo, start.thread, start.second_and_cpu) ||
+	    !memo_has(&event->period, sample->period, 0))
+		return print_any_sample(text, sample);
+	char *at = memo_put(start.memo, buffer_room(out, 3 * sizeof(start.memo->bytes)));
+
+	text_put_six_digits(at, microseconds);
+	at = mempcpy(at + 6, ": ", 2);
+	out->size = memo_put(&event->period, at) - out->data;
+	if ((layout->fields & F(TRACE)) && sample_has(sample, PART_PAYLOAD))
+		trace_text_add(text->trace, sample, !text->printer->options->one_line, out);
+	if (layout->fields & F(IP))
+		text_places_add(layout->places, sample, out);
 	buffer_add_char(out, '\n');
 	return NULL;
 }

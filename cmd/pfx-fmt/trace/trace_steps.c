@@ -55,18 +55,8 @@ struct node {
 	size_t flag_count;
 };
 
-/* How a step prints its value. Those from AS_SIGNED on are for integers. */
-enum style {
-	AS_NOTHING,
-	AS_STRING,
-	AS_POINTER,
-	AS_SIGNED,
-	AS_UNSIGNED,
-	AS_ZERO_PADDED,
-	AS_HEX,
-	AS_ZERO_PADDED_HEX,
-	AS_PRINTF
-};
+/* How a step prints its value. Those from AS_DECIMAL on need only the room that is made ahead. */
+enum style { AS_STRING = 1, AS_POINTER, AS_PRINTF, AS_DECIMAL, AS_HEX };
 
 enum { SHORT_TEXT = 16 };
 
@@ -75,8 +65,9 @@ struct step {
 	struct bytes text;
 	char short_text[SHORT_TEXT]; /* its start: a copy of a fixed size needs no call */
 	const struct node *value;
-	enum style style;
-	char extension; /* of a pointer */
+	enum style style; /* or 0 if there is no value */
+	char extension;	  /* of a pointer */
+	char pad;
 	bool is_signed;
 	uint8_t spare_bits;	/* how many fewer than 64 an integer has */
 	uint8_t width;		/* its columns */
@@ -86,6 +77,7 @@ struct step {
 struct trace_steps {
 	const struct tracepoint *tracepoint;
 	VEC(struct step) steps;
+	size_t room; /* that all of their texts and numbers can need */
 	struct arena storage;
 };
 
@@ -350,12 +342,9 @@ static bool compile_integer(struct trace_steps *steps, const char *at, char lett
 
 		step->conversion = arena_copy(&steps->storage, bytes_of_string(conversion));
 		step->style = AS_PRINTF;
-	} else if (letter == 'x') {
-		step->style = has_zeros ? AS_ZERO_PADDED_HEX : AS_HEX;
 	} else {
-		step->style = step->is_signed ? AS_SIGNED
-			      : has_zeros     ? AS_ZERO_PADDED
-					      : AS_UNSIGNED;
+		step->style = letter == 'x' ? AS_HEX : AS_DECIMAL;
+		step->pad = has_zeros ? '0' : ' ';
 	}
 	return true;
 }
@@ -399,6 +388,7 @@ static bool compile(struct trace_steps *steps)
 		}
 		memcpy(step.short_text, step.text.data, MIN(step.text.size, SHORT_TEXT));
 		vec_push(&steps->steps, step);
+		steps->room += MAX(step.text.size, SHORT_TEXT) + step.width + TEXT_NUMBER_ROOM;
 	}
 	return true;
 }
@@ -484,24 +474,25 @@ static NEVER_INLINE void add_string(const struct node *node, struct bytes payloa
 		buffer_add_bytes(out, text);
 }
 
-static inline void add_integer(const struct step *step, uint64_t value, struct buffer *out)
+static ALWAYS_INLINE uint64_t integer(const struct step *step, struct bytes payload)
 {
 	unsigned spare = step->spare_bits;
+	uint64_t value = number(step->value, payload);
 
-	value = step->is_signed ? (uint64_t)((int64_t)(value << spare) >> spare)
-				: value << spare >> spare;
+	if (LIKELY(!spare))
+		return value;
+	return step->is_signed ? (uint64_t)((int64_t)(value << spare) >> spare)
+			       : value << spare >> spare;
+}
+
+static ALWAYS_INLINE char *put_integer(char *at, const struct step *step, uint64_t value)
+{
 	if (step->style == AS_HEX)
-		text_add_hex(out, value, step->width);
-	else if (step->style == AS_SIGNED)
-		text_add_signed(out, (int64_t)value, step->width);
-	else if (step->style == AS_UNSIGNED)
-		text_add_unsigned(out, value, step->width);
-	else if (step->style == AS_ZERO_PADDED_HEX)
-		text_add_zero_padded_hex(out, value, step->width);
-	else if (step->style == AS_ZERO_PADDED)
-		text_add_zero_padded(out, value, step->width);
-	else
-		buffer_printf(out, step->conversion, value);
+		return text_put_hex(at, value, step->width, step->pad);
+	bool is_negative = step->is_signed && (int64_t)value < 0;
+
+	return text_put_decimal(at, is_negative ? -value : value, is_negative, step->width,
+				step->pad);
 }
 
 static NEVER_INLINE void add_pointer(const struct step *step, uint64_t value, function_finder *find,
@@ -526,18 +517,27 @@ static NEVER_INLINE void add_pointer(const struct step *step, uint64_t value, fu
 void trace_steps_run(const struct trace_steps *steps, struct bytes payload, function_finder *find,
 		     void *context, struct buffer *out)
 {
-	vec_each(step, &steps->steps) {
-		if (LIKELY(step->text.size <= SHORT_TEXT)) {
-			memcpy(buffer_room(out, SHORT_TEXT), step->short_text, SHORT_TEXT);
-			out->size += step->text.size;
-		} else {
-			buffer_add_bytes(out, step->text);
+	const struct step *step = steps->steps.items;
+	char *at = buffer_room(out, steps->room);
+
+	for (size_t left = steps->steps.count; left; left--, step++) {
+		if (LIKELY(step->text.size <= SHORT_TEXT))
+			memcpy(at, step->short_text, SHORT_TEXT);
+		else
+			memcpy(at, step->text.data, step->text.size);
+		at += step->text.size;
+		if (LIKELY(step->style >= AS_DECIMAL)) {
+			at = put_integer(at, step, integer(step, payload));
+		} else if (step->style) {
+			out->size = at - out->data;
+			if (step->style == AS_STRING)
+				add_string(step->value, payload, out);
+			else if (step->style == AS_POINTER)
+				add_pointer(step, number(step->value, payload), find, context, out);
+			else
+				buffer_printf(out, step->conversion, integer(step, payload));
+			at = buffer_room(out, steps->room);
 		}
-		if (LIKELY(step->style >= AS_SIGNED))
-			add_integer(step, number(step->value, payload), out);
-		else if (step->style == AS_STRING)
-			add_string(step->value, payload, out);
-		else if (step->style == AS_POINTER)
-			add_pointer(step, number(step->value, payload), find, context, out);
 	}
+	out->size = at - out->data;
 }
