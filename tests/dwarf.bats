@@ -49,6 +49,17 @@ record() { pfx-record -q -e cpu-clock:u --call-graph dwarf "$@" >raw; }
 	done
 }
 
+@test "a unit is found although its list in .debug_aranges lacks the address" {
+	needs_recording
+	program chain
+	objcopy --dump-section .debug_aranges=aranges chain
+	# The header of the only list stays, and so does the size.
+	{ head -c 16 aranges && head -c $(($(wc -c <aranges) - 16)) /dev/zero; } >emptied
+	objcopy --update-section .debug_aranges=emptied chain
+	record ./chain
+	chains raw | all_match 'leaf$' "$CHAIN"
+}
+
 # same_from_package PACKER COMPILER [FLAG...]: a package gives what the .dwo files gave.
 same_from_package() {
 	needs "$1" "$2" && needs_recording

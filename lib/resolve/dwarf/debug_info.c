@@ -3,23 +3,15 @@
 #include <dwarf.h>
 
 #include "base/sort.h"
-#include "resolve/dwarf/aranges.h"
 #include "resolve/dwarf/line_table.h"
 #include "resolve/dwarf/package.h"
+#include "resolve/dwarf/ranges.h"
 #include "resolve/dwarf/relocate.h"
 #include "resolve/dwarf/shared.h"
 #include "resolve/dwarf/unit_scan.h"
 
 /* The depth of DIEs that is followed, which bounds the recursion on a damaged file. */
 enum { NESTING_MAX = 512 };
-
-/* Addresses that belong to an entry of some table. */
-struct range {
-	uint64_t start, end;
-	uint32_t owner;
-};
-
-typedef VEC(struct range) ranges;
 
 /* The calls that were inlined straight into a function, or into another such call. */
 struct inlined_calls {
@@ -46,9 +38,9 @@ struct unit {
 	struct job scanning;   /* has `scanned` until it is done */
 	scanned_functions scanned;
 	VEC(struct function) functions;
-	ranges outer_ranges, all_ranges; /* of the functions of each scan */
+	code_ranges outer_ranges, all_ranges; /* of the functions of each scan */
 	VEC(struct call) calls;
-	ranges call_ranges;
+	code_ranges call_ranges;
 
 	struct line_table *lines;
 	bool is_indexing_lines; /* the next job has been started */
@@ -60,6 +52,7 @@ struct unit {
 struct unit_entry {
 	Dwarf_Die die;
 	struct unit *unit; /* or NULL */
+	bool is_listed;	   /* its ranges are those of .debug_aranges */
 };
 
 struct debug_info {
@@ -73,7 +66,9 @@ struct debug_info {
 	struct map module_functions; /* see relocate.h */
 	struct line_sections line_sections;
 	VEC(struct unit_entry) units;
-	ranges unit_ranges;
+	code_ranges unit_ranges;
+	code_ranges own_ranges; /* from the DIEs of the listed units, once they are needed */
+	bool has_own_ranges;
 	VEC(struct source_query) announced; /* those that had to wait */
 	bool has_complained;
 
@@ -93,40 +88,6 @@ static void complain(struct debug_info *info, struct error *error)
 	error_destroy(error);
 }
 
-/* Leaves out discarded code. */
-static bool add_range(const struct debug_info *info, struct range range, ranges *out)
-{
-	bool is_live = range.start >= dwarf_file_first_code(info->main) && range.start < range.end;
-
-	if (is_live)
-		vec_push(out, range);
-	return is_live;
-}
-
-/* False if the DIE has no live code. */
-static bool add_ranges(const struct debug_info *info, Dwarf_Die *die, uint32_t owner, ranges *out)
-{
-	struct range range = { .owner = owner };
-	bool has_code = false;
-	Dwarf_Addr base;
-
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;)
-		has_code |= add_range(info, range, out);
-	return has_code;
-}
-
-/* The same from .debug_aranges. */
-static bool add_listed_ranges(const struct debug_info *info, struct unit_aranges listed,
-			      uint32_t owner, ranges *out)
-{
-	bool has_code = false;
-
-	for (struct range range = { .owner = owner };
-	     aranges_next_range(&listed, &range.start, &range.end);)
-		has_code |= add_range(info, range, out);
-	return has_code;
-}
-
 static void index_units(struct debug_info *info)
 {
 	struct cursor aranges = cursor_of(dwarf_file_section(info->main, "aranges"),
@@ -144,12 +105,15 @@ static void index_units(struct debug_info *info)
 		bool is_listed =
 			has_listed && listed.unit == dwarf_dieoffset(&die) - dwarf_cuoffset(&die);
 
-		if (is_listed
-			    ? add_listed_ranges(info, listed, info->units.count, &info->unit_ranges)
-			    : add_ranges(info, &die, info->units.count, &info->unit_ranges))
-			vec_add(&info->units)->die = die;
-		if (is_listed)
+		if (is_listed) {
+			add_listed_ranges(info->main, listed, info->units.count,
+					  &info->unit_ranges);
 			has_listed = aranges_next_unit(&aranges, &listed);
+		}
+		if (is_listed ||
+		    add_die_ranges(info->main, &die, info->units.count, &info->unit_ranges))
+			vec_push(&info->units,
+				 (struct unit_entry){ .die = die, .is_listed = is_listed });
 	}
 	if (result < 0)
 		info->index_error = error_new("%s", dwarf_errmsg(-1));
@@ -231,30 +195,12 @@ void debug_info_destroy(struct debug_info *info)
 	vec_release(&info->announced);
 	vec_release(&info->units);
 	vec_release(&info->unit_ranges);
+	vec_release(&info->own_ranges);
 	map_release(&info->module_functions);
 	dwarf_package_close(info->package);
 	dwarf_file_close(info->main);
 	dwarf_shared_close(info->shared);
 	free(info);
-}
-
-/*
- * Ranges overlap where the linker folded functions. As with symbols, the first one listed counts.
- */
-static const struct range *find_range(const ranges *sorted, uint64_t address)
-{
-	enum { OVERLAPS = 8 };
-	size_t after = vec_upper_bound(sorted, start, address);
-
-	for (size_t i = after; i-- && after - i <= OVERLAPS;) {
-		if (address >= sorted->items[i].end)
-			continue;
-		while (i && sorted->items[i - 1].start == sorted->items[i].start &&
-		       address < sorted->items[i - 1].end)
-			i--;
-		return &sorted->items[i];
-	}
-	return NULL;
 }
 
 static const char *text_of(const struct debug_info *info, const Dwarf_Die *die, unsigned attribute)
@@ -316,10 +262,45 @@ static bool open_unit(struct debug_info *info, struct unit *unit, Dwarf_Die *roo
 	return false;
 }
 
+/* A debug file has the headers of these sections too. */
+static bool is_in_plt(const struct elf_file *file, uint64_t address)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		const char *name = elf_section_name(file->elf, section, &header);
+
+		for (size_t i = 0; address - header.sh_addr < header.sh_size && elf_plt_sections[i];
+		     i++)
+			if (!strcmp(name, elf_plt_sections[i]))
+				return true;
+	}
+	return false;
+}
+
+/*
+ * A list in .debug_aranges may be incomplete, so an address that is in none is looked for in the
+ * DIEs. That is slow the first time, and a PLT stub, the usual such address, is in no unit at all.
+ */
+static const struct code_range *find_unit_range(struct debug_info *info, uint64_t address)
+{
+	const struct code_range *range = find_range(&info->unit_ranges, address);
+
+	if (!range && !info->has_own_ranges && !is_in_plt(dwarf_file_elf(info->main), address)) {
+		for (size_t i = 0; i < info->units.count; i++)
+			if (info->units.items[i].is_listed)
+				add_die_ranges(info->main, &info->units.items[i].die, i,
+					       &info->own_ranges);
+		vec_sort_by_key(&info->own_ranges);
+		info->has_own_ranges = true;
+	}
+	return range ?: find_range(&info->own_ranges, address);
+}
+
 static struct unit *find_unit(struct debug_info *info, uint64_t address)
 {
-	const struct range *range =
-		finish_loading(info) ? find_range(&info->unit_ranges, address) : NULL;
+	const struct code_range *range =
+		finish_loading(info) ? find_unit_range(info, address) : NULL;
 
 	if (!range)
 		return NULL;
@@ -342,17 +323,17 @@ static void scan(void *context)
 /* Takes the functions from a scan that is done. */
 static void adopt_scan(const struct debug_info *info, struct unit *unit)
 {
-	ranges *out = unit->depth == SCAN_EVERYTHING ? &unit->all_ranges : &unit->outer_ranges;
+	code_ranges *out = unit->depth == SCAN_EVERYTHING ? &unit->all_ranges : &unit->outer_ranges;
 
 	vec_each(found, &unit->scanned) {
-		struct range range = { .start = found->start,
-				       .end = found->end,
-				       .owner = unit->functions.count };
+		struct code_range range = { .start = found->start,
+					    .end = found->end,
+					    .owner = unit->functions.count };
 		Dwarf_Die die;
 
-		if (found->end ? add_range(info, range, out)
+		if (found->end ? add_range(info->main, range, out)
 			       : dwarf_offdie(unit->dwarf, found->offset, &die) &&
-					 add_ranges(info, &die, range.owner, out))
+					 add_die_ranges(info->main, &die, range.owner, out))
 			vec_add(&unit->functions)->offset = found->offset;
 	}
 	vec_sort_by_key(out);
@@ -360,7 +341,7 @@ static void adopt_scan(const struct debug_info *info, struct unit *unit)
 }
 
 /* The answer does not depend on whether another address has needed the deeper scan. */
-static const struct range *find_function_range(const struct unit *unit, uint64_t address)
+static const struct code_range *find_function_range(const struct unit *unit, uint64_t address)
 {
 	return find_range(&unit->outer_ranges, address) ?: find_range(&unit->all_ranges, address);
 }
@@ -394,7 +375,7 @@ static struct function *find_function(struct debug_info *info, struct unit *unit
 {
 	while (!advance_scan(info, unit, address))
 		job_finish(&unit->scanning);
-	const struct range *range = find_function_range(unit, address);
+	const struct code_range *range = find_function_range(unit, address);
 	struct function *function = range ? &unit->functions.items[range->owner] : NULL;
 
 	return function && dwarf_offdie(unit->dwarf, function->offset, die) ? function : NULL;
@@ -430,7 +411,7 @@ static void add_calls(const struct debug_info *info, struct unit *unit, Dwarf_Di
 		    tag == DW_TAG_catch_block)
 			add_calls(info, unit, &die, nesting + 1);
 		else if (tag == DW_TAG_inlined_subroutine &&
-			 add_ranges(info, &die, unit->calls.count, &unit->call_ranges))
+			 add_die_ranges(info->main, &die, unit->calls.count, &unit->call_ranges))
 			vec_push(&unit->calls, (struct call){ .die = die });
 	} while (!dwarf_siblingof(&die, &die));
 }
@@ -451,7 +432,7 @@ static struct call *find_call(const struct debug_info *info, struct unit *unit,
 			      struct inlined_calls calls, uint64_t address)
 {
 	for (size_t i = calls.first; i < calls.end; i++) {
-		struct range range = unit->call_ranges.items[i];
+		struct code_range range = unit->call_ranges.items[i];
 
 		if (address - range.start >= range.end - range.start)
 			continue;
