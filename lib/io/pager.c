@@ -76,7 +76,7 @@ static void *follow_reader(void *context)
 
 struct pager *pager_create(struct bytes mapping)
 {
-	if (mapping.size <= AHEAD + BEHIND)
+	if (mapping.size <= AHEAD)
 		return NULL;
 	struct pager *pager = xcalloc(1, sizeof(*pager));
 
