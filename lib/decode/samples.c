@@ -17,6 +17,10 @@ struct event_plan {
 struct sample_decoder {
 	struct machine *machine;
 	VEC(struct event_plan) plans; /* by event id */
+	/* By the low bits of the kernel's ids, which are consecutive. It saves hashing them. */
+	struct recent_id {
+		uint64_t id, event;
+	} recent_ids[256];
 
 	/* The last sample, and the storage of its parts. */
 	struct raw_sample raw;
@@ -59,6 +63,7 @@ void sample_decoder_learn_events(struct sample_decoder *decoder)
 	const struct catalog *catalog = &decoder->machine->catalog;
 
 	forget_plans(decoder);
+	memset(decoder->recent_ids, 0, sizeof(decoder->recent_ids));
 	for (uint32_t id = 1; id < catalog_event_end(catalog); id++) {
 		const struct event *event = catalog_event(catalog, id);
 		struct event_plan *plan = vec_slot(&decoder->plans, id);
@@ -304,7 +309,7 @@ struct sample *decode_sample(struct sample_decoder *decoder, uint32_t event_id,
 }
 
 /* The event of a sample, or 0 if the quick way cannot tell. */
-static inline uint64_t find_usual_event(const struct sample_decoder *decoder,
+static inline uint64_t find_usual_event(struct sample_decoder *decoder,
 					const struct raw_header *header, struct bytes record)
 {
 	/* No event has id 0, so a single event makes two plans. */
@@ -314,9 +319,14 @@ static inline uint64_t find_usual_event(const struct sample_decoder *decoder,
 	size_t id_at = decoder->plans.items[1].layout.id_at;
 	uint64_t id =
 		id_at && id_at + sizeof(id) <= record.size ? load_u64(record.data + id_at) : 0;
-	uint64_t event = id ? map_get(&header->event_by_id, id, 0) : 0;
+	struct recent_id *recent = &decoder->recent_ids[id % COUNT_OF(decoder->recent_ids)];
 
-	return event < decoder->plans.count ? event : 0;
+	if (UNLIKELY(recent->id != id)) {
+		uint64_t event = id ? map_get(&header->event_by_id, id, 0) : 0;
+
+		*recent = (struct recent_id){ id, event < decoder->plans.count ? event : 0 };
+	}
+	return recent->event;
 }
 
 ALWAYS_INLINE struct sample *decode_usual_sample(struct sample_decoder *decoder,
