@@ -516,7 +516,7 @@ static NEVER_INLINE struct error *next_item(struct stream_reader *reader, struct
 }
 
 /* Nearly every item is a sample that is in the window already, and whose head has known ids. */
-struct error *stream_reader_next(struct stream_reader *reader, struct item *item)
+ALWAYS_INLINE struct error *stream_reader_next(struct stream_reader *reader, struct item *item)
 {
 	const struct stream_sample_head *head = (const void *)reader->input->window.data;
 	size_t left = MIN(reader->batch_left, reader->input->window.size);

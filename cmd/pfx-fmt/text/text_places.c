@@ -127,7 +127,8 @@ static NEVER_INLINE void add_chain(struct text_places *places, struct ids frames
 	}
 }
 
-void text_places_add(struct text_places *places, const struct sample *sample, struct buffer *out)
+ALWAYS_INLINE void text_places_add(struct text_places *places, const struct sample *sample,
+				   struct buffer *out)
 {
 	if (printer_has_chain(places->printer, sample))
 		add_chain(places, printer_frames(places->printer, sample), out);
