@@ -126,6 +126,19 @@ lifetimes() {
 	done
 }
 
+# bats test_tags=alone
+@test "a polled wait gets no time in which the recorder was stopped, and keeps its stack at an exec" {
+	needs_root
+	renice -n -20 -p $BASHPID
+	as root "$shared/waits" disrupted >raw 2>log
+	fold
+	excess=$(($(weight ';before_stop;') - $(measured before_stop)))
+	((excess > -250000000 && excess < 250000000))
+	equal "$(weight '^true;.truncated.;.unknown.;.blocked. ')" 0
+}
+
+@test "polls divide the time of a simulated thread within 5%" { "$BUILD/tests/polls"; }
+
 @test "the totals stay right when records are lost" {
 	needs_root
 	as root -F 997 -m 64K "$shared/waits" ping-pong 1000 >raw 2>log

@@ -4,12 +4,14 @@
  *	waits known		sleeps of several lengths, a read and a spin
  *	waits ping-pong MS	two processes that pass a byte back and forth
  *	waits compete MS	two processes that spin on one CPU
- *	waits flooded		"known" and then a crowd of brief threads, beside two threads that
- *ping-pong waits exec		a second thread executes "waits known"
+ *	waits flooded		"known" and a crowd of brief threads, while two threads ping-pong
+ *	waits disrupted		stops its parent, and a child executes true, during such a flood
+ *	waits exec		a second thread executes "waits known"
  *	waits idle		two threads and a child that sleep for ever; prints "ready"
  */
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -168,11 +170,11 @@ static void crowd(void)
 	}
 }
 
-static void flooded(void)
+/* Starts two threads that ping-pong on one CPU. */
+static void flood(pthread_t threads[2])
 {
 	static int ends[2][2];
 	int there[2], back[2];
-	pthread_t threads[2];
 	pthread_attr_t attributes;
 	cpu_set_t one;
 
@@ -185,6 +187,13 @@ static void flooded(void)
 	pthread_attr_setaffinity_np(&attributes, sizeof(one), &one);
 	for (int i = 0; i < 2; i++)
 		pthread_create(&threads[i], &attributes, bounce, ends[i]);
+}
+
+static void flooded(void)
+{
+	pthread_t threads[2];
+
+	flood(threads);
 	wait_for(1000);
 	printf("start %ld\n", now());
 	known();
@@ -196,6 +205,40 @@ static void flooded(void)
 		pthread_getcpuclockid(threads[i], &clock);
 		printf("bounce %ld\n", now_on(clock));
 	}
+}
+
+__attribute__((noinline)) void before_stop(void)
+{
+	int64_t start = now();
+
+	wait_for(1200);
+	printf("before_stop %ld\n", now() - start);
+}
+
+static void *end_during_stop(void *unused)
+{
+	before_stop();
+	wait_for(400);
+	return unused;
+}
+
+static void disrupted(void)
+{
+	pthread_t threads[3];
+
+	if (!fork()) {
+		wait_for(2000);
+		execlp("true", "true", NULL);
+		abort();
+	}
+	flood(threads);
+	pthread_create(&threads[2], NULL, end_during_stop, NULL);
+	before_stop();
+	kill(getppid(), SIGSTOP);
+	wait_for(500);
+	pthread_join(threads[2], NULL);
+	kill(getppid(), SIGCONT);
+	wait(NULL);
 }
 
 __attribute__((noinline)) void *idle_thread(void *unused)
@@ -245,6 +288,8 @@ int main(int argc, char **argv)
 		known();
 	else if (argc == 2 && !strcmp(argv[1], "flooded"))
 		flooded();
+	else if (argc == 2 && !strcmp(argv[1], "disrupted"))
+		disrupted();
 	else if (argc == 2 && !strcmp(argv[1], "exec"))
 		exec_in_thread(argv[0]);
 	else if (argc == 2 && !strcmp(argv[1], "idle"))

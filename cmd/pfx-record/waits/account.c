@@ -77,14 +77,19 @@ void account_forget_run(struct account *account, uint64_t time)
 	buffer_release(&account->run_stack);
 }
 
-/* The clock also runs during a part of each switch, which is why it can be ahead. */
-void account_report_run(struct account *account, struct change *sample)
+void account_hold_run(struct account *account, struct change *sample)
 {
 	account_forget_run(account, sample->time);
 	change_take_stack(sample, &account->run_stack);
-	report(account, THREAD_RUNNING, buffer_bytes(&account->run_stack), sample->time,
-	       account_take_missed(account, THREAD_RUNNING, sample->period));
-	account->reporting->clock_period = sample->period;
+	account->unconfirmed = account->reporting->clock_period = sample->period;
+}
+
+/* The clock also runs during a part of each switch, which is why it can be ahead. */
+void account_report_run(struct account *account, uint64_t time)
+{
+	report(account, THREAD_RUNNING, buffer_bytes(&account->run_stack), time,
+	       account_take_missed(account, THREAD_RUNNING, account->unconfirmed));
+	account->unconfirmed = 0;
 }
 
 void account_report_leftovers(struct account *account, uint64_t time, bool is_final)

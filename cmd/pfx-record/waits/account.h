@@ -34,6 +34,7 @@ struct account {
 
 	struct buffer run_stack; /* the clock's last sample since the thread was blocked */
 	uint64_t preempted;	 /* time to be reported with that stack */
+	uint64_t unconfirmed;	 /* that sample's period, while it waits for a poll */
 
 	uint64_t missed[THREAD_STATES]; /* time that has no stack so far */
 	uint64_t reserve; /* how much of the blocked time is kept for the next snapshots */
@@ -60,8 +61,11 @@ void account_advance(struct account *account, uint64_t time);
 void account_forget_wait(struct account *account, uint64_t time);
 void account_forget_run(struct account *account, uint64_t time);
 
-/* Reports a sample of the clock, which may weigh less than its period. It keeps the stack. */
-void account_report_run(struct account *account, struct change *sample);
+/* Takes the stack of a sample of the clock. The next function reports it. */
+void account_hold_run(struct account *account, struct change *sample);
+
+/* Reports that sample, if it has not been. It may weigh less than its period. */
+void account_report_run(struct account *account, uint64_t time);
 
 /* Reports the time that is counted. Unless `is_final`, some is kept for the stacks to come. */
 void account_report_leftovers(struct account *account, uint64_t time, bool is_final);

@@ -8,6 +8,7 @@
 struct thread_poll {
 	struct procfs_schedule schedule;
 	uint64_t blocks; /* how often the thread has blocked so far */
+	uint64_t reach;	 /* the most time before or after the poll that it may stand for */
 	bool is_blocked;
 };
 

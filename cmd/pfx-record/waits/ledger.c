@@ -97,6 +97,15 @@ static void end_wait(struct account *account, uint64_t time)
 	account->state = THREAD_RUNNING;
 }
 
+/* Counts the rest of the time of a thread that is followed no further. */
+static void settle(struct account *account, uint64_t time)
+{
+	if (account->polled_at)
+		polling_settle(account, time);
+	else
+		account_advance(account, time);
+}
+
 /* Readers must still know the thread at its last samples, so those come just before `time`. */
 static void close_account(struct ledger *ledger, struct account *account, uint64_t time)
 {
@@ -118,7 +127,7 @@ static void close_former_tid(struct ledger *ledger, const struct change *exec)
 
 		if (account->thread.pid == exec->thread.pid &&
 		    account->thread.tid != exec->thread.tid) {
-			account_advance(account, exec->time - 1);
+			settle(account, exec->time - 1);
 			close_account(ledger, account, exec->time);
 		}
 	}
@@ -182,7 +191,8 @@ static void follow_switches(struct account *account, struct change *change)
 	case CHANGE_CLOCK_SAMPLE:
 		correct_state(account, THREAD_RUNNING);
 		account_advance(account, change->time);
-		account_report_run(account, change);
+		account_hold_run(account, change);
+		account_report_run(account, change->time);
 		break;
 	case CHANGE_SWITCH_SAMPLE:
 		correct_state(account, THREAD_RUNNING);
@@ -193,6 +203,8 @@ static void follow_switches(struct account *account, struct change *change)
 		apply_look(account, change);
 		break;
 	case CHANGE_LAST_POLL: /* without a first one */
+		if (change->poll.is_blocked && account->state != THREAD_BLOCKED)
+			begin_wait(account, THREAD_BLOCKED, change->time);
 		account->is_in_doubt = true;
 		break;
 	case CHANGE_FOUND_RUNNABLE:
@@ -213,10 +225,9 @@ static void apply_to_account(struct ledger *ledger, struct account *account, str
 	enum change_kind kind = change->kind;
 
 	if (kind == CHANGE_EXIT) {
-		/* With polls, the state that was seen last is the best guess. */
 		if (!account->polled_at)
 			correct_state(account, THREAD_RUNNING);
-		account_advance(account, change->time - 1);
+		settle(account, change->time - 1);
 	}
 	/* A fork shows that the exit of the last thread with this tid was lost. */
 	if (kind == CHANGE_EXIT || kind == CHANGE_FOUND_GONE || kind == CHANGE_FORK)
@@ -266,8 +277,10 @@ void ledger_apply(struct ledger *ledger, struct change *change)
 void ledger_report(struct ledger *ledger, uint64_t time, bool is_final)
 {
 	vec_each(account, &ledger->accounts) {
-		if (is_final || !(account_needs_snapshot(account) || account->is_in_doubt ||
-				  account->polled_at))
+		if (is_final)
+			settle(account, time);
+		else if (!account_needs_snapshot(account) && !account->is_in_doubt &&
+			 !account->polled_at)
 			account_advance(account, time);
 		account_report_leftovers(account, time, is_final);
 	}

@@ -62,6 +62,19 @@ static uint64_t take_growth(struct account *account, uint64_t *counted, uint64_t
 	return taken;
 }
 
+/* How much of the held sample's period is not yet known to have been running time. */
+static uint64_t shortfall(const struct account *account)
+{
+	return account->unconfirmed - MIN(account->unconfirmed, account->missed[THREAD_RUNNING]);
+}
+
+/* The time that a poll stands for. */
+static uint64_t span_of(const struct account *account, const struct thread_poll *poll,
+			uint64_t time)
+{
+	return MIN(time - MIN(time, account->polled_at), poll->reach);
+}
+
 /* Divides the time since the last poll. Returns the share of a wait that this poll has caught. */
 static uint64_t divide_interval(struct account *account, const struct thread_poll *poll,
 				uint64_t time)
@@ -77,41 +90,59 @@ static uint64_t divide_interval(struct account *account, const struct thread_pol
 	uint64_t running = take_growth(account, &counted->running, poll->schedule.running, time);
 	uint64_t preempted = take_growth(account, &counted->queued, poll->schedule.queued, time);
 	uint64_t blocked = waits ? account_take_elapsed(account, time, UINT64_MAX) : 0;
-	uint64_t share = waits > 1 ? interval : blocked;
+	uint64_t share = waits > 1 ? span_of(account, poll, time) / 2 : blocked;
 
+	account_count(account, THREAD_RUNNING, running, time);
+	/* The clock includes time that interrupts and a hypervisor take. The count may not. */
+	account_count(account, THREAD_RUNNING,
+		      account_take_elapsed(account, time, shortfall(account)), time);
+	account_report_run(account, time);
 	account->missed[THREAD_BLOCKED] += blocked;
 	if (was_blocked) {
-		account->waited += account_take_missed(account, THREAD_BLOCKED, share);
+		account->waited += account_take_missed(account, THREAD_BLOCKED,
+						       MAX(share, account->round_interval));
 		account_advance(account, time);
 		account_forget_wait(account, time);
 	}
-	if (waits)
+	if (waits) {
 		account_forget_run(account, time);
-	if (waits > 1)
-		account->reserve = RESERVED_ROUNDS * interval;
-	account_count(account, THREAD_RUNNING, running, time);
+		account->reserve = RESERVED_ROUNDS * span_of(account, poll, time);
+	}
 	account_count(account, THREAD_PREEMPTED, preempted, time);
 	/* This is the guess for a runnable thread, if it ends before the next poll. */
-	account->state = preempted > running ? THREAD_PREEMPTED : THREAD_RUNNING;
+	account->state = preempted >= running ? THREAD_PREEMPTED : THREAD_RUNNING;
 	return share;
+}
+
+static void begin_polling(struct account *account, const struct thread_poll *poll, uint64_t time)
+{
+	account_advance(account, time);
+	account->polled.schedule = poll->schedule;
+	/* The count will grow by the whole of this wait for a CPU, when it is over. */
+	if (account->state == THREAD_PREEMPTED)
+		account->polled.schedule.queued += time - MIN(time, account->entered);
+	else
+		account->state = THREAD_RUNNING;
+	account_forget_wait(account, time);
 }
 
 static void apply_poll(struct account *account, struct change *change)
 {
 	const struct thread_poll *poll = &change->poll;
-	uint64_t share = 0;
+	uint64_t share = 0, span = 0;
 
+	account->polled.reach = poll->reach;
 	if (polling_finds_same_wait(account, poll)) {
+		account_report_run(account, change->time);
 		account->waited += account_take_elapsed(account, change->time, UINT64_MAX);
+		account->round_interval = 0;
 		return;
 	}
 	if (account->polled_at) {
+		span = span_of(account, poll, change->time);
 		share = divide_interval(account, poll, change->time);
 	} else {
-		account_advance(account, change->time);
-		account_forget_wait(account, change->time);
-		account->polled.schedule = poll->schedule;
-		account->state = THREAD_RUNNING;
+		begin_polling(account, poll, change->time);
 	}
 	account->polled.schedule.runs = poll->schedule.runs;
 	account->polled.blocks = poll->blocks;
@@ -121,35 +152,60 @@ static void apply_poll(struct account *account, struct change *change)
 		account->state = THREAD_BLOCKED;
 		change_take_stack(change, &account->wait_stack);
 		account->waited = account_take_missed(account, THREAD_BLOCKED, share);
+		account->round_interval = span - MIN(span, account->waited);
 	}
 }
 
 /*
- * The sample need not wait for the next poll to confirm its time. The clock also includes time that
- * interrupts and a hypervisor take, which the scheduler's count may leave out.
+ * A sample's period may have begun long before the polls, or in another thread, so the next poll
+ * says how much it weighs. This reports it without that, on the clock's word.
  */
-static void apply_clock_sample(struct account *account, struct change *sample)
+static void trust_clock(struct account *account, uint64_t time)
 {
-	uint64_t *missed = &account->missed[THREAD_RUNNING];
 	uint64_t *counted = &account->polled.schedule.running;
 
-	if (sample->period > *missed)
-		*missed += take_growth(account, counted, *counted + sample->period - *missed,
-				       sample->time);
-	account_report_run(account, sample);
+	account->missed[THREAD_RUNNING] +=
+		take_growth(account, counted, *counted + shortfall(account), time);
+	account_report_run(account, time);
+}
+
+void polling_settle(struct account *account, uint64_t time)
+{
+	trust_clock(account, time);
+	uint64_t guessed = account_take_elapsed(
+		account, MIN(time, account->polled_at + account->polled.reach), UINT64_MAX);
+
+	account_count(account, account->state, account->waited + guessed, time);
+	account->waited = 0;
+	account->missed[THREAD_BLOCKED] += account_take_elapsed(account, time, UINT64_MAX);
+}
+
+/* Stacks must be reported before an exec, while the mappings that explain them are in force. */
+static void leave_program(struct account *account, uint64_t time)
+{
+	trust_clock(account, time);
+	if (account->state == THREAD_BLOCKED)
+		polling_settle(account, time);
+	account_forget_wait(account, time);
+	account_forget_run(account, time);
 }
 
 void polling_apply(struct account *account, struct change *change)
 {
 	if (change->kind == CHANGE_CLOCK_SAMPLE) {
-		apply_clock_sample(account, change);
+		trust_clock(account, change->time);
+		account_hold_run(account, change);
+	} else if (change->kind == CHANGE_EXEC) {
+		leave_program(account, change->time - 1);
 	} else if (change->kind == CHANGE_POLL) {
 		apply_poll(account, change);
 		account->polled_at = change->time;
 	} else if (change->kind == CHANGE_LAST_POLL) {
+		bool has_run = change->poll.schedule.runs != account->polled.schedule.runs;
+
 		apply_poll(account, change);
 		account->polled_at = 0;
-		if (account->state == THREAD_PREEMPTED)
+		if (account->state == THREAD_PREEMPTED && has_run)
 			account->state = THREAD_RUNNING; /* until a switch says otherwise */
 	}
 }

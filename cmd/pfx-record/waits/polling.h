@@ -3,8 +3,9 @@
  *
  * The scheduler counts how long each thread has run and has waited for a CPU, and a poll reads that
  * from /proc. The rest of the time since the last poll was blocked. If the thread had one wait in
- * that time, the wait gets all of it. If it had more, those that the two polls caught get up to an
- * interval each of the time that has no stack, so short waits are sampled by their length.
+ * that time, the wait gets all of it. If it had more, those that the two polls caught get half an
+ * interval each of the time that has no stack. A wait that only one poll catches gets a whole
+ * interval in all, if there is that much, so short waits are sampled by their length.
  */
 #pragma once
 
@@ -21,6 +22,9 @@ enum snapshot_result polling_read(const struct account *account, struct change *
 
 /* Whether a poll finds the thread in the wait that the last one did. */
 bool polling_finds_same_wait(const struct account *account, const struct thread_poll *poll);
+
+/* Counts the time up to `time` by the last poll, for a thread that cannot wait for the next. */
+void polling_settle(struct account *account, uint64_t time);
 
 /* Applies a poll, or any change while the account has `polled_at`. It does not close accounts. */
 void polling_apply(struct account *account, struct change *change);

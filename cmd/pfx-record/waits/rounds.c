@@ -9,9 +9,11 @@
 #define TIME_PER_POLL (8 * NS_PER_MS)
 #define TIME_PER_SLEEPER (NS_PER_MS / 10) /* a poll that finds the same wait */
 #define INTERVAL_MAX (250 * NS_PER_MS)
+/* A round that is later than this says nothing about the time in which the recorder was held up. */
+#define LATENESS_MAX (50 * NS_PER_MS)
 
 enum { POLLED_THREADS_MAX = 1000 };
-/* Polling begins only after this long without a birth, and notices one within the next. */
+/* Polling begins only after this long without a birth, and looks for one about this often. */
 #define SETTLING_TIME (500 * NS_PER_MS)
 #define BIRTH_LATENCY (25 * NS_PER_MS)
 /* How long a fork may take that began before the records were resumed. */
@@ -25,6 +27,7 @@ struct rounds {
 	bool has_birth; /* since the last round */
 	pid_t refused_tid;
 	uint64_t last_round, next_round, last_birth, resumed_at;
+	uint64_t reach; /* the most time that the next round stands for */
 	_Atomic uint64_t drain_interval;
 };
 
@@ -51,8 +54,9 @@ void rounds_note(struct rounds *rounds, const struct change *change)
 {
 	if (change->kind == CHANGE_START)
 		rounds->last_round = rounds->next_round = change->time;
-	/* The record of a birth may be among those that were lost. */
-	if (change->kind == CHANGE_FORK || (change->kind == CHANGE_LOSS && rounds->is_polling)) {
+	/* An exec can give a thread a new tid, and a birth may be among the lost records. */
+	if (change->kind == CHANGE_FORK ||
+	    (rounds->is_polling && (change->kind == CHANGE_EXEC || change->kind == CHANGE_LOSS))) {
 		rounds->has_birth = true;
 		rounds->last_birth = change->time;
 	}
@@ -160,23 +164,46 @@ static void choose_method(struct rounds *rounds, uint64_t now)
 	rounds->has_birth = false;
 }
 
+/*
+ * Drains that divide the interval evenly keep the rounds on time. Each is put off a little at
+ * random, so that the polls do not keep in step with the program.
+ */
+static uint64_t choose_drain_interval(uint64_t poll_interval)
+{
+	uint64_t part = poll_interval / (1 + poll_interval / BIRTH_LATENCY);
+
+	return part + (uint64_t)random() % (part / 3);
+}
+
+/* The polls from `first` on stand for time before them, and for time after if their thread ends. */
+static void set_reach(struct rounds *rounds, uint64_t reach, change_vec *changes, size_t first)
+{
+	for (size_t i = first; i < changes->count; i++) {
+		struct change *change = &changes->items[i];
+
+		if (change->kind == CHANGE_POLL || change->kind == CHANGE_LAST_POLL)
+			change->poll.reach = MAX(rounds->reach, reach);
+	}
+	rounds->reach = reach;
+}
+
 void rounds_run(struct rounds *rounds, uint64_t time, change_vec *changes)
 {
 	if (time < rounds->next_round && !(rounds->is_polling && rounds->has_birth))
 		return;
 	uint64_t now = clock_now(rounds->clock), interval = 0;
+	uint64_t elapsed = MIN(now - rounds->last_round, rounds->reach);
+	size_t first = changes->count;
 	bool was_polling = rounds->is_polling;
 
 	choose_method(rounds, now);
 	vec_each(account, ledger_accounts(rounds->ledger))
 		interval += rounds->is_polling || was_polling || account->polled_at
 				    ? poll_thread(rounds, account, changes)
-				    : look_at_thread(rounds, account, now - rounds->last_round,
-						     changes);
+				    : look_at_thread(rounds, account, elapsed, changes);
 	interval = MIN(MAX(interval, TIME_PER_LOOK), INTERVAL_MAX);
-	/* Drains that divide the interval evenly keep the rounds on time. */
-	rounds->drain_interval =
-		rounds->is_polling ? interval / (1 + interval / BIRTH_LATENCY) : interval;
+	rounds->drain_interval = rounds->is_polling ? choose_drain_interval(interval) : interval;
+	set_reach(rounds, interval + LATENESS_MAX, changes, first);
 	rounds->last_round = now;
 	/* The next drain may be a little early. */
 	rounds->next_round = now + interval - TIME_PER_LOOK / 2;
