@@ -113,6 +113,19 @@ score() {
 }
 
 # bats test_tags=promise:names
+@test "a library that is loaded while the recorder attaches does not name the one that it replaced" {
+	prepare && program swap_library -ldl && program late_maps -shared -fPIC -ldl
+	background ./swap_library old attached
+	eventually test -e ready
+	LD_PRELOAD=$PWD/late_maps ASAN_OPTIONS=verify_asan_link_order=0 pfx-record -q -e cpu-clock:u -p $! \
+		sh -c "touch attached; while grep -qs 'State:.[RSD]' /proc/$!/status; do sleep 0.05; done" >raw
+	pfx-symbolize -q raw | columns comm,sym >names
+	grep -q '^in_lib0' names
+	lacks "$(cat names)" $'in_lib0\tin_lib1'
+	has "$(cat names)" $'in_lib1\tin_lib1'
+}
+
+# bats test_tags=promise:names
 @test "a perf map that is removed and made anew is followed" {
 	needs_recording && needs_x86 && program restless
 	pfx-record -q -e cpu-clock:u ./restless recreate-map >raw

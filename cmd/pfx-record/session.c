@@ -285,6 +285,17 @@ static void report_totals(const struct session *session, const struct totals *to
 		      losses_total(losses), losses->throttles, advise_on(losses));
 }
 
+/* The command may make the recorded processes unload code, which could then not be named. */
+static struct error *start_command_when_attached(struct session *session)
+{
+	while (!host_thread_has_read_processes(session->host)) {
+		usleep(1000);
+		if (!backlog_is_full(session->backlog))
+			drain_rings(session->drainer, DRAIN_USUAL);
+	}
+	return command_start(session->command);
+}
+
 static struct error *run(struct session *session, char **arguments)
 {
 	AUTO(buffer_release) struct buffer preamble = {};
@@ -303,7 +314,7 @@ static struct error *run(struct session *session, char **arguments)
 	session->waits = waits_create(recording, session->switch_limit);
 	if (!session->settings->delay)
 		waits_start(session->waits);
-	if (session->command->pid)
+	if (session->command->pid && !settings_attach(session->settings))
 		TRY(command_start(session->command));
 	if (destination_is_own_file(session->destination) && !session->settings->keeps_no_binaries)
 		session->keeper = binary_keeper_create(session->settings, session->report);
@@ -326,6 +337,8 @@ static struct error *run(struct session *session, char **arguments)
 	struct totals totals;
 	uint64_t bytes;
 
+	if (!error && session->command->pid && settings_attach(session->settings))
+		error = start_command_when_attached(session);
 	if (!error)
 		follow(session);
 	waits_stop(session->waits);

@@ -1,7 +1,8 @@
 /*
  * swap_library old|new: once the file "go" exists, the first thread runs lib0.so, another thread
  * puts lib1.so in its place, and the first runs that. The other thread starts before "go" or after
- * it. The first thread is named after the function that it runs.
+ * it. The first thread is named after the function that it runs. After the swap it creates the file
+ * "swapped", and waits for any file that is named by a second argument.
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -47,5 +48,8 @@ int main(int argc, char **argv)
 	run("in_lib0");
 	sem_post(&may_swap);
 	pthread_join(thread, NULL);
+	fclose(fopen("swapped", "w"));
+	while (argc > 2 && access(argv[2], F_OK))
+		usleep(1000);
 	run("in_lib1");
 }

@@ -1,12 +1,17 @@
 #include "host_thread.h"
 
+#include <stdatomic.h>
+
 #include "../kernel/record_filter.h"
+#include "backdating.h"
 #include "os/thread.h"
 
 struct host_thread {
+	const struct settings *settings;
 	struct backlog *backlog;
 	enum backlog_queue next_queue;
 	struct os_thread thread;
+	atomic_bool has_read_processes;
 
 	struct record_filter *filter;
 	struct waits *waits;	 /* or NULL */
@@ -21,31 +26,59 @@ static void pass_on_held(struct host_thread *host, bool is_final)
 		backlog_add(host->backlog, host->next_queue, batch);
 }
 
+static void handle_batch(struct host_thread *host, struct batch *batch)
+{
+	record_filter_apply(host->filter, &batch->records);
+	if (host->waits && !waits_apply(host->waits, batch)) {
+		backlog_give_back(host->backlog, batch);
+		return;
+	}
+	annotator_annotate(host->annotator, batch);
+	if (host->java) {
+		java_names_hold(host->java, batch);
+		pass_on_held(host, false);
+	} else {
+		backlog_add(host->backlog, host->next_queue, batch);
+	}
+}
+
+/* The description waits for the batches that may correct it, and they wait for it. */
+static void describe_host(struct host_thread *host)
+{
+	struct batch *description = backlog_spare(host->backlog);
+	AUTO_VEC VEC(struct batch *) early = {};
+
+	annotator_describe_host(host->annotator, &description->records);
+	uint64_t read_by = clock_now(host->settings->clock);
+
+	if (host->waits)
+		waits_find_threads(host->waits);
+	host->has_read_processes = true;
+	for (bool is_settled = settings_target_command(host->settings); !is_settled;) {
+		struct batch *batch = backlog_take(host->backlog, QUEUE_DRAINED, 0);
+
+		if (!batch)
+			break;
+		backdating_correct(&description->records, batch);
+		vec_push(&early, batch);
+		is_settled = batch->drained_from > read_by;
+	}
+	backlog_add(host->backlog, host->next_queue, description);
+	vec_each(batch, &early)
+		handle_batch(host, *batch);
+}
+
 static void *run(void *context)
 {
 	struct host_thread *host = context;
-	struct batch *batch = backlog_spare(host->backlog);
 
-	annotator_describe_host(host->annotator, &batch->records);
-	backlog_add(host->backlog, host->next_queue, batch);
-	if (host->waits)
-		waits_find_threads(host->waits);
+	describe_host(host);
 	while (!backlog_has_ended(host->backlog, QUEUE_DRAINED)) {
-		batch = backlog_take(host->backlog, QUEUE_DRAINED, annotator_poll(host->annotator));
-		if (!batch)
-			continue;
-		record_filter_apply(host->filter, &batch->records);
-		if (host->waits && !waits_apply(host->waits, batch)) {
-			backlog_give_back(host->backlog, batch);
-			continue;
-		}
-		annotator_annotate(host->annotator, batch);
-		if (host->java) {
-			java_names_hold(host->java, batch);
-			pass_on_held(host, false);
-		} else {
-			backlog_add(host->backlog, host->next_queue, batch);
-		}
+		struct batch *batch =
+			backlog_take(host->backlog, QUEUE_DRAINED, annotator_poll(host->annotator));
+
+		if (batch)
+			handle_batch(host, batch);
 	}
 	if (host->java)
 		pass_on_held(host, true);
@@ -58,7 +91,8 @@ struct error *host_thread_start(const struct recording *recording, struct backlo
 {
 	struct host_thread *host = *result = xcalloc(1, sizeof(*host));
 
-	*host = (struct host_thread){ .backlog = backlog,
+	*host = (struct host_thread){ .settings = recording->settings,
+				      .backlog = backlog,
 				      .next_queue = selectors_unwind(recording->selectors)
 							    ? QUEUE_TO_UNWIND
 							    : QUEUE_ANNOTATED,
@@ -67,6 +101,11 @@ struct error *host_thread_start(const struct recording *recording, struct backlo
 				      .java = java_names_create(recording) };
 	host->annotator = annotator_create(recording, keeper, host->java);
 	return os_thread_start(&host->thread, run, host);
+}
+
+bool host_thread_has_read_processes(const struct host_thread *host)
+{
+	return host->has_read_processes;
 }
 
 struct totals host_thread_finish(struct host_thread *host, struct report *report)

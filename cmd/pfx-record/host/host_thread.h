@@ -21,6 +21,9 @@ MUST_CHECK struct error *host_thread_start(const struct recording *recording,
 					   struct backlog *backlog, struct binary_keeper *keeper,
 					   struct waits *waits, struct host_thread **result);
 
+/* Whether it has read from /proc the processes that were running. */
+bool host_thread_has_read_processes(const struct host_thread *host);
+
 /*
  * Waits until all that was drained has been passed on to the writer, gives the thread's notices,
  * and frees it.

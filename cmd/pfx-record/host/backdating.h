@@ -1,0 +1,11 @@
+/*
+ * The processes that were running are read from /proc after the events are enabled, so that no
+ * mapping is missed, and the result is dated back to the start. A library that was loaded in
+ * between would then name the samples of the one that it replaced.
+ */
+#pragma once
+
+#include "../kernel/backlog.h"
+
+/* Removes from such records the mappings that this batch of the kernel's shows to be newer. */
+void backdating_correct(struct buffer *described, const struct batch *batch);
