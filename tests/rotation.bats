@@ -151,11 +151,17 @@ each_alone() {
 	each_alone comm | all_match . counts
 	run -1 pfx-fmt raw
 	lacks "$output" damaged
-	for blocks in 3 4 8; do # The limit falls in the first records of a file.
-		run -1 bash -c "ulimit -f $blocks; pfx-record -e cpu-clock -o short ./counts seconds 600"
-		run -1 pfx-fmt short
-		lacks "$output" damaged
+}
+
+@test "wherever the disk fills up, the file reads as truncated, and never as damaged" {
+	pfx-record -q -e dummy -o whole true
+	for limit in $(seq 128 128 "$(stat -c %s whole)"); do
+		rm -f short
+		prlimit --fsize="$limit" pfx-record -e dummy -o short true 2>&1 | cat >message || true
+		pfx-fmt short 2>>errors || true
 	done
+	has "$(<errors)" 'the recorder did not finish'
+	all_match . ': truncated' <errors
 }
 
 @test "names that no mapping holds, as of V8's bytecode, do not pile up from file to file" {

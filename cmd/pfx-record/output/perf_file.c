@@ -150,6 +150,10 @@ bool perf_file_write_table(struct perf_file *file, uint64_t end, const struct fi
 		if (section.offset)
 			memcpy(table.data + row++ * sizeof(section), &section, sizeof(section));
 	}
+	bool is_first = !file->header.data.size;
+
 	file->header.data.size = end - file->header.data.offset;
-	return write_at(file, end, buffer_bytes(&table)) && write_header(file, bits);
+	/* While the header states no size, a table that is cut short would be read as records. */
+	return (!is_first || write_header(file, 0)) && write_at(file, end, buffer_bytes(&table)) &&
+	       write_header(file, bits);
 }
