@@ -4,6 +4,28 @@ load helpers
 # bats test_tags=check
 @test "a held sample outlasts resets, and order and watermarks stay right" { "$BUILD/tests/reorder"; }
 
+# bats test_tags=check
+@test "pages that are lent to a pipe arrive unchanged, however large it is" { "$BUILD/tests/lender"; }
+
+# bats test_tags=check
+@test "a stream stays whole through a program that holds on to the pipe's pages, as pv does" {
+	cc -O2 -o soak "$here/bench/soak.c" && ./soak 200000 20 >raw
+	pfx-decode -q -o stream raw
+	pfx-decode -q raw | "$PYTHON" -c '
+import fcntl, os, sys
+held = []
+while True:
+    reader, writer = os.pipe()
+    fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 2**20)
+    moved = os.splice(0, writer, 2**20)
+    os.close(writer)
+    if not moved:
+        break
+    held.append(reader)
+for reader in held:
+    sys.stdout.buffer.write(os.read(reader, 2**20))' | cmp stream -
+}
+
 # bats test_tags=check,promise:inputs
 @test "the last stage's -o keeps a recording, a binary or a kallsyms that an earlier one may read" {
 	tool forge >copy

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "io/lender.h"
 #include "io/output.h"
 #include "io/pager.h"
 #include "os/file.h"
@@ -41,6 +42,8 @@ struct error *input_open(struct input *input, const char *path)
 		return error_errno("cannot open %s", input->name);
 	if (S_ISREG(input->status.st_mode))
 		map_file(input, input->status.st_size, lseek(input->fd, 0, SEEK_CUR));
+	else if (S_ISFIFO(input->status.st_mode))
+		accept_lent_pages(input->fd);
 	return NULL;
 }
 

@@ -19,11 +19,13 @@ bool is_standard_stream(const char *path)
 
 static void examine(struct output *output)
 {
-	struct stat status;
+	struct stat status = {};
 
-	output->is_file = !fstat(output->fd, &status) && S_ISREG(status.st_mode);
-	/* For fewer switches between the stages. It fails harmlessly on anything but a pipe. */
-	fcntl(output->fd, F_SETPIPE_SZ, MIB);
+	fstat(output->fd, &status);
+	output->is_file = S_ISREG(status.st_mode);
+	output->is_pipe = S_ISFIFO(status.st_mode);
+	if (output->is_pipe) /* for fewer switches between the stages */
+		fcntl(output->fd, F_SETPIPE_SZ, MIB);
 }
 
 static struct error *create_file(struct output *output, bool is_private)
@@ -122,6 +124,8 @@ static struct error *write_bytes(struct output *output, struct bytes bytes, bool
 		compressor_add(output->compressor, bytes, last, &output->compressed);
 		bytes = buffer_bytes(&output->compressed);
 	}
+	if (output->is_pipe)
+		bytes = lender_write(&output->lender, output->fd, bytes);
 	if (write_in_steps(output, bytes))
 		return NULL;
 	output->failed = true;
@@ -158,6 +162,7 @@ struct error *output_close(struct output *output)
 	buffer_release(&output->buffer);
 	buffer_release(&output->compressed);
 	compressor_destroy(output->compressor);
+	lender_release(&output->lender);
 	*output = (struct output){ .fd = -1 };
 	return error;
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "io/compress.h"
+#include "io/lender.h"
 
 enum output_flags {
 	OUTPUT_BINARY = 1,   /* refuse a terminal */
@@ -18,10 +19,11 @@ struct output {
 	struct buffer buffer;
 	int fd;
 	const char *name; /* for messages */
-	bool is_terminal, is_file;
+	bool is_terminal, is_file, is_pipe;
 	bool failed; /* an error was returned, and everything since is discarded */
 	struct compressor *compressor;
 	struct buffer compressed;
+	struct lender lender;
 };
 
 /* A `path` of NULL or "-" is standard output. The output is closed even if this fails. */
