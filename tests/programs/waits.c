@@ -196,6 +196,12 @@ static void flooded(void)
 	flood(threads);
 	wait_for(1000);
 	printf("start %ld\n", now());
+	/* Polls sample the short waits, and among those of known() alone each would weigh 15%. */
+	int64_t start = now();
+
+	for (int i = 0; i < 3; i++)
+		short_waits();
+	printf("short_waits %ld\n", now() - start);
 	known();
 	printf("end %ld\n", now());
 	crowd();
