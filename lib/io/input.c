@@ -44,6 +44,9 @@ struct error *input_open(struct input *input, const char *path)
 		map_file(input, input->status.st_size, lseek(input->fd, 0, SEEK_CUR));
 	else if (S_ISFIFO(input->status.st_mode))
 		accept_lent_pages(input->fd);
+	/* Only this one, since a merge could use up all the pages that a user's pipes may have. */
+	if (is_standard_stream(path))
+		enlarge_pipe(input->fd);
 	return NULL;
 }
 

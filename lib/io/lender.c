@@ -5,11 +5,12 @@
 #include <sys/mman.h>
 #include <sys/uio.h>
 
+#include "os/file.h"
+
 enum {
 	LOAN_MIN = 16 * KIB, /* less is not worth the system calls */
 	LOAN_MAX = 128 * KIB,
-	RING_SIZE =
-		MIB + 2 * LOAN_MAX, /* enough for a pipe of the size that io/output.c asks for */
+	RING_SIZE = PIPE_SIZE + 2 * LOAN_MAX,
 	/* A reader's promise is a lock on this byte of the pipe, which is "pfx" in ASCII. */
 	PROMISE_OFFSET = 0x706678,
 };

@@ -24,8 +24,8 @@ static void examine(struct output *output)
 	fstat(output->fd, &status);
 	output->is_file = S_ISREG(status.st_mode);
 	output->is_pipe = S_ISFIFO(status.st_mode);
-	if (output->is_pipe) /* for fewer switches between the stages */
-		fcntl(output->fd, F_SETPIPE_SZ, MIB);
+	if (output->is_pipe)
+		enlarge_pipe(output->fd);
 }
 
 static struct error *create_file(struct output *output, bool is_private)

@@ -35,6 +35,13 @@ int file_in_memory(const char *name, struct bytes contents);
 bool file_write_all(int fd, struct bytes bytes);
 
 /*
+ * Gives a pipe room for PIPE_SIZE bytes, so that its ends wake each other less often. It does
+ * nothing to other files, or where the system's limits forbid it.
+ */
+enum { PIPE_SIZE = MIB };
+void enlarge_pipe(int fd);
+
+/*
  * Opens an unusable descriptor in place of each of 0, 1 and 2 that is closed, so that a file which
  * is opened later is not mistaken for a standard stream.
  */
