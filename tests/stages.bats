@@ -10,7 +10,7 @@ load helpers
 # bats test_tags=check
 @test "a stream stays whole through a program that holds on to the pipe's pages, as pv does" {
 	cc -O2 -o soak "$here/bench/soak.c" && ./soak 200000 20 >raw
-	pfx-decode -q -o stream raw
+	pfx-fmt -q raw >expected
 	pfx-decode -q raw | "$PYTHON" -c '
 import fcntl, os, sys
 held = []
@@ -23,7 +23,7 @@ while True:
         break
     held.append(reader)
 for reader in held:
-    sys.stdout.buffer.write(os.read(reader, 2**20))' | cmp stream -
+    sys.stdout.buffer.write(os.read(reader, 2**20))' | pfx-fmt -q | cmp expected -
 }
 
 # bats test_tags=check,promise:inputs

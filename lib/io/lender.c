@@ -21,12 +21,14 @@ void accept_lent_pages(int pipe)
 	      &(struct flock){ .l_type = F_RDLCK, .l_start = PROMISE_OFFSET, .l_len = 1 });
 }
 
-static bool reader_accepts(int pipe)
+/* The process that has made the promise, or -1. It is 0 if that is in another pid namespace. */
+static pid_t find_borrower(int pipe)
 {
 	struct flock lock = { .l_type = F_WRLCK, .l_start = PROMISE_OFFSET, .l_len = 1 };
 
-	return !fcntl(pipe, F_GETLK, &lock) && lock.l_type == F_RDLCK &&
-	       lock.l_start == PROMISE_OFFSET;
+	if (fcntl(pipe, F_GETLK, &lock) || lock.l_type != F_RDLCK || lock.l_start != PROMISE_OFFSET)
+		return -1;
+	return lock.l_pid;
 }
 
 void lender_release(struct lender *lender)
@@ -36,13 +38,34 @@ void lender_release(struct lender *lender)
 	*lender = (struct lender){};
 }
 
-/* How many bytes from the position on are in no pipe. */
+/* Not from malloc(), which would give the pages to others while the pipe has them. */
+static uint8_t *map_ring(void)
+{
+	void *ring =
+		mmap(NULL, RING_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (ring == MAP_FAILED)
+		out_of_memory();
+	return ring;
+}
+
+/* How many bytes from the position on may be overwritten and lent. */
 static size_t find_room(struct lender *lender, int pipe)
 {
 	int unread;
 
 	if (ioctl(pipe, FIONREAD, &unread) || unread >= RING_SIZE)
 		return 0;
+	/* This comes second: what has left the pipe is free only if the same reader is still there.
+	 */
+	pid_t borrower = find_borrower(pipe);
+
+	if (borrower != lender->borrower)
+		lender_release(lender);
+	if (borrower < 0)
+		return 0;
+	lender->borrower = borrower;
+	lender->ring = lender->ring ?: map_ring();
 	/* The start of the ring is the part most likely to be in the CPU's cache. */
 	if (!unread || lender->position == RING_SIZE)
 		lender->position = 0;
@@ -66,22 +89,14 @@ static size_t lend(struct lender *lender, int pipe, size_t size)
 
 struct bytes lender_write(struct lender *lender, int pipe, struct bytes bytes)
 {
-	if (bytes.size < LOAN_MIN || !reader_accepts(pipe))
-		return bytes;
-	/* Not from malloc(), which would give the pages to others while the pipe has them. */
-	if (!lender->ring)
-		lender->ring = mmap(NULL, RING_SIZE, PROT_READ | PROT_WRITE,
-				    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (lender->ring == MAP_FAILED)
-		out_of_memory();
-	while (bytes.size) {
-		size_t room = find_room(lender, pipe), size = MIN(MIN(bytes.size, room), LOAN_MAX);
+	for (size_t room; bytes.size >= LOAN_MIN && (room = find_room(lender, pipe));) {
+		size_t size = MIN(MIN(bytes.size, room), LOAN_MAX);
 
 		memcpy(lender->ring + lender->position, bytes.data, size);
 		size_t taken = lend(lender, pipe, size);
 
 		bytes = bytes_of(bytes.data + taken, bytes.size - taken);
-		if (!size || taken < size)
+		if (taken < size)
 			break;
 	}
 	return bytes;

@@ -8,12 +8,15 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/util.h"
 
 /* A zeroed lender is ready. */
 struct lender {
 	uint8_t *ring;
 	size_t position; /* of the next byte in the ring */
+	pid_t borrower;	 /* the reader that has had the ring's pages */
 };
 
 /* What is still in the pipe stays valid. */

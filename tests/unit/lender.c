@@ -2,6 +2,7 @@
 #include "io/lender.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -54,7 +55,7 @@ static pid_t start_reader(const int ends[2], bool accepts)
 	return child;
 }
 
-/* Returns how many bytes were lent. Only root gets a pipe of more than 1 MiB. */
+/* Returns how many bytes were lent. A pipe of more than 1 MiB needs CAP_SYS_RESOURCE. */
 static size_t pass_through(size_t pipe_size, bool accepts)
 {
 	static uint8_t piece[PIECE_MAX];
@@ -82,8 +83,45 @@ static size_t pass_through(size_t pipe_size, bool accepts)
 	return lent;
 }
 
+static pid_t start_idle_borrower(int pipe)
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child) {
+		accept_lent_pages(pipe);
+		raise(SIGSTOP);
+	}
+	CHECK(waitpid(child, &status, WUNTRACED) == child);
+	return child;
+}
+
+/* Between one borrower and the next, a third reader moves the pages to a pipe of its own. */
+static void change_readers(void)
+{
+	static uint8_t piece[32 * KIB];
+	struct lender lender = {};
+	int ends[2], held[2][2];
+
+	CHECK(!pipe(ends) && !pipe(held[0]) && !pipe(held[1]));
+	for (int turn = 0; turn < 2; turn++) {
+		pid_t borrower = start_idle_borrower(ends[0]);
+
+		memset(piece, turn, sizeof(piece));
+		CHECK(!lender_write(&lender, ends[1], bytes_of(piece, sizeof(piece))).size);
+		CHECK(!kill(borrower, SIGKILL) && waitpid(borrower, NULL, 0) == borrower);
+		CHECK(splice(ends[0], NULL, held[turn][1], NULL, sizeof(piece), 0) ==
+		      sizeof(piece));
+	}
+	for (int turn = 0; turn < 2; turn++)
+		CHECK(read(held[turn][0], piece, sizeof(piece)) == sizeof(piece) &&
+		      piece[0] == turn);
+	lender_release(&lender);
+}
+
 int main(void)
 {
+	change_readers();
 	CHECK(pass_through(MIB, true) > TOTAL * 9 / 10);
 	CHECK(pass_through(4 * KIB, true) > TOTAL * 9 / 10);
 	CHECK(pass_through(8 * MIB, true) > 0);
