@@ -127,8 +127,14 @@ static unsigned add_slice(struct symbol_index *index, size_t slice, struct symbo
 	struct table_symbol symbol;
 	unsigned kinds = 0;
 
-	for (size_t number = index->slices[slice].last; number; number = index->previous[number])
+	for (size_t number = index->slices[slice].last; number; number = index->previous[number]) {
 		vec_push(&index->chain, number);
+		if (number <= index->symtab_count)
+			symbol_section_prefetch(index->sources.symtab, number - 1);
+		else if (number <= index->symtab_count + index->dynsym_count)
+			symbol_section_prefetch(index->sources.dynsym,
+						number - 1 - index->symtab_count);
+	}
 	while (index->chain.count) {
 		if (read_symbol(index, index->chain.items[--index->chain.count], &symbol)) {
 			vec_push(&table->symbols, symbol);

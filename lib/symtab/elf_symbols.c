@@ -118,13 +118,18 @@ static ALWAYS_INLINE bool read_entry(const struct symbol_section *section, size_
 	return true;
 }
 
+ALWAYS_INLINE void symbol_section_prefetch(const struct symbol_section *section, size_t index)
+{
+	PREFETCH(section->symbols->d_buf, index * sizeof(Elf64_Sym));
+}
+
 bool symbol_section_place(const struct symbol_section *section, size_t index, uint64_t *start,
 			  bool *is_unsized)
 {
 	enum { AHEAD = 128 };
 	GElf_Sym symbol;
 
-	PREFETCH(section->symbols->d_buf, (index + AHEAD) * sizeof(symbol));
+	symbol_section_prefetch(section, index + AHEAD);
 	if (!read_entry(section, index, &symbol))
 		return false;
 	*start = symbol.st_value;

@@ -12,6 +12,7 @@ bool elf_add_symbols(const struct elf_file *file, uint32_t section_type,
 struct symbol_section *symbol_section_open(const struct elf_file *file, uint32_t section_type);
 void symbol_section_close(struct symbol_section *section);
 size_t symbol_section_count(const struct symbol_section *section);
+void symbol_section_prefetch(const struct symbol_section *section, size_t index);
 /* False if the entry names neither code nor data. */
 bool symbol_section_read(const struct symbol_section *section, size_t index,
 			 struct table_symbol *result);
