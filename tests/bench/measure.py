@@ -45,18 +45,20 @@ def seconds(*commands, pause=0):
 
 def memory(command):
     """The peak of each program's anonymous memory, in MB, by polling in a run of its own."""
-    shell, peaks = start(command), {}
+    shell, names, peaks = start(command), {}, {}
     while shell.poll() is None:
         try:
             children = open(f"/proc/{shell.pid}/task/{shell.pid}/children").read().split()
-            for pid in [shell.pid, *children]:
+            for pid in [str(shell.pid), *children]:
                 status = open(f"/proc/{pid}/status").read()
                 name, size = re.search(r"Name:\t(\S+).*RssAnon:\s+(\d+)", status, re.S).groups()
-                peaks[name] = max(peaks.get(name, 0), int(size) / 1000)
+                names[pid] = name  # the last one, since perf renames itself
+                peaks[pid] = max(peaks.get(pid, 0), int(size) / 1000)
         except (OSError, AttributeError):
             pass  # it has just ended
         time.sleep(0.001)
-    return " + ".join(f"{size:.0f}" for name, size in peaks.items() if name not in ("bash", "soak"))
+    return " + ".join(f"{size:.0f}" for pid, size in peaks.items()
+                      if names[pid] not in ("bash", "soak", "wc"))
 
 
 def table(*columns):
@@ -88,10 +90,10 @@ def text():
         if os.path.exists(f"{name}.data"):
             race(name, SHORT.format(name), *perf_script(name))
     for name, option in (("dwarf", ""), ("python", "--srcline"), ("compiler", ""), ("clang++", ""),
-                         ("rustc", "")):
+                         ("clang++-z", ""), ("rustc", "")):
         if os.path.exists(f"{name}.data"):
             # perf 6.1 asks addr2line for inline frames, and takes minutes.
-            race(f"{name} {option}", f"pfx-symbolize {option} {name}.data | pfx-fmt",
+            race(f"{name} {option}".strip(), f"pfx-symbolize {option} {name}.data | pfx-fmt",
                  *perf_script(name, option and "-F +srcline", PERFS[1:]))
 
 
@@ -112,6 +114,8 @@ def formats():
         ("trace", "--format csv -F time,tid,event,trace.id,trace.ret", ""),
     ):
         race(f"{name} {options}", f"{SHORT.format(name)} {options}", *perf_script(name, perfs))
+    race("stacks, piped into wc", SHORT.format("stacks") + " | wc -l",
+         *perf_script("stacks", "| wc -l"))
     keep = "./keep-symbol.so --dlarg parse"
     for name, first in (("", "pfx-filter -i flat.data"),
                         (" after pfx-decode", "pfx-decode flat.data | pfx-filter")):
