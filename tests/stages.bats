@@ -9,7 +9,7 @@ load helpers
 
 # bats test_tags=check
 @test "a stream stays whole through a program that holds on to the pipe's pages, as pv does" {
-	cc -O2 -o soak "$here/bench/soak.c" && ./soak 200000 20 >raw
+	cc -O2 -o soak "$TESTS/bench/soak.c" && ./soak 200000 20 >raw
 	pfx-fmt -q raw >expected
 	pfx-decode -q raw | "$PYTHON" -c '
 import fcntl, os, sys

@@ -56,8 +56,7 @@ static size_t find_room(struct lender *lender, int pipe)
 
 	if (ioctl(pipe, FIONREAD, &unread) || unread >= RING_SIZE)
 		return 0;
-	/* This comes second: what has left the pipe is free only if the same reader is still there.
-	 */
+	/* This comes second: what has left the pipe is free only if its reader is still there. */
 	pid_t borrower = find_borrower(pipe);
 
 	if (borrower != lender->borrower)
