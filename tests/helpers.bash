@@ -10,7 +10,15 @@ export RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup}
 export GOCACHE=${GOCACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pfx-tests/go-build} GOTOOLCHAIN=local CGO_ENABLED=0
 unset XDG_CACHE_HOME DEBUGINFOD_URLS MAKEFLAGS MAKELEVEL
 
+# bats has just started its watchdog for the time limit. If the test ends before that one waits, the
+# watchdog's sleep is orphaned, and holds the file's output open for the whole limit.
+let_watchdog_settle() {
+	[[ ${BATS_TEST_TIMEOUT-} ]] || return 0
+	while [[ $(<"/proc/$!/stat") == *') '[RD]' '* ]]; do sleep 0.01; done
+}
+
 setup() {
+	let_watchdog_settle
 	set -o pipefail
 	cd "$BATS_TEST_TMPDIR" || return
 	export HOME=$BATS_TEST_TMPDIR # for perf's build-id cache
