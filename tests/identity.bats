@@ -107,3 +107,26 @@ kernel_names() {
 	done
 	equal "$(kernel_names "$start$core$far${module}ffffffffc00001")" in_core
 }
+
+# bats test_tags=check,promise:names
+@test "a function that is interrupted at its first byte keeps its name, unlike a call that ends one" {
+	# kallsyms ENTRY: the symbols have no padding between them.
+	kallsyms() {
+		printf 'ffffffff81000%s T %s\n' 000 _text 100 handler 200 "$1" 300 before 400 interrupted \
+			500 caller 600 after 700 last
+	}
+	callers() { chains raw --kallsyms "$1" | grep -o '[^;]*;[^;]*;[^;]*;handler$' | sort -u; }
+	tool forge --samples 3000 --kernel-callers 0x210 0x400 0x600 >raw
+	for entry in asm_sysvec_apic_timer_interrupt asm_exc_page_fault asm_common_interrupt el1h_64_irq; do
+		kallsyms $entry >symbols
+		equal "$(callers symbols)" "caller;interrupted;$entry;handler"
+	done
+	# Another host, which has no symbols, keeps the names.
+	pfx-symbolize -q --kallsyms symbols raw >named
+	chains named | diff <(chains raw --kallsyms symbols) -
+	# The samples wait for symbols that come late.
+	equal "$(callers <(sleep 0.3 && kallsyms el1h_64_sync))" 'caller;interrupted;el1h_64_sync;handler'
+	for function in el1h_64_irq_handler common_interrupt; do
+		equal "$(callers <(kallsyms $function))" "caller;before;$function;handler"
+	done
+}

@@ -3,11 +3,13 @@
 #include "machine/id_table.h"
 #include "stage/item_queue.h"
 #include "symbolize/unnamed_stats.h"
+#include "symtab/table.h"
 
 /* What visit() has made of a location. */
 enum {
 	STATE_NEW,
 	STATE_DONE,
+	STATE_INTERRUPT, /* the kernel's entry for one, so the next frame is not a caller */
 	STATE_GENERATED, /* its name depends on the time */
 	STATE_UNNAMED,	 /* and all above it: this plus the unnamed_stats_counter() of its module */
 };
@@ -36,6 +38,7 @@ struct naming {
 
 	u32_table states;	     /* by location: what visit() has made of it */
 	ID_TABLE(bool) is_described; /* by site, which many locations may share */
+	ID_TABLE(bool) came_unnamed; /* by site */
 	ID_TABLE(bool) has_names;    /* by module of generated code: a file has named some */
 	ID_TABLE(struct named_location) generated; /* by location */
 	u32_vec replaced[PART_COUNT]; /* the current sample's parts, where their ids have changed */
@@ -64,6 +67,7 @@ void naming_destroy(struct naming *naming)
 	unnamed_stats_release(&naming->stats);
 	id_table_release(&naming->states);
 	id_table_release(&naming->is_described);
+	id_table_release(&naming->came_unnamed);
 	id_table_release(&naming->has_names);
 	id_table_release(&naming->generated);
 	for (int part = 0; part < PART_COUNT; part++)
@@ -104,8 +108,12 @@ static void postpone(struct naming *naming, uint32_t location)
 
 static uint32_t state_of_described(struct naming *naming, const struct site *site)
 {
-	const struct module *module = site_module(&naming->machine->catalog, site);
+	const struct catalog *catalog = &naming->machine->catalog;
+	const struct module *module = site_module(catalog, site);
 
+	if (site->symbol && module && module->kind == MODULE_KERNEL &&
+	    names_interrupt_entry(site_name(catalog, site)))
+		return STATE_INTERRUPT;
 	if (site->symbol || !module || module->kind == MODULE_DATA)
 		return STATE_DONE;
 	return module->kind == MODULE_JIT ? STATE_GENERATED
@@ -119,6 +127,7 @@ static uint32_t describe(struct naming *naming, const struct sample *sample, uin
 	struct site *site = catalog_site(catalog, id);
 	bool *is_described = id_table_slot(&naming->is_described, catalog, id);
 
+	*id_table_slot(&naming->came_unnamed, catalog, id) |= !site->symbol;
 	*is_described =
 		*is_described ||
 		resolver_try_describe(naming->resolver, site, wanted_for(&naming->options, site),
@@ -129,7 +138,8 @@ static uint32_t describe(struct naming *naming, const struct sample *sample, uin
 	return STATE_DONE;
 }
 
-static void describe_postponed(struct naming *naming, uint32_t location)
+/* Like describe(), but it waits for whatever is still loading. */
+static void describe_now(struct naming *naming, uint32_t location)
 {
 	const struct catalog *catalog = &naming->machine->catalog;
 	uint32_t id = catalog_location(catalog, location)->site;
@@ -143,6 +153,49 @@ static void describe_postponed(struct naming *naming, uint32_t location)
 			machine_kernel(naming->machine, site_module(catalog, site)->host));
 	*is_described = true;
 	*id_table_slot(&naming->states, catalog, location) = state_of_described(naming, site);
+}
+
+static void replace_id(struct naming *naming, struct sample *sample, enum sample_part part,
+		       size_t index, uint32_t id)
+{
+	struct ids ids = sample_ids(sample, part);
+	u32_vec *copy = &naming->replaced[part];
+
+	if (ids.items != copy->items) {
+		vec_reserve(copy, ids.count);
+		memcpy(copy->items, ids.items, ids.count * sizeof(id));
+		sample_set_ids(sample, part, copy->items, ids.count);
+	}
+	copy->items[index] = id;
+}
+
+/*
+ * The frame after an interrupt's entry is the instruction that was interrupted, and not a return
+ * address. One byte earlier is another line, or another function. Only names reveal such a frame.
+ */
+static void correct_interrupted(struct naming *naming, struct sample *sample, size_t entry)
+{
+	struct catalog *catalog = &naming->machine->catalog;
+	struct ids frames = sample_ids(sample, PART_FRAMES);
+
+	if (entry + 1 == frames.count ||
+	    id_table_get(&naming->states, catalog, frames.items[entry]) != STATE_INTERRUPT)
+		return;
+	struct location location = *catalog_location(catalog, frames.items[entry + 1]);
+	const struct site *site = catalog_site(catalog, location.site);
+
+	if (!(site->flags & SITE_RETURN))
+		return;
+	/* A name from the recording or from another host might not be found again. */
+	if (site->symbol && !id_table_get(&naming->came_unnamed, catalog, location.site))
+		return;
+	location.site = catalog_add_site(catalog, &(struct site){ .module = site->module,
+								  .offset = site->offset,
+								  .linked_address = site->offset });
+	uint32_t exact = catalog_add_location(catalog, &location);
+
+	describe_now(naming, exact);
+	replace_id(naming, sample, PART_FRAMES, entry + 1, exact);
 }
 
 static inline void count_if_unnamed(struct naming *naming, uint32_t state)
@@ -171,7 +224,7 @@ static void describe_up_to(struct naming *naming, uint64_t sample)
 {
 	while (naming->caught_up < naming->postponed.count &&
 	       naming->postponed.items[naming->caught_up].sample <= sample)
-		describe_postponed(naming, naming->postponed.items[naming->caught_up++].id);
+		describe_now(naming, naming->postponed.items[naming->caught_up++].id);
 }
 
 /*
@@ -183,6 +236,9 @@ static struct error *catch_up(struct naming *naming)
 	for (struct queued_item queued; item_queue_pop(&naming->waiting, &queued);) {
 		if (queued.item.kind == ITEM_SAMPLE) {
 			describe_up_to(naming, naming->samples_passed + 1);
+			for (size_t i = 0; i < sample_ids(queued.item.sample, PART_FRAMES).count;
+			     i++)
+				correct_interrupted(naming, queued.item.sample, i);
 			count_waiting(naming, queued.item.sample);
 		}
 		TRY(stage_pass(naming->next, &queued.item));
@@ -264,19 +320,15 @@ static inline size_t skip_done(const struct naming *naming, struct ids ids, size
 static void visit_part(struct naming *naming, struct sample *sample, enum sample_part part)
 {
 	struct ids ids = sample_ids(sample, part);
-	u32_vec *copy = &naming->replaced[part];
 
 	for (size_t i = 0; (i = skip_done(naming, ids, i)) < ids.count; i++) {
 		uint32_t id = visit(naming, sample, ids.items[i], part != PART_ADDRESS_LOCATION);
 
-		if (id == ids.items[i])
-			continue;
-		if (ids.items != copy->items) {
-			vec_reserve(copy, ids.count);
-			ids.items = memcpy(copy->items, ids.items, ids.count * sizeof(id));
-			sample_set_ids(sample, part, ids.items, ids.count);
-		}
-		copy->items[i] = id;
+		if (id != ids.items[i])
+			replace_id(naming, sample, part, i, id);
+		else if (part == PART_FRAMES && !naming->postponed.count)
+			correct_interrupted(naming, sample, i);
+		ids = sample_ids(sample, part);
 	}
 }
 

@@ -58,6 +58,15 @@ bool names_kernel_padding(const char *name)
 	return starts_with(name, "__pfx_") || starts_with(name, "__cfi_");
 }
 
+bool names_interrupt_entry(const char *name)
+{
+	if (starts_with(name, "el1h_64_")) /* arm64's entries call these handlers */
+		return !strstr(name, "_handler");
+	return starts_with(name, "asm_exc_") || starts_with(name, "asm_sysvec_") ||
+	       !strcmp(name, "asm_common_interrupt") || !strcmp(name, "asm_spurious_interrupt") ||
+	       !strcmp(name, "asm_fred_entrypoint_kernel");
+}
+
 struct aliases find_frame_symbol(symbol_finder *find, void *context, uint64_t address,
 				 bool is_return)
 {

@@ -46,6 +46,9 @@ typedef struct aliases symbol_finder(void *context, uint64_t address);
 /* The kernel has a name for the padding before each function, and another with kCFI. */
 bool names_kernel_padding(const char *name);
 
+/* Where the kernel takes an interrupt or an exception. Nothing calls these. */
+bool names_interrupt_entry(const char *name);
+
 /*
  * Finds a frame of a call chain. A return address belongs to the call before it, unless
  * there is no code there: an interrupt or a signal can "return" to the start of a function.

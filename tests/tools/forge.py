@@ -19,6 +19,8 @@ parser.add_argument("--off-cpu", choices=("sums", "long-waits"),
 parser.add_argument("--path", default="/absent/app", help="of the mapped file")
 parser.add_argument("--base", type=lambda text: int(text, 0), default=0x400000)
 parser.add_argument("--ip", type=lambda text: int(text, 0), default=0x401100)
+parser.add_argument("--kernel-callers", nargs="+", default=[], type=lambda text: int(text, 0),
+                    help="offsets in the kernel's image, innermost first")
 parser.add_argument("--host", help="its name, in the pipe format")
 parser.add_argument("--pid", type=int, default=100)
 parser.add_argument("--samples", type=int, default=6)
@@ -96,7 +98,7 @@ def deferred_samples():
 def sample(n):
     in_kernel = n % 3 == 2
     ip = (KERNEL, MODULE)[n % 2] + 0x120 if in_kernel else args.ip + n % 4
-    chain = [IN_KERNEL, ip] * in_kernel
+    chain = [IN_KERNEL, ip, *(KERNEL + at for at in args.kernel_callers)] * in_kernel
     chain += [DEFERRED, 900 + n] if args.deferred else [IN_USER, *user_frames(n)]
     body = pack("QQIIQQ", ID, ip, args.pid, args.pid, time_of(n), 0x7000 + n)
     body += pack("QQIIQ", ID, ID, n % 2, 0, 1000 + n)
