@@ -74,7 +74,7 @@ lifetimes() {
 		preempted=$(weight '^waits;.*;\[preempted\] ')
 		((preempted > 200000000 && preempted * 100 > $(measured preempted) * 80))
 		(($(weight '^waits;.*;spin;.*\[preempted\] ') * 2 > preempted))
-		equal "$(weight ';spin;.*\[blocked\] ')" 0
+		(($(measured blocks))) || equal "$(weight ';spin;.*\[blocked\] ')" 0
 		within_5_percent "$(weight .)" "$(lifetimes)"
 	done
 }

@@ -1,5 +1,6 @@
 /*
- * Waits in known ways, and prints what it measured itself: a line of a name and nanoseconds each.
+ * Waits in known ways, and prints what it measured itself: a line of a name and a number each.
+ * Times are in nanoseconds.
  *
  *	waits known		sleeps of several lengths, a read and a spin
  *	waits ping-pong MS	two processes that pass a byte back and forth
@@ -18,6 +19,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -114,6 +116,17 @@ static void ping_pong(int milliseconds)
 	printf("both %ld\ntrips %ld\n", 2 * (now() - start), trips);
 }
 
+/* Even a spin can block, as when the kernel moves one of its pages. */
+static void spin_and_count_blocks(int milliseconds)
+{
+	struct rusage before, after;
+
+	getrusage(RUSAGE_THREAD, &before);
+	spin(milliseconds);
+	getrusage(RUSAGE_THREAD, &after);
+	printf("blocks %ld\n", after.ru_nvcsw - before.ru_nvcsw);
+}
+
 static void compete(int milliseconds)
 {
 	cpu_set_t one;
@@ -123,12 +136,12 @@ static void compete(int milliseconds)
 	sched_setaffinity(0, sizeof(one), &one);
 	if (!fork()) {
 		prctl(PR_SET_NAME, "rival");
-		spin(milliseconds);
-		_exit(0);
+		spin_and_count_blocks(milliseconds);
+		exit(0);
 	}
 	int64_t start = now(), ran = now_on(CLOCK_THREAD_CPUTIME_ID);
 
-	spin(milliseconds);
+	spin_and_count_blocks(milliseconds);
 	printf("preempted %ld\n", now() - start - (now_on(CLOCK_THREAD_CPUTIME_ID) - ran));
 	wait(NULL);
 }
