@@ -232,9 +232,9 @@ split_debug() {
 
 @test "hundreds of libraries and processes work with few descriptors" {
 	needs_recording && program loader
-	sed s/20000000/1000000/ "$TESTS/programs/loader.c" | gcc -O1 -c -fPIC -DNAME=hot -xc -o hot.o -
+	sed s/20000000/10000000/ "$TESTS/programs/loader.c" | gcc -O1 -c -fPIC -DNAME=hot -xc -o hot.o -
 	for i in {1000..1299}; do ld -shared --build-id="0x$i$i" -o "$i.so" hot.o; done
-	record -F 20000 sh -c 'for i in ./*.so; do ./loader $i; done'
+	record -F 2000 sh -c 'for i in ./*.so; do ./loader $i; done'
 	(ulimit -n 256 && pfx-symbolize raw) | columns sym,dso >out
 	(($(grep ^hot out | sort -u | wc -l) > 256))
 }
