@@ -129,4 +129,13 @@ kernel_names() {
 	for function in el1h_64_irq_handler common_interrupt; do
 		equal "$(callers <(kallsyms $function))" "caller;before;$function;handler"
 	done
+	# The interrupted code is in no mapping.
+	tool forge --kernel-callers 0x210 0x2000000 0x600 >raw
+	equal "$(callers symbols)" 'caller;[unknown];el1h_64_irq;handler'
+	# The recording has the names, and a second interrupt comes at the first byte of an entry.
+	tool forge --kallsyms symbols --kernel-callers 0x210 0x200 0x400 0x600 >raw
+	for stream in raw <(pfx-decode -q raw); do
+		equal "$(chains "$stream" | grep -o '[^;]*\(;[^;]*\)\{3\};handler$' | sort -u)" \
+			'caller;interrupted;el1h_64_irq;el1h_64_irq;handler'
+	done
 }

@@ -2,10 +2,13 @@
 
 #include "decode/host.h"
 #include "event/tracepoint.h"
+#include "machine/id_table.h"
 #include "machine/locate.h"
 #include "raw/layout.h"
 
 enum { USER = PERF_RECORD_MISC_USER, KERNEL = PERF_RECORD_MISC_KERNEL };
+
+enum frame_role { ROLE_UNKNOWN, ROLE_KERNEL, ROLE_INTERRUPT_ENTRY, ROLE_OTHER };
 
 /* What is worked out once for each event. */
 struct event_plan {
@@ -16,7 +19,8 @@ struct event_plan {
 
 struct sample_decoder {
 	struct machine *machine;
-	VEC(struct event_plan) plans; /* by event id */
+	VEC(struct event_plan) plans;  /* by event id */
+	ID_TABLE(uint8_t) frame_roles; /* by location */
 	/* By the low bits of the kernel's ids, which are consecutive. It saves hashing them. */
 	struct recent_id {
 		uint64_t id, event;
@@ -51,6 +55,7 @@ void sample_decoder_destroy(struct sample_decoder *decoder)
 	if (!decoder)
 		return;
 	forget_plans(decoder);
+	id_table_release(&decoder->frame_roles);
 	buffer_release(&decoder->scratch);
 	vec_release(&decoder->addresses);
 	for (int part = 0; part < LOCATION_PARTS; part++)
@@ -160,6 +165,40 @@ static bool add_chain(struct machine *machine, struct process *process, struct b
 	return is_plain && (kind || !chain.size);
 }
 
+static NEVER_INLINE enum frame_role find_role(const struct catalog *catalog, uint32_t id)
+{
+	const struct location *location = catalog_location(catalog, id);
+
+	if (location->mode != KERNEL)
+		return ROLE_OTHER;
+	return site_is_interrupt_entry(catalog, catalog_site(catalog, location->site))
+		       ? ROLE_INTERRUPT_ENTRY
+		       : ROLE_KERNEL;
+}
+
+/* Locates anew each frame that was interrupted, which the recording's own names can reveal. */
+static void locate_interrupted(struct sample_decoder *decoder, const struct process *kernel,
+			       u32_vec *frames)
+{
+	struct machine *machine = decoder->machine;
+	bool is_interrupted = false;
+
+	vec_each(frame, frames) {
+		uint8_t *slot = id_table_slot(&decoder->frame_roles, &machine->catalog, *frame);
+		uint8_t role = *slot = *slot ?: find_role(&machine->catalog, *frame);
+
+		if (role == ROLE_OTHER)
+			return;
+		if (UNLIKELY(is_interrupted)) {
+			uint64_t address = catalog_location(&machine->catalog, *frame)->address;
+
+			*frame = machine_locate(machine, kernel, KERNEL, address, 0);
+			role = find_role(&machine->catalog, *frame);
+		}
+		is_interrupted = role == ROLE_INTERRUPT_ENTRY;
+	}
+}
+
 /*
  * With --call-graph lbr, the user's callers are in the branch stack. The innermost frame stays that
  * of the chain, since the target of the last call is only a function's entry or a PLT stub.
@@ -191,7 +230,10 @@ static NEVER_INLINE void locate_frames(struct sample_decoder *decoder, const str
 	bool is_plain =
 		add_chain(decoder->machine, process, chain, misc & RAW_MISC_UNWOUND, frames);
 	unsigned stated = (misc & RAW_MISC_TRUNCATION) >> RAW_MISC_TRUNCATION_SHIFT;
+	const struct process *kernel = machine_kernel(decoder->machine, process->host);
 
+	if (!code_names_are_empty(&kernel->code.names))
+		locate_interrupted(decoder, kernel, frames);
 	if (stated)
 		sample_set_truncation(sample, MIN(stated, TRUNCATION_KINDS) - 1);
 	else if (UNLIKELY(frames->count == event_chain_limit(event)))

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "symtab/demangle_java.h"
+#include "symtab/table.h"
 
 const struct mapping *process_mapping(const struct process *process, uint64_t address)
 {
@@ -16,6 +17,14 @@ const struct mapping *process_mapping(const struct process *process, uint64_t ad
 			       mapping->version > process->mapped[mapping->lifetime].distrusted
 		       ? mapping
 		       : NULL;
+}
+
+bool site_is_interrupt_entry(const struct catalog *catalog, const struct site *site)
+{
+	const struct module *module = site_module(catalog, site);
+
+	return site->symbol && module && module->kind == MODULE_KERNEL &&
+	       names_interrupt_entry(site_name(catalog, site));
 }
 
 uint32_t machine_add_code_name(struct machine *machine, const struct code_name *name,

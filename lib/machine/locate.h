@@ -69,6 +69,12 @@ uint32_t machine_locate_anywhere(struct machine *machine, struct process *proces
 				 uint64_t address);
 
 /*
+ * Whether a site is where the kernel takes an interrupt. The next frame is then the instruction
+ * that was interrupted, and not a return address: one byte earlier is another line or function.
+ */
+bool site_is_interrupt_entry(const struct catalog *catalog, const struct site *site);
+
+/*
  * Adds the symbol for a name that the recording or a JIT compiler gave. `shift` is subtracted from
  * its addresses, to make them offsets in their module.
  */

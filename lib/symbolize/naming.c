@@ -1,9 +1,9 @@
 #include "symbolize/naming.h"
 
 #include "machine/id_table.h"
+#include "machine/locate.h"
 #include "stage/item_queue.h"
 #include "symbolize/unnamed_stats.h"
-#include "symtab/table.h"
 
 /* What visit() has made of a location. */
 enum {
@@ -111,8 +111,7 @@ static uint32_t state_of_described(struct naming *naming, const struct site *sit
 	const struct catalog *catalog = &naming->machine->catalog;
 	const struct module *module = site_module(catalog, site);
 
-	if (site->symbol && module && module->kind == MODULE_KERNEL &&
-	    names_interrupt_entry(site_name(catalog, site)))
+	if (site_is_interrupt_entry(catalog, site))
 		return STATE_INTERRUPT;
 	if (site->symbol || !module || module->kind == MODULE_DATA)
 		return STATE_DONE;
@@ -169,10 +168,7 @@ static void replace_id(struct naming *naming, struct sample *sample, enum sample
 	copy->items[index] = id;
 }
 
-/*
- * The frame after an interrupt's entry is the instruction that was interrupted, and not a return
- * address. One byte earlier is another line, or another function. Only names reveal such a frame.
- */
+/* Only its name reveals an interrupt's entry, so the decoder took the next frame for a caller. */
 static void correct_interrupted(struct naming *naming, struct sample *sample, size_t entry)
 {
 	struct catalog *catalog = &naming->machine->catalog;
@@ -184,7 +180,7 @@ static void correct_interrupted(struct naming *naming, struct sample *sample, si
 	struct location location = *catalog_location(catalog, frames.items[entry + 1]);
 	const struct site *site = catalog_site(catalog, location.site);
 
-	if (!(site->flags & SITE_RETURN))
+	if (!site->module || !(site->flags & SITE_RETURN))
 		return;
 	/* A name from the recording or from another host might not be found again. */
 	if (site->symbol && !id_table_get(&naming->came_unnamed, catalog, location.site))

@@ -21,6 +21,8 @@ parser.add_argument("--base", type=lambda text: int(text, 0), default=0x400000)
 parser.add_argument("--ip", type=lambda text: int(text, 0), default=0x401100)
 parser.add_argument("--kernel-callers", nargs="+", default=[], type=lambda text: int(text, 0),
                     help="offsets in the kernel's image, innermost first")
+parser.add_argument("--kallsyms", type=argparse.FileType(), default=[],
+                    help="the recording carries these symbols of 256 bytes, as pfx-record's do")
 parser.add_argument("--host", help="its name, in the pipe format")
 parser.add_argument("--pid", type=int, default=100)
 parser.add_argument("--samples", type=int, default=6)
@@ -114,10 +116,17 @@ def sample(n):
     return record(9, 1 if in_kernel else 2, body)
 
 
+def kernel_symbol(line):
+    address, binding, name = line.split()
+    body = pack("IIQQ", 0x786670FF, 3, int(address, 16), 256) + text(binding + name)
+    return record(65, 0, body.ljust(72, b"\0"))
+
+
 def records():
     yield sideband(3, 0, pack("II", args.pid, args.pid) + text("app"), 1)
     yield mmap(-1, 1, KERNEL, 0x1000000, KERNEL, "[kernel.kallsyms]_text")
     yield mmap(-1, 1, MODULE, 0x4000, 0, "/lib/modules/9.9/kernel/fs/foo.ko")
+    yield from map(kernel_symbol, args.kallsyms)
     yield mmap(args.pid, 2, args.base, 0x100000, 0, args.path)
     yield sideband(19, 0, pack("Q", 55) + text("/jobs/a"), 3)
     yield from [record(args.extra, 0, bytes(8))] * 2 if args.extra else []
