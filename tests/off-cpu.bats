@@ -137,6 +137,17 @@ lifetimes() {
 	equal "$(weight '^true;.truncated.;.unknown.;.blocked. ')" 0
 }
 
+# The wait is shorter than the interval between polls, so it is sampled, with an error of about 8%.
+# bats test_tags=alone
+@test "polls do not miss the wait that follows a burst of running" {
+	needs_root
+	renice -n -20 -p $BASHPID
+	as root "$shared/waits" bursts >raw 2>log
+	fold
+	percent=$(($(weight ';after_burst;.*\[blocked\] ') * 100 / $(measured after_burst)))
+	((percent > 65 && percent < 135)) || { echo "$percent%" && false; }
+}
+
 @test "polls divide the time of a simulated thread within 5%" { "$BUILD/tests/polls"; }
 
 @test "the totals stay right when records are lost" {

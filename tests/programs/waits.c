@@ -7,6 +7,7 @@
  *	waits compete MS	two processes that spin on one CPU
  *	waits flooded		"known" and a crowd of brief threads, while two threads ping-pong
  *	waits disrupted		stops its parent, and a child executes true, during such a flood
+ *	waits bursts		a long wait, a spin and a short wait in turns, during such a flood
  *	waits exec		a second thread executes "waits known"
  *	waits idle		two threads and a child that sleep for ever; prints "ready"
  */
@@ -260,6 +261,27 @@ static void disrupted(void)
 	wait(NULL);
 }
 
+__attribute__((noinline)) void after_burst(void)
+{
+	int64_t start = now();
+
+	wait_for(20);
+	printf("after_burst %ld\n", now() - start);
+}
+
+static void bursts(void)
+{
+	pthread_t threads[2];
+
+	flood(threads);
+	wait_for(700);
+	for (int i = 0; i < 50; i++) {
+		wait_for(100);
+		spin(20);
+		after_burst();
+	}
+}
+
 __attribute__((noinline)) void *idle_thread(void *unused)
 {
 	wait_for(-1);
@@ -309,6 +331,8 @@ int main(int argc, char **argv)
 		flooded();
 	else if (argc == 2 && !strcmp(argv[1], "disrupted"))
 		disrupted();
+	else if (argc == 2 && !strcmp(argv[1], "bursts"))
+		bursts();
 	else if (argc == 2 && !strcmp(argv[1], "exec"))
 		exec_in_thread(argv[0]);
 	else if (argc == 2 && !strcmp(argv[1], "idle"))

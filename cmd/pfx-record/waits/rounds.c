@@ -9,6 +9,7 @@
 #define TIME_PER_POLL (8 * NS_PER_MS)
 #define TIME_PER_SLEEPER (NS_PER_MS / 10) /* a poll that finds the same wait */
 #define INTERVAL_MAX (250 * NS_PER_MS)
+#define SMOOTHING_TIME (500 * NS_PER_MS) /* of the interval between polls */
 /* A round that is later than this says nothing about the time in which the recorder was held up. */
 #define LATENESS_MAX (50 * NS_PER_MS)
 
@@ -27,7 +28,8 @@ struct rounds {
 	bool has_birth; /* since the last round */
 	pid_t refused_tid;
 	uint64_t last_round, next_round, last_birth, resumed_at;
-	uint64_t reach; /* the most time that the next round stands for */
+	uint64_t interval; /* between the last round and the next */
+	uint64_t reach;	   /* the most time that the next round stands for */
 	_Atomic uint64_t drain_interval;
 };
 
@@ -175,6 +177,17 @@ static uint64_t choose_drain_interval(uint64_t poll_interval)
 	return part + (uint64_t)random() % (part / 3);
 }
 
+/*
+ * Polls sample a thread's waits fairly only if their times do not depend on what it is doing. So
+ * the interval follows the cost of the rounds slowly.
+ */
+static uint64_t smooth_interval(uint64_t last, uint64_t wanted, uint64_t elapsed)
+{
+	double weight = MIN((double)elapsed / SMOOTHING_TIME, 1.0);
+
+	return (uint64_t)((1 - weight) * (double)last + weight * (double)wanted);
+}
+
 /* The polls from `first` on stand for time before them, and for time after if their thread ends. */
 static void set_reach(struct rounds *rounds, uint64_t reach, change_vec *changes, size_t first)
 {
@@ -201,12 +214,15 @@ void rounds_run(struct rounds *rounds, uint64_t time, change_vec *changes)
 		interval += rounds->is_polling || was_polling || account->polled_at
 				    ? poll_thread(rounds, account, changes)
 				    : look_at_thread(rounds, account, elapsed, changes);
-	interval = MIN(MAX(interval, TIME_PER_LOOK), INTERVAL_MAX);
+	if (rounds->is_polling)
+		interval = smooth_interval(rounds->interval, interval, elapsed);
+	rounds->interval = interval = MIN(MAX(interval, TIME_PER_LOOK), INTERVAL_MAX);
 	rounds->drain_interval = rounds->is_polling ? choose_drain_interval(interval) : interval;
 	set_reach(rounds, interval + LATENESS_MAX, changes, first);
 	rounds->last_round = now;
-	/* The next drain may be a little early. */
-	rounds->next_round = now + interval - TIME_PER_LOOK / 2;
+	/* The next drain was timed before this round, so it may be a little early. */
+	rounds->next_round = now + interval -
+			     (rounds->is_polling ? rounds->drain_interval / 4 : TIME_PER_LOOK / 2);
 }
 
 uint64_t rounds_drain_interval(const struct rounds *rounds)
