@@ -43,6 +43,7 @@ struct rounds *rounds_create(struct ledger *ledger, struct switch_limit *limit,
 				   .clock = settings->clock,
 				   .can_poll = polling_is_possible(),
 				   .next_round = UINT64_MAX,
+				   .interval = TIME_PER_LOOK,
 				   .drain_interval = TIME_PER_LOOK };
 	return rounds;
 }
@@ -214,9 +215,10 @@ void rounds_run(struct rounds *rounds, uint64_t time, change_vec *changes)
 		interval += rounds->is_polling || was_polling || account->polled_at
 				    ? poll_thread(rounds, account, changes)
 				    : look_at_thread(rounds, account, elapsed, changes);
+	interval = MIN(MAX(interval, TIME_PER_LOOK), INTERVAL_MAX);
 	if (rounds->is_polling)
 		interval = smooth_interval(rounds->interval, interval, elapsed);
-	rounds->interval = interval = MIN(MAX(interval, TIME_PER_LOOK), INTERVAL_MAX);
+	rounds->interval = interval;
 	rounds->drain_interval = rounds->is_polling ? choose_drain_interval(interval) : interval;
 	set_reach(rounds, interval + LATENESS_MAX, changes, first);
 	rounds->last_round = now;
