@@ -159,6 +159,17 @@ lifetimes() {
 	((total * 100 >= $(measured both) * 90 && total * 100 <= $(measured both) * 115))
 }
 
+@test "a thread and a child whose forks were lost have their whole lives" {
+	needs_root
+	as root -m 256K "$shared/waits" unseen >raw 2>log
+	(($(pfx-fmt -q --show-task-events -F time raw | grep -c FORK) <= 2))
+	# Their names are unknown for as long as the ring overflows.
+	pfx-fmt -q --format tsv -F tid,period raw >stacks
+	for name in thread child; do
+		within_5_percent "$(weight "^$(measured ${name}_tid)\t")" "$(measured $name)"
+	done
+}
+
 # bats test_tags=threads
 @test "threads that sleep from before the start until after the end count, and show at once" {
 	needs_root

@@ -43,13 +43,19 @@ long procfs_status_number(const char *status, const char *label, long otherwise)
 	return tab ? strtol(tab, NULL, 10) : otherwise;
 }
 
+uint64_t procfs_tick(void)
+{
+	return NS_PER_SECOND / sysconf(_SC_CLK_TCK);
+}
+
 struct procfs_stat procfs_read_stat(pid_t tid)
 {
-	enum { STATE = 3, PARENT, START_TIME = 22 }; /* their numbers in proc(5) */
+	enum { STATE = 3, PARENT, FLAGS = 9, START_TIME = 22 }; /* their numbers in proc(5) */
+	enum { EXITING = 4 };					/* the kernel's PF_EXITING */
 	/* The file of the whole process would add up the times of all its threads. */
 	AUTO_FREE char *text = file_read_text("/proc/%d/task/%d/stat", tid, tid);
 	const char *at = text ? strrchr(text, ')') : NULL; /* the end of the second field */
-	struct procfs_stat stat = { .state = 'X' };
+	struct procfs_stat stat = { .state = 'X', .is_exiting = true };
 
 	for (int field = STATE; field <= START_TIME && at && (at = strchr(at, ' ')); field++) {
 		at++;
@@ -57,8 +63,10 @@ struct procfs_stat procfs_read_stat(pid_t tid)
 			stat.state = *at;
 		else if (field == PARENT)
 			stat.parent = (pid_t)strtol(at, NULL, 10);
+		else if (field == FLAGS)
+			stat.is_exiting = strtoul(at, NULL, 10) & EXITING;
 		else if (field == START_TIME)
-			stat.start_ticks = strtoull(at, NULL, 10);
+			stat.start_time = strtoull(at, NULL, 10) * procfs_tick();
 	}
 	return stat;
 }

@@ -14,11 +14,14 @@ long procfs_status_number(const char *status, const char *label, long otherwise)
 
 struct procfs_stat {
 	char state; /* a letter, as in proc(5) */
+	bool is_exiting;
 	pid_t parent;
-	uint64_t start_ticks; /* of the clock, since the boot */
+	uint64_t start_time; /* nanoseconds on CLOCK_BOOTTIME, rounded down to a procfs_tick() */
 };
 
-/* From a thread's "stat" file. If that cannot be read, the state is 'X' and the rest is 0. */
+uint64_t procfs_tick(void);
+
+/* From a thread's "stat" file. If that cannot be read, it is exiting in the state 'X'. */
 struct procfs_stat procfs_read_stat(pid_t tid);
 
 struct procfs_schedule {

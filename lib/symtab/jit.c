@@ -152,9 +152,9 @@ bool may_hold_generated_code(const char *path, uint32_t flags)
 /* In seconds on the wall clock, rounded down. 0 if unknown. */
 static time_t start_time(pid_t pid)
 {
-	uint64_t ticks = procfs_read_stat(pid).start_ticks;
+	uint64_t start = procfs_read_stat(pid).start_time;
 
-	return ticks ? (time_t)(boot_time() / NS_PER_SECOND + ticks / sysconf(_SC_CLK_TCK)) - 1 : 0;
+	return start ? (time_t)(boot_time() / NS_PER_SECOND + start / NS_PER_SECOND) - 1 : 0;
 }
 
 /* Where .NET has been told to write its map, in place of /tmp. The result is in `environment`. */

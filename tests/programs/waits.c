@@ -8,6 +8,7 @@
  *	waits flooded		"known" and a crowd of brief threads, while two threads ping-pong
  *	waits disrupted		stops its parent, and a child executes true, during such a flood
  *	waits bursts		a long wait, a spin and a short wait in turns, during such a flood
+ *	waits unseen		a thread and a child are born while its parent's ring is full
  *	waits exec		a second thread executes "waits known"
  *	waits idle		two threads and a child that sleep for ever; prints "ready"
  */
@@ -282,6 +283,38 @@ static void bursts(void)
 	}
 }
 
+static void *sleep_unseen(void *name)
+{
+	int64_t start = now();
+
+	wait_for(1500);
+	printf("%s %ld\n", (const char *)name, now() - start);
+	printf("%s_tid %d\n", (const char *)name, gettid());
+	return NULL;
+}
+
+static void unseen(void)
+{
+	pthread_t threads[3];
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	sched_setaffinity(0, sizeof(one), &one);
+	kill(getppid(), SIGSTOP);
+	flood(threads);
+	wait_for(300);
+	if (!fork()) {
+		sleep_unseen("child");
+		exit(0);
+	}
+	pthread_create(&threads[2], NULL, sleep_unseen, "thread");
+	wait_for(200);
+	kill(getppid(), SIGCONT);
+	pthread_join(threads[2], NULL);
+	wait(NULL);
+}
+
 __attribute__((noinline)) void *idle_thread(void *unused)
 {
 	wait_for(-1);
@@ -333,6 +366,8 @@ int main(int argc, char **argv)
 		disrupted();
 	else if (argc == 2 && !strcmp(argv[1], "bursts"))
 		bursts();
+	else if (argc == 2 && !strcmp(argv[1], "unseen"))
+		unseen();
 	else if (argc == 2 && !strcmp(argv[1], "exec"))
 		exec_in_thread(argv[0]);
 	else if (argc == 2 && !strcmp(argv[1], "idle"))

@@ -48,10 +48,15 @@ static struct account *open_account(struct ledger *ledger, struct thread_ids thr
 	return &vec_last(&ledger->accounts);
 }
 
-void ledger_add_thread(struct ledger *ledger, struct thread_ids thread)
+void ledger_add_thread(struct ledger *ledger, struct thread_ids thread, uint64_t birth)
 {
-	if (!account_number(ledger, thread.tid))
-		open_account(ledger, thread, THREAD_BLOCKED, 0);
+	if (!ledger_has_thread(ledger, thread.tid))
+		open_account(ledger, thread, THREAD_BLOCKED, birth)->is_in_doubt = true;
+}
+
+bool ledger_has_thread(const struct ledger *ledger, pid_t tid)
+{
+	return account_number(ledger, tid);
 }
 
 account_vec *ledger_accounts(struct ledger *ledger)

@@ -27,8 +27,9 @@ typedef VEC(struct account) account_vec;
 struct ledger *ledger_create(const struct sample_form *forms, struct buffer *out);
 void ledger_destroy(struct ledger *ledger);
 
-/* Adds a thread that was there before CHANGE_START. */
-void ledger_add_thread(struct ledger *ledger, struct thread_ids thread);
+/* Adds a thread whose fork was not seen. `birth` is 0 if it was there before CHANGE_START. */
+void ledger_add_thread(struct ledger *ledger, struct thread_ids thread, uint64_t birth);
+bool ledger_has_thread(const struct ledger *ledger, pid_t tid);
 account_vec *ledger_accounts(struct ledger *ledger);
 
 /* Changes come in the order of their times. This may take the stack out of the change. */

@@ -6,6 +6,7 @@
 #include "../kernel/attach.h"
 #include "../kernel/author.h"
 #include "base/sort.h"
+#include "lost_births.h"
 #include "rounds.h"
 
 /* A long wait is reported in slices of at least this length, and of the next for each thread. */
@@ -25,8 +26,9 @@ struct waits {
 	change_vec changes; /* that are not yet applied */
 
 	/* These are on the recording's clock. */
-	uint64_t next_report, next_output;
-	_Atomic uint64_t start; /* 0 unless it is yet to be told to the ledger */
+	uint64_t next_report, next_output, next_search;
+	uint64_t lost_from, lost_until; /* the losses that are yet to be searched for births */
+	_Atomic uint64_t start;		/* 0 unless it is yet to be told to the ledger */
 	_Atomic uint64_t end;
 
 	/* What is gathered for the next batch that is passed on. */
@@ -59,7 +61,8 @@ void waits_find_threads(struct waits *waits)
 			if (settings_target_cpus(settings) || map_get(&opened, *tid, 0))
 				ledger_add_thread(waits->ledger,
 						  (struct thread_ids){ .pid = (pid_t)*pid,
-								       .tid = (pid_t)*tid });
+								       .tid = (pid_t)*tid },
+						  0);
 	}
 }
 
@@ -196,10 +199,13 @@ static void take_batch(struct waits *waits, const struct batch *batch)
 	for (struct raw_record record; raw_take_record(&records, &record);)
 		if (note_record(waits, &record))
 			buffer_add_bytes(&waits->out, record.whole);
-	if (batch->overflowed_at)
+	if (batch->overflowed_at) {
 		vec_push(&waits->changes, (struct change){ .time = batch->overflowed_at,
 							   .kind = CHANGE_LOSS,
 							   .other_time = batch->drained_by });
+		waits->lost_from = waits->lost_from ?: batch->overflowed_at;
+		waits->lost_until = batch->drained_by;
+	}
 	waits->overflowed_at = waits->overflowed_at ?: batch->overflowed_at;
 	waits->watermark = MAX(waits->watermark, batch->watermark);
 }
@@ -236,6 +242,18 @@ static void apply_changes(struct waits *waits, uint64_t until)
 	changes->count = kept;
 }
 
+/* With -t, /proc does not tell whether a recorded thread made a new one. */
+static void search_losses(struct waits *waits, uint64_t now)
+{
+	const struct settings *settings = waits->recording->settings;
+
+	if (!waits->lost_from || !waits->follows_children || settings->tids.count)
+		return;
+	find_lost_births(waits->ledger, settings, waits->lost_from, now);
+	waits->lost_from = now < waits->lost_until ? now : 0;
+	waits->next_search = now + SLICE;
+}
+
 static void fill_batch(struct waits *waits, struct batch *batch)
 {
 	struct buffer spare = batch->records;
@@ -256,6 +274,8 @@ bool waits_apply(struct waits *waits, struct batch *batch)
 	note_start(waits);
 	take_batch(waits, batch);
 	apply_changes(waits, now);
+	if (now >= waits->next_search || is_last)
+		search_losses(waits, now);
 	if (!is_last)
 		rounds_run(waits->rounds, now, &waits->changes);
 	if (now >= waits->next_report || may_end_file) {
