@@ -113,6 +113,16 @@ score() {
 }
 
 # bats test_tags=promise:names
+@test "a library that is replaced between the attach and the first drain keeps its names" {
+	prepare && program swap_library -ldl
+	background ./swap_library old
+	eventually test -e ready
+	pfx-record -q -e cpu-clock:u -p $! sh -c "kill -STOP \$PPID; touch go
+		until [ -e swapped ]; do sleep 0.01; done; kill -CONT \$PPID" >raw
+	has "$(pfx-symbolize -q raw | columns comm,sym)" $'in_lib0\tin_lib0'
+}
+
+# bats test_tags=promise:names
 @test "a library that is loaded while the recorder attaches does not name the one that it replaced" {
 	prepare && program swap_library -ldl && program late_maps -shared -fPIC -ldl
 	background ./swap_library old attached

@@ -1,5 +1,6 @@
 #include "backdating.h"
 
+#include "../kernel/author.h"
 #include "base/map.h"
 #include "raw/writer.h"
 
@@ -16,8 +17,17 @@ static bool read_mapping(const struct raw_record *record, struct raw_mapping *ma
 	return true;
 }
 
+static bool is_later(const struct recording *recording, const struct raw_record *record,
+		     uint64_t time)
+{
+	uint64_t written = author_of(recording, record).time;
+
+	return written != NO_TIME && written > time;
+}
+
 /* A mapping goes only if a record has all of its range, so later samples keep their names. */
-void backdating_correct(struct buffer *described, const struct batch *batch)
+void backdating_correct(const struct recording *recording, struct buffer *described,
+			uint64_t read_by, const struct batch *batch)
 {
 	AUTO(map_release) struct map sizes = {}; /* by pid and address */
 	struct raw_mapping mapping;
@@ -25,7 +35,7 @@ void backdating_correct(struct buffer *described, const struct batch *batch)
 	size_t kept = 0;
 
 	for (struct bytes left = buffer_bytes(&batch->records); raw_take_record(&left, &record);)
-		if (read_mapping(&record, &mapping))
+		if (read_mapping(&record, &mapping) && !is_later(recording, &record, read_by))
 			map_put(&sizes, mapping.pid, mapping.address, mapping.size);
 	if (!sizes.count)
 		return;

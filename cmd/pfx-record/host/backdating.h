@@ -6,6 +6,11 @@
 #pragma once
 
 #include "../kernel/backlog.h"
+#include "../kernel/recording.h"
 
-/* Removes from such records the mappings that this batch of the kernel's shows to be newer. */
-void backdating_correct(struct buffer *described, const struct batch *batch);
+/*
+ * Removes from such records the mappings that this batch of the kernel's shows to be newer. One
+ * that was made after `read_by` cannot be among them.
+ */
+void backdating_correct(const struct recording *recording, struct buffer *described,
+			uint64_t read_by, const struct batch *batch);

@@ -7,7 +7,7 @@
 #include "os/thread.h"
 
 struct host_thread {
-	const struct settings *settings;
+	const struct recording *recording;
 	struct backlog *backlog;
 	enum backlog_queue next_queue;
 	struct os_thread thread;
@@ -49,17 +49,17 @@ static void describe_host(struct host_thread *host)
 	AUTO_VEC VEC(struct batch *) early = {};
 
 	annotator_describe_host(host->annotator, &description->records);
-	uint64_t read_by = clock_now(host->settings->clock);
+	uint64_t read_by = clock_now(host->recording->settings->clock);
 
 	if (host->waits)
 		waits_find_threads(host->waits);
 	host->has_read_processes = true;
-	for (bool is_settled = settings_target_command(host->settings); !is_settled;) {
+	for (bool is_settled = settings_target_command(host->recording->settings); !is_settled;) {
 		struct batch *batch = backlog_take(host->backlog, QUEUE_DRAINED, 0);
 
 		if (!batch)
 			break;
-		backdating_correct(&description->records, batch);
+		backdating_correct(host->recording, &description->records, read_by, batch);
 		vec_push(&early, batch);
 		is_settled = batch->drained_from > read_by;
 	}
@@ -91,7 +91,7 @@ struct error *host_thread_start(const struct recording *recording, struct backlo
 {
 	struct host_thread *host = *result = xcalloc(1, sizeof(*host));
 
-	*host = (struct host_thread){ .settings = recording->settings,
+	*host = (struct host_thread){ .recording = recording,
 				      .backlog = backlog,
 				      .next_queue = selectors_unwind(recording->selectors)
 							    ? QUEUE_TO_UNWIND
