@@ -261,9 +261,13 @@ void ledger_apply(struct ledger *ledger, struct change *change)
 		close_former_tid(ledger, change);
 	else if (kind == CHANGE_POLL || kind == CHANGE_LAST_POLL)
 		ledger->is_polling = kind == CHANGE_POLL;
-	if (!account_number(ledger, change->thread.tid) && shows_life(kind))
-		open_account(ledger, change->thread, THREAD_RUNNING, change->time)->may_be_exiting =
-			kind != CHANGE_EXEC;
+	if (!account_number(ledger, change->thread.tid) && shows_life(kind)) {
+		struct account *account =
+			open_account(ledger, change->thread, THREAD_RUNNING, change->time);
+
+		/* The last switch of a thread that has been reaped has no tid. */
+		account->is_in_doubt = account->may_be_exiting = kind != CHANGE_EXEC;
+	}
 	size_t number = account_number(ledger, change->thread.tid);
 
 	if (number)

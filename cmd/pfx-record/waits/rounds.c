@@ -67,11 +67,11 @@ void rounds_note(struct rounds *rounds, const struct change *change)
 
 static enum change_kind find_state(pid_t tid)
 {
-	char state = procfs_read_stat(tid).state;
+	struct procfs_stat stat = procfs_read_stat(tid);
 
-	return state == 'R'		      ? CHANGE_FOUND_RUNNABLE
-	       : state == 'Z' || state == 'X' ? CHANGE_FOUND_GONE
-					      : CHANGE_FOUND_BLOCKED;
+	if (stat.is_exiting)
+		return CHANGE_FOUND_GONE;
+	return stat.state == 'R' ? CHANGE_FOUND_RUNNABLE : CHANGE_FOUND_BLOCKED;
 }
 
 static void note_refusal(struct rounds *rounds, pid_t tid)
