@@ -17,8 +17,9 @@ wait_until() { echo "(for _ in \$(seq 2000); do $1 && exit; sleep 0.01; done; fa
 @test "the whole pipeline names a program's hot function" {
 	needs_recording && program chain
 	gcc -shared -fPIC -o keep.so "$TESTS/bench/keep-symbol.c"
+	# The filter keeps any name with that word in it, and the kernel has some.
 	pfx-record -e cycles ./chain | pfx-filter keep.so --dlarg leaf | pfx-symbolize | pfx-fmt |
-		all_match . ' leaf\\+0x[0-9a-f]+ \\(.*/chain\\)$'
+		grep -v 'leaf.* (\[kernel' | all_match . ' leaf\\+0x[0-9a-f]+ \\(.*/chain\\)$'
 }
 
 @test "perf reads what pfx-record writes" {
