@@ -56,12 +56,12 @@ struct procfs_stat procfs_read_stat(pid_t tid)
 	/* The file of the whole process would add up the times of all its threads. */
 	AUTO_FREE char *text = file_read_text("/proc/%d/task/%d/stat", tid, tid);
 	const char *at = text ? strrchr(text, ')') : NULL; /* the end of the second field */
-	struct procfs_stat stat = { .state = 'X', .is_exiting = true };
+	struct procfs_stat stat = { .is_exiting = true };
 
 	for (int field = STATE; field <= START_TIME && at && (at = strchr(at, ' ')); field++) {
 		at++;
 		if (field == STATE)
-			stat.state = *at;
+			stat.is_runnable = *at == 'R';
 		else if (field == PARENT)
 			stat.parent = (pid_t)strtol(at, NULL, 10);
 		else if (field == FLAGS)
@@ -70,6 +70,26 @@ struct procfs_stat procfs_read_stat(pid_t tid)
 			stat.start_time = strtoull(at, NULL, 10) * procfs_tick();
 	}
 	return stat;
+}
+
+void procfs_add_descendants(struct map *family, const u32_vec *candidates, u32_vec *added)
+{
+	AUTO_VEC u32_vec parents = {};
+
+	vec_each(pid, candidates)
+		vec_push(&parents, procfs_read_stat((pid_t)*pid).parent);
+	/* Most children have a higher pid than their parents, so this takes few passes. */
+	for (size_t before = 0; family->count != before;) {
+		before = family->count;
+		for (size_t i = 0; i < parents.count; i++) {
+			uint32_t pid = candidates->items[i];
+
+			if (!map_get(family, pid, 0) && map_get(family, parents.items[i], 0)) {
+				map_put(family, pid, 0, true);
+				vec_push(added, pid);
+			}
+		}
+	}
 }
 
 bool procfs_read_schedule(pid_t tid, struct procfs_schedule *schedule)

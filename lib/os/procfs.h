@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "base/map.h"
 #include "base/vec.h"
 
 /* Add the ids of all processes, or of one's threads. The latter is false if it does not exist. */
@@ -13,16 +14,21 @@ bool procfs_add_threads(pid_t pid, u32_vec *tids);
 long procfs_status_number(const char *status, const char *label, long otherwise);
 
 struct procfs_stat {
-	char state; /* a letter, as in proc(5) */
-	bool is_exiting;
+	bool is_runnable, is_exiting;
 	pid_t parent;
 	uint64_t start_time; /* nanoseconds on CLOCK_BOOTTIME, rounded down to a procfs_tick() */
 };
 
 uint64_t procfs_tick(void);
 
-/* From a thread's "stat" file. If that cannot be read, it is exiting in the state 'X'. */
+/* From a thread's "stat" file. If that cannot be read, it is exiting. */
 struct procfs_stat procfs_read_stat(pid_t tid);
+
+/*
+ * `family` has pids as its keys. This adds the candidates that descend from one of them through
+ * other candidates, both to it and to `added`.
+ */
+void procfs_add_descendants(struct map *family, const u32_vec *candidates, u32_vec *added);
 
 struct procfs_schedule {
 	uint64_t running, queued; /* nanoseconds on a CPU, and waiting for one */

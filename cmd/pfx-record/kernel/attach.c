@@ -38,25 +38,16 @@ struct error *attach_drop_missing(struct settings *settings, struct report *repo
 void attach_list_descendants(const struct settings *settings, u32_vec *pids)
 {
 	AUTO(map_release) struct map family = {};
-	AUTO_VEC u32_vec all = {}, parents = {};
+	AUTO_VEC u32_vec all = {}, others = {};
 	const uint32_t self = getpid();
 
 	vec_each(pid, &settings->pids)
 		map_put(&family, procfs_process_of((pid_t)*pid) ?: (pid_t)*pid, 0, true);
 	procfs_add_processes(&all);
 	vec_each(pid, &all)
-		vec_push(&parents, procfs_read_stat((pid_t)*pid).parent);
-	/* Most children have a higher pid than their parents, so this takes few passes. */
-	for (size_t before = 0; family.count != before;) {
-		before = family.count;
-		for (size_t i = 0; i < parents.count; i++) {
-			if (all.items[i] == self || map_get(&family, all.items[i], 0) ||
-			    !map_get(&family, parents.items[i], 0))
-				continue;
-			map_put(&family, all.items[i], 0, true);
-			vec_push(pids, all.items[i]);
-		}
-	}
+		if (*pid != self)
+			vec_push(&others, *pid);
+	procfs_add_descendants(&family, &others, pids);
 }
 
 void attach_list_processes(const struct settings *settings, u32_vec *pids)

@@ -71,7 +71,7 @@ static enum change_kind find_state(pid_t tid)
 
 	if (stat.is_exiting)
 		return CHANGE_FOUND_GONE;
-	return stat.state == 'R' ? CHANGE_FOUND_RUNNABLE : CHANGE_FOUND_BLOCKED;
+	return stat.is_runnable ? CHANGE_FOUND_RUNNABLE : CHANGE_FOUND_BLOCKED;
 }
 
 static void note_refusal(struct rounds *rounds, pid_t tid)
