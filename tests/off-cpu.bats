@@ -170,6 +170,21 @@ lifetimes() {
 	done
 }
 
+# bats test_tags=alone
+@test "the time in which records were lost has its true states, and not the stack of a later wait" {
+	needs_root
+	renice -n -20 -p $BASHPID
+	for user in root nobody; do
+		as $user -m 64K --call-graph dwarf,4096 "$shared/waits" held >raw 2>log
+		lacks "$(cat log)" ' 0 lost'
+		fold
+		within_5_percent "$(weight '^newborn;')" "$(measured newborn)"
+		within_5_percent $(($(weight .) - $(weight ';.(blocked|preempted). '))) "$(measured ran)"
+		long=$(weight ';long_wait;')
+		((long * 2 > $(measured long_wait) && long * 100 < $(measured long_wait) * 105))
+	done
+}
+
 # bats test_tags=threads
 @test "threads that sleep from before the start until after the end count, and show at once" {
 	needs_root

@@ -8,7 +8,8 @@
  *	waits flooded		"known" and a crowd of brief threads, while two threads ping-pong
  *	waits disrupted		stops its parent, and a child executes true, during such a flood
  *	waits bursts		a long wait, a spin and a short wait in turns, during such a flood
- *	waits unseen		a thread and a child are born while its parent's ring is full
+ *	waits unseen		a thread, and a child that loses its leader, are born while the ring is full
+ *	waits held		threads run, wait and move to another CPU while the ring is full
  *	waits exec		a second thread executes "waits known"
  *	waits idle		two threads and a child that sleep for ever; prints "ready"
  */
@@ -129,13 +130,22 @@ static void spin_and_count_blocks(int milliseconds)
 	printf("blocks %ld\n", after.ru_nvcsw - before.ru_nvcsw);
 }
 
-static void compete(int milliseconds)
+/* Returns the other CPUs that the thread was allowed. */
+static cpu_set_t stay_on_this_cpu(void)
 {
-	cpu_set_t one;
+	cpu_set_t one, others;
 
 	CPU_ZERO(&one);
 	CPU_SET(sched_getcpu(), &one);
+	sched_getaffinity(0, sizeof(others), &others);
 	sched_setaffinity(0, sizeof(one), &one);
+	CPU_XOR(&others, &others, &one);
+	return others;
+}
+
+static void compete(int milliseconds)
+{
+	stay_on_this_cpu();
 	if (!fork()) {
 		prctl(PR_SET_NAME, "rival");
 		spin_and_count_blocks(milliseconds);
@@ -296,23 +306,51 @@ static void *sleep_unseen(void *name)
 static void unseen(void)
 {
 	pthread_t threads[3];
-	cpu_set_t one;
 
-	CPU_ZERO(&one);
-	CPU_SET(sched_getcpu(), &one);
-	sched_setaffinity(0, sizeof(one), &one);
+	stay_on_this_cpu();
 	kill(getppid(), SIGSTOP);
 	flood(threads);
 	wait_for(300);
 	if (!fork()) {
-		sleep_unseen("child");
-		exit(0);
+		pthread_create(&threads[2], NULL, sleep_unseen, "child");
+		pthread_exit(NULL);
 	}
 	pthread_create(&threads[2], NULL, sleep_unseen, "thread");
 	wait_for(200);
 	kill(getppid(), SIGCONT);
 	pthread_join(threads[2], NULL);
 	wait(NULL);
+}
+
+static void *live_while_held(void *other_cpus)
+{
+	int64_t start = now();
+
+	prctl(PR_SET_NAME, "newborn");
+	spin(200);
+	wait_for(300);
+	sched_setaffinity(0, sizeof(cpu_set_t), other_cpus);
+	int64_t middle = now();
+
+	long_wait();
+	printf("long_wait %ld\nnewborn %ld\n", now() - middle, now() - start);
+	printf("ran %ld\n", now_on(CLOCK_THREAD_CPUTIME_ID));
+	return NULL;
+}
+
+static void held(void)
+{
+	cpu_set_t others = stay_on_this_cpu();
+	pthread_t thread;
+
+	wait_for(300);
+	kill(getppid(), SIGSTOP);
+	spin(200);
+	pthread_create(&thread, NULL, live_while_held, &others);
+	wait_for(600);
+	kill(getppid(), SIGCONT);
+	pthread_join(thread, NULL);
+	printf("ran %ld\n", now_on(CLOCK_THREAD_CPUTIME_ID));
 }
 
 __attribute__((noinline)) void *idle_thread(void *unused)
@@ -368,6 +406,8 @@ int main(int argc, char **argv)
 		bursts();
 	else if (argc == 2 && !strcmp(argv[1], "unseen"))
 		unseen();
+	else if (argc == 2 && !strcmp(argv[1], "held"))
+		held();
 	else if (argc == 2 && !strcmp(argv[1], "exec"))
 		exec_in_thread(argv[0]);
 	else if (argc == 2 && !strcmp(argv[1], "idle"))

@@ -57,8 +57,13 @@ void account_count(struct account *account, enum thread_state state, uint64_t le
 
 void account_advance(struct account *account, uint64_t time)
 {
-	account_count(account, account->state,
-		      account->waited + account_take_elapsed(account, time, UINT64_MAX), time);
+	uint64_t elapsed = account_take_elapsed(account, time, UINT64_MAX);
+
+	if (account->state == THREAD_RUNNING)
+		account->polled.schedule.running += elapsed;
+	else if (account->state == THREAD_PREEMPTED)
+		account->polled.schedule.queued += elapsed;
+	account_count(account, account->state, account->waited + elapsed, time);
 	account->waited = 0;
 }
 

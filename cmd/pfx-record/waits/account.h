@@ -40,8 +40,13 @@ struct account {
 	uint64_t reserve; /* how much of the blocked time is kept for the next snapshots */
 	bool is_restless; /* since the last round, it has left a wait that had no sample */
 
-	uint64_t polled_at;	   /* 0 unless polls stand in for the records of its switches */
-	struct thread_poll polled; /* that poll, with as much of its times as has been counted */
+	uint64_t polled_at; /* 0 unless polls stand in for the records of its switches */
+	/*
+	 * That poll, with as much of its times as has been counted. Records add to its counts too,
+	 * so that polls can take over when records are lost.
+	 */
+	struct thread_poll polled;
+	uint64_t counts_read_at; /* when those last agreed with the kernel's, or 0 */
 };
 
 void account_release(struct account *account);

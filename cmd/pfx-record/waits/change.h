@@ -34,6 +34,7 @@ struct change {
 		/* The time of a poll is when it was begun. Switches are recorded after the last. */
 		CHANGE_POLL,
 		CHANGE_LAST_POLL,
+		CHANGE_COUNTS, /* the counts of a poll, read while switches are recorded */
 	} kind;
 	struct thread_ids thread;
 	union {
@@ -47,6 +48,15 @@ struct change {
 };
 
 typedef VEC(struct change) change_vec;
+
+/* Whether it comes from a record that the thread has written, and outlives. */
+static inline bool change_shows_life(const struct change *change)
+{
+	enum change_kind kind = change->kind;
+
+	return kind == CHANGE_SWITCH_IN || kind == CHANGE_BLOCK || kind == CHANGE_PREEMPT ||
+	       kind == CHANGE_EXEC || kind == CHANGE_CLOCK_SAMPLE || kind == CHANGE_SWITCH_SAMPLE;
+}
 
 static inline void change_take_stack(struct change *change, struct buffer *to)
 {

@@ -4,7 +4,9 @@
 
 struct ledger {
 	struct reporting reporting;
-	uint64_t start;	 /* UINT64_MAX before CHANGE_START */
+	uint64_t start;	   /* UINT64_MAX before CHANGE_START */
+	uint64_t loss_end; /* of the latest loss */
+	bool can_poll;
 	bool is_polling; /* the latest poll was not a last one */
 	account_vec accounts;
 	struct map by_tid; /* an index in `accounts`, plus one */
@@ -14,7 +16,9 @@ struct ledger *ledger_create(const struct sample_form *forms, struct buffer *out
 {
 	struct ledger *ledger = xcalloc(1, sizeof(*ledger));
 
-	*ledger = (struct ledger){ .start = UINT64_MAX, .reporting.out = out };
+	*ledger = (struct ledger){ .start = UINT64_MAX,
+				   .can_poll = polling_is_possible(),
+				   .reporting.out = out };
 	memcpy(ledger->reporting.forms, forms, sizeof(ledger->reporting.forms));
 	return ledger;
 }
@@ -48,9 +52,22 @@ static struct account *open_account(struct ledger *ledger, struct thread_ids thr
 	return &vec_last(&ledger->accounts);
 }
 
+/*
+ * The scheduler's counts begin at 0, so a birth is as good as a poll. Threads that end before the
+ * next one are taken as blocked: they may be many, and only a few can have run.
+ */
+static void poll_from_birth(struct ledger *ledger, struct thread_ids thread, uint64_t birth)
+{
+	open_account(ledger, thread, THREAD_BLOCKED, birth)->polled_at = birth;
+}
+
 void ledger_add_thread(struct ledger *ledger, struct thread_ids thread, uint64_t birth)
 {
-	if (!ledger_has_thread(ledger, thread.tid))
+	if (ledger_has_thread(ledger, thread.tid))
+		return;
+	if (ledger->can_poll && birth > ledger->start)
+		poll_from_birth(ledger, thread, birth);
+	else
 		open_account(ledger, thread, THREAD_BLOCKED, birth)->is_in_doubt = true;
 }
 
@@ -80,6 +97,7 @@ static void begin_wait(struct account *account, enum thread_state state, uint64_
 		account_forget_run(account, time);
 	account->state = state;
 	account->entered = time;
+	account->polled.blocks += state == THREAD_BLOCKED;
 	account->is_unreadable = false;
 	account->is_in_doubt |= account->may_be_exiting;
 }
@@ -100,6 +118,7 @@ static void end_wait(struct account *account, uint64_t time)
 	account_advance(account, time);
 	account_forget_wait(account, time);
 	account->state = THREAD_RUNNING;
+	account->polled.schedule.runs++;
 }
 
 /* Counts the rest of the time of a thread that is followed no further. */
@@ -146,6 +165,7 @@ static void apply_start(struct ledger *ledger, uint64_t time)
 		account_forget_wait(account, time);
 		account->state = THREAD_BLOCKED;
 		account->since = time;
+		account->counts_read_at = account->polled_at = 0;
 		account->is_in_doubt = true;
 	}
 }
@@ -153,7 +173,10 @@ static void apply_start(struct ledger *ledger, uint64_t time)
 /* Any thread may have run, blocked elsewhere or ended while records were lost. */
 static void apply_loss(struct ledger *ledger, const struct change *change)
 {
+	ledger->loss_end = change->other_time;
 	vec_each(account, &ledger->accounts) {
+		if (!account->polled_at && account->counts_read_at && ledger->can_poll)
+			polling_take_over(account, change->time);
 		if (account->polled_at)
 			continue;
 		if (account->wait_stack.size)
@@ -212,6 +235,9 @@ static void follow_switches(struct account *account, struct change *change)
 			begin_wait(account, THREAD_BLOCKED, change->time);
 		account->is_in_doubt = true;
 		break;
+	case CHANGE_COUNTS:
+		polling_set_counts(account, change);
+		break;
 	case CHANGE_FOUND_RUNNABLE:
 		if (account->state == THREAD_BLOCKED)
 			correct_state(account, THREAD_RUNNING);
@@ -243,12 +269,6 @@ static void apply_to_account(struct ledger *ledger, struct account *account, str
 		follow_switches(account, change);
 }
 
-static bool shows_life(enum change_kind kind)
-{
-	return kind == CHANGE_SWITCH_IN || kind == CHANGE_BLOCK || kind == CHANGE_PREEMPT ||
-	       kind == CHANGE_EXEC || kind == CHANGE_CLOCK_SAMPLE || kind == CHANGE_SWITCH_SAMPLE;
-}
-
 void ledger_apply(struct ledger *ledger, struct change *change)
 {
 	enum change_kind kind = change->kind;
@@ -261,7 +281,9 @@ void ledger_apply(struct ledger *ledger, struct change *change)
 		close_former_tid(ledger, change);
 	else if (kind == CHANGE_POLL || kind == CHANGE_LAST_POLL)
 		ledger->is_polling = kind == CHANGE_POLL;
-	if (!account_number(ledger, change->thread.tid) && shows_life(kind)) {
+	if (kind == CHANGE_LAST_POLL && change->time < ledger->loss_end)
+		change->kind = CHANGE_POLL;
+	if (!account_number(ledger, change->thread.tid) && change_shows_life(change)) {
 		struct account *account =
 			open_account(ledger, change->thread, THREAD_RUNNING, change->time);
 
@@ -272,15 +294,12 @@ void ledger_apply(struct ledger *ledger, struct change *change)
 
 	if (number)
 		apply_to_account(ledger, &ledger->accounts.items[number - 1], change);
-	/*
-	 * The scheduler's counts begin at 0, so a birth is as good as a poll. Threads that end
-	 * before the next one are taken as blocked: they may be many, and only a few can have run.
-	 */
-	if (kind == CHANGE_FORK && ledger->is_polling)
-		open_account(ledger, change->thread, THREAD_BLOCKED, change->time)->polled_at =
-			change->time;
+	if (kind == CHANGE_FORK &&
+	    (ledger->is_polling || (ledger->can_poll && change->time < ledger->loss_end)))
+		poll_from_birth(ledger, change->thread, change->time);
 	else if (kind == CHANGE_FORK)
-		open_account(ledger, change->thread, THREAD_PREEMPTED, change->time);
+		open_account(ledger, change->thread, THREAD_PREEMPTED, change->time)
+			->counts_read_at = change->time;
 }
 
 void ledger_report(struct ledger *ledger, uint64_t time, bool is_final)

@@ -12,7 +12,8 @@
  * - Otherwise a preempted thread has that of the clock's last sample, unless it has blocked since.
  * - What is left is reported without a stack. So is running time that the clock did not sample.
  *
- * While switches are not recorded, polling.h keeps the accounts instead.
+ * While switches are not recorded, and from a loss of records until the next round, polling.h keeps
+ * the accounts instead.
  */
 #pragma once
 

@@ -4,6 +4,9 @@
 
 #include "os/file.h"
 
+/* For this long after its last record, a thread that ends unpolled is taken to be as it was. */
+#define RECORD_REACH (50 * NS_PER_MS)
+
 bool polling_is_possible(void)
 {
 	struct procfs_schedule own;
@@ -17,6 +20,24 @@ bool polling_finds_same_wait(const struct account *account, const struct thread_
 	       poll->schedule.runs == account->polled.schedule.runs;
 }
 
+/* Returns false if the thread has ended, even if it has not been reaped. */
+static bool read_status(pid_t tid, struct thread_poll *poll)
+{
+	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
+
+	if (!status || strstr(status, "\nState:\tZ"))
+		return false;
+	poll->blocks = procfs_status_number(status, "voluntary_ctxt_switches", 0);
+	poll->is_blocked = !strstr(status, "\nState:\tR");
+	return true;
+}
+
+bool polling_read_counts(struct change *change)
+{
+	return procfs_read_schedule(change->thread.tid, &change->poll.schedule) &&
+	       read_status(change->thread.tid, &change->poll);
+}
+
 enum snapshot_result polling_read(const struct account *account, struct change *change)
 {
 	struct thread_poll *poll = &change->poll;
@@ -27,13 +48,9 @@ enum snapshot_result polling_read(const struct account *account, struct change *
 		return SNAPSHOT_NO_STACK;
 	if (polling_finds_same_wait(account, poll))
 		return SNAPSHOT_TAKEN;
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
-
-	if (!status)
+	if (!read_status(tid, poll))
 		return SNAPSHOT_NO_STACK;
-	poll->blocks = procfs_status_number(status, "voluntary_ctxt_switches", 0);
-	poll->is_blocked = false;
-	if (strstr(status, "\nState:\tR"))
+	if (!poll->is_blocked)
 		return SNAPSHOT_TOO_LATE;
 	uint64_t runs = poll->schedule.runs;
 	enum snapshot_result result = take_snapshot(account->reporting->forms[THREAD_BLOCKED].event,
@@ -114,16 +131,36 @@ static uint64_t divide_interval(struct account *account, const struct thread_pol
 	return share;
 }
 
-static void begin_polling(struct account *account, const struct thread_poll *poll, uint64_t time)
+void polling_set_counts(struct account *account, const struct change *change)
 {
-	account_advance(account, time);
-	account->polled.schedule = poll->schedule;
+	if (account->state != THREAD_BLOCKED)
+		account_advance(account, change->time);
+	account->polled.schedule = change->poll.schedule;
+	account->polled.blocks = change->poll.blocks;
 	/* The count will grow by the whole of this wait for a CPU, when it is over. */
 	if (account->state == THREAD_PREEMPTED)
-		account->polled.schedule.queued += time - MIN(time, account->entered);
-	else
+		account->polled.schedule.queued +=
+			change->time - MIN(change->time, account->entered);
+	account->counts_read_at = change->time;
+}
+
+static void begin_polling(struct account *account, const struct change *change)
+{
+	account_advance(account, change->time);
+	polling_set_counts(account, change);
+	if (account->state == THREAD_BLOCKED)
 		account->state = THREAD_RUNNING;
-	account_forget_wait(account, time);
+	account_forget_wait(account, change->time);
+}
+
+void polling_take_over(struct account *account, uint64_t time)
+{
+	account_advance(account, time);
+	account->polled_at = time;
+	account->polled.reach = RECORD_REACH;
+	account->polled.is_blocked = account->state == THREAD_BLOCKED;
+	if (!account->polled.is_blocked)
+		account_forget_wait(account, time);
 }
 
 static void apply_poll(struct account *account, struct change *change)
@@ -142,7 +179,7 @@ static void apply_poll(struct account *account, struct change *change)
 		span = span_of(account, poll, change->time);
 		share = divide_interval(account, poll, change->time);
 	} else {
-		begin_polling(account, poll, change->time);
+		begin_polling(account, change);
 	}
 	account->polled.schedule.runs = poll->schedule.runs;
 	account->polled.blocks = poll->blocks;
@@ -205,6 +242,7 @@ void polling_apply(struct account *account, struct change *change)
 
 		apply_poll(account, change);
 		account->polled_at = 0;
+		account->counts_read_at = change->time;
 		if (account->state == THREAD_PREEMPTED && has_run)
 			account->state = THREAD_RUNNING; /* until a switch says otherwise */
 	}

@@ -1,5 +1,6 @@
 /*
- * Follows a thread without the records of its switches, when those would cost too much.
+ * Follows a thread without the records of its switches, when those would cost too much or have
+ * been lost.
  *
  * The scheduler counts how long each thread has run and has waited for a CPU, and a poll reads that
  * from /proc. The rest of the time since the last poll was blocked. If the thread had one wait in
@@ -16,9 +17,19 @@ bool polling_is_possible(void);
 
 /*
  * Fills in the poll of a change, and its stack if the thread is in a new wait. Returns
- * SNAPSHOT_TOO_LATE if the thread is not blocked, and SNAPSHOT_NO_STACK if /proc does not show it.
+ * SNAPSHOT_TOO_LATE if the thread is not blocked, and SNAPSHOT_NO_STACK if it has ended or /proc
+ * does not show it.
  */
 enum snapshot_result polling_read(const struct account *account, struct change *change);
+
+/* Fills in the poll of CHANGE_COUNTS. Returns false where the above has SNAPSHOT_NO_STACK. */
+bool polling_read_counts(struct change *change);
+
+/* Sets the counts of an account that follows records, from CHANGE_COUNTS. */
+void polling_set_counts(struct account *account, const struct change *change);
+
+/* Leaves the time from `time` on to the next poll. The account has `counts_read_at`. */
+void polling_take_over(struct account *account, uint64_t time);
 
 /* Whether a poll finds the thread in the wait that the last one did. */
 bool polling_finds_same_wait(const struct account *account, const struct thread_poll *poll);

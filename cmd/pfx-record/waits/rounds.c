@@ -13,6 +13,10 @@
 /* A round that is later than this says nothing about the time in which the recorder was held up. */
 #define LATENESS_MAX (50 * NS_PER_MS)
 
+/* The scheduler's counts are read this often, or less often by the next for each thread. */
+#define COUNTS_INTERVAL (500 * NS_PER_MS)
+#define COUNTS_INTERVAL_PER_THREAD (10 * NS_PER_MS)
+
 enum { POLLED_THREADS_MAX = 1000 };
 /* Polling begins only after this long without a birth, and looks for one about this often. */
 #define SETTLING_TIME (500 * NS_PER_MS)
@@ -80,6 +84,26 @@ static void note_refusal(struct rounds *rounds, pid_t tid)
 		rounds->refused_tid = tid;
 }
 
+/* What the records add to an account's counts drifts away from what the scheduler counts. */
+static void refresh_counts(const struct rounds *rounds, const struct account *account,
+			   change_vec *changes)
+{
+	uint64_t read_at = account->counts_read_at;
+	size_t threads = ledger_accounts(rounds->ledger)->count;
+	bool has_run = account->state != THREAD_BLOCKED || account->entered > read_at;
+	bool is_due = rounds->last_round >
+		      read_at + MAX(COUNTS_INTERVAL, threads * COUNTS_INTERVAL_PER_THREAD);
+
+	if (!rounds->can_poll || (read_at && !(has_run && is_due)))
+		return;
+	struct change change = { .kind = CHANGE_COUNTS,
+				 .thread = account->thread,
+				 .time = clock_now(rounds->clock) };
+
+	if (polling_read_counts(&change))
+		vec_push(changes, change);
+}
+
 /* This and the next return the time by which the thread puts the next round off. */
 static uint64_t look_at_thread(struct rounds *rounds, struct account *account, uint64_t interval,
 			       change_vec *changes)
@@ -126,7 +150,8 @@ static uint64_t poll_thread(struct rounds *rounds, const struct account *account
 	uint64_t runs = change.poll.schedule.runs, runs_before = account->polled.schedule.runs;
 
 	if (result == SNAPSHOT_NO_STACK) {
-		rounds->can_poll &= procfs_task_is_gone(account->thread.tid);
+		rounds->can_poll &= procfs_process_of(account->thread.tid) ||
+				    procfs_task_is_gone(account->thread.tid);
 		change.kind = CHANGE_FOUND_GONE;
 		change.time = clock_now(rounds->clock); /* after the record of its exit */
 	}
@@ -211,10 +236,14 @@ void rounds_run(struct rounds *rounds, uint64_t time, change_vec *changes)
 	bool was_polling = rounds->is_polling;
 
 	choose_method(rounds, now);
-	vec_each(account, ledger_accounts(rounds->ledger))
-		interval += rounds->is_polling || was_polling || account->polled_at
-				    ? poll_thread(rounds, account, changes)
-				    : look_at_thread(rounds, account, elapsed, changes);
+	vec_each(account, ledger_accounts(rounds->ledger)) {
+		if (rounds->is_polling || was_polling || account->polled_at) {
+			interval += poll_thread(rounds, account, changes);
+		} else {
+			interval += look_at_thread(rounds, account, elapsed, changes);
+			refresh_counts(rounds, account, changes);
+		}
+	}
 	interval = MIN(MAX(interval, TIME_PER_LOOK), INTERVAL_MAX);
 	if (rounds->is_polling)
 		interval = smooth_interval(rounds->interval, interval, elapsed);

@@ -27,8 +27,9 @@ struct waits {
 
 	/* These are on the recording's clock. */
 	uint64_t next_report, next_output, next_search;
-	uint64_t lost_from, lost_until; /* the losses that are yet to be searched for births */
-	_Atomic uint64_t start;		/* 0 unless it is yet to be told to the ledger */
+	struct time_range losses; /* from the first to the end of the latest */
+	uint64_t unsearched_from; /* 0 if all of them have been searched for births */
+	_Atomic uint64_t start;	  /* 0 unless it is yet to be told to the ledger */
 	_Atomic uint64_t end;
 
 	/* What is gathered for the next batch that is passed on. */
@@ -78,6 +79,7 @@ struct waits *waits_create(const struct recording *recording, struct switch_limi
 	*waits = (struct waits){ .recording = recording,
 				 .carrier = wall_clock_carrier(recording->selectors),
 				 .next_report = UINT64_MAX,
+				 .losses.clock = settings->clock,
 				 .end = UINT64_MAX };
 	for (enum thread_state state = 0; state < THREAD_STATES; state++) {
 		waits->selectors[state] = wall_clock_selector(recording->selectors, state);
@@ -203,8 +205,9 @@ static void take_batch(struct waits *waits, const struct batch *batch)
 		vec_push(&waits->changes, (struct change){ .time = batch->overflowed_at,
 							   .kind = CHANGE_LOSS,
 							   .other_time = batch->drained_by });
-		waits->lost_from = waits->lost_from ?: batch->overflowed_at;
-		waits->lost_until = batch->drained_by;
+		waits->losses.from = waits->losses.from ?: batch->overflowed_at;
+		waits->losses.until = batch->drained_by;
+		waits->unsearched_from = waits->unsearched_from ?: batch->overflowed_at;
 	}
 	waits->overflowed_at = waits->overflowed_at ?: batch->overflowed_at;
 	waits->watermark = MAX(waits->watermark, batch->watermark);
@@ -235,6 +238,8 @@ static void apply_changes(struct waits *waits, uint64_t until)
 			changes->items[kept++] = *change;
 			continue;
 		}
+		if (waits->losses.from && change_shows_life(change))
+			add_if_born_within(waits->ledger, change->thread, waits->losses);
 		rounds_note(waits->rounds, change);
 		ledger_apply(waits->ledger, change);
 		buffer_release(&change->stack);
@@ -247,10 +252,13 @@ static void search_losses(struct waits *waits, uint64_t now)
 {
 	const struct settings *settings = waits->recording->settings;
 
-	if (!waits->lost_from || !waits->follows_children || settings->tids.count)
+	if (!waits->unsearched_from || !waits->follows_children || settings->tids.count)
 		return;
-	find_lost_births(waits->ledger, settings, waits->lost_from, now);
-	waits->lost_from = now < waits->lost_until ? now : 0;
+	find_lost_births(waits->ledger, settings,
+			 (struct time_range){ .clock = settings->clock,
+					      .from = waits->unsearched_from,
+					      .until = now });
+	waits->unsearched_from = now < waits->losses.until ? now : 0;
 	waits->next_search = now + SLICE;
 }
 
