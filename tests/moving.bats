@@ -113,12 +113,14 @@ score() {
 }
 
 # bats test_tags=promise:names
-@test "a library that is replaced between the attach and the first drain keeps its names" {
-	prepare && program swap_library -ldl
+@test "a library that is replaced while the recorder reads another process keeps its names" {
+	prepare && program swap_library -ldl && program late_maps -shared -fPIC -ldl
 	background ./swap_library old
+	swapper=$!
+	background sleep 100
 	eventually test -e ready
-	pfx-record -q -e cpu-clock:u -p $! sh -c "kill -STOP \$PPID; touch go
-		until [ -e swapped ]; do sleep 0.01; done; kill -CONT \$PPID" >raw
+	LATE_MAPS=/proc/$!/maps LD_PRELOAD=$PWD/late_maps ASAN_OPTIONS=verify_asan_link_order=0 \
+		pfx-record -q -e cpu-clock:u -p $swapper,$! true >raw
 	has "$(pfx-symbolize -q raw | columns comm,sym)" $'in_lib0\tin_lib0'
 }
 
@@ -127,7 +129,8 @@ score() {
 	prepare && program swap_library -ldl && program late_maps -shared -fPIC -ldl
 	background ./swap_library old attached
 	eventually test -e ready
-	LD_PRELOAD=$PWD/late_maps ASAN_OPTIONS=verify_asan_link_order=0 pfx-record -q -e cpu-clock:u -p $! \
+	LATE_MAPS=/proc/$!/maps LD_PRELOAD=$PWD/late_maps ASAN_OPTIONS=verify_asan_link_order=0 \
+		pfx-record -q -e cpu-clock:u -p $! \
 		sh -c "touch attached; while grep -qs 'State:.[RSD]' /proc/$!/status; do sleep 0.05; done" >raw
 	pfx-symbolize -q raw | columns comm,sym >names
 	grep -q '^in_lib0' names

@@ -260,7 +260,7 @@ static void annotate_snapshot(void *annotator, struct buffer *records)
 	add_for_mappings(annotator, records);
 }
 
-void annotator_describe_host(struct annotator *annotator, struct buffer *out)
+void annotator_describe_host(struct annotator *annotator, struct buffer *out, struct map *read_by)
 {
 	AUTO(buffer_release) struct buffer records = {};
 	AUTO_VEC u32_vec pids = {};
@@ -276,6 +276,7 @@ void annotator_describe_host(struct annotator *annotator, struct buffer *out)
 	vec_each(pid, &pids) {
 		records.size = 0;
 		synthesize_process(annotator->recording, (pid_t)*pid, 0, &records);
+		map_put(read_by, *pid, 0, clock_now(annotator->recording->settings->clock));
 		annotate_snapshot(annotator, &records);
 		buffer_add_bytes(out, buffer_bytes(&records));
 	}

@@ -8,6 +8,7 @@
 
 #include "../kernel/backlog.h"
 #include "../kernel/recording.h"
+#include "base/map.h"
 #include "binary_keeper.h"
 #include "java_names.h"
 #include "machine/losses.h"
@@ -26,9 +27,10 @@ void annotator_destroy(struct annotator *annotator);
 
 /*
  * Adds records of what was there before the recording: the vDSO, cgroups and processes. Call it
- * after the events are enabled, so that nothing can happen unseen between the two.
+ * after the events are enabled, so that nothing can happen unseen between the two. `read_by` gets
+ * the time by which each pid had been read.
  */
-void annotator_describe_host(struct annotator *annotator, struct buffer *out);
+void annotator_describe_host(struct annotator *annotator, struct buffer *out, struct map *read_by);
 
 /*
  * Gives the batch's mappings their build ids, and adds the annotator's own records before and

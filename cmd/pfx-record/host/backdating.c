@@ -1,7 +1,6 @@
 #include "backdating.h"
 
 #include "../kernel/author.h"
-#include "base/map.h"
 #include "raw/writer.h"
 
 static bool read_mapping(const struct raw_record *record, struct raw_mapping *mapping)
@@ -27,7 +26,7 @@ static bool is_later(const struct recording *recording, const struct raw_record 
 
 /* A mapping goes only if a record has all of its range, so later samples keep their names. */
 void backdating_correct(const struct recording *recording, struct buffer *described,
-			uint64_t read_by, const struct batch *batch)
+			const struct map *read_by, const struct batch *batch)
 {
 	AUTO(map_release) struct map sizes = {}; /* by pid and address */
 	struct raw_mapping mapping;
@@ -35,7 +34,8 @@ void backdating_correct(const struct recording *recording, struct buffer *descri
 	size_t kept = 0;
 
 	for (struct bytes left = buffer_bytes(&batch->records); raw_take_record(&left, &record);)
-		if (read_mapping(&record, &mapping) && !is_later(recording, &record, read_by))
+		if (read_mapping(&record, &mapping) &&
+		    !is_later(recording, &record, map_get(read_by, mapping.pid, 0)))
 			map_put(&sizes, mapping.pid, mapping.address, mapping.size);
 	if (!sizes.count)
 		return;

@@ -7,10 +7,11 @@
 
 #include "../kernel/backlog.h"
 #include "../kernel/recording.h"
+#include "base/map.h"
 
 /*
  * Removes from such records the mappings that this batch of the kernel's shows to be newer. One
- * that was made after `read_by` cannot be among them.
+ * that was made after its pid's time in `read_by` cannot be among them.
  */
 void backdating_correct(const struct recording *recording, struct buffer *described,
-			uint64_t read_by, const struct batch *batch);
+			const struct map *read_by, const struct batch *batch);

@@ -47,9 +47,10 @@ static void describe_host(struct host_thread *host)
 {
 	struct batch *description = backlog_spare(host->backlog);
 	AUTO_VEC VEC(struct batch *) early = {};
+	AUTO(map_release) struct map read_by = {};
 
-	annotator_describe_host(host->annotator, &description->records);
-	uint64_t read_by = clock_now(host->recording->settings->clock);
+	annotator_describe_host(host->annotator, &description->records, &read_by);
+	uint64_t all_read_by = clock_now(host->recording->settings->clock);
 
 	if (host->waits)
 		waits_find_threads(host->waits);
@@ -59,9 +60,9 @@ static void describe_host(struct host_thread *host)
 
 		if (!batch)
 			break;
-		backdating_correct(host->recording, &description->records, read_by, batch);
+		backdating_correct(host->recording, &description->records, &read_by, batch);
 		vec_push(&early, batch);
-		is_settled = batch->drained_from > read_by;
+		is_settled = batch->drained_from > all_read_by;
 	}
 	backlog_add(host->backlog, host->next_queue, description);
 	vec_each(batch, &early)
