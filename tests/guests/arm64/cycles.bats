@@ -5,7 +5,9 @@ load ../guest
 	guest_program chain
 	guest_cc f.so -shared -fPIC "$TESTS/bench/keep-symbol.c"
 	guest 'pfx-record -e cycles ./chain | pfx-filter f.so --dlarg leaf | pfx-symbolize | pfx-fmt' >out
-	all_match . '^ +chain +[0-9]+ +[0-9.]+: +[0-9]+ cycles: +[0-9a-f]+ leaf\\+0x[0-9a-f]+ \\(/work/chain\\)$' <out
+	# The filter keeps any name with that word in it, and the kernel has some.
+	grep -v 'leaf.* (\[kernel' out |
+		all_match . '^ +chain +[0-9]+ +[0-9.]+: +[0-9]+ cycles: +[0-9a-f]+ leaf\\+0x[0-9a-f]+ \\(/work/chain\\)$'
 }
 
 @test "the default event is the hardware's, with no fallback" {
