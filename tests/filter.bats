@@ -48,7 +48,7 @@ like_perf() {
 @test "after pfx-symbolize a filter needs no binaries" {
 	needs_recording && program chain
 	gcc -shared -fPIC -o keep.so "$TESTS/bench/keep-symbol.c"
-	pfx-record -q ./chain | pfx-symbolize >stream
+	pfx-record -q -e cpu-clock:u ./chain | pfx-symbolize >stream
 	rm chain
 	pfx-filter -i stream keep.so --dlarg leaf | columns sym | all_match . '^leaf$'
 }
