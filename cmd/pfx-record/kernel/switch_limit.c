@@ -45,6 +45,7 @@ struct switch_limit *switch_limit_create(struct counters *counters)
 
 	*limit = (struct switch_limit){
 		.counters = counters,
+		.window_start = clock_now(recording->settings->clock),
 		.switch_samples.selector = sampler,
 		.clock.selector = wall_clock_selector(selectors, THREAD_RUNNING),
 		.carrier = wall_clock_carrier(selectors),
@@ -83,22 +84,30 @@ static void follow_pause(struct counters *counters, struct pause *pause, uint64_
 	pause->is_on = is_on;
 }
 
+/* Before the window is over, this holds only if it would with every CPU busy for the rest of it. */
+static bool are_runs_brief(const struct switch_limit *limit, uint64_t now)
+{
+	uint64_t rest = WINDOW - MIN(WINDOW, now - limit->window_start);
+	size_t cpus = counters_recording(limit->counters)->cpus.count;
+
+	return limit->slow_clock_period &&
+	       limit->window_running_time + rest * cpus < limit->window_switches * BRIEF_RUN;
+}
+
 void switch_limit_apply(struct switch_limit *limit, struct bytes records, uint64_t now)
 {
 	uint64_t windows = (now - limit->window_start) / WINDOW;
 
 	count_records(limit, records);
-	if (limit->window_switches > SAMPLED_SWITCHES_MAX * MAX(windows, 1))
-		limit->switch_samples.until = now + PAUSE;
-	if (windows) {
-		bool are_runs_brief =
-			limit->slow_clock_period &&
-			limit->window_running_time < limit->window_switches * BRIEF_RUN;
+	uint64_t switches = limit->window_switches / MAX(windows, 1);
 
-		if (are_runs_brief && limit->window_switches > CLOCKED_SWITCHES_MAX * windows)
-			limit->clock.until = now + PAUSE;
-		if (are_runs_brief && limit->window_switches > RECORDED_SWITCHES_MAX * windows)
-			limit->polling_until = now + PAUSE;
+	if (switches > SAMPLED_SWITCHES_MAX)
+		limit->switch_samples.until = now + PAUSE;
+	if (switches > CLOCKED_SWITCHES_MAX && are_runs_brief(limit, now))
+		limit->clock.until = now + PAUSE;
+	if (switches > RECORDED_SWITCHES_MAX && are_runs_brief(limit, now))
+		limit->polling_until = now + PAUSE;
+	if (windows) {
 		limit->window_start = now;
 		limit->window_switches = limit->window_running_time = 0;
 	}

@@ -256,6 +256,11 @@ void rounds_run(struct rounds *rounds, uint64_t time, change_vec *changes)
 			     (rounds->is_polling ? rounds->drain_interval / 4 : TIME_PER_LOOK / 2);
 }
 
+bool rounds_are_polling(const struct rounds *rounds)
+{
+	return rounds->is_polling;
+}
+
 uint64_t rounds_drain_interval(const struct rounds *rounds)
 {
 	return rounds->drain_interval;

@@ -15,6 +15,9 @@
 /* The result is passed on this often, or when it has this size. */
 #define OUTPUT_INTERVAL (40 * NS_PER_MS)
 #define OUTPUT_SIZE (4 * MIB)
+/* What polls find is little and can wait, which spares the later threads and tools their wake-ups.
+ */
+#define POLLED_OUTPUT_INTERVAL (200 * NS_PER_MS)
 
 struct waits {
 	const struct recording *recording;
@@ -26,7 +29,7 @@ struct waits {
 	change_vec changes; /* that are not yet applied */
 
 	/* These are on the recording's clock. */
-	uint64_t next_report, next_output, next_search;
+	uint64_t next_report, last_output, next_search;
 	struct time_range losses; /* from the first to the end of the latest */
 	uint64_t unsearched_from; /* 0 if all of them have been searched for births */
 	_Atomic uint64_t start;	  /* 0 unless it is yet to be told to the ledger */
@@ -34,6 +37,7 @@ struct waits {
 
 	/* What is gathered for the next batch that is passed on. */
 	struct buffer out;
+	bool has_other_records; /* than the ledger's samples */
 	uint64_t overflowed_at, watermark;
 };
 
@@ -198,9 +202,12 @@ static void take_batch(struct waits *waits, const struct batch *batch)
 {
 	struct bytes records = buffer_bytes(&batch->records);
 
-	for (struct raw_record record; raw_take_record(&records, &record);)
-		if (note_record(waits, &record))
+	for (struct raw_record record; raw_take_record(&records, &record);) {
+		if (note_record(waits, &record)) {
 			buffer_add_bytes(&waits->out, record.whole);
+			waits->has_other_records = true;
+		}
+	}
 	if (batch->overflowed_at) {
 		vec_push(&waits->changes, (struct change){ .time = batch->overflowed_at,
 							   .kind = CHANGE_LOSS,
@@ -271,7 +278,16 @@ static void fill_batch(struct waits *waits, struct batch *batch)
 	batch->watermark = waits->watermark;
 	waits->out = spare;
 	waits->out.size = 0;
+	waits->has_other_records = false;
 	waits->overflowed_at = waits->watermark = 0;
+}
+
+static bool is_output_due(const struct waits *waits, uint64_t now)
+{
+	bool can_wait = rounds_are_polling(waits->rounds) && !waits->has_other_records;
+
+	return waits->out.size >= OUTPUT_SIZE ||
+	       now >= waits->last_output + (can_wait ? POLLED_OUTPUT_INTERVAL : OUTPUT_INTERVAL);
 }
 
 bool waits_apply(struct waits *waits, struct batch *batch)
@@ -291,9 +307,9 @@ bool waits_apply(struct waits *waits, struct batch *batch)
 		waits->next_report =
 			now + MAX(SLICE, ledger_accounts(waits->ledger)->count * SLICE_PER_THREAD);
 	}
-	if (now < waits->next_output && waits->out.size < OUTPUT_SIZE && !may_end_file)
+	if (!is_output_due(waits, now) && !may_end_file)
 		return false;
-	waits->next_output = now + OUTPUT_INTERVAL;
+	waits->last_output = now;
 	fill_batch(waits, batch);
 	return true;
 }
