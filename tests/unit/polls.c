@@ -4,7 +4,7 @@
 
 #define PHASES(...) ((const struct phase[]){ __VA_ARGS__, {} })
 
-enum { STACKS = 3, INTERVAL_MS = 25, CLOCK_PERIOD_MS = 43 };
+enum { STACKS = 3, INTERVAL_MS = 25, CLOCK_PERIOD_MS = 91 };
 
 /* A stack is a number here, and 0 is none. A thread runs after each wait, if only for no time. */
 struct phase {

@@ -1,7 +1,7 @@
 #include "wall_clock.h"
 
 /* These are primes, so that they keep in step with no timer. */
-enum { CLOCK_FREQUENCY = 997, SLOW_CLOCK_FREQUENCY = 23 };
+enum { CLOCK_FREQUENCY = 997, SLOW_CLOCK_FREQUENCY = 11 };
 
 #define COMMON_FIELDS                                                                              \
 	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |                   \

@@ -100,7 +100,7 @@ void account_report_run(struct account *account, uint64_t time)
 void account_report_leftovers(struct account *account, uint64_t time, bool is_final)
 {
 	const uint64_t reserves[THREAD_STATES] = {
-		[THREAD_RUNNING] = 2 * account->reporting->clock_period,
+		[THREAD_RUNNING] = RESERVED_ROUNDS * account->reporting->clock_period,
 		[THREAD_BLOCKED] = account->reserve,
 	};
 

@@ -7,7 +7,10 @@
 #include "change.h"
 #include "event/thread_state.h"
 
-/* Chance decides how many short waits a round catches. Over this many, it evens out. */
+/*
+ * Chance decides how many short waits a round catches. It also decides which thread gets a sample,
+ * since the kernel hands a clock on from one to the next. Over this many of either, it evens out.
+ */
 enum { RESERVED_ROUNDS = 8 };
 
 /* Where all accounts report. */
