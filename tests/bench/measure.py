@@ -312,27 +312,35 @@ def postgresql(programs, options):
 
 
 def transactions_per_second(pgbench, recorder=None):
-    """The recorder runs pgbench as its command, which it does not record."""
-    command = f"{pgbench} -n -c 8 -T 10"
+    """In the first second, and in the next two. The recorder's command is not recorded."""
+    command = f"{pgbench} -n -c 8 -T 3 -P 1"
     if recorder:
-        command = f"({recorder} {command} | pfx-symbolize | pfx-fmt --format report) 2>&1"
-    output = start(command, stdout=subprocess.PIPE).communicate()[0].decode()
-    return float(re.findall(r"tps = ([\d.]+)", output)[0])
+        command = f"{recorder} {command} | pfx-symbolize | pfx-fmt --format report"
+    output = start(f"({command}) 2>&1", stdout=subprocess.PIPE).communicate()[0].decode()
+    first = float(re.search(r"progress: .*? ([\d.]+) tps", output)[1])
+    overall = float(re.search(r"tps = ([\d.]+)", output)[1])
+    return first, (3 * overall - first) / 2
+
+
+def loss(turns):
+    """From pairs of rates, alone and recorded: the share that is lost, and its standard error."""
+    alone = statistics.mean(fast for fast, _ in turns)
+    losses = [(fast - slow) / alone for fast, slow in turns]
+    return f"{statistics.mean(losses):.1%} ± {statistics.stdev(losses) / len(turns) ** 0.5:.1%}"
 
 
 def off_cpu():
-    """What the whole live pipeline costs a busy server."""
+    """What the whole live pipeline costs a busy server. Its speed drifts, so turns are short."""
     for programs in glob.glob("/usr/lib/postgresql/*/bin")[-1:]:
-        table("pgbench, transactions a second", "alone", "with --off-cpu", "slowdown")
-        for name, options in (("default settings", ""), ("without fsync", "-F")):
+        table("pgbench", "transactions a second", "slowdown in the first second", "afterwards")
+        for name, options, count in (("default settings", "", 150), ("without fsync", "-F", 50)):
             with postgresql(programs, options) as (pid, pgbench):
-                recorders = (None, f"pfx-record --off-cpu -p {pid} --children")
-                turns = [[transactions_per_second(pgbench, recorder) for recorder in recorders]
-                         for _ in range(10)]
-            alone, recorded = map(statistics.mean, zip(*turns))
-            error = statistics.stdev(slow / fast for fast, slow in turns) / len(turns) ** 0.5
-            row(name, f"{alone:.0f}", f"{recorded:.0f}",
-                f"{1 - recorded / alone:.1%} ± {error:.1%}")
+                recorder = f"pfx-record --off-cpu -p {pid} --children"
+                first, later = zip(*(zip(transactions_per_second(pgbench),
+                                         transactions_per_second(pgbench, recorder))
+                                     for _ in range(count)))
+            row(name, f"{statistics.mean(alone for alone, _ in later):.0f}",
+                loss(first), loss(later))
 
 
 def dumps():
