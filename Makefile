@@ -101,7 +101,7 @@ UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c))
 $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIB)
 	@mkdir -p $(@D)
 	$(call link,$(LIBS_resolve))
-$(BUILD)/tests/polls: $(call objects,$(addprefix cmd/pfx-record/waits/,account.c ledger.c polling.c samples.c))
+$(BUILD)/tests/polls: $(call objects,$(addprefix cmd/pfx-record/waits/,account.c ledger.c lost_births.c polling.c samples.c))
 $(BUILD)/tests/trace_steps: $(call objects,cmd/pfx-fmt/trace/trace_[sl]*.c)
 test-programs: all $(UNITS)
 

@@ -185,6 +185,16 @@ lifetimes() {
 	done
 }
 
+@test "a recording that ends during a loss does not take a spinner for blocked" {
+	needs_root
+	background "$shared/waits" compete 4000 >/dev/null
+	pfx-record --off-cpu -m 64K --call-graph dwarf,4096 -p $! \
+		sh -c 'sleep 0.3; kill -STOP $PPID; sleep 1; kill -INT $PPID; kill -CONT $PPID' >raw 2>log
+	lacks "$(cat log)" ' 0 lost'
+	fold
+	(($(weight .) > 1200000000 && $(weight '.blocked. ') * 5 < $(weight .)))
+}
+
 # bats test_tags=threads
 @test "threads that sleep from before the start until after the end count, and show at once" {
 	needs_root

@@ -170,12 +170,19 @@ static void apply_start(struct ledger *ledger, uint64_t time)
 	}
 }
 
+/* For a thread that has ended by now, the records that are left say more than a poll can. */
+static bool can_be_polled(const struct ledger *ledger, pid_t tid)
+{
+	return ledger->can_poll && !procfs_read_stat(tid).is_exiting;
+}
+
 /* Any thread may have run, blocked elsewhere or ended while records were lost. */
 static void apply_loss(struct ledger *ledger, const struct change *change)
 {
 	ledger->loss_end = change->other_time;
 	vec_each(account, &ledger->accounts) {
-		if (!account->polled_at && account->counts_read_at && ledger->can_poll)
+		if (!account->polled_at && account->counts_read_at &&
+		    can_be_polled(ledger, account->thread.tid))
 			polling_take_over(account, change->time);
 		if (account->polled_at)
 			continue;
@@ -269,6 +276,16 @@ static void apply_to_account(struct ledger *ledger, struct account *account, str
 		follow_switches(account, change);
 }
 
+static void open_for_fork(struct ledger *ledger, const struct change *fork)
+{
+	if (ledger->is_polling ||
+	    (fork->time < ledger->loss_end && can_be_polled(ledger, fork->thread.tid)))
+		poll_from_birth(ledger, fork->thread, fork->time);
+	else
+		open_account(ledger, fork->thread, THREAD_PREEMPTED, fork->time)->counts_read_at =
+			fork->time;
+}
+
 void ledger_apply(struct ledger *ledger, struct change *change)
 {
 	enum change_kind kind = change->kind;
@@ -294,12 +311,8 @@ void ledger_apply(struct ledger *ledger, struct change *change)
 
 	if (number)
 		apply_to_account(ledger, &ledger->accounts.items[number - 1], change);
-	if (kind == CHANGE_FORK &&
-	    (ledger->is_polling || (ledger->can_poll && change->time < ledger->loss_end)))
-		poll_from_birth(ledger, change->thread, change->time);
-	else if (kind == CHANGE_FORK)
-		open_account(ledger, change->thread, THREAD_PREEMPTED, change->time)
-			->counts_read_at = change->time;
+	if (kind == CHANGE_FORK)
+		open_for_fork(ledger, change);
 }
 
 void ledger_report(struct ledger *ledger, uint64_t time, bool is_final)

@@ -10,7 +10,8 @@ static uint64_t birth_within(struct procfs_stat stat, struct time_range range)
 	return MAX(birth, range.from);
 }
 
-void add_if_born_within(struct ledger *ledger, struct thread_ids thread, struct time_range range)
+static void add_if_born_within(struct ledger *ledger, struct thread_ids thread,
+			       struct time_range range)
 {
 	if (ledger_has_thread(ledger, thread.tid))
 		return;
@@ -19,6 +20,18 @@ void add_if_born_within(struct ledger *ledger, struct thread_ids thread, struct 
 
 	if (birth && !stat.is_exiting)
 		ledger_add_thread(ledger, thread, birth);
+}
+
+void check_for_lost_birth(struct ledger *ledger, struct thread_ids thread, struct time_range range)
+{
+	if (ledger_has_thread(ledger, thread.tid))
+		return;
+	/* A thread that calls exec takes over both the tid and the time of birth of its leader. */
+	if (thread.tid == thread.pid)
+		vec_each(account, ledger_accounts(ledger))
+			if (account->thread.pid == thread.pid)
+				return;
+	add_if_born_within(ledger, thread, range);
 }
 
 /* Adds the processes that have accounts, and their descendants that were born in the range. */

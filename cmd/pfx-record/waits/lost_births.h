@@ -13,9 +13,11 @@ struct time_range {
 	uint64_t from, until;
 };
 
-/* Opens an account for a thread if it has none, is still alive, and was born in the range. */
-void add_if_born_within(struct ledger *ledger, struct thread_ids thread, struct time_range range);
-
-/* The same for each recorded thread. The ledger must have had all the changes in the range. */
+/*
+ * These open an account for a thread if it has none, is still alive, and was born in the range.
+ * The first is for a thread that a record has shown. The second looks at every recorded one, and
+ * the ledger must have had all the changes in the range.
+ */
+void check_for_lost_birth(struct ledger *ledger, struct thread_ids thread, struct time_range range);
 void find_lost_births(struct ledger *ledger, const struct settings *settings,
 		      struct time_range range);

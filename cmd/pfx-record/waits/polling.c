@@ -155,10 +155,16 @@ static void begin_polling(struct account *account, const struct change *change)
 
 void polling_take_over(struct account *account, uint64_t time)
 {
-	account_advance(account, time);
+	/* A wait that has no stack yet is left for the poll to find as a new one. */
+	bool is_unseen = account_needs_snapshot(account);
+
+	if (is_unseen)
+		account->polled.blocks--;
+	else
+		account_advance(account, time);
 	account->polled_at = time;
 	account->polled.reach = RECORD_REACH;
-	account->polled.is_blocked = account->state == THREAD_BLOCKED;
+	account->polled.is_blocked = account->state == THREAD_BLOCKED && !is_unseen;
 	if (!account->polled.is_blocked)
 		account_forget_wait(account, time);
 }

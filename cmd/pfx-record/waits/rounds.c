@@ -256,6 +256,22 @@ void rounds_run(struct rounds *rounds, uint64_t time, change_vec *changes)
 			     (rounds->is_polling ? rounds->drain_interval / 4 : TIME_PER_LOOK / 2);
 }
 
+void rounds_finish(const struct rounds *rounds, uint64_t end, change_vec *changes)
+{
+	if (rounds->is_polling)
+		return;
+	vec_each(account, ledger_accounts(rounds->ledger)) {
+		struct change change = { .kind = CHANGE_LAST_POLL,
+					 .thread = account->thread,
+					 .time = end };
+
+		if (account->polled_at && polling_read(account, &change) != SNAPSHOT_NO_STACK)
+			vec_push(changes, change);
+		else
+			buffer_release(&change.stack);
+	}
+}
+
 bool rounds_are_polling(const struct rounds *rounds)
 {
 	return rounds->is_polling;

@@ -22,6 +22,9 @@ void rounds_note(struct rounds *rounds, const struct change *change);
 /* Makes a round if one is due at `time`, and adds what it finds to `changes`. */
 void rounds_run(struct rounds *rounds, uint64_t time, change_vec *changes);
 
+/* In place of a round at the end: polls the threads that have waited for one since a loss. */
+void rounds_finish(const struct rounds *rounds, uint64_t end, change_vec *changes);
+
 bool rounds_are_polling(const struct rounds *rounds);
 
 /* How soon the next records are wanted. Any thread may ask. */

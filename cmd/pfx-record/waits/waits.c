@@ -246,7 +246,7 @@ static void apply_changes(struct waits *waits, uint64_t until)
 			continue;
 		}
 		if (waits->losses.from && change_shows_life(change))
-			add_if_born_within(waits->ledger, change->thread, waits->losses);
+			check_for_lost_birth(waits->ledger, change->thread, waits->losses);
 		rounds_note(waits->rounds, change);
 		ledger_apply(waits->ledger, change);
 		buffer_release(&change->stack);
@@ -300,8 +300,12 @@ bool waits_apply(struct waits *waits, struct batch *batch)
 	apply_changes(waits, now);
 	if (now >= waits->next_search || is_last)
 		search_losses(waits, now);
-	if (!is_last)
+	if (is_last) {
+		rounds_finish(waits->rounds, now, &waits->changes);
+		apply_changes(waits, now);
+	} else {
 		rounds_run(waits->rounds, now, &waits->changes);
+	}
 	if (now >= waits->next_report || may_end_file) {
 		ledger_report(waits->ledger, now, is_last);
 		waits->next_report =
