@@ -12,7 +12,7 @@ int open(const char *path, int flags, int mode)
 {
 	int (*real)(const char *, int, ...) = dlsym(RTLD_NEXT, "open");
 
-	if (!strcmp(path, getenv("LATE_MAPS"))) {
+	if (!strcmp(path, getenv("LATE_MAPS") ?: "")) {
 		fclose(fopen("go", "w"));
 		while (access("swapped", F_OK))
 			usleep(1000);

@@ -8,7 +8,7 @@
  *	waits flooded		"known" and a crowd of brief threads, while two threads ping-pong
  *	waits disrupted		stops its parent, and a child executes true, during such a flood
  *	waits bursts		a long wait, a spin and a short wait in turns, during such a flood
- *	waits unseen		a thread, and a child that loses its leader, are born while the ring is full
+ *	waits unseen		a thread and a leaderless child are born while the ring is full
  *	waits held		threads run, wait and move to another CPU while the ring is full
  *	waits exec		a second thread executes "waits known"
  *	waits idle		two threads and a child that sleep for ever; prints "ready"
