@@ -97,7 +97,8 @@ lifetimes() {
 @test "the clock slows down while switches are many, and still accounts for the running time" {
 	needs_root
 	renice -n -20 -p $BASHPID
-	as root taskset -c 0 "$shared/waits" ping-pong 8000 >raw 2>log
+	# Chance decides which of the two gets each sample, and it takes a hundred to even out.
+	as root taskset -c 0 "$shared/waits" ping-pong 12000 >raw 2>log
 	read -r slow sampled all < <(columns event,period,ip raw | awk '$1 == "task-clock" {
 		all += $2; if ($3 !~ /^(0x)?0$/) { sampled += $2; slow += $2 > 5e6 ? $2 : 0 } }
 		END { printf "%.0f %.0f %.0f\n", slow, sampled, all }')
