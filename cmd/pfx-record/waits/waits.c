@@ -15,8 +15,7 @@
 /* The result is passed on this often, or when it has this size. */
 #define OUTPUT_INTERVAL (40 * NS_PER_MS)
 #define OUTPUT_SIZE (4 * MIB)
-/* What polls find is little and can wait, which spares the later threads and tools their wake-ups.
- */
+/* Polls find little, so it can wait. That spares the later threads and tools their wake-ups. */
 #define POLLED_OUTPUT_INTERVAL (200 * NS_PER_MS)
 
 struct waits {
